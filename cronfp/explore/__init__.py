@@ -1,0 +1,1 @@
+"""Tools for understanding schedules: words, findings, analysis, simulation and pictures."""

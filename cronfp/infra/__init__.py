@@ -1,0 +1,1 @@
+"""The impure shell: clocks, files, processes and the store."""

@@ -1,0 +1,9 @@
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+_T = TypeVar("_T")
+_K = TypeVar("_K", bound=Hashable)
+
+def frequencies(seq: Iterable[_K]) -> dict[_K, int]: ...
+def groupby(key: Callable[[_T], _K], seq: Iterable[_T]) -> dict[_K, list[_T]]: ...
+def unique(seq: Iterable[_T], key: Callable[[_T], Hashable] | None = None) -> Iterator[_T]: ...
