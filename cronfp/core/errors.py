@@ -1,0 +1,86 @@
+"""The one error type, and the pieces that its messages are made of."""
+
+from collections.abc import Iterable
+
+_SHOWN = 72
+
+
+class CronError(ValueError):
+    """Every error that cronfp raises: what is wrong, where, and what to do about it.
+
+    `field`, `token` and `remedy` hold the parts of the message. For an expression, `text` is the
+    whole of it and `position` the index of the token; for a file, see `path` and `line`.
+
+    >>> from cronfp import cron_parse
+    >>> try:
+    ...     cron_parse("0 24 * * *")
+    ... except CronError as error:
+    ...     print(error)
+    hour: 24 is out of range 0-23 in '0 24 * * *' (midnight is 0)
+        0 24 * * *
+          ^^
+    """
+
+    def __init__(
+        self,
+        problem: str,
+        *,
+        remedy: str | None = None,
+        field: str | None = None,
+        token: str | None = None,
+        position: int = 0,
+        line: int | None = None,
+        path: object = None,
+    ) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.remedy = remedy
+        self.field = field
+        self.token = token
+        self.position = position
+        self.text: str | None = None
+        self.line = line
+        self.path = path
+
+    @property
+    def summary(self) -> str:
+        """The message on one line, without the pointer."""
+        place = (
+            f"{self.path}:{self.line}" if self.path and self.line else self.path or (self.line and f"line {self.line}")
+        )
+        lead = "".join(f"{part}: " for part in (place, self.field) if part)
+        source = f" in {quote(self.text)}" if self.text else ""
+        remedy = f" ({self.remedy})" if self.remedy else ""
+        return printable(f"{lead}{self.problem}{source}{remedy}")
+
+    def __str__(self) -> str:
+        if not (self.text and self.token):
+            return self.summary
+        left = max(0, self.position - _SHOWN // 2)
+        shown = "".join(c if c.isprintable() else " " for c in self.text[left : left + _SHOWN])
+        pointer = " " * (self.position - left) + "^" * len(self.token)
+        return f"{self.summary}\n    {shown}\n    {pointer[:_SHOWN]}"
+
+
+def quote(value: object) -> str:
+    """A user's value, quoted and cut short enough for a message."""
+    shown = repr(value)
+    return shown if len(shown) <= _SHOWN else f"{shown[: _SHOWN - 4]}...{shown[-1]}"
+
+
+def printable(text: str) -> str:
+    r"""Text with its control characters spelled out, so that it stays one inert line on a terminal.
+
+    >>> print(printable("a\nb"))
+    a\nb
+    """
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that `word` is most likely a slip for, whatever its letter case."""
+    from difflib import get_close_matches  # only mistakes pay for this import
+
+    spellings = {choice.lower(): choice for choice in choices}
+    found = get_close_matches(word[:_SHOWN].lower(), spellings, n=1, cutoff=cutoff)
+    return spellings[found[0]] if found else None
