@@ -1,0 +1,36 @@
+"""Lengths of time, as Dagu's files write them and as people read them."""
+
+import re
+from datetime import timedelta
+
+from cronfp.core.errors import CronError, quote
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+_PART = r"([0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}) ?(ms|us|µs|ns|[dhms]) ?"
+_LONGEST = timedelta(days=100_000)
+
+
+def parse_duration(text: str) -> timedelta:
+    """A Go duration, with `d` for days. It must be positive.
+
+    >>> parse_duration("2d12h")
+    datetime.timedelta(days=2, seconds=43200)
+    """
+    plain = " ".join(text.lower().split()).removeprefix("+")
+    if len(plain) > 100 or not re.fullmatch(f"(?:{_PART})+", plain):
+        raise CronError(f"cannot read {quote(text)} as a duration", remedy="write it like 90s, 30m or 2d12h")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, plain))
+    if not 1e-6 <= seconds <= _LONGEST.total_seconds():
+        raise CronError(f"the duration {quote(text)} is out of range", remedy="write from 1us to 100000d")
+    return timedelta(seconds=seconds)
+
+
+def spell_duration(length: timedelta) -> str:
+    """A length of time in the same notation, to the second.
+
+    >>> spell_duration(timedelta(hours=25, seconds=5))
+    '1d 1h 5s'
+    """
+    minutes, seconds = divmod(length.seconds, 60)
+    parts = zip((length.days, *divmod(minutes, 60), seconds), "dhms", strict=True)
+    return " ".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
