@@ -1,0 +1,100 @@
+"""Where time comes from. Nothing else in the library reads the wall clock."""
+
+import threading
+from datetime import datetime, timedelta, tzinfo
+from typing import Protocol
+
+from cronfp.core.errors import CronError, quote
+from cronfp.core.moments import When, instant, moment, shift
+from cronfp.core.zones import Zone, zone_of
+
+_PIECE = 1.0
+"""The longest that `SystemClock` sleeps, in seconds, without looking at the wall clock."""
+
+
+class Clock(Protocol):
+    """A source of time, and a way to wait for it."""
+
+    def now(self) -> datetime:
+        """The time, aware. Its zone serves the schedules that have none."""
+
+    def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
+        """Wait until `when`, or until `wake` is set. It may return early or late."""
+
+
+def local_zone() -> tzinfo:
+    """The machine's IANA zone."""
+    from tzlocal import get_localzone  # `import cronfp` need not pay for this
+
+    try:
+        return zone_of(get_localzone())
+    except (LookupError, ValueError) as error:
+        remedy = "set TZ to a name such as Europe/Madrid, or pass a zone (tz=, --tz)"
+        raise CronError(f"cannot tell this machine's time zone: {error}", remedy=remedy) from None
+
+
+def now(tz: Zone | None = None) -> datetime:
+    """The current time, aware.
+
+    Args:
+        tz: The zone to give it in. By default, the machine's IANA zone.
+
+    Returns:
+        The time.
+
+    >>> now("Asia/Tokyo").utcoffset()
+    datetime.timedelta(seconds=32400)
+    """
+    return SystemClock(tz).now()
+
+
+def clock_time(clock: Clock) -> datetime:
+    """A clock's time as a plain datetime, whichever library's types the clock uses."""
+    return moment(clock.now(), None)
+
+
+class SystemClock:
+    """The machine's wall clock, in `tz` or else the machine's zone."""
+
+    def __init__(self, tz: Zone | None = None) -> None:
+        self.tz = local_zone() if tz is None else zone_of(tz)
+
+    def now(self) -> datetime:
+        """The time, aware."""
+        return datetime.now(self.tz)
+
+    def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
+        """Sleep in short pieces, so as to notice a suspend or a step. A step back ends the sleep early."""
+        wake, target = wake or threading.Event(), instant(when)
+        previous = current = instant(self.now())
+        while previous <= current < target and not wake.wait(min(_PIECE, (target - current).total_seconds())):
+            previous, current = current, instant(self.now())
+
+
+class FakeClock:
+    """A clock that moves only when it is told to, so that a day's test takes no time.
+
+    >>> clock = FakeClock("2027-01-01T09:00+01:00")
+    >>> clock.advance(timedelta(minutes=-5))
+    >>> print(clock.now())
+    2027-01-01 08:55:00+01:00
+    """
+
+    def __init__(self, start: When) -> None:
+        self._now = moment(start, None)
+        if self._now.tzinfo is None:
+            raise CronError(f"{quote(start)} has no zone", remedy="start a clock from an aware datetime")
+
+    def now(self) -> datetime:
+        """The time, in the zone that the clock started in."""
+        return self._now
+
+    def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
+        """Jump to `when`, unless that is past or `wake` is set."""
+        when = moment(when, self._now.tzinfo)
+        if instant(when) > instant(self._now) and not (wake and wake.is_set()):
+            self._now = when
+
+    def advance(self, by: timedelta) -> None:
+        """Move the clock by real time, forwards or back."""
+        self._now = shift(self._now, by)

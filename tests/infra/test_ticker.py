@@ -1,0 +1,150 @@
+import threading
+from datetime import UTC, timedelta
+from itertools import islice
+
+import pytest
+
+from cronfp import CronError, DagDefinition, FakeClock, SystemClock, at, cron_parse, dag_ticker, timeline
+from tests.model import iso, madrid, utc
+
+
+def ticking(dags, start, clock_type=FakeClock, **options):
+    clock, missed = clock_type(utc(start)), []
+
+    def on_missed(dag, first, last, count):
+        missed.append((dag.name, f"{first:%H:%M}", f"{last:%H:%M}", count))
+
+    return clock, missed, dag_ticker(dags, clock, on_missed=on_missed, **options)
+
+
+def take(ticker, n):
+    return [f"{dag.name} {time:%H:%M}" for dag, time in islice(ticker, n)]
+
+
+def test_a_sleep_that_returns_early():
+    class Hasty(FakeClock):
+        def sleep_until(self, when, wake=None):
+            early = when - timedelta(seconds=3)
+            super().sleep_until(early if self.now() < early else when)
+
+    clock, _, ticker = ticking({"a": "0 9 * * *"}, "2027-01-01T08:00", Hasty, until="2027-01-02")
+    assert [(time, clock.now()) for _, time in ticker] == [(utc("2027-01-01T09:00"),) * 2]
+
+
+def test_a_suspend_overnight():
+    class Suspended(FakeClock):
+        def sleep_until(self, when, wake=None):
+            super().sleep_until(utc("2027-01-02T08:00") if self.now().day == 1 else when)
+
+    clock, missed, ticker = ticking({"a": "0 13 * * *"}, "2027-01-01T23:00", Suspended)
+    assert (take(ticker, 1), clock.now(), missed) == (["a 13:00"], utc("2027-01-02T13:00"), [])
+
+
+def test_a_step_forward():
+    clock, missed, ticker = ticking({"a": "*/5 * * * *"}, "2027-01-01T09:00")
+    clock.advance(timedelta(hours=1))
+    assert take(ticker, 2) == ["a 10:00", "a 10:05"]
+    assert missed == [("a", "09:05", "09:55", 11)]
+
+
+def test_a_step_forward_with_a_catchup_window():
+    dags = [DagDefinition("a", "*/5 * * * *", catchup_window=timedelta(minutes=30))]
+    clock, missed, ticker = ticking(dags, "2027-01-01T09:00")
+    clock.advance(timedelta(hours=1))
+    assert take(ticker, 6) == [f"a 09:{m}" for m in range(35, 60, 5)] + ["a 10:00"]
+    assert missed == [("a", "09:05", "09:30", 6)]
+
+
+@pytest.mark.parametrize("schedule", ["* * * * *", ["* * * * *", "0 9 * * *"]])
+def test_a_ten_year_jump_replays_at_most_a_thousand(schedule):
+    dags = [DagDefinition("a", schedule, catchup_window=timedelta(days=30))]
+    clock, missed, ticker = ticking(dags, "2027-01-01", until="2037-01-01T00:00:01")
+    clock.sleep_until(utc("2037-01-01"))
+    assert (len(list(ticker)), missed[0][3]) == (1000, 3653 * 1440 - 1000)
+
+
+@pytest.mark.parametrize("back", [timedelta(seconds=90), timedelta(hours=3)])
+def test_a_step_back_repeats_nothing(back):
+    clock, _, ticker = ticking({"a": "* * * * *", "b": "* * * * *"}, "2027-01-01T09:00")
+    assert take(ticker, 1) == ["a 09:01"]
+    clock.advance(-back)
+    assert (take(ticker, 1), clock.now()) == (["b 09:01"], utc("2027-01-01T09:01"))
+    assert take(ticker, 1) == ["a 09:02"]
+
+
+def test_a_clock_that_was_a_year_ahead(caplog):
+    clock, _, ticker = ticking({"a": "0 * * * *", "b": "0 * * * *"}, "2028-01-01T09:30")
+    next(ticker)
+    clock.advance(timedelta(days=-365))
+    assert next(ticker).time == utc("2027-01-01T11:00")
+    assert "corrected" in caplog.text
+
+
+def test_a_slow_consumer():
+    clock, missed, ticker = ticking({"a": "0 9 * * *", "b": "1 9 * * *", "c": "2 9 * * *"}, "2027-01-01")
+    assert take(ticker, 1) == ["a 09:00"]
+    clock.advance(timedelta(minutes=3))
+    assert (take(ticker, 2), missed) == (["b 09:01", "c 09:02"], [])
+
+
+def test_the_hosts_repeated_hour_and_a_job_pinned_to_utc():
+    clock = FakeClock(madrid("2027-10-31T00:00"))
+    ticker = dag_ticker({"a": "TZ=UTC 30 1 * * *"}, clock, until="2027-10-31T12:00")
+    assert [iso([time, clock.now()]) for _, time in ticker] == [
+        ["2027-10-31T01:30:00+00:00", "2027-10-31T02:30:00+01:00"]
+    ]
+
+
+def test_stop_ends_a_day_long_sleep():
+    stop = threading.Event()
+
+    class Watched(SystemClock):
+        def sleep_until(self, when, wake=None):
+            threading.Thread(target=stop.set).start()
+            super().sleep_until(when, wake)
+
+    clock = Watched(UTC)
+    assert list(dag_ticker({"a": at(clock.now() + timedelta(days=1))}, clock, stop=stop)) == []
+
+
+def test_the_system_clock_wakes_when_the_wall_clock_steps():
+    class Stepping(SystemClock):
+        def now(self):
+            return next(readings)
+
+    class Instant(threading.Event):
+        def wait(self, timeout=None):
+            waits.append(timeout)
+
+    for second in ("2026-01-01", "2027-01-03"):
+        readings, waits = iter([utc("2027-01-01"), utc(second)]), []
+        Stepping(UTC).sleep_until(utc("2027-01-02"), Instant())
+        assert waits == [1]
+
+
+def test_a_week_equals_the_timeline():
+    dags = {"b": "*/20 * * * *", "a": "30 2 * * *", "c": "TZ=Asia/Tokyo 0 */3 * * *", "d": "30 2 * * *"}
+    start, end = madrid("2027-10-27T00:00:01"), madrid("2027-11-03")
+    clock = FakeClock(start)
+    pairs = [(dag.name, time.isoformat()) for dag, time in dag_ticker(dags, clock, until=end)]
+    assert pairs == [(dag.name, time.isoformat()) for dag, time in timeline(dags, start, end)]
+    assert clock.now() == end
+
+
+def test_it_starts_from_the_call_or_since_and_ends_with_the_last_fire(caplog):
+    assert take(ticking({"a": at("2027-01-01T10:00Z"), "b": "0 0 31 2 *"}, "2027-01-01")[2], 9) == ["a 10:00"]
+    assert take(dag_ticker({"a": "0 * * * *"}, FakeClock("2027-01-01T09:30Z"), since="2027-01-01T06:00"), 1) == [
+        "a 09:00"
+    ]
+    assert "a: missed (2 fires from 2027-01-01 07:00" in caplog.text
+
+
+def test_a_schedule_that_raises_retires_only_its_dag(caplog):
+    dags = {"bad": cron_parse("* * * * *") - "* * * * *", "good": "0 * * * *"}
+    assert take(ticking(dags, "2027-01-01")[2], 2) == ["good 01:00", "good 02:00"]
+    assert "bad: retired" in caplog.text
+
+
+def test_a_fake_clock_needs_a_zone():
+    with pytest.raises(CronError, match="no zone"):
+        FakeClock("2027-01-01")
