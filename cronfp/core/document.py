@@ -1,0 +1,114 @@
+"""Reading typed values out of a YAML document in which every scalar is text, as it was written."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from cronfp.core.errors import CronError, quote
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_LARGEST = 10**9
+
+
+class Table(dict[str, "Node"]):
+    """A YAML mapping that knows the line of each key, and how the file spells it."""
+
+    __slots__ = ("lines", "spellings")
+
+    def __init__(self) -> None:
+        self.lines: dict[str, int] = {}
+        self.spellings: dict[str, str] = {}
+
+    def error(self, key: str, problem: str, remedy: str | None = None) -> CronError:
+        """An error about one key."""
+        return CronError(problem, field=self.spellings.get(key, key)[:60], line=self.lines.get(key), remedy=remedy)
+
+    def settings(self, **older: str) -> "Table":
+        """The same table with camelCase keys in snake_case, and `older` names replaced by today's."""
+        table = Table()
+        for spelling, node in self.items():
+            key = older.get(_snake_case(spelling), _snake_case(spelling))
+            if key in table:
+                raise self.error(spelling, f"this repeats {quote(table.spellings[key])}", "keep one of them")
+            table[key], table.lines[key], table.spellings[key] = node, self.lines[spelling], spelling
+        return table
+
+    def only(self, keys: Iterable[str]) -> "Table":
+        """This table, once sure that it has no other keys."""
+        known = {*keys}
+        if strangers := [key for key in self if key not in known]:
+            names = ", ".join(self.spellings.get(key, key)[:60] for key in strangers[:10])
+            problem = f"unsupported key{'s' if strangers[1:] else ''} {names}"
+            raise CronError(problem, token=strangers[0], line=self.lines.get(strangers[0]))
+        return self
+
+    def table(self, key: str, **older: str) -> "Table":
+        """The settings under a key; none if it is absent."""
+        node = self.get(key) or Table()
+        if not isinstance(node, Table):
+            raise self.error(key, "expected a map of keys and values")
+        return node.settings(**older)
+
+    def entries(self, key: str) -> list["Node"]:
+        """A value that may be one entry or a list of them, as a list."""
+        node = self.get(key)
+        return node if isinstance(node, list) else [] if node is None or node == "" else [node]
+
+    def numbered(self, key: str) -> list[tuple[int, "Node"]]:
+        """The same entries, each with its line."""
+        node = self.get(key)
+        lines = node.lines if isinstance(node, Items) else [self.lines.get(key, 1)]
+        return list(zip(lines, self.entries(key), strict=False))
+
+    def text(self, key: str) -> str | None:
+        """One piece of text, or None if it is absent or empty."""
+        node = self.get(key)
+        if not isinstance(node, str | None):
+            raise self.error(key, "only text is supported here, not a list or a map")
+        return node or None
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """One piece of text or a list of them."""
+        texts = tuple(entry for entry in self.entries(key) if isinstance(entry, str))
+        if len(texts) < len(self.entries(key)):
+            raise self.error(key, "expected text, or a list of texts", "put quotes round text that holds ': '")
+        return texts
+
+    def flag(self, key: str) -> bool:
+        """A boolean; false if it is absent."""
+        text = self.text(key) or "false"
+        if text.lower() not in _BOOLEANS:
+            raise self.error(key, f"{quote(text)} is not a boolean", "write true or false")
+        return _BOOLEANS[text.lower()]
+
+    def numbers(self, key: str) -> tuple[float, ...]:
+        """One number or a list of them, none negative."""
+        try:
+            numbers = tuple(map(float, self.texts(key)))
+        except ValueError:
+            numbers = (math.nan,)
+        if not all(0 <= number <= _LARGEST for number in numbers):
+            raise self.error(key, f"{quote(self[key])} is not a number from 0 to {_LARGEST:,}")
+        return numbers
+
+    def number(self, key: str, default: float = 0) -> float:
+        """One number, not negative."""
+        return self.numbers(key)[0] if self.text(key) else default
+
+
+class Items(list["Node"]):
+    """A YAML list that knows the line of each item."""
+
+    __slots__ = ("lines",)
+
+    def __init__(self) -> None:
+        self.lines: list[int] = []
+
+
+Node = str | Items | Table | None
+
+
+@lru_cache(maxsize=1024)
+def _snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z])[A-Z]", lambda capital: "_" + capital[0].lower(), key)
