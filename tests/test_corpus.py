@@ -1,0 +1,47 @@
+"""Real users' files, which are kept outside this repository. `CRONFP_CORPUS` names their folder."""
+
+import json
+import os
+import re
+import threading
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from cronfp import FakeClock, Store, SystemClock, dag_ticker, load_crontab, load_dags, next_fire, timeline
+from cronfp.infra.manual import start_dag
+from tests.model import iso, utc
+
+CORPUS = Path(os.environ.get("CRONFP_CORPUS", "")).absolute()
+pytestmark = pytest.mark.skipif("CRONFP_CORPUS" not in os.environ, reason="CRONFP_CORPUS is not set")
+
+
+def test_the_dags_fire_when_dagu_fires_them():
+    want = json.loads((CORPUS / "next-fires.json").read_text())
+    dags = load_dags(CORPUS / "dags", tz=want["tz"])
+    got = {dag.path.stem: iso(next_fire(dag.schedule, want["after"])[:3]) if dag.schedule else [] for dag in dags}
+    assert got == want["fires"] and len(got) == 109
+
+
+def test_a_week_of_ticks_is_the_timeline():
+    dags, start = load_dags(CORPUS / "dags", tz="Europe/Madrid"), utc("2027-03-24")
+    end = start + timedelta(weeks=1)
+    first, second = (list(dag_ticker(dags, FakeClock(start), until=end)) for _ in range(2))
+    assert first == second == [due for due in timeline(dags, start, end) if due.time > start]
+
+
+def test_each_dag_succeeds_or_is_refused_by_key(tmp_path):
+    store, dags = Store(tmp_path / "state.db"), load_dags(CORPUS / "dags")
+    runs = [start_dag(dag, store, SystemClock(), threading.Event()) for dag in dags]
+    assert sum(run.status == "success" for run in runs) >= 90
+    for dag, run in zip(dags, runs, strict=True):
+        if run.status != "success":
+            assert re.search(r"unsupported keys? (\w+)", run.reason)[1] + ":" in dag.path.read_text()
+            assert store.log_files(run) == []
+
+
+def test_each_crontab_has_the_jobs_that_its_name_says():
+    files = sorted((CORPUS / "crontabs").iterdir())
+    counts = [f"{len(load_crontab(file, system=file.name.startswith('system')))}jobs" for file in files]
+    assert counts == [file.name.split("-")[1] for file in files] and len(files) == 46
