@@ -10,6 +10,7 @@ when the text is not its kind, and raises `CronError` when it is its kind but wr
 """
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -107,7 +108,7 @@ def value(field: Field, text: str) -> Sequence[int] | None:
     [5]
     """
     number = _number(field, text)
-    return None if number is None else [field.wrap(number)]
+    return None if number is None else [field.low if number > field.high else number]
 
 
 def span(field: Field, text: str) -> Sequence[int] | None:
@@ -119,6 +120,8 @@ def span(field: Field, text: str) -> Sequence[int] | None:
     left, dash, right = text.partition("-")
     if not dash or (first := _number(field, left)) is None or (last := _number(field, right)) is None:
         return None
+    if first <= last <= field.high:
+        return range(first, last + 1)
     return [field.wrap(n) for n in range(first, last + 1 + (field.size if last < first else 0))]
 
 
@@ -198,7 +201,7 @@ def stepped(parser: Parser[V]) -> Parser[V]:
     """`.../S`: every S-th of the values that `parser` reads before the slash.
 
     >>> stepped(span)(HOUR, "9-17/4")
-    [9, 13, 17]
+    range(9, 18, 4)
     """
 
     def parse(field: Field, text: str) -> Sequence[V] | None:
@@ -248,9 +251,13 @@ def list_of(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
             position += len(item) + 1
         if not found:
             raise field.error(text, f"{quote(text)} holds no value", "write * for every value")
-        return tuple(sorted(found, key=lambda v: (0, v) if isinstance(v, int) else (1, repr(v))))
+        return tuple(sorted(found, key=_numbers_first))
 
     return parse
+
+
+def _numbers_first(item: Value) -> tuple[int, str]:
+    return (item, "") if isinstance(item, int) else (sys.maxsize, repr(item))
 
 
 def _unrecognised(field: Field, item: str) -> CronError:
@@ -266,5 +273,5 @@ def _unrecognised(field: Field, item: str) -> CronError:
     return field.error(item, f"cannot read {quote(item)}", forms)
 
 
-plain: Parser[int] = one_of(star, value, span, stepped(one_of(star, span, onwards)))
+plain: Parser[int] = one_of(stepped(one_of(star, span, onwards)), star, value, span)
 """One item of classic cron: `*`, `5`, `9-17`, `*/15`, `9-17/2` or `20/15`."""

@@ -40,7 +40,7 @@ def shift(time: datetime, by: timedelta) -> datetime:
 
 def moment(when: When, tz: tzinfo | None) -> datetime:
     """A plain `datetime` in `tz`, if there is one. A date, or ISO text with no offset, is wall time there."""
-    if type(when) is datetime and type(when.tzinfo) in KNOWN_ZONES and (tz is None or tz is when.tzinfo):
+    if type(when) is datetime and isinstance(when.tzinfo, KNOWN_ZONES) and (tz is None or tz is when.tzinfo):
         return when
     if isinstance(when, str):
         try:

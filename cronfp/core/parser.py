@@ -43,8 +43,11 @@ MACROS = {
 }
 
 
+_BARE_STAR = re.compile(r"(^|,)[*?](/\+?0*1)?(,|$)")
+
+
 def _has_bare_star(text: str) -> bool:
-    return re.search(r"(^|,)[*?](/\+?0*1)?(,|$)", text) is not None
+    return _BARE_STAR.search(text) is not None
 
 
 def _starts_with_star(text: str) -> bool:
@@ -68,14 +71,14 @@ DIALECTS = {
 V = TypeVar("V", bound=Value)
 
 
-def _rule(*parsers: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
+def _rule(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
     """A whole field. Real schedules share a few hundred field texts, so their values are remembered."""
-    return lru_cache(maxsize=4096)(list_of(one_of(*parsers)))
+    return lru_cache(maxsize=4096)(list_of(parser))
 
 
 _numbers = _rule(plain)
-_days_of_month: Callable[[Field, str], tuple[Value, ...]] = _rule(last_day, nearest_weekday, plain)
-_days_of_week: Callable[[Field, str], tuple[Value, ...]] = _rule(nth_weekday, plain)
+_days_of_month: Callable[[Field, str], tuple[Value, ...]] = _rule(one_of(last_day, nearest_weekday, plain))
+_days_of_week: Callable[[Field, str], tuple[Value, ...]] = _rule(one_of(nth_weekday, plain))
 
 
 def cron_parse(text: str, *, tz: Zone | None = None, dialect: str = "dagu", key: str | None = None) -> CronExpression:
@@ -108,7 +111,7 @@ def cron_parse(text: str, *, tz: Zone | None = None, dialect: str = "dagu", key:
 
 def _parse(text: str, tz: tzinfo | None, dialect: str, key: str | None) -> CronExpression:
     fields, words, prefix = DIALECTS[dialect].fields, text.split(), ""
-    if words and words[0].upper().startswith(("CRON_TZ=", "TZ=")):
+    if "=" in text and words[0].upper().startswith(("CRON_TZ=", "TZ=")):
         tz = zone_of(words.pop(0).partition("=")[2])
         prefix = f"CRON_TZ={tz} "
     if len(words) == 1 and words[0].lower() in MACROS:

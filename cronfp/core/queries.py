@@ -1,6 +1,7 @@
 """The questions that one asks of a schedule: when next, when last, when between, and whether now."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
 
 from cronfp.core.expression import CronExpression
 from cronfp.core.fires import Fires
@@ -9,6 +10,8 @@ from cronfp.core.parser import as_schedule, remembered
 from cronfp.core.pipeline import day_of
 from cronfp.core.schedule import Schedule
 from cronfp.core.zones import KNOWN_ZONES, zone_of
+
+_Table = tuple[tuple[bool, ...], ...]
 
 
 def next_fire(schedule: Schedule | str, after: When) -> Fires:
@@ -25,7 +28,7 @@ def next_fire(schedule: Schedule | str, after: When) -> Fires:
     Fires(2027-01-04 09:00, 2027-01-11 09:00)
     """
     schedule = as_schedule(schedule)
-    return Fires((schedule, moment(after, zone_of(schedule.tz)), None, False))
+    return Fires((schedule, moment(after, schedule.tz and zone_of(schedule.tz)), None, False))
 
 
 def prev_fire(schedule: Schedule | str, before: When) -> Fires:
@@ -96,16 +99,37 @@ def cron_match(schedule: Schedule | str, when: When) -> bool:
     >>> cron_match("*/5 9-17 * * 1-5", "2027-01-04T09:35:20")
     True
     """
-    schedule = remembered(schedule) if type(schedule) is str else schedule
-    if type(schedule) is CronExpression and type(when) is datetime and type(tz := when.tzinfo) in KNOWN_ZONES:
-        # On a day without a clock change, the wall time says it all.
-        _, plain, matches = day_of(schedule.days, tz, when.toordinal())
-        if plain and (schedule.tz is None or schedule.tz is tz) and schedule.dialect != "seconds":
-            return matches and when.hour in schedule.hour and when.minute in schedule.minute
+    if type(when) is datetime and type(tz := when.tzinfo) in KNOWN_ZONES:
+        if type(schedule) is str:
+            table = _minutes_on(schedule, "dagu", None, tz, when.toordinal())
+        elif type(schedule) is CronExpression:
+            table = _minutes_on(schedule.text, schedule.dialect, schedule.tz, tz, when.toordinal())
+        else:
+            table = None
+        if table:
+            return table[when.hour][when.minute]
     schedule = as_schedule(schedule)
-    when = moment(when, zone_of(schedule.tz))
-    start = floor(when, schedule.resolution)
+    local = moment(when, zone_of(schedule.tz))
+    if local is not when and type(schedule) is CronExpression:
+        return cron_match(schedule, local)  # now the table may serve
+    start = floor(local, schedule.resolution)
     return any(schedule.batches(shift(start, -TICK), instant(start) + schedule.resolution, False))
+
+
+@lru_cache(maxsize=4096)
+def _minutes_on(text: str, dialect: str, own: tzinfo | None, tz: tzinfo | None, ordinal: int) -> _Table | None:
+    """`cron_match` for each hour and minute of a day. None if the wall time alone can't tell."""
+    expression = remembered(text, tz=own, dialect=dialect)
+    _, plain, matches = day_of(expression.days, tz, ordinal)
+    if not plain or dialect == "seconds" or expression.tz not in (None, tz):
+        return None
+    return _table(expression.hour if matches else (), expression.minute)
+
+
+@lru_cache(maxsize=1024)
+def _table(hours: tuple[int, ...], minutes: tuple[int, ...]) -> _Table:
+    firing, silent = tuple(minute in minutes for minute in range(60)), (False,) * 60
+    return tuple(firing if hour in hours else silent for hour in range(24))
 
 
 def floor(time: datetime, resolution: timedelta) -> datetime:

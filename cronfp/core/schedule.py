@@ -48,7 +48,7 @@ class Schedule(ABC):
 
     def batches(self, start: When, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         """The fires strictly between `start` and `stop`. The library reads every schedule through this."""
-        found = self._batches(moment(start, zone_of(self.tz)), stop, reverse)
+        found = self._batches(moment(start, self.tz and zone_of(self.tz)), stop, reverse)
         return found if stop is None else up_to(found, stop, reverse)
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:

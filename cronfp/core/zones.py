@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from types import NoneType
 from typing import Any, NamedTuple, overload
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -23,7 +24,7 @@ def zone_of(zone: Zone) -> tzinfo: ...
 def zone_of(zone: None) -> None: ...
 def zone_of(zone: Zone | None) -> tzinfo | None:
     """The standard library's zone for a name in any letter case, or for a pytz or dateutil zone."""
-    if zone is None or isinstance(zone, KNOWN_ZONES):
+    if isinstance(zone, KNOWN_ZONES):
         return zone
     if isinstance(zone, str):
         return _named(zone.strip())
@@ -71,7 +72,8 @@ class _Foreign(tzinfo):
         return self.zone.fromutc(time.replace(tzinfo=self.zone)).replace(tzinfo=self)
 
 
-KNOWN_ZONES = (ZoneInfo, timezone, _Foreign)
+KNOWN_ZONES = (ZoneInfo, timezone, NoneType, _Foreign)
+"""The types that `zone_of` returns."""
 
 
 @lru_cache(maxsize=1)
