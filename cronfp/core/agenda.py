@@ -11,14 +11,16 @@ from heapq import heappop, heappush
 from itertools import count, islice
 from typing import NamedTuple
 
+from cronfp.core.algebra import is_plain
 from cronfp.core.batches import flatten, size
 from cronfp.core.errors import CronError
-from cronfp.core.moments import TICK, Instant, instant, shift, time_at
+from cronfp.core.moments import TICK, Instant, instant, moment, shift, time_at
 from cronfp.core.schedule import Schedule
 from cronfp.core.timeline import sharing_key
 from cronfp.core.zones import LONGEST_SHIFT
 
 LONGEST_BACKLOG = 1000
+_SIP = 8
 
 
 class Kind(IntEnum):
@@ -58,6 +60,16 @@ def backlog(name: str, schedule: Schedule, after: datetime, now: datetime, cutof
     newest = list(islice(flatten(schedule.batches(edge, max(cutoff, instant(after)), True)), LONGEST_BACKLOG))
     kept = [Slot(instant(fire), name, Kind.START, fire, len(newest) > 1) for fire in reversed(newest)]
     return missed_between(name, schedule, after, time_at(kept[0].at, now.tzinfo) if kept else edge) + kept
+
+
+def _fires_after(schedule: Schedule, after: datetime) -> Iterator[datetime]:
+    """A schedule's fires. A few of them take less memory than a live stream, so a plain one is read in sips."""
+    if not is_plain(schedule):
+        yield from flatten(schedule.batches(after, None, False))
+        return
+    while sip := tuple(islice(flatten(schedule.batches(after, None, False)), _SIP)):
+        yield from sip
+        after = moment(sip[-1], after.tzinfo)
 
 
 @dataclass(slots=True)
@@ -164,7 +176,7 @@ class Agenda:
 
     def _seek(self, stream: _Stream) -> None:
         try:
-            stream.rest = flatten(stream.schedule.batches(self.cursor, None, False))
+            stream.rest = _fires_after(stream.schedule, self.cursor)
             if (fire := next(stream.rest, None)) is not None:
                 if instant(fire) <= self._reached:
                     raise CronError(f"fires() gave {fire}, which is not after its start")

@@ -11,6 +11,7 @@ from typing import cast
 
 from cronfp.core.batches import Batch, flatten, from_on, listed, merged, singly, size, skip, subtracted
 from cronfp.core.errors import CronError, quote
+from cronfp.core.expression import CronExpression
 from cronfp.core.moments import TICK, Instant, When, instant, moment, shift, time_at
 from cronfp.core.parser import as_schedule
 from cronfp.core.schedule import Schedule
@@ -230,6 +231,11 @@ def _once(when: datetime) -> At:
 def parts_of(schedule: Schedule) -> tuple[Schedule, ...]:
     """The alternatives of a union. Any other schedule is its own one."""
     return schedule.parts if isinstance(schedule, Union) else (schedule,)
+
+
+def is_plain(schedule: Schedule) -> bool:
+    """Whether a DAG file could say this. Such a schedule is a hashable value that is quick to start anywhere."""
+    return all(type(part) in (CronExpression, At) for part in parts_of(schedule))
 
 
 def union(*schedules: Schedule | str) -> Schedule:

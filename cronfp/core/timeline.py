@@ -9,10 +9,10 @@ from heapq import heapify, heappop, heappush
 from itertools import chain, islice, repeat
 from operator import sub
 
+from cronfp.core.algebra import is_plain, parts_of
 from cronfp.core.batches import flatten
 from cronfp.core.dag import DagDefinition, Dags, Due, active
 from cronfp.core.errors import CronError
-from cronfp.core.expression import CronExpression
 from cronfp.core.moments import TICK, Instant, When, epoch_for, instant, shift, window
 from cronfp.core.schedule import Schedule
 from cronfp.core.zones import Zone, zone_of
@@ -22,8 +22,8 @@ _READ_AHEAD = 100_000
 
 
 def sharing_key(schedule: Schedule) -> Hashable:
-    """Schedules with one key share one stream. Only expressions are known to be safe to hash."""
-    return (schedule, schedule.tz) if type(schedule) is CronExpression else id(schedule)
+    """Schedules with one key share one stream. A user's own may not be safe to hash or compare."""
+    return tuple((part, part.tz) for part in parts_of(schedule)) if is_plain(schedule) else id(schedule)
 
 
 def fleet_window(

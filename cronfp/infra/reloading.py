@@ -11,11 +11,11 @@ from cronfp.core.moments import Instant
 from cronfp.infra.dag_files import DagFolder
 from cronfp.infra.journal import say
 
-_REST_PER_SECOND_OF_WORK = 2000
+_REST_PER_SECOND_OF_WORK = 3000
 
 
 class Reloader:
-    """Glances at the folder whenever it is asked, and looks at every file as often as 0.05% of a core allows."""
+    """Glances at the folder whenever it is asked, and looks at every file only so often that it stays idle."""
 
     def __init__(self, folder: DagFolder, eager: bool) -> None:
         self.folder, self._eager = folder, eager

@@ -36,7 +36,7 @@ def ticker(size):
         return [DagDefinition(f"d{n}", cron_parse(text, tz=ZONES[n // 34560])) for n, text in enumerate(texts)]
 
     dags = distinct("*")
-    memory = peak_memory(lambda: deque(islice(dag_ticker(dags, FakeClock(START)), 2 * size), 0))
+    memory = peak_memory(lambda: deque(islice(dag_ticker(dags, FakeClock(START)), 10 * size), 0))
     pairs = dag_ticker(dags, FakeClock(START))
     per_pair = best(lambda: deque(islice(pairs, 100_000), 0), 3)[0] / 100_000
     idle = dag_ticker(distinct("12"), Restless(START), until=START + timedelta(days=30))
