@@ -92,12 +92,10 @@ def plot_calendar(schedule: Schedule | str, year: int, *, tz: Zone | None = None
     monday = first - first.weekday() * DAY
     days = [[monday + (7 * week + row) * DAY for week in range(54)] for row in range(7)]
     grid = [[counts[day] if day.year == year else _NAN for day in row] for row in days]
-    most = max(counts.values(), default=1)
-    colours = colormaps["viridis_r"].resampled(min(most, 256)) if most > 1 else colormaps["viridis"].resampled(1)
+    least, most = min(counts.values(), default=1), max(counts.values(), default=1)
+    colours = colormaps["viridis"].resampled(min(most - least + 1, 256)).with_extremes(under="#e4e4e4")
     edges = [n - 0.5 for n in range(55)]
-    mesh = ax.pcolormesh(
-        edges, edges[:8], grid, cmap=colours.with_extremes(under="#e4e4e4"), vmin=0.5, vmax=most + 0.5, ec="white", lw=1
-    )
+    mesh = ax.pcolormesh(edges, edges[:8], grid, cmap=colours, vmin=least - 0.5, vmax=most + 0.5, ec="white", lw=1)
     label = "Fires per day (grey: none)"
     ax.figure.colorbar(mesh, ax=ax, label=label, ticks=MaxNLocator(5, integer=True, min_n_ticks=1), pad=0.01, aspect=12)
     ax.set_xticks([(date(year, m, 15) - monday).days / 7 - 0.5 for m in range(1, 13)], [n[:3] for n in MONTH.names])
