@@ -37,7 +37,7 @@ def read_plan(layers: Sequence[Table]) -> tuple[Plan, list[str]]:
     def holder(key: str) -> Table:
         return next((table for table in reversed(layers) if key in table), dag)
 
-    kind = holder("type").text("type")
+    kind = (holder("type").text("type") or "").lower() or None
     if kind not in (None, "chain", "graph"):
         raise holder("type").error("type", f"{quote(kind)} is not supported", "write chain or graph")
     groups = _groups(dag)

@@ -17,6 +17,8 @@ from cronfp.infra.text_files import LARGEST_FILE, read_text
 
 DEEPEST, MOST_NODES, MOST_TEXT = 50, 100_000, 10 * LARGEST_FILE
 _TOO_DEEP = f"nesting goes deeper than the limit of {DEEPEST}"
+_INVALID, _GENERAL_REMEDY = "not valid YAML", "check the indentation, quotes and colons here and just above"
+_ODD_SPACE = r"[\xa0\u2000-\u200b\u202f\u3000]"
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -42,28 +44,27 @@ def read_yaml(path: Path) -> list[Table]:
     except yaml.MarkedYAMLError as error:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
         is_deep = "nesting" in str(error.problem)  # the parser reads ahead, and may meet its own limit first
-        failure = CronError(_TOO_DEEP if is_deep else f"not valid YAML: {error.problem}", line=marks[0])
+        failure = CronError(_TOO_DEEP if is_deep else f"{_INVALID}: {error.problem}", line=marks[0])
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise CronError("there is a control character here", path=path, line=line, remedy="save it as UTF-8") from None
     except CronError as error:
         failure, marks = error, [error.line or 1]
     failure.path = path
-    lines = text.split("\n")
-    for line in marks if failure.remedy is None else ():
-        if remedy := _remedy(lines[min(line, len(lines)) - 1]):
-            failure.line, failure.remedy = line, remedy
-            break
-    if failure.remedy is None and failure.problem.startswith("not valid"):
-        failure.remedy = "check the indentation, quotes and colons here and just above"
+    if failure.problem.startswith(_INVALID):
+        lines = text.split("\n")
+        guesses = ((line, remedy) for line in marks if (remedy := _remedy(lines[min(line, len(lines)) - 1])))
+        failure.line, failure.remedy = next(guesses, (failure.line, failure.remedy or _GENERAL_REMEDY))
     raise failure
 
 
 def _remedy(line: str) -> str | None:
     if re.match(r" *\t", line):
         return "indent with spaces, not tabs"
-    if re.search("[\xa0\u2000-\u200b\u3000]", line):
+    if re.search(_ODD_SPACE, line):
         return "replace the non-breaking or other special spaces on this line with plain ones"
+    if line.startswith("```"):
+        return "remove the Markdown fence lines"
     if found := re.search(r"(?:: |- )([*@][^#\]]*)", line[:1000]):
         return f"YAML needs quotes round a value that starts with {found[1][0]}: write {quote(found[1].strip())}"
     return None
@@ -85,7 +86,7 @@ def _documents(events: Iterable[yaml.Event]) -> list[Table]:
             )
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise CronError(f"not valid YAML: there is no anchor {quote(event.anchor)} above", line=line)
+                raise CronError(f"{_INVALID}: there is no anchor {quote(event.anchor)} above", line=line)
             built = anchors[event.anchor]
         elif isinstance(event, yaml.CollectionEndEvent):
             built = open_nodes.pop()
@@ -113,7 +114,7 @@ def _documents(events: Iterable[yaml.Event]) -> list[Table]:
             documents += [built.node] if built.node else []
         elif built.node:
             remedy = "write keys and values, such as schedule: and steps:, with a space after each colon"
-            raise CronError("the document is not a map", line=built.line, remedy=remedy)
+            raise CronError(f"{_INVALID} for a DAG: the document is not a map", line=built.line, remedy=remedy)
     return documents
 
 
@@ -135,6 +136,8 @@ def _put(parent: _Built, key: _Built, node: Node) -> None:
     assert isinstance(table, Table)
     if not isinstance(name, str):
         raise CronError("a key must be plain text", line=key.line, remedy="put quotes round text that has braces")
+    if re.match(_ODD_SPACE, name):  # it looks indented, yet YAML would put the key in the map above
+        raise CronError(f"{_INVALID}: the key {quote(name)} starts with a special space", line=key.line)
     if name == "<<":  # as in Dagu, a merge overrides the keys above it
         for source in reversed(node) if isinstance(node, list) else [node]:
             if not isinstance(source, Table):

@@ -31,6 +31,7 @@ def start(tmp_path):
         ("steps: [{id: x, run: echo x >> o, depends: [y]}, {id: y, run: echo y >> o}]", "y x"),
         ("type: graph\nsteps: ['until [ -s o ]; do sleep 0.01; done; echo b >> o', echo a >> o]", "a b"),
         ("type: graph\nmaxActiveSteps: 1\nsteps: [sleep 0.1; echo a >> o, echo b >> o]", "a b"),
+        ("type: CHAIN\nsteps: [sleep 0.1; echo a >> o, echo b >> o]", "a b"),
         ("steps: [{command: [echo a >> o, echo b >> o]}]", "a b"),
         ('steps: [{script: "#!/usr/bin/env bash\\necho ${BASH_VERSION:+bash} > o"}]', "bash"),
         ("steps: [{command: sh -u, script: echo a > o}]", "a"),
