@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from cronfp.core.errors import CronError, quote
 from cronfp.core.plan import Pairs, Plan
 
 _PASSED = (
@@ -12,6 +13,7 @@ _PASSED = (
     "XDG_CACHE_HOME XDG_STATE_HOME DOCKER_HOST DOCKER_TLS_VERIFY DOCKER_CERT_PATH DOCKER_API_VERSION "
     "DAGU_* DAG_* LC_* KUBERNETES_*"
 )
+_LONGEST_EXPANSION = 1024 * 1024
 CONTEXT = {
     "run.id": "DAG_RUN_ID",
     "dag.name": "DAG_NAME",
@@ -54,7 +56,16 @@ def expand(text: str, scope: Scope) -> str:
     >>> expand("$A/${env.A}/$B", Scope({"A": "1"}))
     '1/1/$B'
     """
-    return re.sub(f"{REFERENCE}|{VARIABLE}", lambda m: m[0] if (v := scope.lookup(m)) is None else v, text)
+    room = _LONGEST_EXPANSION
+
+    def filled(found: re.Match[str]) -> str:
+        nonlocal room
+        value = scope.lookup(found)
+        if (room := room - len(value or "")) < 0:
+            raise CronError(f"{quote(text)} expands to more than the limit of 1 MB")
+        return found[0] if value is None else value
+
+    return re.sub(f"{REFERENCE}|{VARIABLE}", filled, text)
 
 
 def evaluate(pairs: Pairs, scope: Scope) -> dict[str, str]:

@@ -77,6 +77,10 @@ class _Step:
         self.out, self.err, self.script = (stem.with_suffix(end) for end in (".out", ".err", ".script"))
         self.starts = {self.out: 0, self.err: 0}  # where the latest try begins in each log
         self.deadline = time.monotonic() + (step.timeout or float("inf"))
+
+    def run(self) -> StepResult:
+        step, setting = self.step, self.setting
+        self._check()
         own = {
             "DAG_RUN_STEP_NAME": step.name,
             "DAG_RUN_STEP_STDOUT_FILE": str(self.out),
@@ -86,10 +90,6 @@ class _Step:
         scope = scope.plus(evaluate(step.env, scope))
         self.cwd = placed(step.working_dir or ".", scope, setting.cwd)
         self.scope = scope.plus({"PWD": str(self.cwd)})
-
-    def run(self) -> StepResult:
-        step = self.step
-        self._check()
         self.cwd.mkdir(parents=True, exist_ok=True)
         if unmet := next((condition for condition in step.preconditions if not self._holds(condition)), None):
             reason = f"the precondition {quote(unmet.condition)} is not met"

@@ -81,6 +81,7 @@ HANDLERS = "\nhandler_on:\n" + "".join(
         ),
         ("max_output_size: 10\nsteps: [{run: seq 100, output: A}]", "failed", "init failure exit"),
         ("steps: [{command: x, shell: /no/such/shell}]", "failed", "init failure exit"),
+        (f"steps: [{{run: 'true', env: [A=x{', A=$A$A' * 60}]}}]", "failed", "init failure exit"),
         ("preconditions: 'false'\nsteps: [echo a >> o]", "skipped", "cancel exit"),
         ("timeout_sec: 1\nsteps: [sleep 100, echo a >> o]", "failed", "init failure exit"),
     ],
