@@ -24,10 +24,10 @@ class Clock(Protocol):
 
 def local_zone() -> tzinfo:
     """The machine's IANA zone."""
-    from tzlocal import get_localzone  # `import cronfp` need not pay for this
+    from tzlocal import reload_localzone  # `import cronfp` need not pay for this
 
     try:
-        return zone_of(get_localzone())
+        return zone_of(reload_localzone())
     except (LookupError, ValueError) as error:
         remedy = "set TZ to a name such as Europe/Madrid, or pass a zone (tz=, --tz)"
         raise CronError(f"cannot tell this machine's time zone: {error}", remedy=remedy) from None
