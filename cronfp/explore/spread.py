@@ -1,7 +1,7 @@
 """Flattening a fleet's load by nudging its schedules.
 
 Time is cut into minutes, and a set of minutes is the bits of an integer. So a nudge is a shift, an overlap
-is an AND, and trying every nudge of a job against a year of load takes a millisecond or so.
+is an AND, and trying a nudge runs no Python per fire.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from toolz import groupby
+from toolz import groupby, unique
 
 from cronfp.core.dag import DagDefinition
 from cronfp.core.dagu import read_dag, retention_days
@@ -136,7 +136,7 @@ class DagFolder:
     def contents(self) -> tuple[list[DagDefinition], list[CronError]]:
         """What the last `refresh` found."""
         files = [file for _, file in sorted(self._files.items())]
-        errors = [file.error for file in files if file.error]
+        errors = list(unique((file.error for file in files if file.error), key=str))
         by_name = groupby(lambda pair: pair[0].name, [(file.dag, file.calls) for file in files if file.dag])
         labels = {*by_name, *(Path(path).stem for path in self._files)}
         dags = []
@@ -201,6 +201,8 @@ class DagFolder:
             plan, notes = read_plan([*bases, table])
             calls = sub_dags(table)
         except CronError as error:
+            if error.path and former and former.dag:  # a broken edit of base.yaml
+                return former._replace(signature=signature, error=error)
             days = retention_days([*bases, table])
             return _File(signature, replace(dag, refusal=error.summary, hist_retention_days=days))
         zone = (("TZ", str(self.tz)),) if isinstance(self._named_zone, str) else ()

@@ -69,6 +69,8 @@ class Store:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.path.exists():
                 self.path.touch(mode=0o600)
+            if not self.path.is_file():  # such as /dev/null, whose mode is not ours to change
+                raise OSError("it is not a regular file")
             with closing(self.connect()) as db:
                 if self._is_blank(db):
                     self.path.chmod(0o600)

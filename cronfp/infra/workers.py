@@ -1,5 +1,6 @@
 """Performing runs: inline, on threads of our own, or on an `Executor`."""
 
+import shutil
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 
 from cronfp.core.dag import Due
 from cronfp.core.errors import CronError
@@ -61,6 +63,10 @@ class Workers:
 
     def __init__(self, action: Action, clock: Clock, executor: Executor | None, logs: Path | None) -> None:
         self.action, self._clock, self._executor, self._logs = action, clock, executor, logs
+        self._scratch = None
+        if executor and not logs:  # a run in another process hears of a stop through its folder
+            self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+            self._logs = Path(self._scratch.name)
         self.wake = threading.Event()
         self.inline = executor is None and isinstance(clock, FakeClock)
         self.jobs: dict[str, Job] = {}
@@ -137,6 +143,8 @@ class Workers:
             if self.jobs.get(job.run.dag) is job:
                 del self.jobs[job.run.dag]
                 self.stopping.pop(job.run.dag, None)
+                if self._scratch:
+                    shutil.rmtree(Path(self._scratch.name, job.ticket.id), ignore_errors=True)
                 yield job, outcome, time
 
     def cancel(self, job: Job, reason: str, give_up: Instant) -> None:
@@ -161,3 +169,5 @@ class Workers:
         """Let the threads end."""
         for _ in range(self._threads):
             self._todo.put(None)
+        if self._scratch:
+            self._scratch.cleanup()

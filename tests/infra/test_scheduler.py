@@ -114,6 +114,15 @@ def test_suspension_is_followed_live(monkeypatch, tmp_path, store):
     assert records(store.runs()) == ["09:00 success", "09:10 skipped", "09:20 success"]
 
 
+def test_a_broken_edit_of_base_yaml_keeps_the_dags_running(monkeypatch, tmp_path, store, caplog):
+    monkeypatch.setenv("DAGU_HOME", str(tmp_path))
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags/a.yaml").write_text("schedule: 0 * * * *\nsteps: ['true']")
+    stage = Stage(t("09:00"), cues=[(t("09:30"), lambda: (tmp_path / "base.yaml").write_text("env: ["))])
+    run_scheduler(tmp_path / "dags", clock=stage, store=store, until=t("10:30"), tz="UTC")
+    assert records(store.runs()) == ["09:00 success", "10:00 success"] and "base.yaml:" in caplog.text
+
+
 def test_it_refuses_to_run_beside_dagus_scheduler(monkeypatch, tmp_path, store):
     monkeypatch.setenv("DAGU_HOME", str(tmp_path))
     (lock := tmp_path / "data/scheduler/locks/.dagu_lock").mkdir(parents=True), (tmp_path / "dags").mkdir()
@@ -184,6 +193,9 @@ def test_the_state_file(tmp_path, store):
         with pytest.raises(CronError, match=says):
             Store(store.path)
         assert store.path.read_bytes() == before
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(CronError, match="not a regular file"):
+        Store(tmp_path / "pipe")
     (tmp_path / "notes").write_text("not a database " * 20)
     with pytest.raises(CronError, match="notes: cannot use"):
         Store(tmp_path / "notes")
@@ -227,10 +239,12 @@ def test_a_full_pool_drops_nothing(store):
     assert [run.status for run in store.runs()] == ["success"] * 300 and len(threads) <= 4
 
 
-def test_steps_on_another_process_can_be_stopped(tmp_path, store):
+@pytest.mark.parametrize("with_store", [True, False])
+def test_steps_on_another_process_can_be_stopped(tmp_path, store, with_store, caplog):
+    caplog.set_level("INFO")
     (tmp_path / "a.yaml").write_text("working_dir: .\nsteps: [touch going; sleep 100]")
     dags, stop = [replace(load_dags(tmp_path)[0], schedule=soon())], threading.Event()
     threading.Thread(target=lambda: eventually((tmp_path / "going").exists) and stop.set()).start()
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        run_scheduler(dags, store=store, executor=pool, stop=stop, grace=0)
-    assert [run.status for run in store.runs()] == ["cancelled"]
+        run_scheduler(dags, store=store if with_store else None, executor=pool, stop=stop, grace=0)
+    assert "a: cancelled" in caplog.text
