@@ -8,7 +8,6 @@ from cronfp.core.moments import Instant
 from cronfp.core.schedule import Schedule
 
 UNFINISHED = ("pending", "running")
-STATUSES = ("success", "failed", "cancelled", "skipped", "missed", "interrupted", *UNFINISHED)
 
 
 class Run(NamedTuple):

@@ -14,8 +14,10 @@ from cronfp.core.agenda import Agenda
 from cronfp.core.dag import DagDefinition, Dags, definitions, folder_of
 from cronfp.core.durations import spell_duration
 from cronfp.core.errors import CronError
+from cronfp.core.events import Cancel, Closing, Event, Finished, Loaded, Retired
+from cronfp.core.lanes import State
 from cronfp.core.moments import TICK, Instant, When, ambiguous, instant, moment, stamp, time_at
-from cronfp.core.policy import Cancel, Closing, Event, Finished, Loaded, Retired, State, check_workers, step
+from cronfp.core.policy import check_workers, step
 from cronfp.core.runs import UNFINISHED, History, Run
 from cronfp.core.timeline import fleet_window
 from cronfp.core.zones import Zone

@@ -9,8 +9,10 @@ from datetime import datetime, timedelta, tzinfo
 
 from cronfp.core.agenda import Agenda
 from cronfp.core.dag import DagDefinition, Due
+from cronfp.core.events import Cancel, Closing, Corrected, Decision, Event, Finished, Loaded, Retired
+from cronfp.core.lanes import State
 from cronfp.core.moments import Instant, instant, moment, time_at
-from cronfp.core.policy import Cancel, Closing, Corrected, Decision, Event, Finished, Loaded, Retired, State, step
+from cronfp.core.policy import step
 from cronfp.core.progress import Outcome, StepResult
 from cronfp.core.runs import History, Run
 from cronfp.core.zones import SECOND
@@ -43,7 +45,7 @@ class Driver:
         until: datetime | None,
         grace: float,
     ) -> None:
-        self.clock, self.tz, self.ledger, self.pool, self.until, self.grace = (clock, tz, ledger, pool, until, grace)
+        self.clock, self.tz, self.ledger, self.pool, self.grace = clock, tz, ledger, pool, grace
         self.end = Instant.max if until is None else instant(until)
         is_fake = isinstance(clock, FakeClock)
         self.reloader = Reloader(source, eager=is_fake) if isinstance(source, DagFolder) else None

@@ -8,8 +8,8 @@ from datetime import datetime
 from cronfp.core.agenda import missed_between
 from cronfp.core.dag import RETENTION_DAYS, DagDefinition
 from cronfp.core.errors import printable
+from cronfp.core.events import Decision, Enrolled
 from cronfp.core.moments import TICK, Instant, instant, shift, time_at
-from cronfp.core.policy import Decision, Enrolled
 from cronfp.core.progress import StepResult
 from cronfp.core.runs import History, Run, dag_tag
 from cronfp.core.schedule import Schedule

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from cronfp.core.events import Elsewhere
 from cronfp.core.moments import instant
-from cronfp.core.policy import Elsewhere
 from cronfp.core.runs import Run
 from cronfp.infra.ledger import Ledger
 from cronfp.infra.processes import stop_groups, survivors
