@@ -5,9 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Folder = Annotated[
-    Path | None, Argument(metavar="[PATH]", help="A folder of DAGs, or one file. Default: Dagu's folder.")
-]
+Folder = Annotated[Path | None, Argument(metavar="PATH", help="A folder of DAGs, or one file. Default: Dagu's folder.")]
 Tz = Annotated[str | None, Option(metavar="ZONE", help="The zone of schedules and times that name none.")]
 Dialect = Annotated[str, Option(metavar="NAME", help="dagu, vixie, or seconds (six fields, seconds first).")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]

@@ -37,7 +37,7 @@ def _no_runs(store: Store, dag: str | None) -> str:
 
 
 def history(
-    dag: Annotated[str | None, Argument(metavar="[DAG]", help="Only this DAG.")] = None,
+    dag: Annotated[str | None, Argument(metavar="DAG", help="Only this DAG.")] = None,
     state: State = None,
     count: Annotated[int | None, Option("-n", min=1, help="Only the latest so many.")] = None,
     tz: Tz = None,

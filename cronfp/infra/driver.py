@@ -26,7 +26,6 @@ from cronfp.infra.runner import not_runnable, run_dag
 from cronfp.infra.workers import Job, Workers
 
 _PRUNE_EVERY = timedelta(hours=1)
-_LONGEST_RETRY = 8 * SECOND
 _LONGEST_CLEAN_UP = 120
 
 
@@ -150,7 +149,7 @@ class Driver:
         except (sqlite3.Error, OSError) as error:
             if not self.retry:
                 say(logging.ERROR, f"cannot write to the store, so nothing is launched until it can be: {error}")
-            self.retry = min(2 * self.retry or SECOND / 4, _LONGEST_RETRY)
+            self.retry = min(2 * self.retry or SECOND / 4, 2 * self.poll)
             return at + self.retry
         if self.retry:
             say(logging.WARNING, "the store can be written again")

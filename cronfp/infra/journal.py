@@ -56,7 +56,7 @@ def log_loaded(changed: Sequence[DagDefinition], removed: Sequence[str], startin
     if starting:
         timed = sum(dag.schedule is not None and not dag.suspended for dag in changed)
         level = logging.INFO if timed else logging.WARNING
-        say(level, f"scheduler started: {len(changed)} DAGs loaded, {timed} with a schedule in force")
+        say(level, f"scheduler started; DAGs loaded: {len(changed)}, with a schedule in force: {timed}")
     for dag in () if starting else changed:
         say(logging.INFO, f"{dag.name}: loaded{', suspended' if dag.suspended else ''}")
     for name in removed:

@@ -6,7 +6,7 @@ Times are whole microseconds since 1970, beside the name of the zone to show the
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from pathlib import Path
@@ -74,6 +74,8 @@ class Store:
             with closing(self.connect()) as db:
                 if self._is_blank(db):
                     self.path.chmod(0o600)
+                    with suppress(sqlite3.OperationalError):  # another process is doing the same
+                        db.execute("PRAGMA journal_mode = WAL")
                     with transaction(db):
                         for statement in _SCHEMA if self._is_blank(db) else ():  # another process may be first
                             db.execute(statement)
