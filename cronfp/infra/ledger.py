@@ -76,7 +76,7 @@ class Ledger:
         if self._lock:
             return True
         self.store.logs.mkdir(mode=0o700, exist_ok=True)
-        lock = sqlite3.connect(self.store.logs / f"{dag_tag(self.folder, '')}.lock", 0, isolation_level=None)
+        lock = sqlite3.connect(self.store.logs / f"{dag_tag(self.folder, '')}.lock", timeout=0, isolation_level=None)
         try:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN IMMEDIATE")

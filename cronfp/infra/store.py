@@ -92,7 +92,7 @@ class Store:
 
     def connect(self, timeout: float = 10) -> sqlite3.Connection:
         """A new connection, which waits `timeout` seconds for another writer."""
-        return sqlite3.connect(self.path, timeout, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self.path, timeout=timeout, isolation_level=None, check_same_thread=False)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
