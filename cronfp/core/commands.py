@@ -37,6 +37,7 @@ def invocations(step: Step, plan: Plan, scope: Scope) -> list[Invocation]:
         return [_script(step.script, program, scope)]
     default = scope.env.get("DAGU_DEFAULT_SHELL") or scope.env.get("SHELL") or "sh"
     shell = tuple(expand(word, scope) for word in step.shell or plan.shell) or tuple(shlex.split(default))
+    shell = tuple(word for word in shell if word != "-c")  # it is added back for a command, but not for a script
     if _is_posix(shell) and not step.shell:
         shell = (*shell, "-e")
 
@@ -45,8 +46,8 @@ def invocations(step: Step, plan: Plan, scope: Scope) -> list[Invocation]:
             named = text.startswith("#!") and not step.shell
             return _script(text, tuple(text[2:].partition("\n")[0].split()) if named else shell, scope)
         command, env = substitute(text, scope, _is_posix(shell))
-        program = (*(word for word in shell if word != "-c"), "-c")
-        return Invocation((*program, command, *((shell[0], *scope.arguments) if scope.arguments else ())), env)
+        arguments = (shell[0], *scope.arguments) if scope.arguments else ()
+        return Invocation((*shell, "-c", command, *arguments), env)
 
     if step.script is not None:
         return [through_shell(step.script, is_script=True)]

@@ -32,6 +32,7 @@ def start(tmp_path):
         ("type: graph\nsteps: ['until [ -s o ]; do sleep 0.01; done; echo b >> o', echo a >> o]", "a b"),
         ("type: graph\nmaxActiveSteps: 1\nsteps: [sleep 0.1; echo a >> o, echo b >> o]", "a b"),
         ("type: CHAIN\nsteps: [sleep 0.1; echo a >> o, echo b >> o]", "a b"),
+        ("shell: bash -c\nsteps: [{script: echo a > o}, echo b >> o]", "a b"),
         ("steps: [{command: [echo a >> o, echo b >> o]}]", "a b"),
         ('steps: [{script: "#!/usr/bin/env bash\\necho ${BASH_VERSION:+bash} > o"}]', "bash"),
         ("steps: [{command: sh -u, script: echo a > o}]", "a"),
