@@ -101,7 +101,9 @@ class _Step:
                 time.sleep(POLL)
         output = self._output()
         if code:
-            last_words = deque(filter(None, map(str.strip, self._lines(self.err))), maxlen=1)
+            # A reason is logged, and stderr may hold a secret. So it is quoted only where no log will be kept.
+            stderr = () if setting.ticket.logs else self._lines(self.err)
+            last_words = deque(filter(None, map(str.strip, stderr)), maxlen=1)
             reason = ": ".join([f"exit code {code}", *map(quote, last_words)])
             return StepResult(step.name, "failed", code, reason, output=output)
         return StepResult(step.name, "success", 0, output=output)

@@ -128,5 +128,5 @@ def test_start_history_and_logs_with_no_set_up(site):
     assert cronfp("start", site.root / "a.yaml").returncode == 1
     [record] = map(json.loads, cronfp("history", "--json").stdout.splitlines())
     assert (record["dag"], record["status"], record["trigger"]) == ("a", "failed", "manual")
-    assert "exit code 3: 'err'" in cronfp("history", "a").stdout
+    assert cronfp("history", "a").stdout.endswith("failed: exit code 3\n")
     assert cronfp("logs", "a").stdout.splitlines()[-3:] == [r"out\x1b]0;title\x07", "--- cmd_1 (stderr)", "err"]
