@@ -3,7 +3,7 @@
 import tempfile
 import tracemalloc
 from collections import deque
-from datetime import timedelta
+from datetime import UTC, timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -39,8 +39,8 @@ def ticker(size):
     memory = peak_memory(lambda: deque(islice(dag_ticker(dags, FakeClock(START)), 10 * size), 0))
     pairs = dag_ticker(dags, FakeClock(START))
     per_pair = best(lambda: deque(islice(pairs, 100_000), 0), 3)[0] / 100_000
-    idle = dag_ticker(distinct("12"), Restless(START), until=START + timedelta(days=30))
-    per_minute = best(lambda: list(idle), 1)[0] / (30 * 1440)
+    idle = dag_ticker(distinct("12"), Restless(START.astimezone(UTC)))
+    per_minute = best(lambda: next(idle), 1)[0] / (madrid("2027-12-01") - START).total_seconds() * 60
     row(f"{size:,}", spell(per_pair), f"{memory / size:,.0f} B", spell(per_minute))
 
 
