@@ -75,7 +75,7 @@ class Fires(_Counted):
         if self._bounded or not self:
             return
         first = instant(self[0])
-        for seen, fire in enumerate(self[:]):
+        for seen, fire in enumerate(_pick(self._walk, _ALL[self._ahead().start :])):  # whatever the step
             if seen >= _MANY or abs(instant(fire) - first) > _CENTURY:
                 remedy = "bound it first, with a slice such as fires[:10] or with between(schedule, start, end)"
                 raise CronError(f"cannot {action} an endless stream of fires", remedy=remedy)

@@ -45,7 +45,9 @@ def test_a_long_stream_turns_round():
     assert list(reversed(fires)) == list(fires)[::-1]
 
 
-@pytest.mark.parametrize("action", [list, sorted, Fires.count, reversed, lambda f: f[-1], lambda f: list(f[5::2])])
+@pytest.mark.parametrize(
+    "action", [list, sorted, Fires.count, reversed, lambda f: f[-1], lambda f: list(f[5 :: 10**9])]
+)
 @pytest.mark.parametrize("text", ["* * * * *", "0 0 29 2 *"])
 def test_an_endless_stream_says_how_to_bound_it(action, text):
     with pytest.raises(CronError, match="between"):
