@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import groupby, islice
 from typing import cast
 
-from cronfp.core.batches import Batch, flatten, from_on, listed, merged, singly, size, skip, subtracted
+from cronfp.core.batches import Batch, beyond, flatten, listed, merged, singly, size, skip, subtracted
 from cronfp.core.errors import CronError, quote
 from cronfp.core.expression import CronExpression
 from cronfp.core.moments import TICK, Instant, When, instant, moment, shift, time_at
@@ -61,7 +61,7 @@ class At(_Batched):
         return self.time.tzinfo
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
-        return _beyond(singly([_in_zone_of(start, self.time)]), start, reverse)
+        return beyond(singly([_in_zone_of(start, self.time)]), start, reverse)
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class Rolled(Derived):
         wide_stop = None if stop is None else instant(self.margin(time_at(stop, tz), ahead))
         fires = flatten(self.base.batches(self.margin(start, -ahead), wide_stop, reverse))
         days = groupby((moment(fire, tz) for fire in fires), self.target)
-        return _beyond((one_day(group) for _, group in days), start, reverse)
+        return beyond((one_day(group) for _, group in days), start, reverse)
 
 
 @dataclass(frozen=True)
@@ -174,10 +174,6 @@ class Every(Derived):
         else:
             batches = skip(self.base.batches(max(start, origin, key=instant), stop, False), -passed % self.n)
         return singly(islice(flatten(batches), 0, None, self.n))
-
-
-def _beyond(batches: Iterator[Batch], start: datetime, reverse: bool) -> Iterator[Batch]:
-    return from_on(batches, instant(start) + (-TICK if reverse else TICK), reverse)
 
 
 def _in_zone_of(start: datetime, anchor: datetime) -> datetime:

@@ -8,8 +8,7 @@ from cronfp.core.agenda import Kind, Slot, backlog, missed_between
 from cronfp.core.dag import DagDefinition
 from cronfp.core.events import Enrolled, Loaded
 from cronfp.core.lanes import Decided, Lane, State, drop, offer
-from cronfp.core.moments import TICK, Instant, instant, time_at
-from cronfp.core.queries import floor
+from cronfp.core.moments import TICK, Instant, floor, instant, time_at
 from cronfp.core.runs import History, dag_tag
 from cronfp.core.schedule import Schedule
 

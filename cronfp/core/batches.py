@@ -76,8 +76,9 @@ def up_to(batches: Iterator[Batch], limit: Instant, reverse: bool) -> Iterator[B
             return
 
 
-def from_on(batches: Iterator[Batch], limit: Instant, reverse: bool) -> Iterator[Batch]:
-    """The fires at `limit` and beyond."""
+def beyond(batches: Iterator[Batch], start: datetime, reverse: bool) -> Iterator[Batch]:
+    """The fires strictly beyond `start`, in real time."""
+    limit = instant(start) + (-TICK if reverse else TICK)
     for place, keys in batches:
         if rest := keys[_short_of((place, keys), limit, reverse) :]:
             yield place, rest

@@ -122,9 +122,7 @@ class Days:
         object.__setattr__(self, "pages", Pages(self.dom, self.dow, self.either))
 
     def __contains__(self, day: date) -> bool:
-        month, number = day.month, day.day
-        shape = (day.weekday() - number + 1) % 7, month_lengths(day.year)[month]
-        return month in self.month and _SINCE_FIRST[number] in self.pages[shape]
+        return day.month in self.month and _SINCE_FIRST[day.day] in self.pages[shape_of(day)]
 
     def __reduce__(self) -> tuple[object, ...]:
         return Days, (self.dom, self.month, self.dow, self.either)

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from cronfp.core.batches import Batch, flatten
 from cronfp.core.days import Days, Value
-from cronfp.core.moments import Instant, When, moment
+from cronfp.core.moments import Instant, When
 from cronfp.core.pipeline import times_of_day, walk
 from cronfp.core.schedule import Schedule
 from cronfp.core.zones import MINUTE, SECOND, change_over, identity
@@ -79,7 +79,7 @@ class CronExpression(Schedule):
         return SECOND if self.dialect == "seconds" else MINUTE
 
     def fires(self, start: When, *, reverse: bool = False) -> Iterator[datetime]:
-        yield from flatten(self._batches(moment(start, self.tz), None, reverse))
+        yield from flatten(self.batches(start, None, reverse))
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         times = times_of_day(self.second, self.minute, self.hour)

@@ -108,7 +108,7 @@ def value(field: Field, text: str) -> Sequence[int] | None:
     [5]
     """
     number = _number(field, text)
-    return None if number is None else [field.low if number > field.high else number]
+    return None if number is None else [field.wrap(number)]
 
 
 def span(field: Field, text: str) -> Sequence[int] | None:

@@ -30,6 +30,10 @@ class Lane:
     succeeded: Instant | None = None
     claimed: Sequence[tuple[Instant, Instant]] = ()
 
+    def is_held(self) -> bool:
+        """Whether a live run or a restart's pause keeps any other run from starting."""
+        return self.running is not None or self.elsewhere or self.resting
+
 
 @dataclass(slots=True)
 class State:
@@ -65,7 +69,7 @@ def drop(lane: Lane, status: str, reason: str, out: Decided, keep: int = 0) -> N
 
 def offer(state: State, lane: Lane, at: Instant) -> None:
     """Put a lane in line for a worker, if it has a run that is free to go."""
-    if lane.running or lane.elsewhere or lane.resting:
+    if lane.is_held():
         return
     lane.cancelling = False
     if lane.pause:
@@ -81,7 +85,7 @@ def launch(state: State, now: datetime, out: Decided) -> None:
     while state.ready and state.free_workers:
         lane = state.ready.popleft()
         lane.ready = False
-        if lane.queue and not (lane.running or lane.elsewhere or lane.resting):
+        if lane.queue and not lane.is_held():
             run = lane.running = lane.queue.pop(0)._replace(status="running", started=now)
             out[run.id] = run
             state.free_workers -= 1

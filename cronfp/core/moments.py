@@ -38,6 +38,11 @@ def shift(time: datetime, by: timedelta) -> datetime:
     return time_at(instant(time) + by, time.tzinfo)
 
 
+def floor(time: datetime, resolution: timedelta) -> datetime:
+    """The start of the minute or second that holds a time."""
+    return shift(time, -(timedelta(0, time.second, time.microsecond) % resolution))
+
+
 def moment(when: When, tz: tzinfo | None) -> datetime:
     """A plain `datetime` in `tz`, if there is one. A date, or ISO text with no offset, is wall time there."""
     if type(when) is datetime and isinstance(when.tzinfo, KNOWN_ZONES) and (tz is None or tz is when.tzinfo):

@@ -10,9 +10,8 @@ from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache, partial
 from itertools import chain
 
-from cronfp.core.batches import Batch, from_on, listed
+from cronfp.core.batches import Batch, beyond, listed
 from cronfp.core.days import Days, month_lengths
-from cronfp.core.moments import TICK, instant
 from cronfp.core.zones import DAY, SECOND, Change, change_near, steady
 
 Times = tuple[timedelta, ...]
@@ -58,8 +57,8 @@ def walk(days: Days, times: Times, fixed: bool, start: datetime, reverse: bool) 
     today, plain, matches = day_of(days, start.tzinfo, start.toordinal())
     if not plain:
         # Near a change, yesterday's fires can come after today's: start early, and cut by real time.
-        early, tick = (today + 2 * DAY, -TICK) if reverse else (today - 2 * DAY, TICK)
-        return from_on(_whole_days(days, times, fixed, early, reverse), instant(start) + tick, reverse)
+        early = today + 2 * DAY if reverse else today - 2 * DAY
+        return beyond(_whole_days(days, times, fixed, early, reverse), start, reverse)
     later, gone = _whole_days(days, times, fixed, today, reverse), start - today
     rest = times[: bisect_left(times, gone)][::-1] if reverse else times[bisect_right(times, gone) :]
     return chain([(today.__add__, rest)], later) if matches and rest else later

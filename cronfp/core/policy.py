@@ -17,7 +17,7 @@ from cronfp.core.errors import CronError, quote
 from cronfp.core.events import Cancel, Closing, Corrected, Decision, Elsewhere, Event, Finished, Loaded, Retired
 from cronfp.core.lanes import Decided, Lane, State, drop, finish, launch, offer, record
 from cronfp.core.moments import TICK, Instant, instant, time_at
-from cronfp.core.runs import Run, run_id
+from cronfp.core.runs import REMOVED, Run, run_id
 
 
 def check_workers(workers: int) -> None:
@@ -53,7 +53,7 @@ def step(state: State, now: datetime, events: Iterable[Event]) -> tuple[State, l
         _decide(state, slot, now, at, out)
     for load, _ in loads:
         for name in load.removed:
-            drop(state.lanes[name], "skipped", "the DAG was removed", out)
+            drop(state.lanes[name], "skipped", REMOVED, out)
     if state.ready:
         launch(state, now, out)
 
@@ -108,7 +108,7 @@ def _skip_reason(lane: Lane, slot: Slot, now: datetime) -> str | None:
 
 def _can_start_at_once(lane: Lane, slot: Slot) -> bool:
     """The short cut past the queue: nothing is ahead, and no later slot of this step can overrule it."""
-    ahead = lane.running or lane.queue or lane.elsewhere or lane.resting
+    ahead = lane.queue or lane.is_held()
     return not (ahead or slot.in_backlog or lane.dag.stop_schedule or lane.dag.restart_schedule)
 
 

@@ -1,11 +1,11 @@
 """The questions that one asks of a schedule: when next, when last, when between, and whether now."""
 
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from functools import lru_cache
 
 from cronfp.core.expression import CronExpression
 from cronfp.core.fires import Fires
-from cronfp.core.moments import TICK, When, instant, moment, shift, window
+from cronfp.core.moments import TICK, When, floor, instant, moment, shift, window
 from cronfp.core.parser import as_schedule, remembered
 from cronfp.core.pipeline import day_of
 from cronfp.core.schedule import Schedule
@@ -130,8 +130,3 @@ def _minutes_on(text: str, dialect: str, own: tzinfo | None, tz: tzinfo | None, 
 def _table(hours: tuple[int, ...], minutes: tuple[int, ...]) -> _Table:
     firing, silent = tuple(minute in minutes for minute in range(60)), (False,) * 60
     return tuple(firing if hour in hours else silent for hour in range(24))
-
-
-def floor(time: datetime, resolution: timedelta) -> datetime:
-    """The start of the minute or second that holds a time."""
-    return shift(time, -(timedelta(0, time.second, time.microsecond) % resolution))

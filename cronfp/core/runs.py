@@ -9,6 +9,9 @@ from cronfp.core.schedule import Schedule
 
 UNFINISHED = ("pending", "running")
 
+# Reasons that the store gives on taking over, and that the step or the simulator gives too.
+CRASHED, REMOVED = "the scheduler ended while it ran", "the DAG was removed"
+
 
 class Run(NamedTuple):
     """What became of one fire or, when `status` is `missed`, of `count` fires from `scheduled` to `last`.

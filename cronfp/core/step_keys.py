@@ -14,12 +14,12 @@ _STEP_KEYS = (
     *("output", "stdout", "stderr", "continue_on", "retry_policy", "preconditions", "timeout_sec"),
     *("signal_on_stop", "description", "log_output", "mail_on_error"),
 )
-_VERSIONED = "means different things in different versions of Dagu"
+VERSIONED = "means different things in different versions of Dagu"
 
 
 def read_step(table: Table, fallback_name: str) -> Step:
     if "run" in table and "params" in table:
-        raise table.error("params", f"with run, this {_VERSIONED}")
+        raise table.error("params", f"with run, this {VERSIONED}")
     table.only(_STEP_KEYS)
     if clash := "run" in table and next((key for key in ("command", "script", "shell") if key in table), None):
         raise table.error(clash, "this can't stand beside run", "keep one; run takes its shell from with.shell")
@@ -89,7 +89,7 @@ def read_env(table: Table) -> Iterator[tuple[str, str]]:
         if not name or "=" in name:
             raise table.error("env", f"{quote(name or value)} is not a variable", "write NAME: value or NAME=value")
         if "`" in value:
-            raise table.error("env", f"a backtick, as in {name}, {_VERSIONED}", "compute it in a step with output:")
+            raise table.error("env", f"a backtick, as in {name}, {VERSIONED}", "compute it in a step with output:")
         yield name, value
 
 
@@ -131,7 +131,7 @@ def read_conditions(table: Table) -> tuple[Condition, ...]:
         text = entry.text("condition") or ""
         expected = None if entry.get("expected") is None else (*_patterns(entry, "expected"), "")[0]
         if expected is not None and "`" in text + expected:
-            raise table.error("preconditions", f"a backtick beside expected {_VERSIONED}", "test it in a command")
+            raise table.error("preconditions", f"a backtick beside expected {VERSIONED}", "test it in a command")
         if expected is None and not text:
             raise table.error("preconditions", "there is no condition")
         return Condition(text, entry.text("expected") or expected, entry.flag("negate"))

@@ -18,7 +18,7 @@ from cronfp.core.events import Cancel, Closing, Event, Finished, Loaded, Retired
 from cronfp.core.lanes import State
 from cronfp.core.moments import TICK, Instant, When, ambiguous, instant, moment, stamp, time_at
 from cronfp.core.policy import check_workers, step
-from cronfp.core.runs import UNFINISHED, History, Run
+from cronfp.core.runs import CRASHED, UNFINISHED, History, Run
 from cronfp.core.timeline import fleet_window
 from cronfp.core.zones import Zone
 from cronfp.explore.load import Durations, duration_of
@@ -102,9 +102,7 @@ class Simulation:
             if at == down:
                 events.append(Closing())
         for run in (run for _, name in ends if (run := lanes[name].running)):
-            book[run.id] = run._replace(
-                status="interrupted", reason="the scheduler ended while it ran", finished=time_at(down, tz)
-            )
+            book[run.id] = run._replace(status="interrupted", reason=CRASHED, finished=time_at(down, tz))
 
     @cached_property
     def summary(self) -> list[Tally]:

@@ -7,9 +7,9 @@ from cronfp.core.algebra import At, Difference, Every, ExceptOn, Rolled, Union
 from cronfp.core.days import by_date, by_weekday, shape_of
 from cronfp.core.expression import CronExpression
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
-from cronfp.core.moments import When, instant, moment, stamp
+from cronfp.core.moments import When, floor, instant, moment, stamp
 from cronfp.core.parser import as_schedule
-from cronfp.core.queries import between, cron_match, floor
+from cronfp.core.queries import between, cron_match
 from cronfp.core.schedule import Schedule
 from cronfp.core.zones import DAY, SECOND, Change, Zone, change_over, zone_of
 from cronfp.explore.day_words import date_names, month_names, weekday_names

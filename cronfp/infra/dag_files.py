@@ -17,6 +17,7 @@ from cronfp.core.document import Table
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.parser import cron_parse
 from cronfp.core.planning import read_plan, sub_dags
+from cronfp.core.step_keys import VERSIONED
 from cronfp.core.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.dagu_home import dagu_home, settings_in
@@ -242,7 +243,7 @@ def _labels(table: Table, key: str) -> Iterator[str]:
 
 
 def _calls_another(dag: DagDefinition, call: str) -> DagDefinition:
-    refusal = f"run: {quote(call)} names another DAG, and means different things in different versions of Dagu"
+    refusal = f"run: {quote(call)} names another DAG, and {VERSIONED}"
     return replace(dag, plan=None, refusal=printable(refusal))
 
 

@@ -11,7 +11,7 @@ from cronfp.core.errors import printable
 from cronfp.core.events import Decision, Enrolled
 from cronfp.core.moments import TICK, Instant, instant, shift, time_at
 from cronfp.core.progress import StepResult
-from cronfp.core.runs import History, Run, dag_tag
+from cronfp.core.runs import CRASHED, REMOVED, History, Run, dag_tag
 from cronfp.core.schedule import Schedule
 from cronfp.core.spelling import is_edited, read_back, spell
 from cronfp.core.zones import DAY
@@ -96,9 +96,9 @@ class Ledger:
         """Close the records that the last scheduler left open and no DAG will adopt. Returns them."""
         known = set(names)
         ended = [
-            run._replace(status="interrupted", reason="the scheduler ended while it ran")
+            run._replace(status="interrupted", reason=CRASHED)
             if run.status == "running"
-            else run._replace(status="skipped", reason="the DAG was removed")
+            else run._replace(status="skipped", reason=REMOVED)
             for run in self._select("status IN ('pending', 'running') AND trigger != 'manual'")
             if run.status == "running" or run.dag not in known
         ]
