@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from cronfp.core.document import Node, Table
 from cronfp.core.environment import CONTEXT
@@ -23,8 +24,16 @@ _HANDLERS = ("init", "success", "failure", "abort", "exit")
 _MOST_STEPS = 2000
 
 
-def read_plan(layers: Sequence[Table]) -> tuple[Plan, list[str]]:
-    """A DAG's plan, and notes on it, from the `settings()` of any `base.yaml` files and then of its own."""
+class Reading(NamedTuple):
+    """A plan, notes on it, and the `run` values that Dagu 1.x would have taken for the name of another DAG."""
+
+    plan: Plan
+    notes: list[str]
+    calls: list[str]
+
+
+def read_plan(layers: Sequence[Table]) -> Reading:
+    """A DAG's plan, from the `settings()` of any `base.yaml` files and then of its own."""
     dag = layers[-1].only((*_DAG_KEYS, *SCHEDULE_KEYS, *_MAIL_KEYS))
 
     def holder(key: str) -> Table:
@@ -57,18 +66,14 @@ def read_plan(layers: Sequence[Table]) -> tuple[Plan, list[str]]:
         clean_up_time=holder("max_clean_up_time_sec").number("max_clean_up_time_sec", Plan(()).clean_up_time),
     )
     _check_references(plan)
-    tables = (*layers, *(table for group in groups for table in group))
+    step_tables = [table for group in groups for table in group]
+    tables = (*layers, *step_tables)
     mail = dict.fromkeys(table.spellings[key] for table in tables for key in _MAIL_KEYS if key in table)
     notes = [f"{', '.join(mail)}: no effect, as cronfp sends no mail"] if mail else []
     if guessed:
         notes.append("steps with no depends wait for the step above; `type: graph` runs them side by side")
-    return plan, notes
-
-
-def sub_dags(dag: Table) -> list[str]:
-    """The `run` values that Dagu 1.x would have taken for the name of another DAG."""
-    tables = (table for group in _groups(dag) for table in group)
-    return [text for table in tables for text in table.texts("run") if not re.search(r"\s", text)]
+    calls = [text for table in step_tables for text in table.texts("run") if not re.search(r"\s", text)]
+    return Reading(plan, notes, calls)
 
 
 def _groups(dag: Table) -> list[list[Table]]:

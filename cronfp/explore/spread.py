@@ -145,7 +145,7 @@ def _nudges(
     # A nudge can change a count only at the window's ends, and a distance only at a clock change.
     years = range(start.year, min(end.year + 2, 9999))
     changes = [midnight_of(change.start) for year in years if tz for change in changes_in(tz, year)]
-    nights = [(night - DAY, night + 2 * DAY) for night in changes]
+    windows = [(start, min(end, start + 2 * DAY)), *((night - DAY, night + 2 * DAY) for night in changes)]
     expected = between(old, start, end).count()
     for nudge in sorted(range(-reach, reach + 1), key=lambda n: (abs(n), -n))[1:]:
         hours, minutes = (sorted({*part}) for part in zip(*(divmod(t + nudge, 60) for t in times), strict=True))
@@ -154,7 +154,6 @@ def _nudges(
         changed = {HOUR: _written(hours, 23)} if tuple(hours) != old.hour else {}
         changed |= {MINUTE: _written(minutes, 59)} if tuple(minutes) != old.minute else {}
         new = cron_parse(rewritten(old, changed), tz=old.tz, dialect=old.dialect)
-        windows = [(start, min(end, start + 2 * DAY)), *nights]
         if between(new, start, end).count() == expected and all(_is_near(old, new, within, *w) for w in windows):
             yield nudge, new
 

@@ -16,7 +16,7 @@ from cronfp.core.dagu import read_dag, retention_days
 from cronfp.core.document import Table
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.parser import cron_parse
-from cronfp.core.planning import read_plan, sub_dags
+from cronfp.core.planning import read_plan
 from cronfp.core.step_keys import VERSIONED
 from cronfp.core.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
@@ -199,8 +199,7 @@ class DagFolder:
         bases: list[Table] = []
         try:
             bases = self._inherited(table)
-            plan, notes = read_plan([*bases, table])
-            calls = sub_dags(table)
+            plan, notes, calls = read_plan([*bases, table])
         except CronError as error:
             if error.path and former and former.dag:  # a broken edit of base.yaml
                 return former._replace(signature=signature, error=error)

@@ -48,7 +48,7 @@ def run_dag(due: Due) -> None:
         raise CronError(not_runnable(dag))
     if dag.plan is None:
         raise CronError(f"{dag.name} has no steps", remedy="load it from a file, or pass an action")
-    _perform(dag, dag.plan)
+    _perform(dag, dag.plan, _ticket())
 
 
 def not_runnable(dag: DagDefinition) -> str:
@@ -63,13 +63,19 @@ class Exec:
     words: tuple[str, ...]
 
     def __call__(self, due: Due) -> None:
-        ticket, (dag, when) = CURRENT.get() or Ticket(uuid4().hex), due
+        ticket, (dag, when) = _ticket(), due
         argv = fill_template(self.words, path=str(dag.path), name=dag.name, time=when.isoformat(), run_id=ticket.id)
-        _perform(dag, Plan((Step("exec", argv=argv),), dotenv=(), passthrough=None, clean_up_time=10), Path.cwd())
+        _perform(
+            dag, Plan((Step("exec", argv=argv),), dotenv=(), passthrough=None, clean_up_time=10), ticket, Path.cwd()
+        )
 
 
-def _perform(dag: DagDefinition, plan: Plan, cwd: Path | None = None) -> None:
-    ticket = CURRENT.get() or Ticket(uuid4().hex)
+def _ticket() -> Ticket:
+    """The ticket of the run that this thread is performing, or a new one outside any."""
+    return CURRENT.get() or Ticket(uuid4().hex)
+
+
+def _perform(dag: DagDefinition, plan: Plan, ticket: Ticket, cwd: Path | None = None) -> None:
     with ExitStack() as stack:
         ticket.has_processes = True
         stack.callback(setattr, ticket, "has_processes", False)
