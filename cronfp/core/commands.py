@@ -32,8 +32,8 @@ def invocations(step: Step, plan: Plan, scope: Scope) -> list[Invocation]:
     """The processes of a step, to run in turn."""
     if step.argv:
         return [Invocation(step.argv)]
-    if step.script is not None and step.commands:
-        program = tuple(expand(word, scope) for word in shlex.split(step.commands[0]))
+    if step.script is not None and step.interpreter:
+        program = tuple(expand(word, scope) for word in step.interpreter)
         return [_script(step.script, program, scope)]
     default = scope.env.get("DAGU_DEFAULT_SHELL") or scope.env.get("SHELL") or "sh"
     shell = tuple(expand(word, scope) for word in step.shell or plan.shell) or tuple(shlex.split(default))

@@ -34,13 +34,17 @@ class Retry(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One step. `depends` holds positions in the plan; `argv` is a command that no shell sees."""
+    """One step. `depends` holds positions in the plan; `argv` is a command that no shell sees.
+
+    `interpreter` is the command that is given the file of `script`, in place of a shell.
+    """
 
     name: str
     id: str | None = None
     depends: tuple[int, ...] = ()
     commands: tuple[str, ...] = ()
     script: str | None = None
+    interpreter: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
     shell: tuple[str, ...] = ()
     working_dir: str | None = None

@@ -28,16 +28,15 @@ def read_step(table: Table, fallback_name: str) -> Step:
         raise CronError(
             "a step has no command, run or script", field="steps", line=min(table.lines.values(), default=None)
         )
-    if script and commands:
-        _words(table, "command")
     stop_signal = (table.text("signal_on_stop") or "SIGTERM").upper()
     if stop_signal not in signal.Signals.__members__:
         raise table.error("signal_on_stop", f"unknown signal {quote(stop_signal)}", "write a name such as SIGINT")
     return Step(
         table.text("name") or table.text("id") or fallback_name,
         table.text("id"),
-        commands=commands,
+        commands=() if script else commands,
         script=script,
+        interpreter=tuple(word for text in commands for word in _split(table, "command", text)) if script else (),
         shell=read_shell(table) or read_shell(table.table("with").only(("shell", "shell_args"))),
         working_dir=table.text("working_dir"),
         env=tuple(read_env(table)),
@@ -56,8 +55,12 @@ def _words(table: Table, key: str) -> tuple[str, ...]:
     """A list of arguments, or text to be split into them as a shell would."""
     if isinstance(table.get(key), list):
         return table.texts(key)
+    return _split(table, key, table.text(key) or "")
+
+
+def _split(table: Table, key: str, text: str) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(table.text(key) or ""))
+        return tuple(shlex.split(text))
     except ValueError:
         raise table.error(key, "a quote is never closed") from None
 

@@ -35,6 +35,7 @@ def start(tmp_path):
         ("shell: bash -c\nsteps: [{script: echo a > o}, echo b >> o]", "a b"),
         ("steps: [{command: [echo a >> o, echo b >> o]}]", "a b"),
         ('steps: [{script: "#!/usr/bin/env bash\\necho ${BASH_VERSION:+bash} > o"}]', "bash"),
+        ("steps: [{command: [env, A=a, sh], script: echo $A > o}]", "a"),
         ("steps: [{command: sh -u, script: echo a > o}]", "a"),
         ("steps: [{shell: sh, command: false; echo a > o}]", "a"),
         ("steps: [{run: '[[ a ]] && echo a > o', with: {shell: bash}}]", "a"),
@@ -161,6 +162,7 @@ def test_no_process_outlives_a_stop(start, tmp_path):
         ("{run: x, depends: cmd_2}", "", "cycle"),
         ("{run: x, depends: cmd_1}", "type: chain", "depends"),
         ("'echo ${cmd_1.stdout}'", "", "cmd_1.stdout"),
+        ('{command: [sh, "\'"], script: x}', "", "never closed"),
         ("{name: empty}", "", "no command"),
     ],
 )
