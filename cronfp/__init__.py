@@ -8,31 +8,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cronfp.core.errors import CronError
-from cronfp.core.expression import CronExpression
-from cronfp.core.fires import Fires
-from cronfp.core.parser import cron_parse
-from cronfp.core.queries import between, cron_match, cron_next, next_fire, prev_fire
-from cronfp.core.schedule import Schedule
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.fires import Fires
+from cronfp.core.cron.grammar import cron_parse
+from cronfp.core.schedules.queries import between, cron_match, cron_next, next_fire, prev_fire
+from cronfp.core.schedules.schedule import Schedule
 
 if TYPE_CHECKING:
-    from cronfp.core.algebra import at
-    from cronfp.core.dag import DagDefinition, Due
-    from cronfp.core.runs import Run
-    from cronfp.core.timeline import timeline
-    from cronfp.explore.analysis import DstEffect, GapStats, ScheduleDiff, diff, dst_report, gaps
-    from cronfp.explore.explain import explain
-    from cronfp.explore.lint import Finding, lint
-    from cronfp.explore.load import Peak, busiest
-    from cronfp.explore.plots import plot_calendar, plot_load, plot_timeline
-    from cronfp.explore.simulation import Simulation, Tally, simulate
-    from cronfp.explore.spread import spread
-    from cronfp.explore.why import why
+    from cronfp.core.schedules.algebra import at
+    from cronfp.core.dags.definition import DagDefinition, Due
+    from cronfp.core.scheduling.records import Run
+    from cronfp.core.dags.timeline import timeline
+    from cronfp.explore.checks.measure import DstEffect, GapStats, ScheduleDiff, diff, dst_report, gaps
+    from cronfp.explore.english.explain import explain
+    from cronfp.explore.checks.lint import Finding, lint
+    from cronfp.explore.fleet.concurrency import Peak, busiest
+    from cronfp.explore.display.plots import plot_calendar, plot_load, plot_timeline
+    from cronfp.explore.fleet.simulation import Simulation, Tally, simulate
+    from cronfp.explore.fleet.spread import spread
+    from cronfp.explore.english.why import why
     from cronfp.infra.clock import Clock, FakeClock, SystemClock, now
-    from cronfp.infra.crontab import load_crontab
-    from cronfp.infra.dag_files import load_dags
-    from cronfp.infra.runner import run_dag
-    from cronfp.infra.scheduler import run_scheduler
-    from cronfp.infra.store import Store
+    from cronfp.infra.loaders.crontab import load_crontab
+    from cronfp.infra.loaders.dagu import load_dags
+    from cronfp.infra.runner.run import run_dag
+    from cronfp.infra.scheduler.run import run_scheduler
+    from cronfp.infra.store.store import Store
     from cronfp.infra.ticker import dag_ticker
 else:
 
@@ -48,24 +48,24 @@ else:
 
 # These load on first use, so that `import cronfp` brings in no YAML, SQLite, plotting or CLI library.
 _LAZY = {
-    "core.algebra": "at",
-    "core.dag": "DagDefinition Due",
-    "core.runs": "Run",
-    "core.timeline": "timeline",
-    "explore.analysis": "ScheduleDiff DstEffect GapStats diff dst_report gaps",
-    "explore.explain": "explain",
-    "explore.lint": "Finding lint",
-    "explore.load": "Peak busiest",
-    "explore.plots": "plot_calendar plot_load plot_timeline",
-    "explore.simulation": "Simulation Tally simulate",
-    "explore.spread": "spread",
-    "explore.why": "why",
+    "core.schedules.algebra": "at",
+    "core.dags.definition": "DagDefinition Due",
+    "core.scheduling.records": "Run",
+    "core.dags.timeline": "timeline",
+    "explore.checks.measure": "ScheduleDiff DstEffect GapStats diff dst_report gaps",
+    "explore.english.explain": "explain",
+    "explore.checks.lint": "Finding lint",
+    "explore.fleet.concurrency": "Peak busiest",
+    "explore.display.plots": "plot_calendar plot_load plot_timeline",
+    "explore.fleet.simulation": "Simulation Tally simulate",
+    "explore.fleet.spread": "spread",
+    "explore.english.why": "why",
     "infra.clock": "Clock FakeClock SystemClock now",
-    "infra.crontab": "load_crontab",
-    "infra.dag_files": "load_dags",
-    "infra.runner": "run_dag",
-    "infra.scheduler": "run_scheduler",
-    "infra.store": "Store",
+    "infra.loaders.crontab": "load_crontab",
+    "infra.loaders.dagu": "load_dags",
+    "infra.runner.run": "run_dag",
+    "infra.scheduler.run": "run_scheduler",
+    "infra.store.store": "Store",
     "infra.ticker": "dag_ticker",
 }
 _HOMES = {name: module for module, names in _LAZY.items() for name in names.split()}

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from cronfp import FakeClock, Store, SystemClock, dag_ticker, load_crontab, load_dags, next_fire, timeline
-from cronfp.infra.manual import start_dag
-from tests.model import iso, utc
+from cronfp.infra.scheduler.control import start_dag
+from tests.support.model import iso, utc
 
 CORPUS = Path(os.environ.get("CRONFP_CORPUS", "")).absolute()
 pytestmark = pytest.mark.skipif("CRONFP_CORPUS" not in os.environ, reason="CRONFP_CORPUS is not set")

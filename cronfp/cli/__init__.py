@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 import cronfp
-from cronfp.cli import looking, records, running
+from cronfp.cli import preview, records, running
 from cronfp.cli.output import complain
 from cronfp.core.errors import CronError
-from cronfp.infra.cards import cards
-from cronfp.infra.registry import write_registry
+from cronfp.infra.registry.cards import cards
+from cronfp.infra.registry.index import write_registry
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -45,8 +45,8 @@ def index(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The regist
     print(f"{len(written)} cards; {len(write_registry(folder, written))} files changed")
 
 
-app.command("next")(looking.next_)
-for _command in (looking.check, looking.simulate, running.run, running.start, records.history, records.logs, index):
+app.command("next")(preview.next_)
+for _command in (preview.check, preview.simulate, running.run, running.start, records.history, records.logs, index):
     app.command()(_command)
 
 

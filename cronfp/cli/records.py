@@ -11,13 +11,13 @@ from typer import Argument, Option
 
 from cronfp.cli.options import AsJson, State, Tz
 from cronfp.cli.output import remark, show, show_json
-from cronfp.core.durations import spell_duration
+from cronfp.core.times.durations import spell_duration
 from cronfp.core.errors import CronError, closest, printable, quote
-from cronfp.core.moments import instant, moment, stamp
-from cronfp.core.runs import Run
-from cronfp.core.zones import zone_of
-from cronfp.explore.words import columns
-from cronfp.infra.store import Store, default_state_file
+from cronfp.core.times.instants import instant, moment, stamp
+from cronfp.core.scheduling.records import Run
+from cronfp.core.times.zones import zone_of
+from cronfp.explore.english.words import columns
+from cronfp.infra.store.store import Store, default_state_file
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 

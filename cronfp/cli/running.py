@@ -9,17 +9,17 @@ from typer import Argument, Exit, Option
 
 from cronfp.cli.options import Dialect, Folder, State, Tz, Workers
 from cronfp.cli.records import show_logs
-from cronfp.core.commands import split_template
+from cronfp.core.steps.shell import split_template
 from cronfp.core.errors import CronError, quote
 from cronfp.infra.clock import SystemClock
-from cronfp.infra.cluster import dask_executor
-from cronfp.infra.dag_files import load_dags
-from cronfp.infra.dagu_home import dagu_home
-from cronfp.infra.manual import start_dag
-from cronfp.infra.runner import Exec, run_dag
-from cronfp.infra.scheduler import run_scheduler
-from cronfp.infra.signals import stop_signals
-from cronfp.infra.store import Store
+from cronfp.infra.scheduler.dask import dask_executor
+from cronfp.infra.loaders.dagu import load_dags
+from cronfp.infra.loaders.dagu_home import dagu_home
+from cronfp.infra.scheduler.control import start_dag
+from cronfp.infra.runner.run import Exec, run_dag
+from cronfp.infra.scheduler.run import run_scheduler
+from cronfp.infra.scheduler.signals import stop_signals
+from cronfp.infra.store.store import Store
 
 
 def run(

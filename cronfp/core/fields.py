@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cronfp.core.days import LastDay, NearestWeekday, NthWeekday, Value
+from cronfp.core.times.days import LastDay, NearestWeekday, NthWeekday, Value
 from cronfp.core.errors import CronError, closest, quote
 
 __all__ = [

@@ -1,1 +1,4 @@
-"""Tools for understanding schedules: words, findings, analysis, simulation and pictures."""
+"""Tools for understanding schedules. They build on `core` alone.
+
+Read `english`, `checks`, `fleet` and `display`. `tables` lays out rows for all of them.
+"""

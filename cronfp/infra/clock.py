@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Protocol
 
 from cronfp.core.errors import CronError, quote
-from cronfp.core.moments import When, instant, moment, shift
-from cronfp.core.zones import Zone, zone_of
+from cronfp.core.times.instants import When, instant, moment, shift
+from cronfp.core.times.zones import Zone, zone_of
 
 _PIECE = 1.0
 """The longest that `SystemClock` sleeps, in seconds, without looking at the wall clock."""

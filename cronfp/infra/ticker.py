@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable, Generator
 from datetime import datetime
 
-from cronfp.core.agenda import Agenda, Kind, Slot
-from cronfp.core.dag import DagDefinition, Dags, Due, active
-from cronfp.core.moments import When, instant, moment, time_at
+from cronfp.core.scheduling.agenda import Agenda, Kind, Slot
+from cronfp.core.dags.definition import DagDefinition, Dags, Due, active
+from cronfp.core.times.instants import When, instant, moment, time_at
 from cronfp.infra.clock import Clock, SystemClock, clock_time
-from cronfp.infra.journal import log_correction, log_missed, log_retirement
+from cronfp.infra.log import log_correction, log_missed, log_retirement
 
 OnMissed = Callable[[DagDefinition, datetime, datetime, int], object]
 

@@ -18,8 +18,8 @@ from cronsim import CronSim
 
 from cronfp import between, cron_match, cron_next, next_fire, simulate, timeline
 from tests.benchmarks.timing import best, heading, row, spell
-from tests.fleet import fleet
-from tests.model import MADRID, madrid
+from tests.support.fleet import fleet
+from tests.support.model import MADRID, madrid
 
 START, END = madrid("2027-01-01"), madrid("2028-01-01")
 

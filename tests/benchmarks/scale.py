@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cronfp import DagDefinition, FakeClock, busiest, cron_parse, dag_ticker, load_dags, next_fire, spread
 from tests.benchmarks.timing import best, heading, row, spell
-from tests.fleet import ZONES, fleet, hashed
-from tests.model import madrid
+from tests.support.fleet import ZONES, fleet, hashed
+from tests.support.model import madrid
 
 START = madrid("2027-01-04T00:00:30")
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from cronfp import Store, now
-from tests.processes import CRONFP, cronfp, eventually, is_alive, lines
+from tests.support.processes import CRONFP, cronfp, eventually, is_alive, lines
 
 
 class Site:

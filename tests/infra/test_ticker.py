@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from cronfp import CronError, DagDefinition, FakeClock, SystemClock, at, cron_parse, dag_ticker, timeline
-from tests.model import iso, madrid, utc
+from tests.support.model import iso, madrid, utc
 
 
 def ticking(dags, start, clock_type=FakeClock, **options):

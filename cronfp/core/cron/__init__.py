@@ -1,0 +1,7 @@
+"""From the text of a cron expression to the values that it allows. Nothing here knows of fires.
+
+A *field* is one word of the expression. A *dialect* is one system's choice of fields and of how to join the two
+day fields.
+
+Read `core.fields` first, then `dialects` and `grammar`. `diagnose` words the refusals.
+"""

@@ -1,0 +1,6 @@
+"""From other tools' documents to DAG definitions. The files themselves are read in `infra.loaders`.
+
+A *document* is a YAML tree whose scalars are all text, and a *table* is one of its maps.
+
+Read `document`, then `dagu`. `crontab` and `dotenv` stand alone.
+"""

@@ -1,0 +1,114 @@
+"""From a Dagu file's document to a `DagDefinition`. Only the name and the schedule keys can make this fail."""
+
+import re
+from datetime import datetime, timedelta, tzinfo
+from functools import lru_cache
+from pathlib import Path
+
+from cronfp.core.schedules.algebra import at
+from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
+from cronfp.core.formats.document import Node, Table
+from cronfp.core.times.durations import parse_duration
+from cronfp.core.errors import CronError, closest, quote
+from cronfp.core.cron.grammar import cron_parse
+from cronfp.core.formats.dagu.workflow import SCHEDULE_KEYS
+from cronfp.core.schedules.schedule import Schedule
+
+_KINDS = ("start", "stop", "restart")
+_MOST_ENTRIES = 1000
+
+
+def read_dag(table: Table, path: Path, tz: tzinfo, dialect: str) -> DagDefinition:
+    """The scheduling side of a DAG, from its file's `settings()`."""
+    for key in [key for key in table if key not in SCHEDULE_KEYS][:100]:
+        if meant := _slip_for(key):
+            raise table.error(key, "unknown key", f"did you mean {meant!r}?")
+    name = table.text("name") or path.stem
+    if name in (".", "..") or "/" in name or not name.isprintable() or not name.strip() or len(name) > 255:
+        raise table.error("name", f"{quote(name)} can't be a name", "write one short line with no slash")
+
+    notes: list[str] = []
+    schedules: dict[str, list[Schedule]] = {kind: [] for kind in _KINDS}
+    for kind, line, entry in _entries(table):
+        try:
+            schedule = _schedule(entry, kind, name, tz, dialect)
+        except CronError as error:
+            error.line = error.line or line
+            raise
+        if profile := isinstance(entry, Table) and entry.text("profile"):
+            notes.append(f"the schedule for profile {quote(profile)} is inactive")
+        else:
+            schedules[kind].append(schedule)
+    try:
+        window = parse_duration(text) if (text := table.text("catchup_window")) else None
+        return DagDefinition(
+            name,
+            schedules["start"],
+            path,
+            catchup_window=window,
+            overlap_policy=(table.text("overlap_policy") or "skip").strip().lower(),
+            skip_if_successful=table.flag("skip_if_successful"),
+            stop_schedule=schedules["stop"],
+            restart_schedule=schedules["restart"],
+            restart_wait=timedelta(seconds=table.number("restart_wait_sec")),
+            notes=tuple(notes),
+        )
+    except CronError as error:
+        error.field = error.field or "catchup_window"
+        error.line = error.line or table.lines.get(error.field)
+        raise
+
+
+def retention_days(layers: list[Table]) -> int:
+    """How long a DAG's records are kept. What is not a positive number keeps them for ever, losing nothing."""
+    stated = filter(None, (table.get("hist_retention_days") for table in reversed(layers)))
+    written = next(stated, str(RETENTION_DAYS))
+    return int(written) if isinstance(written, str) and re.fullmatch("[0-9]{1,6}", written) else 0
+
+
+@lru_cache(maxsize=1024)
+def _slip_for(key: str) -> str | None:
+    return closest(key, SCHEDULE_KEYS, cutoff=0.8)
+
+
+def _entries(table: Table) -> list[tuple[str, int, Node]]:
+    """The kind and line of each entry under `schedule`, whichever shape that has."""
+    node = table.get("schedule")
+    if isinstance(node, Table):
+        for key in node:
+            if key not in _KINDS:
+                remedy = "put the entry in a list, or under start, stop or restart"
+                raise node.error(key, "a schedule map has no such key", remedy)
+            if node[key] in (None, ""):
+                raise node.error(key, "there is no schedule here", "write one, or remove the key")
+        entries = [(kind, *entry) for kind in node for entry in node.numbered(kind)]
+    else:
+        entries = [("start", *entry) for entry in table.numbered("schedule")]
+    if len(entries) > _MOST_ENTRIES:
+        raise table.error("schedule", f"there are more than {_MOST_ENTRIES:,} entries")
+    return entries
+
+
+def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: str) -> Schedule:
+    if isinstance(entry, str):
+        return cron_parse(entry, tz=tz, dialect=dialect, key=name)
+    if not isinstance(entry, Table) or len(entry.keys() & {"expression", "at"}) != 1:
+        remedy = "write a cron expression, or a map with either expression or at"
+        raise CronError("cannot read this entry", field="schedule", remedy=remedy)
+    form = "at" if "at" in entry.only(("expression", "at", "kind", "profile")) else "cron"
+    if entry.text("kind") not in (None, form):
+        raise entry.error("kind", "this does not match the entry", f"write kind: {form}")
+    return _one_off(entry, kind) if form == "at" else _schedule(entry.text("expression") or "", kind, name, tz, dialect)
+
+
+def _one_off(entry: Table, kind: str) -> Schedule:
+    if kind != "start":
+        raise entry.error("at", f"a {kind} schedule can't be a one-off", "write a cron expression")
+    try:
+        time = datetime.fromisoformat(entry.text("at") or "")
+    except ValueError:
+        time = datetime.min
+    if time.tzinfo is None or time.second or time.microsecond:
+        remedy = "write it like 2027-03-01T09:00:00+01:00"
+        raise entry.error("at", f"{quote(entry['at'])} is not a whole minute with an offset", remedy)
+    return at(time)

@@ -1,0 +1,88 @@
+"""Points in time: reading them as people write them, and comparing them in real time.
+
+Two datetimes of one zone compare and subtract by wall time, so the two passes of a repeated hour
+look equal. Everything that orders, merges or measures fires goes through `instant` instead.
+"""
+
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from cronfp.core.errors import CronError, quote
+from cronfp.core.times.zones import KNOWN_ZONES, zone_of
+
+When = datetime | date | str
+Instant = timedelta
+
+TICK = timedelta.resolution
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = datetime(1970, 1, 1)
+
+
+def instant(time: datetime) -> Instant:
+    """The time since 1970. Unlike `timestamp()` it is exact, and asks the machine nothing about naive times."""
+    return time - (_NAIVE_EPOCH if time.tzinfo is None else EPOCH)
+
+
+def time_at(since_epoch: Instant, tz: tzinfo | None) -> datetime:
+    """The inverse of `instant`, held within the range of `datetime`."""
+    try:
+        return _NAIVE_EPOCH + since_epoch if tz is None else (EPOCH + since_epoch).astimezone(tz)
+    except OverflowError:
+        late = since_epoch > timedelta(0)
+        edge = (datetime.max if late else datetime.min).replace(tzinfo=tz)
+        beyond = since_epoch - instant(edge)
+        return edge + (min if late else max)(beyond, timedelta(0))
+
+
+def shift(time: datetime, by: timedelta) -> datetime:
+    """A time moved by real, not wall, time."""
+    return time_at(instant(time) + by, time.tzinfo)
+
+
+def floor(time: datetime, resolution: timedelta) -> datetime:
+    """The start of the minute or second that holds a time."""
+    return shift(time, -(timedelta(0, time.second, time.microsecond) % resolution))
+
+
+def moment(when: When, tz: tzinfo | None) -> datetime:
+    """A plain `datetime` in `tz`, if there is one. A date, or ISO text with no offset, is wall time there."""
+    if type(when) is datetime and isinstance(when.tzinfo, KNOWN_ZONES) and (tz is None or tz is when.tzinfo):
+        return when
+    if isinstance(when, str):
+        try:
+            parsed = datetime.fromisoformat(when.strip())
+        except ValueError:
+            remedy = "write it like 2027-03-28, 2027-03-28T09:30 or 2027-03-28T09:30+02:00"
+            raise CronError(f"cannot read {quote(when)} as a time", remedy=remedy) from None
+        return moment(parsed, tz) if parsed.tzinfo else parsed.replace(tzinfo=tz)
+    if not isinstance(when, date) or when != when:  # pandas' NaT is a datetime unequal to itself
+        raise CronError(f"{quote(when)} is not a time", remedy="pass a datetime, a date or ISO 8601 text")
+    if not isinstance(when, datetime):
+        return datetime.combine(when, time(), tz)
+    wall, offset = datetime.combine(when.date(), when.time()), when.utcoffset()
+    if offset is not None:
+        return time_at(instant(wall) - offset, tz or zone_of(when.tzinfo))
+    if tz is not None:
+        raise ambiguous(wall, tz)
+    return wall
+
+
+def ambiguous(naive: datetime, tz: tzinfo | None) -> CronError:
+    """The refusal of a time with no zone beside something that has one."""
+    remedy = "pass an aware datetime, or a date or ISO text together with a zone (tz=)"
+    return CronError(f"{naive.isoformat()} is naive, which is ambiguous beside {tz}", remedy=remedy)
+
+
+def window(start: When, end: When, tz: tzinfo | None) -> tuple[datetime, datetime]:
+    """Both ends of a window in one zone: `tz`, or else that of the first end to have one."""
+    tz = tz or moment(start, None).tzinfo or moment(end, None).tzinfo
+    return moment(start, tz), moment(end, tz)
+
+
+def stamp(time: datetime) -> str:
+    """A time for people to read: ISO 8601 with a space, and seconds only when there are some."""
+    return time.isoformat(" ", "seconds" if time.second else "minutes")
+
+
+def epoch_for(time: datetime) -> datetime:
+    """What `instant` subtracts from times like this one, for doing many at once."""
+    return _NAIVE_EPOCH if time.tzinfo is None else EPOCH

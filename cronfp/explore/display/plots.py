@@ -1,0 +1,203 @@
+"""Pictures, with matplotlib. The colours are viridis and those of Okabe and Ito, which suit colour-blind eyes."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta, tzinfo
+from textwrap import fill, shorten
+from typing import TYPE_CHECKING
+
+from cronfp.core.dags.definition import Dags, Due, definitions
+from cronfp.core.errors import CronError, printable
+from cronfp.core.fields import DAY_OF_WEEK, MONTH
+from cronfp.core.times.instants import When, instant, moment
+from cronfp.core.cron.grammar import as_schedule
+from cronfp.core.schedules.queries import between
+from cronfp.core.scheduling.records import Run
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.dags.timeline import fleet_window, timeline
+from cronfp.core.times.zones import DAY, Zone, zone_of
+from cronfp.explore.checks.measure import check_year
+from cronfp.explore.english.explain import explain
+from cronfp.explore.fleet.concurrency import Durations, occupancy
+from cronfp.explore.fleet.simulation import Simulation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_COLUMNS = 2000
+"""More marks across than this can't be told apart, so they are merged before drawing."""
+_LABELLED_ROWS = 60
+_BLUE, _NAN = "#0072B2", float("nan")
+_STYLES = {  # a shape as well as a colour for each status
+    "due": (_BLUE, "|"),
+    "success": (_BLUE, "|"),
+    "running": ("#56B4E9", ">"),
+    "pending": ("#009E73", "."),
+    "skipped": ("#E69F00", "o"),
+    "missed": ("#D55E00", "x"),
+    "cancelled": ("#009E73", "s"),
+    "interrupted": ("#CC79A7", "D"),
+    "failed": ("#000000", "v"),
+}
+
+
+def _axes(ax: Axes | None, height: float) -> Axes:
+    try:
+        from matplotlib import pyplot
+    except ImportError:
+        remedy = 'install the plot extra: pip install ".[plot]" in cronfp\'s folder, or pip install matplotlib'
+        raise CronError("plotting needs matplotlib", remedy=remedy) from None
+    return ax or pyplot.subplots(figsize=(10, height), layout="constrained")[1]
+
+
+def _plain(text: str) -> str:
+    """Users' text, kept from being read as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def _time_axis(ax: Axes, tz: tzinfo | None) -> None:
+    """The x values are days since 1970, matplotlib's own measure, so the axis runs in real time."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator(tz=tz or "UTC")
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, tz=tz or "UTC"))
+    ax.set_xlabel(f"Time ({tz or 'wall clock, no zone'})")
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def plot_calendar(schedule: Schedule | str, year: int, *, tz: Zone | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a year as a heat map of fires per day. Needs the `plot` extra.
+
+    Args:
+        schedule: A schedule, or the text of a cron expression.
+        year: The year.
+        tz: The zone whose days are counted, and that of a schedule without one.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    >>> plot_calendar("0 9 * * mon", 2027).get_title()
+    'At 09:00 on Mondays: 52 fires in 2027'
+    """
+    check_year(year)
+    schedule, ax, first = as_schedule(schedule), _axes(ax, 2.7), date(year, 1, 1)
+    from matplotlib import colormaps
+    from matplotlib.ticker import MaxNLocator
+
+    start, end = fleet_window([schedule], first, date(year + 1, 1, 1), tz)
+    counts = Counter(moment(fire, start.tzinfo).date() for fire in between(schedule, start, end))
+    monday = first - first.weekday() * DAY
+    days = [[monday + (7 * week + row) * DAY for week in range(54)] for row in range(7)]
+    grid = [[counts[day] if day.year == year else _NAN for day in row] for row in days]
+    least, most = min(counts.values(), default=1), max(counts.values(), default=1)
+    colours = colormaps["viridis"].resampled(min(most - least + 1, 256)).with_extremes(under="#e4e4e4")
+    edges = [n - 0.5 for n in range(55)]
+    mesh = ax.pcolormesh(edges, edges[:8], grid, cmap=colours, vmin=least - 0.5, vmax=most + 0.5, ec="white", lw=1)
+    label = "Fires per day (grey: none)"
+    ax.figure.colorbar(mesh, ax=ax, label=label, ticks=MaxNLocator(5, integer=True, min_n_ticks=1), pad=0.01, aspect=12)
+    ax.set_xticks([(date(year, m, 15) - monday).days / 7 - 0.5 for m in range(1, 13)], [n[:3] for n in MONTH.names])
+    ax.set_yticks(range(7), [DAY_OF_WEEK.names[(row + 1) % 7][:3] for row in range(7)])
+    title = f"{shorten(explain(schedule), 190)}: {counts.total():,} fires in {year}"
+    ax.set_title(fill(_plain(title), 110), fontsize=10)
+    ax.set(xlabel=f"Week of {year} ({start.tzinfo or 'wall clock, no zone'})", ylabel="Day", ylim=(6.5, -0.5))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def plot_timeline(runs_or_dues: Iterable[Run | Due], *, tz: Zone | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a row of runs for each DAG, by status, with a simulation's outages shaded. Needs the `plot` extra.
+
+    Args:
+        runs_or_dues: A simulation, a store's runs, or the pairs of a bounded `timeline`.
+        tz: The zone of the time axis. By default, that of the simulation or of the first item.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    >>> plot_timeline(timeline({"a": "0 * * * *"}, "2027-01-01", "2027-01-02", tz="UTC")).get_xlabel()
+    'Time (UTC)'
+    """
+    simulation = runs_or_dues if isinstance(runs_or_dues, Simulation) else None
+    zone = zone_of(tz) or (simulation.start.tzinfo if simulation else None)
+    spans: defaultdict[str, list[tuple[str, float, float]]] = defaultdict(list)
+    for item in runs_or_dues:
+        name, status, first, last = _span(item)
+        spans[status].append((name, instant(first) / DAY, instant(last) / DAY))
+        zone = zone or first.tzinfo
+    everything = [span for some in spans.values() for span in some]
+    rows = {name: row for row, name in enumerate(sorted({name for name, _, _ in everything}))}
+    width = max((last for *_, last in everything), default=0) - min((first for _, first, _ in everything), default=0)
+    grain, shown = width / _COLUMNS or 1e-6, min(len(rows), _LABELLED_ROWS)
+    ax = _axes(ax, 1.7 + (0.35 if shown < 20 else 0.18) * shown)
+    thick = min(10, 500 / (len(rows) or 1))
+    for status, (colour, marker) in _STYLES.items():
+        if marks := sorted({(rows[name], round(a / grain), round(b / grain)) for name, a, b in spans[status]}):
+            xs = [x for _, a, b in marks for x in (a * grain, b * grain, _NAN)]
+            ys = [y for row, _, _ in marks for y in (row, row, _NAN)]
+            is_stretch = status == "missed"
+            ax.plot(xs, ys, color=colour, lw=1.5 if is_stretch else thick, solid_capstyle="butt", alpha=0.6)
+            every = 1 if is_stretch else 3
+            size = thick * (1 if marker == "|" else 0.6)
+            ax.plot(xs[::every], ys[::every], marker, color=colour, ms=size, label=status)
+    for n, (down, up) in enumerate(simulation.outages if simulation else ()):
+        ax.axvspan(
+            instant(down) / DAY, instant(up) / DAY, color="#888888", alpha=0.2, lw=0, label=None if n else "outage"
+        )
+    labelled = list(rows)[:: -(-len(rows) // _LABELLED_ROWS) or 1]
+    ax.set_yticks([rows[name] for name in labelled], [_plain(name[:40]) for name in labelled])
+    ax.set(
+        title="Fires by DAG" if spans["due"] else "Runs by DAG and status",
+        ylabel="DAG",
+        ylim=(max(len(rows), 1) - 0.5, -0.5),
+    )
+    _time_axis(ax, zone)
+    if rows:
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=10 / thick)
+    return ax
+
+
+def _span(item: Run | Due) -> tuple[str, str, datetime, datetime]:
+    if isinstance(item, Due):
+        return item.dag.name, "due", item.time, item.time
+    return item.dag, item.status, item.started or item.scheduled, item.finished or item.started or item.last
+
+
+def plot_load(
+    dags: Dags, start: When, end: When, *, durations: Durations = None, tz: Zone | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw how many DAGs are running over time. Needs the `plot` extra.
+
+    Args:
+        dags: DAG definitions, or a mapping of name to schedule.
+        start: The first moment of the window.
+        end: The first moment after it.
+        durations: A `timedelta` by name, or a function of the `Due`. Without one, a run takes an instant.
+        tz: The zone for dates, text without an offset, schedules without a zone, and the time axis.
+        ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes.
+
+    >>> plot_load({"a": "0 * * * *", "b": "0 9 * * *"}, "2027-01-01", "2027-01-02").get_title()
+    'DAGs running at once (peak 2)'
+    """
+    fleet, ax = definitions(dags), _axes(ax, 3.2)
+    start, end = fleet_window((dag.schedule for dag in fleet), start, end, tz)
+    origin, grain = instant(start), max(instant(end) - instant(start), timedelta(seconds=1)) / _COLUMNS
+    heights, column, level = [0] * _COLUMNS, 0, 0  # each column shows the most that ran during it
+    for at, _, names in occupancy(timeline(fleet, start, end), durations):
+        reached = min((at - origin) // grain, _COLUMNS - 1)
+        heights[column + 1 : reached + 1] = [level] * (reached - column)
+        column, level = reached, len(names)
+        heights[column] = max(heights[column], level)
+    edges = [(origin + n * grain) / DAY for n in range(_COLUMNS + 1)]
+    ax.stairs(heights, edges, fill=True, color=_BLUE, ec=_BLUE, lw=0.6)
+    ax.set(title=f"DAGs running at once (peak {max(heights)})", ylabel="DAGs running")
+    ax.locator_params(axis="y", integer=True)
+    _time_axis(ax, start.tzinfo)
+    return ax

@@ -1,0 +1,73 @@
+"""The date half of an expression, in English."""
+
+from collections.abc import Sequence
+
+from cronfp.core.times.days import Days, LastDay, NearestWeekday, NthWeekday, Rule, Value
+from cronfp.core.fields import DAY_OF_WEEK, MONTH
+from cronfp.explore.english.words import listing, ordinal, ranges
+
+ALL_DATES, ALL_WEEKDAYS = tuple(range(1, 32)), tuple(range(7))
+_NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", None: "last"}
+
+
+def describe_days(days: Days) -> str:
+    """On which days it fires, as the end of a sentence. Empty for every day."""
+    months = month_names(days.month) if len(days.month) < 12 else ""
+    only_in = f", but only in {months}" if months else ""
+    if days.either:
+        always = " (that is, every day)" if set(ALL_DATES) <= {*days.dom} or set(ALL_WEEKDAYS) <= {*days.dow} else ""
+        return f" on {date_names(days.dom)} of the month or {_on_weekdays(days.dow, 'the month')}{always}{only_in}"
+    if days.dow == ALL_WEEKDAYS:
+        if days.dom == ALL_DATES:
+            return months and f" in {months}"
+        return f" on {date_names(days.dom)} of {months or 'every month'}"
+    if days.dom != ALL_DATES:
+        dates, weekdays = date_names(days.dom, "or"), weekday_names(days.dow, "or")
+        return (
+            f" on days that are both {dates} of the month and {'a ' * isinstance(days.dow[0], int)}{weekdays}{only_in}"
+        )
+    if not isinstance(days.dow[0], int):
+        return f" {_on_weekdays(days.dow, months or 'every month')}"
+    weekdays = _on_weekdays(days.dow, "the month")
+    is_one_run = weekdays.split()[2:-1] == ["through"]
+    return f"{f', {weekdays[3:]}' if is_one_run else f' {weekdays}'}{months and f' in {months}'}"
+
+
+def month_names(months: Sequence[int]) -> str:
+    """January through March and July."""
+    return listing(ranges(months, lambda month: MONTH.names[month - 1]))
+
+
+def date_names(dom: Sequence[Value], joint: str = "and") -> str:
+    """The 1st, 15th and the last day."""
+    numbers = tuple(item for item in dom if isinstance(item, int))
+    phrases = [_rule(item) for item in dom if not isinstance(item, int)]
+    for kind, first in (("odd", 1), ("even", 2)):
+        if numbers == tuple(range(first, 32, 2)):
+            return listing([f"the {kind} days" if joint == "and" else f"an {kind} day", *phrases], joint)
+    return ("the " if numbers else "") + listing([*ranges(numbers, ordinal), *phrases], joint)
+
+
+def weekday_names(dow: Sequence[Value], joint: str = "and", ending: str = "") -> str:
+    """Monday through Wednesday and the last Friday. A run may go through the weekend."""
+    numbers = {item for item in dow if isinstance(item, int)}
+    first = next((day for day in range(1, 8) if day % 7 in numbers and day - 1 not in numbers), 1)
+    week = [day for day in range(first, first + 7) if day % 7 in numbers]
+    names = ranges(week, lambda day: DAY_OF_WEEK.names[day % 7])
+    plain = [name if " " in name else name + ending for name in names]
+    return listing([*plain, *(_rule(item) for item in dow if not isinstance(item, int))], joint)
+
+
+def _on_weekdays(dow: Sequence[Value], month: str) -> str:
+    names = weekday_names(dow, ending="s")
+    return f"on {names}" if isinstance(dow[-1], int) else f"on {names} of {month}"
+
+
+def _rule(rule: Rule) -> str:
+    match rule:
+        case LastDay(before):
+            return f"the {ordinal(before + 1)}-to-last day" if before else "the last day"
+        case NearestWeekday(day):
+            return f"the weekday nearest the {ordinal(day)}" if day else "the last weekday"
+        case NthWeekday(weekday, nth):
+            return f"the {_NTH[nth]} {DAY_OF_WEEK.names[weekday]}"

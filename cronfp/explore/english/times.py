@@ -1,0 +1,77 @@
+"""The time half of an expression, in English."""
+
+from collections.abc import Sequence
+
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.explore.english.words import counted, listing, ranges, runs, stride
+
+_HOUR, _DAY = 3600, 86400
+
+
+def describe_times(expression: CronExpression) -> str:
+    """When in the day it fires. `*/30 9-17` and `0,30 9-17` differ at a clock change, so they never read alike."""
+    fields, fixed = (expression.second, expression.minute, expression.hour), expression.fixed_time
+    phrase = _phrase(*fields, fixed)
+    usually_fixed = not (_is_star_step(expression.minute, 60) or _is_star_step(expression.hour, 24))
+    if fixed != usually_fixed and phrase == _phrase(*fields, usually_fixed):
+        return f"{phrase} ({'as fixed times' if fixed else 'following real time'} when the clocks change)"
+    return phrase
+
+
+def _is_star_step(values: Sequence[int], size: int) -> bool:
+    return len(values) > 1 and tuple(values) == tuple(range(0, size, values[1] - values[0]))
+
+
+def _clock(seconds: int) -> str:
+    plain = f"{seconds // _HOUR:02}:{seconds // 60 % 60:02}"
+    return f"{plain}:{seconds % 60:02}" if seconds % 60 else plain
+
+
+def _every(seconds: int) -> str:
+    size, unit = next(pair for pair in ((_HOUR, "hour"), (60, "minute"), (1, "second")) if seconds % pair[0] == 0)
+    return f"every {unit if seconds == size else counted(seconds // size, unit)}"
+
+
+def _past(values: Sequence[int], unit: str) -> str:
+    return f"at {counted(values[0], unit) if len(values) == 1 else f'{listing(ranges(values))} {unit}s'} past"
+
+
+def _phrase(seconds: Sequence[int], minutes: Sequence[int], hours: Sequence[int], fixed: bool) -> str:
+    times = [h * _HOUR + m * 60 + s for h in hours for m in minutes for s in seconds]
+    step = stride(times) or 0
+    if step * len(times) == _DAY and not fixed:
+        return _round_the_clock(step, times[0])
+    if len(times) <= (4 if step == _HOUR else 8 if len(minutes) == 1 else 6):
+        return f"at {listing(map(_clock, times))}"
+    if tuple(seconds) != (0,) and not step:
+        return f"{_past(seconds, 'second')} the minute, {_phrase((0,), minutes, hours, fixed)}"
+
+    def stretch(run: Sequence[int]) -> str:
+        within = [time for time in times if time // _HOUR in run]
+        return f"from {_clock(within[0])} through {_clock(within[-1])}"
+
+    blocks = runs(hours)
+    spelled_out = fixed and 1 < len(minutes) <= 6 and _is_star_step(minutes, 60) and tuple(seconds) == (0,)
+    if step and not spelled_out:
+        return f"{_every(step)} {stretch(hours)}"
+    in_hour = _HOUR if len(minutes) == 1 else 60 * (stride(minutes) or 0)
+    is_even = in_hour * len(minutes) == _HOUR and all(len(block) * len(minutes) > 1 for block in blocks)
+    if is_even and len(blocks) <= 3 and not spelled_out:
+        return f"{_every(in_hour)} {listing(map(stretch, blocks))}"
+    if len(minutes) == 1:
+        return f"at {listing(map(_clock, times))}"
+    if len(hours) == 24:
+        return f"{_past(minutes, 'minute')} every hour"
+    if len(blocks) == 1 and len(hours) > 1:
+        return f"{_past(minutes, 'minute')} each hour {stretch(hours)}"
+    return f"{_past(minutes, 'minute')} {listing(ranges(hours, lambda hour: _clock(hour * _HOUR)))}"
+
+
+def _round_the_clock(step: int, first: int) -> str:
+    if step == _HOUR and first % 60 == 0:
+        return f"{_past([first // 60], 'minute')} every hour" if first else "every hour, on the hour"
+    if first == 0 and step < _HOUR:
+        return _every(step)
+    if step < _HOUR and first % 60 == 0:
+        return f"{_every(step)}, starting {_past([first // 60], 'minute')} the hour"
+    return f"{_every(step)}, starting at {_clock(first)}"

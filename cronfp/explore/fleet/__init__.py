@@ -1,0 +1,6 @@
+"""Many DAGs together.
+
+A *fleet* is the DAGs that share some machines, and a *peak* is an instant at which many of them run.
+
+Read `concurrency`, `spread` and `simulation`.
+"""

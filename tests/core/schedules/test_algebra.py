@@ -1,0 +1,124 @@
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from itertools import count
+
+import holidays
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cronfp import CronError, Schedule, at, between, cron_match, cron_next, cron_parse, next_fire, prev_fire
+from tests.support.model import MADRID, crons, iso, later, madrid, near_changes, utc
+
+
+def assert_fires(schedule, start, end, want):
+    """The same fires forwards, backwards, counted and matched."""
+    stamps = [fire.timestamp() for fire in want]
+    assert [fire.timestamp() for fire in between(schedule, start, end)] == stamps
+    assert between(schedule, start, end).count() == len(want)
+    assert [fire.timestamp() for fire in prev_fire(schedule, end)[: len(want)]] == stamps[::-1]
+    assert all(cron_match(schedule, fire.astimezone(start.tzinfo)) for fire in want[:5])
+
+
+@given(crons(any_day=True), crons(any_day=True), near_changes(), st.sampled_from([None, MADRID]))
+def test_union_and_difference_agree_with_sets(a, b, start, other_zone):
+    end = later(start, days=2)
+    ours = {fire.timestamp(): fire for fire in a.fires(start, end)}
+    theirs = {fire.timestamp(): fire for fire in b.fires(start.astimezone(other_zone or start.tzinfo), end)}
+    left, right = cron_parse(a.text), cron_parse(b.text, tz=other_zone)
+    either = [(theirs | ours)[key] for key in sorted(ours | theirs)]
+    assert_fires(left | right, start, end, either)
+    assert iso(between(left | right, start, end)) == iso(either)
+    assert_fires(left - right, start, end, [fire for key, fire in ours.items() if key not in theirs])
+
+
+@given(crons(any_day=True), near_changes(), st.integers(1, 4), st.integers(0, 40))
+def test_every_and_except_on_agree_with_lists(cron, start, n, hours):
+    end, middle = later(start, days=2), later(start, hours=hours)
+    fires, schedule = cron.fires(start, end), cron_parse(cron.text)
+    assert_fires(
+        schedule.every(n, since=start), middle, end, [f for f in fires[::n] if f.timestamp() >= middle.timestamp()]
+    )
+    assert_fires(schedule.except_on([middle.date()]), start, end, [f for f in fires if f.date() != middle.date()])
+
+
+@given(crons(), st.sampled_from(["previous", "next"]), st.sets(st.integers(1, 28), max_size=6), st.integers(0, 200))
+def test_roll_agrees_with_moving_each_fire(cron, to, days_off, hours):
+    closed, start = {date(2027, 2, day) for day in days_off}, utc("2027-02-01") + timedelta(hours=hours)
+    end, schedule = start + timedelta(days=9), cron_parse("30 " + cron.text.partition(" ")[2])
+
+    def rolled(fire):
+        tries = (fire + timedelta(days=n if to == "next" else -n) for n in count())
+        return next(time for time in tries if time.weekday() < 5 and time.date() not in closed)
+
+    moved = sorted({rolled(fire) for fire in between(schedule, utc("2027-01-01"), utc("2027-04-01"))})
+    assert_fires(schedule.roll(closed, to), start, end, [fire for fire in moved if start <= fire < end])
+
+
+def test_the_last_business_day_of_each_month():
+    payday = cron_parse("0 18 L * *", tz="America/New_York").roll(holidays.US())
+    days = [f"{fire:%m-%d}" for fire in between(payday, "2027-01-01", "2028-01-01")]
+    assert len(days) == 12 and {"05-28", "12-30"} < set(days)
+
+
+def test_a_rolled_fire_keeps_the_time_that_was_written():
+    nightly = cron_parse("30 2 * * *", tz=MADRID).roll()
+    assert iso(between(nightly, "2027-03-26", "2027-03-29")) == ["2027-03-26T02:30:00+01:00"]
+    into_a_gap = cron_parse("30 0 * * sat", tz="Africa/Cairo").roll()
+    assert iso([cron_next(into_a_gap, "2025-04-24")]) == ["2025-04-25T01:00:00+03:00"]
+
+
+def test_a_fortnight_across_new_year_and_a_clock_change():
+    fortnightly = cron_parse("0 9 * * mon", tz=MADRID).every(2, since="2026-12-21")
+    fires = list(between(fortnightly, "2026-01-01", "2027-04-20"))
+    assert fires == [madrid("2026-12-21T09:00") + timedelta(weeks=2 * n) for n in range(9)]
+    assert list(prev_fire(fortnightly, "2027-04-20")) == fires[::-1]
+
+
+def test_dates_may_be_text_or_datetimes():
+    schedule = cron_parse("@daily").except_on(["2027-01-02", datetime(2027, 1, 3, 12)])
+    assert cron_next(schedule, "2027-01-01") == datetime(2027, 1, 4)
+
+
+def test_excluding_everything_raises_unless_the_window_ends_first():
+    nothing = cron_parse("* * * * *") - "* * * * *"
+    assert list(between(nothing, "2027-01-01", "2027-02-01")) == []
+    with pytest.raises(CronError, match="million"):
+        cron_next(nothing, "2027-01-01")
+
+
+def test_one_offs():
+    first, second = at(madrid("2027-10-31T02:30")), at(madrid("2027-10-31T02:30", fold=1))
+    assert first != second and next_fire(first | second | first, "2027-01-01").count() == 2
+    assert iso(next_fire(at("2027-06-01T09:00"), madrid("2027-01-01"))) == ["2027-06-01T09:00:00+02:00"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda s: s.every(0, since="2027-01-01"),
+        lambda s: s.roll(to="nearest"),
+        lambda s: s.except_on("2027-01-01"),
+        lambda s: s | 5,
+        lambda s: next_fire(s | "TZ=UTC @daily", datetime(2027, 1, 1)),
+    ],
+)
+def test_bad_arguments_raise_at_the_call(make):
+    with pytest.raises(CronError):
+        make(cron_parse("@daily"))
+
+
+@dataclass
+class Interval(Schedule):
+    tz: tzinfo
+    seconds: int
+
+    def fires(self, start, *, reverse=False):
+        first = -(-start.timestamp() // self.seconds) - 1 if reverse else start.timestamp() // self.seconds + 1
+        for n in count(first, -1 if reverse else 1):
+            yield datetime.fromtimestamp(n * self.seconds, self.tz)
+
+
+def test_a_users_own_schedule_inherits_everything():
+    start, end = madrid("2027-01-01T01:00"), madrid("2027-01-01T07:00")
+    assert_fires(Interval(MADRID, 5400) - "0 * * * *", start, end, [later(start, hours=h) for h in (1.5, 4.5)])

@@ -1,0 +1,120 @@
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+import pandas
+import pytest
+import pytz
+from dateutil import tz as dateutil_tz
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cronfp import CronError, between, cron_match, cron_next, cron_parse, next_fire, prev_fire
+from tests.support.model import DAY, MADRID, crons, iso, later, madrid, near_changes, utc
+
+MONTH_ENDS = st.sampled_from(["2024-02-28", "2027-02-27", "2100-02-27", "2000-02-28", "2026-12-30", "2027-04-29"])
+SITUATIONS = st.tuples(crons(any_day=True) | crons(), near_changes()) | st.tuples(crons(), MONTH_ENDS.map(utc))
+
+
+@given(SITUATIONS)
+@settings(max_examples=max(300, settings().max_examples))
+def test_every_query_agrees_with_the_model(situation):
+    cron, start = situation
+    end = later(start, days=2.5)
+    want = cron.fires(start, end)
+    assert iso(between(cron.text, start, end)) == iso(want)
+    assert between(cron.text, start, end).count() == len(want)
+    assert iso(prev_fire(cron.text, end)[: len(want)]) == iso(want[::-1])
+    for before, after in list(pairwise(want))[:: len(want) // 40 + 1]:
+        assert iso([cron_next(cron.text, before), prev_fire(cron.text, after)[0]]) == iso([after, before])
+
+
+@given(crons(any_day=True), near_changes())
+def test_match_is_true_exactly_on_fires(cron, start):
+    start = start.replace(minute=0, second=0, microsecond=0)
+    fires = set(iso(cron.fires(start, later(start, days=2))))
+    for minute in (later(start, minutes=n) for n in range(0, 2880, 15)):
+        assert cron_match(cron.text, later(minute, seconds=59.5)) == (minute.isoformat() in fires)
+
+
+@given(crons(), st.sampled_from([2024, 2027, 2100]))
+def test_the_days_of_a_year_agree_with_the_model(cron, year):
+    days = [datetime(year, 1, 1) + n * DAY for n in range(400)]
+    daily = " ".join(["0", "0", *cron.text.split()[2:]])
+    assert list(between(daily, days[0], days[-1] + DAY)) == list(filter(cron.on_day, days))
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "want"),
+    [
+        ("0 0,23 * * *", "2025-03-29T12:00 America/Nuuk", ["2025-03-30T00:00:00-01:00", "2025-03-30T23:00:00-01:00"]),
+        (
+            "*/30 * * * *",
+            "2010-11-06T23:45 America/St_Johns",
+            ["2010-11-07T00:00:00-02:30", "2010-11-06T23:30:00-03:30"],
+        ),
+        ("0 */12 * * *", "2011-12-29T18:00 Pacific/Apia", ["2011-12-31T00:00:00+14:00", "2011-12-31T12:00:00+14:00"]),
+    ],
+)
+def test_changes_that_cross_midnight(text, start, want):
+    wall, zone = start.split()
+    assert iso(next_fire(cron_parse(text, tz=zone), wall)[:2]) == want
+
+
+def test_never_rare_and_the_ends_of_time():
+    assert list(next_fire("0 0 31 2 *", "2027-01-01")) == list(prev_fire("0 0 30 2 *", "2027-01-01")) == []
+    assert cron_next(cron_parse("0 0 29 2 */7", dialect="vixie"), "2089-01-01") == datetime(2128, 2, 29)
+    for zone in ("UTC", "America/New_York", "Asia/Tokyo"):
+        noon = cron_parse("0 12 * * *", tz=zone)
+        assert [fire.day for fire in next_fire(noon, "9999-12-29")] == [29, 30, 31]
+        assert [fire.day for fire in prev_fire(noon, "0001-01-03")] == [2, 1]
+        assert between(noon, "9999-12-30", datetime.max.replace(tzinfo=UTC)).count() == 2
+    assert cron_next("* * * * *", datetime.max) is None
+
+
+def test_seconds():
+    expression = cron_parse("*/20 30 2 * * *", dialect="seconds", tz=MADRID)
+    assert [f"{fire:%d %X}" for fire in next_fire(expression, "2027-03-27T02:30:20")[:3]] == [
+        *("27 02:30:40", "28 03:00:00", "29 02:30:00")
+    ]
+    assert [cron_match(expression, madrid(f"2027-01-01T02:30:{s}")) for s in ("20.5", "21")] == [True, False]
+
+
+def test_whose_zone():
+    tokyo = cron_parse("0 9 * * *", tz="Asia/Tokyo")
+    assert iso([cron_next(tokyo, utc("2027-01-01T01:00"))]) == ["2027-01-02T09:00:00+09:00"]
+    assert iso([cron_next(tokyo, date(2027, 1, 1))]) == ["2027-01-01T09:00:00+09:00"]
+    assert iso([cron_next("0 9 * * *", madrid("2027-01-01"))]) == ["2027-01-01T09:00:00+01:00"]
+    assert cron_next("30 2 * * *", datetime(2027, 3, 28)) == datetime(2027, 3, 28, 2, 30)
+    assert cron_match(tokyo, utc("2027-01-01T00:00")) and not cron_match(tokyo, utc("2027-01-01T09:00"))
+
+
+@pytest.mark.parametrize("when", [datetime(2027, 1, 1), "tomorrow", 5, None, pandas.NaT])
+@pytest.mark.parametrize("query", [next_fire, prev_fire, cron_next, cron_match])
+def test_a_bad_time_is_refused_at_the_call(query, when):
+    with pytest.raises(CronError):
+        query("TZ=UTC 0 9 * * *", when)
+
+
+@pytest.mark.parametrize(
+    "zone",
+    [
+        pytz.timezone("Europe/Madrid"),
+        dateutil_tz.gettz("Europe/Madrid"),
+        dateutil_tz.tzstr("CET-1CEST,M3.5.0,M10.5.0/3"),
+    ],
+    ids=["pytz", "dateutil", "rule"],
+)
+@pytest.mark.parametrize("day", ["2027-03-27", "2027-10-30", "2050-10-29"])
+@pytest.mark.parametrize("text", ["30 2 * * *", "*/30 * * * *"])
+def test_other_libraries_zones_give_the_same_instants(zone, day, text):
+    start = utc(day)
+    want = [fire.timestamp() for fire in next_fire(text, start.astimezone(ZoneInfo("Europe/Madrid")))[:120]]
+    assert [fire.timestamp() for fire in next_fire(text, start.astimezone(zone))[:120]] == want
+    assert [fire.timestamp() for fire in next_fire(cron_parse(text, tz=zone), start)[:120]] == want
+
+
+def test_a_pandas_timestamp_in_the_second_pass():
+    start = pandas.Timestamp("2027-10-31T01:10Z").tz_convert("Europe/Madrid")
+    assert iso([cron_next("*/30 * * * *", start)]) == ["2027-10-31T02:30:00+01:00"]
+    assert between("0 * * * *", start, start + timedelta(hours=2)).count() == 2

@@ -1,0 +1,54 @@
+from hypothesis import settings
+from cronfp import between, busiest, cron_parse, spread
+from tests.support.model import later
+from tests.support.model import near_changes
+from hypothesis import strategies as st
+from tests.support.fleet import fleet
+from tests.support.fleet import hashed
+from tests.support.model import MADRID
+from tests.support.model import crons
+from hypothesis import given
+from tests.support.model import MINUTE
+from tests.support.model import utc
+
+JOBS = st.lists(
+    st.tuples(crons(any_day=True), st.sampled_from([None, MADRID]), st.integers(1, 90)), min_size=1, max_size=4
+)
+
+
+def unpack(jobs):
+    dags = {str(n): cron_parse("0" + cron.text[cron.text.index(" ") :], tz=tz) for n, (cron, tz, _) in enumerate(jobs)}
+    return dags, {str(n): minutes * MINUTE for n, (*_, minutes) in enumerate(jobs)}
+
+
+@given(JOBS, near_changes())
+def test_busiest_agrees_with_counting(jobs, start):
+    (dags, durations), end = unpack(jobs), later(start, days=2)
+    runs = [(name, fire.timestamp()) for name in dags for fire in between(dags[name], start, end)]
+    at = {t: sorted({name for name, s in runs if s <= t < s + durations[name].seconds}) for _, t in runs}
+    want = sorted(((t, len(names), tuple(names)) for t, names in at.items()), key=lambda peak: (-peak[1], peak[0]))
+    assert [(time.timestamp(), *rest) for time, *rest in busiest(dags, start, end, durations=durations)] == want
+
+
+@given(JOBS, near_changes(), st.sampled_from([0, 10, 30, 90]))
+@settings(max_examples=settings().max_examples // 2)
+def test_spread_keeps_its_promises(jobs, start, within):
+    (dags, durations), end = unpack(jobs * 2), later(start, days=3)
+    moved = spread(dags, start, end, durations=durations, within=within * MINUTE)
+    for name, new in moved.items():
+        assert cron_parse(str(new), tz=dags[name].tz) == new
+        pairs = zip(between(dags[name], start, end), between(new, start, end), strict=True)
+        assert all(abs(a.timestamp() - b.timestamp()) <= within * 60 for a, b in pairs)
+    before, after = (
+        [peak.count for peak in busiest(each, start, end, durations=durations)[:1]] for each in (dags, moved)
+    )
+    assert after <= before
+
+
+def test_spread_beats_hashing():
+    (dags, durations), week = fleet(), (utc("2027-01-04"), utc("2027-01-11"))
+    peaks = [
+        busiest(each, *week, durations=durations)[0].count
+        for each in (spread(dags, *week, durations=durations), hashed(dags), dags)
+    ]
+    assert peaks[0] < peaks[1] < peaks[2]

@@ -1,0 +1,46 @@
+from cronfp import CronError, cron_parse, load_crontab
+from hypothesis import strategies as st
+import pytest
+from hypothesis import given
+
+CRONTAB = """\
+# m h dom mon dow
+MAILTO = "ops"
+@reboot root warm-up
+  0 0 */2 * 1\troot first $(date +\\%F)
+CRON_TZ="Asia/Tokyo"
+@daily root second
+@daily root second
+"""
+
+
+@pytest.mark.parametrize("saved", [CRONTAB, "\ufeff" + CRONTAB.replace("\n", "\r\n").strip()])
+def test_a_crontab(tmp_path, saved):
+    (tmp_path / "crontab").write_bytes(saved.encode())
+    dags = load_crontab(tmp_path / "crontab", tz="UTC", system=True)
+    assert [dag.name for dag in dags] == ["4: first $(date +\\%F)", "6: second", "7: second"]
+    assert dags[0].schedule == cron_parse("0 0 */2 * 1", tz="UTC", dialect="vixie")
+    assert dags[1].schedule == cron_parse("@daily", tz="Asia/Tokyo")
+
+
+@pytest.mark.parametrize(
+    ("line", "says"),
+    [
+        ("0 9 * * *", "no command"),
+        ("0 9 * * 1, 3 job", "sixth field"),
+        ("0 9 * * job", "day of week"),
+        ("CRON_TZ=x", "zone"),
+    ],
+)
+def test_a_bad_crontab_line(tmp_path, line, says):
+    (tmp_path / "crontab").write_text(f"@daily fine\n{line}\n")
+    with pytest.raises(CronError, match=f"crontab:2: .*{says}"):
+        load_crontab(tmp_path / "crontab")
+
+
+@given(text=st.text("*/5 @=#\n\tCRON_TZa,-") | st.text())
+def test_any_crontab_gives_dags_or_a_cron_error(tmp_path, text):
+    (tmp_path / "crontab").write_text(text)
+    errors = []
+    dags = load_crontab(tmp_path / "crontab", on_error=errors.append)
+    assert all(dag.schedule for dag in dags) and all(isinstance(error, CronError) and error.line for error in errors)
