@@ -41,7 +41,7 @@ def index(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The regist
 
     Example: cronfp index registry
     """
-    written = cards({name: getattr(cronfp, name) for name in cronfp.__all__}, version("cronfp"))
+    written = cards({name: getattr(cronfp, name) for name in dir(cronfp)}, version("cronfp"))
     print(f"{len(written)} cards; {len(write_registry(folder, written))} files changed")
 
 

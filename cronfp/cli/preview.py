@@ -12,18 +12,20 @@ from typer import Argument, Exit, Option
 
 from cronfp.cli.options import AsJson, Crontab, Dialect, Folder, System, Tz, Workers
 from cronfp.cli.output import complain, remark, show, show_json
+from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.times.durations import parse_duration
-from cronfp.core.errors import CronError, closest, quote
-from cronfp.core.times.instants import instant, moment, stamp
-from cronfp.core.cron.grammar import cron_parse
+from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.queries import cron_next, next_fire
 from cronfp.core.scheduling.records import Run
+from cronfp.core.times.durations import parse_duration
+from cronfp.core.times.instants import format_time, instant, to_datetime
 from cronfp.core.times.zones import zone_of
-from cronfp.explore.fleet import simulation
-from cronfp.explore.english.explain import explain
 from cronfp.explore.checks.lint import lint
-from cronfp.explore.english.words import columns, counted
+from cronfp.explore.english.explain import explain
+from cronfp.explore.english.words import counted
+from cronfp.explore.fleet import simulation
+from cronfp.explore.tables import columns
 from cronfp.infra.clock import local_zone, now
 from cronfp.infra.loaders.crontab import load_crontab
 from cronfp.infra.loaders.dagu import DagFolder
@@ -47,13 +49,15 @@ def next_(
     if len(words) > 1:
         problem = f"the expression arrived as {len(words)} arguments: the shell splits it and expands * to file names"
         raise CronError(problem, remedy="quote it, as in: cronfp next '*/5 * * * *'")
-    zone = cron_parse(words[0], tz=tz, dialect=dialect, key=key).tz or (moment(after, None).tzinfo if after else None)
-    expression = cron_parse(words[0], tz=zone or local_zone(), dialect=dialect, key=key)
-    start = moment(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
+    zone = cron_parse(words[0], tz=tz, dialect=dialect_named(dialect), key=key).tz or (
+        to_datetime(after, None).tzinfo if after else None
+    )
+    expression = cron_parse(words[0], tz=zone or local_zone(), dialect=dialect_named(dialect), key=key)
+    start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
     for line in (explain(expression), *(f"  {finding}" for finding in lint(expression))):
         (remark if as_json else show)(line)
     for fire in next_fire(expression, start)[:count]:
-        show_json({"time": fire}) if as_json else show(f"{fire:%a} {stamp(fire)}")
+        show_json({"time": fire}) if as_json else show(f"{fire:%a} {format_time(fire)}")
 
 
 def _load(
@@ -67,7 +71,7 @@ def _load(
         zone = zone_of(tz) or local_zone()
         dags, emptiness = load_crontab(path, tz=zone, system=system, on_error=errors.append), None
     else:
-        folder = DagFolder(path or dagu_home().dags, tz, dialect)
+        folder = DagFolder(path or dagu_home().dags, tz, dialect_named(dialect))
         folder.refresh()
         (dags, errors), zone, emptiness = folder.contents(), folder.tz, folder.emptiness
     if emptiness and not (dags or errors):
@@ -97,16 +101,16 @@ def check(
         description = explain(dag.schedule) if dag.schedule else "No schedule"
         if as_json:
             where = {"name": dag.name, "path": dag.path, "description": description, "next": fire}
-            state = {"suspended": dag.suspended, "runnable": not dag.refusal, "reason": dag.refusal}
+            state = {"suspended": dag.suspended, "runnable": not dag.unsupported, "reason": dag.unsupported}
             show_json(where | state | {"findings": [each._asdict() for each in findings], "notes": dag.notes})
             continue
         show(f"{dag.name}: {description}")
         if dag.schedule:
-            show(f"  next: {stamp(fire) if fire else 'suspended' if dag.suspended else 'never'}")
-        refusals = [not_runnable(dag)] if dag.refusal and not (crontab or system) else []
+            show(f"  next: {format_time(fire) if fire else 'suspended' if dag.suspended else 'never'}")
+        refusals = [not_runnable(dag)] if dag.unsupported and not (crontab or system) else []
         for line in (*map(str, findings), *(f"note: {note}" for note in dag.notes), *refusals):
             show(f"  {line}")
-    runnable = "" if crontab or system else f", {sum(not dag.refusal for dag in dags)} runnable here"
+    runnable = "" if crontab or system else f", {sum(not dag.unsupported for dag in dags)} runnable here"
     remark(f"{counted(len(dags), 'job' if crontab or system else 'DAG')}{runnable}, {counted(len(errors), 'error')}")
     raise Exit(1 if errors else 0)
 
@@ -149,10 +153,7 @@ def simulate(
 def _durations(options: list[str], names: list[str]) -> dict[str, timedelta]:
     lengths = {name: parse_duration(text) for name, _, text in (option.rpartition("=") for option in options)}
     for name in lengths.keys() - {"", *names}:
-        guess = closest(name, names)
-        raise CronError(
-            f"there is no DAG {quote(name)}", field="--duration", remedy=guess and f"did you mean {guess!r}?"
-        )
+        raise CronError(f"there is no DAG {quote(name)}", field="--duration", remedy=did_you_mean(name, names))
     return {name: lengths.get(name, lengths.get("", timedelta(0))) for name in names}
 
 

@@ -11,12 +11,12 @@ from typer import Argument, Option
 
 from cronfp.cli.options import AsJson, State, Tz
 from cronfp.cli.output import remark, show, show_json
-from cronfp.core.times.durations import spell_duration
-from cronfp.core.errors import CronError, closest, printable, quote
-from cronfp.core.times.instants import instant, moment, stamp
+from cronfp.core.errors import CronError, did_you_mean, printable, quote
 from cronfp.core.scheduling.records import Run
+from cronfp.core.times.durations import format_duration
+from cronfp.core.times.instants import format_time, instant, to_datetime
 from cronfp.core.times.zones import zone_of
-from cronfp.explore.english.words import columns
+from cronfp.explore.tables import columns
 from cronfp.infra.store.store import Store, default_state_file
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -30,10 +30,10 @@ def _existing(state: Path | None) -> Store:
 
 
 def _no_runs(store: Store, dag: str | None) -> str:
-    guess = dag and closest(dag, {run.dag for run in store.runs()} - {dag})
-    return (
-        f"no runs{f' of {quote(dag)}' if dag else ''} in {store.path}{f' (did you mean {guess!r}?)' if guess else ''}"
-    )
+    if dag is None:
+        return f"no runs in {store.path}"
+    remedy = did_you_mean(dag, {run.dag for run in store.runs()} - {dag})
+    return CronError(f"no runs of {quote(dag)} in {store.path}", remedy=remedy).summary
 
 
 def history(
@@ -49,7 +49,7 @@ def history(
     """
     store, zone = _existing(state), zone_of(tz)
     latest = deque(store.runs(dag), maxlen=count)
-    runs = [Run._make(moment(v, zone) if isinstance(v, datetime) else v for v in run) for run in latest]
+    runs = [Run._make(to_datetime(v, zone) if isinstance(v, datetime) else v for v in run) for run in latest]
     if not runs:
         remark(_no_runs(store, dag))
     elif as_json:
@@ -60,9 +60,9 @@ def history(
 
 
 def _row(run: Run) -> tuple[str, ...]:
-    took = spell_duration(instant(run.finished) - instant(run.started)) if run.started and run.finished else ""
-    stretch = f"{run.count:,} fires, to {stamp(run.last)}: " if run.count > 1 else ""
-    return stamp(run.scheduled), run.dag, run.status, run.trigger, took, run.id, stretch + (run.reason or "")
+    took = format_duration(instant(run.finished) - instant(run.started)) if run.started and run.finished else ""
+    stretch = f"{run.count:,} fires, to {format_time(run.last)}: " if run.count > 1 else ""
+    return format_time(run.scheduled), run.dag, run.status, run.trigger, took, run.id, stretch + (run.reason or "")
 
 
 def logs(
@@ -81,7 +81,7 @@ def logs(
     if not started:
         raise CronError(f"{quote(dag)} has started no run {quote(run_id)}" if run_id else _no_runs(store, dag))
     run = max(started)[2]
-    show(f"{run.dag} {stamp(run.scheduled)} {run.status}{f': {run.reason}' if run.reason else ''}")
+    show(f"{run.dag} {format_time(run.scheduled)} {run.status}{f': {run.reason}' if run.reason else ''}")
     for step in store.steps(run):
         show(f"  {step.name}: {step.status}{f': {step.reason}' if step.reason else ''}")
     show_logs(store, run)

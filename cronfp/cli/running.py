@@ -9,14 +9,15 @@ from typer import Argument, Exit, Option
 
 from cronfp.cli.options import Dialect, Folder, State, Tz, Workers
 from cronfp.cli.records import show_logs
-from cronfp.core.steps.shell import split_template
+from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.errors import CronError, quote
+from cronfp.core.steps.exec_template import split_template
 from cronfp.infra.clock import SystemClock
-from cronfp.infra.scheduler.dask import dask_executor
 from cronfp.infra.loaders.dagu import load_dags
 from cronfp.infra.loaders.dagu_home import dagu_home
-from cronfp.infra.scheduler.control import start_dag
 from cronfp.infra.runner.run import Exec, run_dag
+from cronfp.infra.scheduler.control import start_dag
+from cronfp.infra.scheduler.dask import dask_executor
 from cronfp.infra.scheduler.run import run_scheduler
 from cronfp.infra.scheduler.signals import stop_signals
 from cronfp.infra.store.store import Store
@@ -55,7 +56,7 @@ def run(
             workers=workers,
             grace=grace,
             tz=tz,
-            dialect=dialect,
+            dialect=dialect_named(dialect),
         )
 
 
@@ -71,7 +72,7 @@ def start(
     """
     if file.is_dir():
         raise CronError("this is a folder", path=file, remedy="name one DAG file in it")
-    [dag], store = load_dags(file, tz=tz, dialect=dialect), Store(state)
+    [dag], store = load_dags(file, tz=tz, dialect=dialect_named(dialect)), Store(state)
     with stop_signals() as (stop, _):
         record = start_dag(dag, store, SystemClock(tz), stop)
     show_logs(store, record)

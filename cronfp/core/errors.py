@@ -1,6 +1,6 @@
 """The one error type, and the pieces that its messages are made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _SHOWN = 72
 
@@ -77,10 +77,15 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The choice that `word` is most likely a slip for, whatever its letter case."""
+def did_you_mean(word: str, choices: Iterable[str] | Mapping[str, str], cutoff: float = 0.6) -> str | None:
+    """The remedy for a misspelt word, if it is near a choice. A mapping gives the full form of each choice.
+
+    >>> did_you_mean("shedule", ["schedule", "steps"])
+    "did you mean 'schedule'?"
+    """
     from difflib import get_close_matches  # only mistakes pay for this import
 
-    spellings = {choice.lower(): choice for choice in choices}
-    found = get_close_matches(word[:_SHOWN].lower(), spellings, n=1, cutoff=cutoff)
-    return spellings[found[0]] if found else None
+    meanings = choices if isinstance(choices, Mapping) else {choice: choice for choice in choices}
+    by_lower_case = {choice.lower(): meaning for choice, meaning in meanings.items()}
+    found = get_close_matches(word[:_SHOWN].lower(), by_lower_case, n=1, cutoff=cutoff)
+    return f"did you mean {by_lower_case[found[0]]!r}?" if found else None

@@ -15,8 +15,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.times.days import LastDay, NearestWeekday, NthWeekday, Value
-from cronfp.core.errors import CronError, closest, quote
 
 __all__ = [
     *("DAY_OF_MONTH", "DAY_OF_WEEK", "HOUR", "MINUTE", "MONTH", "SECOND", "Field", "Parser"),
@@ -264,10 +264,9 @@ def _unrecognised(field: Field, item: str) -> CronError:
     if item.startswith(("*-", "?-")):
         return field.error(item, f"{quote(item)} is not a range", f"for a step write {quote('*/' + item[2:])}")
     spellings = [spelling.lower() for name in field.names for spelling in (name[:3], name)]
-    for word in re.findall("[A-Za-z]{2,}", item) if field.names else ():
-        if word.lower() not in spellings:
-            guess = closest(word, spellings)
-            remedy = f"did you mean {guess!r}?" if guess else f"the names are {', '.join(spellings[::2])}"
+    for word in re.findall("[A-Za-z]{2,}", item):
+        if field.names and word.lower() not in spellings:
+            remedy = did_you_mean(word, spellings) or f"the names are {', '.join(spellings[::2])}"
             return field.error(word, f"unknown name {quote(word)}", remedy)
     forms = f"write *, a value {field.low}-{field.high}, a range N-M, a step */S or a list A,B"
     return field.error(item, f"cannot read {quote(item)}", forms)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Protocol
 
 from cronfp.core.errors import CronError, quote
-from cronfp.core.times.instants import When, instant, moment, shift
+from cronfp.core.times.instants import When, instant, shift, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 
 _PIECE = 1.0
@@ -50,7 +50,7 @@ def now(tz: Zone | None = None) -> datetime:
 
 def clock_time(clock: Clock) -> datetime:
     """A clock's time as a plain datetime, whichever library's types the clock uses."""
-    return moment(clock.now(), None)
+    return to_datetime(clock.now(), None)
 
 
 class SystemClock:
@@ -81,7 +81,7 @@ class FakeClock:
     """
 
     def __init__(self, start: When) -> None:
-        self._now = moment(start, None)
+        self._now = to_datetime(start, None)
         if self._now.tzinfo is None:
             raise CronError(f"{quote(start)} has no zone", remedy="start a clock from an aware datetime")
 
@@ -91,7 +91,7 @@ class FakeClock:
 
     def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
         """Jump to `when`, unless that is past or `wake` is set."""
-        when = moment(when, self._now.tzinfo)
+        when = to_datetime(when, self._now.tzinfo)
         if instant(when) > instant(self._now) and not (wake and wake.is_set()):
             self._now = when
 

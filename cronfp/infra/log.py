@@ -6,8 +6,8 @@ from datetime import datetime
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import printable
-from cronfp.core.times.instants import instant, stamp
 from cronfp.core.scheduling.records import Run
+from cronfp.core.times.instants import format_time, instant
 
 log = logging.getLogger("cronfp")
 
@@ -25,7 +25,9 @@ def log_run(run: Run) -> None:
     level = _LEVELS.get(run.status, logging.INFO)
     if log.isEnabledFor(level):
         what = "fire" if run.trigger == "schedule" else f"{run.trigger} run"
-        fires = stretch(run.scheduled, run.last, run.count) if run.count > 1 else f"{what} of {stamp(run.scheduled)}"
+        fires = (
+            stretch(run.scheduled, run.last, run.count) if run.count > 1 else f"{what} of {format_time(run.scheduled)}"
+        )
         took = (instant(run.finished) - instant(run.started)).total_seconds() if run.started and run.finished else None
         outcome = _WORDS.get(run.status, run.status) + ("" if took is None else f" after {took:.1f}s")
         say(level, f"{run.dag}: {outcome} ({fires}){f': {run.reason}' if run.reason else ''}")
@@ -33,7 +35,11 @@ def log_run(run: Run) -> None:
 
 def stretch(first: datetime, last: datetime, count: int) -> str:
     """A run of fires in words."""
-    return f"{count} fires from {stamp(first)} to {stamp(last)}" if count > 1 else f"fire of {stamp(first)}"
+    return (
+        f"{count} fires from {format_time(first)} to {format_time(last)}"
+        if count > 1
+        else f"fire of {format_time(first)}"
+    )
 
 
 def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) -> None:
@@ -43,7 +49,7 @@ def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) 
 
 def log_correction(now: datetime) -> None:
     """Say that the clock has been set back so far that it must have been wrong."""
-    say(logging.WARNING, f"the clock was corrected back by over three hours; going on from {stamp(now)}")
+    say(logging.WARNING, f"the clock was corrected back by over three hours; going on from {format_time(now)}")
 
 
 def log_retirement(name: str, error: Exception) -> None:

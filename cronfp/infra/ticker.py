@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Generator
 from datetime import datetime
 
-from cronfp.core.scheduling.agenda import Agenda, Kind, Slot
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, active
-from cronfp.core.times.instants import When, instant, moment, time_at
+from cronfp.core.scheduling.agenda import Agenda, Kind, Slot
+from cronfp.core.times.instants import When, instant, time_at, to_datetime
 from cronfp.infra.clock import Clock, SystemClock, clock_time
 from cronfp.infra.log import log_correction, log_missed, log_retirement
 
@@ -44,8 +44,8 @@ def dag_ticker(
     """
     clock = clock or SystemClock()
     now = clock_time(clock)
-    end = None if until is None else moment(until, now.tzinfo)
-    agenda = Agenda(now if since is None else moment(since, now.tzinfo), now, end)
+    end = None if until is None else to_datetime(until, now.tzinfo)
+    agenda = Agenda(now if since is None else to_datetime(since, now.tzinfo), now, end)
     by_name = {}
     for dag, schedule in active(dags):
         by_name[dag.name] = dag

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
-from cronfp.core.errors import CronError, closest, quote
+from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.fields import Field
 
 _ORDER = "write five fields: minute, hour, day of month, month, day of week"
@@ -89,6 +89,5 @@ def _macro(words: Sequence[str], macros: Collection[str]) -> tuple[str, str]:
         even = found and forms[found[2]][0] % int(found[1]) == 0
         example = forms[found[2]][1].format(found[1]) if found and even else "*/5 * * * *"
         return "@every is an interval, not a cron expression", f"write a step such as {example!r}"
-    guess = closest(name, macros)
-    remedy = f"did you mean {guess!r}?" if guess else f"the macros are {', '.join(macros)}"
+    remedy = did_you_mean(name, list(macros)) or f"the macros are {', '.join(macros)}"
     return f"unknown macro {quote(words[0])}", remedy

@@ -1,15 +1,27 @@
-"""From text to a `CronExpression`: the grammar of each field, the dialects, and the macros."""
+"""From the text of an expression to the values that it allows.
 
-import re
+In plain terms, the text is split into words, and each word is read by its field's rule:
+
+>>> from toolz import pipe
+>>> fields = MINUTE, HOUR, DAY_OF_MONTH, MONTH, DAY_OF_WEEK
+>>> def plain_parse(text):
+...     return pipe(text, str.split, lambda words: map(list_of(plain), fields, words), tuple)
+
+The code below adds zones, macros and the rarer items, and remembers the words that it has seen.
+
+>>> from cronfp import cron_parse
+>>> fast = cron_parse("*/20 9-17 1,15 * mon-fri")
+>>> plain_parse("*/20 9-17 1,15 * mon-fri") == (fast.minute, fast.hour, fast.dom, fast.month, fast.dow)
+True
+"""
+
 from collections.abc import Callable
 from datetime import tzinfo
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from cronfp.core.cron import diagnose
-from cronfp.core.times.days import Days, Value
-from cronfp.core.errors import CronError, quote
-from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.cron.dialects import DIALECTS, MACROS, DialectName
 from cronfp.core.fields import (
     DAY_OF_MONTH,
     DAY_OF_WEEK,
@@ -27,46 +39,11 @@ from cronfp.core.fields import (
     one_of,
     plain,
 )
-from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.zones import Zone, zone_of
+from cronfp.core.times.days import Days, Value
+from cronfp.core.times.zones import zone_of
 
-LONGEST_EXPRESSION = 1000
-
-MACROS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
-
-
-_BARE_STAR = re.compile(r"(^|,)[*?](/\+?0*1)?(,|$)")
-
-
-def _has_bare_star(text: str) -> bool:
-    return _BARE_STAR.search(text) is not None
-
-
-def _starts_with_star(text: str) -> bool:
-    return text[0] in "*?"
-
-
-class Dialect(NamedTuple):
-    """A flavour of cron. The day fields are joined by OR unless either of them `is_open`."""
-
-    fields: tuple[Field, ...]
-    is_open: Callable[[str], bool]
-
-
-_FIVE = (MINUTE, HOUR, DAY_OF_MONTH, MONTH, DAY_OF_WEEK)
-DIALECTS = {
-    "dagu": Dialect(_FIVE, _has_bare_star),
-    "vixie": Dialect(_FIVE, _starts_with_star),
-    "seconds": Dialect((SECOND, *_FIVE), _has_bare_star),
-}
+Values = tuple[str, tzinfo | None, tuple[int, ...], tuple[int, ...], tuple[int, ...], Days, bool]
+"""An expression's tidied text, its zone, seconds, minutes, hours and days, and whether it is fixed-time."""
 
 V = TypeVar("V", bound=Value)
 
@@ -81,35 +58,8 @@ _days_of_month: Callable[[Field, str], tuple[Value, ...]] = _rule(one_of(last_da
 _days_of_week: Callable[[Field, str], tuple[Value, ...]] = _rule(one_of(nth_weekday, plain))
 
 
-def cron_parse(text: str, *, tz: Zone | None = None, dialect: str = "dagu", key: str | None = None) -> CronExpression:
-    """Parse a cron expression into a frozen value.
-
-    Args:
-        text: Five fields or a macro such as `@daily`, after an optional `CRON_TZ=Zone`.
-        tz: The schedule's zone, as a name or a `tzinfo`. A prefix in the text wins.
-        dialect: `dagu`, `vixie` (crontab files) or `seconds` (six fields, seconds first).
-        key: What `H` is hashed from, such as the job's name.
-
-    Returns:
-        The expression. Text that can't be read raises a `CronError` that points at the place.
-
-    >>> cron_parse("0 9 * * mon-fri", tz="Europe/Madrid")
-    cron_parse('0 9 * * mon-fri', tz='Europe/Madrid')
-    """
-    if not isinstance(text, str):
-        raise CronError(f"{quote(text)} is not a cron expression", remedy="pass text such as '0 9 * * *'")
-    if dialect not in DIALECTS:
-        raise CronError(f"unknown dialect {quote(dialect)}", remedy=f"choose from {', '.join(DIALECTS)}")
-    if len(text) > LONGEST_EXPRESSION:
-        raise CronError(f"the expression has {len(text):,} characters; the limit is {LONGEST_EXPRESSION:,}")
-    zone = tz if tz is None else zone_of(tz)
-    try:
-        return _parse(text, zone, dialect, key)
-    except CronError as error:
-        raise diagnose.located(error, text, DIALECTS[dialect].fields) from None
-
-
-def _parse(text: str, tz: tzinfo | None, dialect: str, key: str | None) -> CronExpression:
+def read_expression(text: str, tz: tzinfo | None, dialect: DialectName, key: str | None) -> Values:
+    """What an expression allows. A zone in the text wins over `tz`."""
     fields, words, prefix = DIALECTS[dialect].fields, text.split(), ""
     if "=" in text and words[0].upper().startswith(("CRON_TZ=", "TZ=")):
         tz = zone_of(words.pop(0).partition("=")[2])
@@ -126,11 +76,11 @@ def _parse(text: str, tz: tzinfo | None, dialect: str, key: str | None) -> CronE
     minutes, hours = _numbers(MINUTE, minute), _numbers(HOUR, hour)
     fixed = minute[0] not in "*?" and hour[0] not in "*?" and len(hours) < 24
     days = _days(dom, month, dow, dialect)
-    return CronExpression(prefix + " ".join(words), dialect, tz, seconds, minutes, hours, days, fixed)
+    return prefix + " ".join(words), tz, seconds, minutes, hours, days, fixed
 
 
 @lru_cache(maxsize=4096)
-def _days(dom: str, month: str, dow: str, dialect: str) -> Days:
+def _days(dom: str, month: str, dow: str, dialect: DialectName) -> Days:
     dates = _days_of_month(DAY_OF_MONTH, dom)
     months = _numbers(MONTH, month)
     weekdays = _days_of_week(DAY_OF_WEEK, dow)
@@ -147,25 +97,3 @@ def _unhashed(field: Field, word: str, key: str | None) -> str:
         return item if values is None else ",".join(map(str, values))
 
     return ",".join(map(picked, word.split(",")))
-
-
-remembered = lru_cache(maxsize=1024)(cron_parse)
-
-
-def as_schedule(schedule: Schedule | str) -> Schedule:
-    """What every function that takes "a schedule or text" does with it."""
-    if type(schedule) is str:
-        return remembered(schedule)
-    return schedule if isinstance(schedule, Schedule) else cron_parse(schedule)
-
-
-def field_texts(expression: CronExpression) -> dict[Field, str]:
-    """Each field as it was written."""
-    fields = DIALECTS[expression.dialect].fields
-    return dict(zip(fields, expression.text.split()[-len(fields) :], strict=True))
-
-
-def rewritten(expression: CronExpression, changes: dict[Field, str]) -> str:
-    """An expression's text with some fields replaced."""
-    texts = field_texts(expression)
-    return " ".join([*expression.text.split()[: -len(texts)], *(texts | changes).values()])

@@ -8,18 +8,16 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from cronfp.core.schedules.algebra import union
 from cronfp.core.errors import CronError, quote
-from cronfp.core.cron.grammar import cron_parse
+from cronfp.core.schedules.algebra import union
+from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
-
-if TYPE_CHECKING:
-    from cronfp.core.steps.workflow import Plan
+from cronfp.core.steps.workflow import Workflow
 
 Schedules = Schedule | str | Sequence[Schedule | str] | None
-OVERLAP_POLICIES = ("skip", "all", "latest")
+OverlapPolicy = Literal["skip", "all", "latest"]
 RETENTION_DAYS = 30
 
 
@@ -28,7 +26,7 @@ class DagDefinition:
     """A named job, when it runs, and what to do when runs pile up. Frozen.
 
     Each schedule is given as text, a `Schedule`, a list of them or None, and kept as one `Schedule` or
-    None. The loaders fill in the rest: `plan` holds the steps, or `refusal` says why they can't run here,
+    None. The loaders fill in the rest: `workflow` holds the steps, or `unsupported` says why they can't run here,
     and `notes` are remarks for `cronfp check`.
 
     >>> DagDefinition("backup", "0 3 * * *", catchup_window=timedelta(hours=6))
@@ -39,15 +37,15 @@ class DagDefinition:
     schedule: Schedule | None = field(hash=False)
     path: Path | None = field(repr=False)
     catchup_window: timedelta | None = field(repr=False)
-    overlap_policy: str = field(repr=False)
+    overlap_policy: OverlapPolicy = field(repr=False)
     skip_if_successful: bool = field(repr=False)
     suspended: bool = field(repr=False)
     stop_schedule: Schedule | None = field(repr=False, hash=False)
     restart_schedule: Schedule | None = field(repr=False, hash=False)
     restart_wait: timedelta = field(repr=False)
     hist_retention_days: int = field(repr=False)
-    plan: Plan | None = field(repr=False, hash=False)
-    refusal: str | None = field(repr=False)
+    workflow: Workflow | None = field(repr=False, hash=False)
+    unsupported: str | None = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
 
     def __init__(
@@ -57,31 +55,41 @@ class DagDefinition:
         path: str | PathLike[str] | None = None,
         *,
         catchup_window: timedelta | None = None,
-        overlap_policy: str = "skip",
+        overlap_policy: OverlapPolicy = "skip",
         skip_if_successful: bool = False,
         suspended: bool = False,
         stop_schedule: Schedules = None,
         restart_schedule: Schedules = None,
         restart_wait: timedelta = timedelta(0),
         hist_retention_days: int = RETENTION_DAYS,
-        plan: Plan | None = None,
-        refusal: str | None = None,
+        workflow: Workflow | None = None,
+        unsupported: str | None = None,
         notes: tuple[str, ...] = (),
     ) -> None:
         if not (isinstance(name, str) and name) or re.search("[\\ud800-\\udfff]", name):  # no store could hold those
             raise CronError(f"{quote(name)} is not a DAG name", field="name", remedy="pass some text")
-        if overlap_policy not in OVERLAP_POLICIES:
+        if overlap_policy not in get_args(OverlapPolicy):
             problem = f"unknown policy {quote(overlap_policy)}"
             raise CronError(problem, field="overlap_policy", remedy="write skip, all or latest")
         if catchup_window is not None and not (isinstance(catchup_window, timedelta) and catchup_window > _ZERO):
             problem = f"{quote(catchup_window)} is not a positive timedelta"
             raise CronError(problem, field="catchup_window", remedy="pass None to turn catch-up off")
-        schedule = _joined(schedule, name)
-        stop_schedule, restart_schedule = _joined(stop_schedule, name), _joined(restart_schedule, name)
-        path = None if path is None else Path(path)
-        given = locals()
-        for key in self.__dataclass_fields__:
-            object.__setattr__(self, key, given[key])
+        vars(self).update(  # the class is frozen, so plain assignment is refused
+            name=name,
+            schedule=_joined(schedule, name),
+            path=None if path is None else Path(path),
+            catchup_window=catchup_window,
+            overlap_policy=overlap_policy,
+            skip_if_successful=skip_if_successful,
+            suspended=suspended,
+            stop_schedule=_joined(stop_schedule, name),
+            restart_schedule=_joined(restart_schedule, name),
+            restart_wait=restart_wait,
+            hist_retention_days=hist_retention_days,
+            workflow=workflow,
+            unsupported=unsupported,
+            notes=notes,
+        )
 
 
 _ZERO = timedelta(0)

@@ -1,20 +1,35 @@
-"""The fires of many DAGs as one stream, in order of instant and then name."""
+"""The fires of many DAGs as one stream, in order of instant and then name.
+
+In plain terms, it is a merge:
+
+>>> from toolz import merge_sorted
+>>> from cronfp import between
+>>> def plain_timeline(jobs, start, end):
+...     streams = (zip(between(schedule, start, end), repeat(name)) for name, schedule in jobs.items())
+...     return merge_sorted(*streams, key=lambda pair: (instant(pair[0]), pair[1]))
+
+The code below walks each distinct schedule once, and merges thousands of fires at a time by sorting them.
+
+>>> jobs, week = {"sync": "*/20 * * * *", "backup": "0 3 * * *"}, ("2027-01-01", "2027-01-08")
+>>> list(plain_timeline(jobs, *week)) == [(time, dag.name) for dag, time in timeline(jobs, *week)]
+True
+"""
 
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from heapq import heapify, heappop, heappush
 from itertools import chain, islice, repeat
 from operator import sub
 
-from cronfp.core.schedules.algebra import is_plain, parts_of
-from cronfp.core.schedules.batches import flatten
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, active
 from cronfp.core.errors import CronError
-from cronfp.core.times.instants import TICK, Instant, When, epoch_for, instant, shift, window
+from cronfp.core.schedules.algebra import is_plain, parts_of
+from cronfp.core.schedules.batches import flatten
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, When, epoch_for, instant, shift, window
 from cronfp.core.times.zones import Zone, zone_of
 
 _READ_AHEAD = 100_000
@@ -58,7 +73,7 @@ def timeline(dags: Dags, start: When, end: When | None = None, *, tz: Zone | Non
     """
     fleet = active(dags)
     start, last = fleet_window((schedule for _, schedule in fleet), start, end or start, tz)
-    before, stop = shift(start, -TICK), None if end is None else instant(last)
+    before, stop = shift(start, -MICROSECOND), None if end is None else instant(last)
     streams: dict[Hashable, _Stream] = {}
     for rank, (dag, schedule) in enumerate(fleet):
         if (key := sharing_key(schedule)) not in streams:
@@ -94,7 +109,7 @@ class _Stream:
         return taken
 
 
-def _rounds(streams: list[_Stream], depth: int) -> Iterator[list[Due]]:
+def _rounds(streams: list[_Stream], depth: int) -> Iterator[Iterator[Due]]:
     """A merge done by sorting: each round takes every fire up to where some stream's read-ahead ends."""
     heap = [(stream.instants[0], index) for index, stream in enumerate(streams) if stream.fill(depth)]
     heapify(heap)
@@ -109,8 +124,8 @@ def _rounds(streams: list[_Stream], depth: int) -> Iterator[list[Due]]:
         for _, dag, (fires, instants) in sorted((*ranked, found) for dags, found in taken for ranked in dags):
             pairs += map(tuple.__new__, repeat(Due), zip(repeat(dag), fires))  # Due(dag, fire), in C
             keys += instants
-        pairs.sort(key=partial(next, iter(keys)))  # a stable sort by `keys`, so names stay in order
-        yield pairs
+        order = sorted(range(len(keys)), key=keys.__getitem__)  # a stable sort, so names stay in order
+        yield map(pairs.__getitem__, order)
         for index in opened:
             if streams[index].fill(depth):
                 heappush(heap, (streams[index].instants[0], index))

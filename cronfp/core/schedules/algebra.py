@@ -9,13 +9,15 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import groupby, islice
 from typing import cast
 
-from cronfp.core.schedules.batches import Batch, beyond, flatten, listed, merged, singly, size, skip, subtracted
 from cronfp.core.errors import CronError, quote
+from cronfp.core.schedules.batches import Batch, beyond, flatten, listed, merged, singly, size, skip, subtracted
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.times.instants import TICK, Instant, When, instant, moment, shift, time_at
-from cronfp.core.cron.grammar import as_schedule
+from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.zones import DAY, settle, zone_of
+from cronfp.core.times.clock_changes import skip_gap
+from cronfp.core.times.durations import DAY, MICROSECOND
+from cronfp.core.times.instants import Instant, When, instant, shift, time_at, to_datetime
+from cronfp.core.times.zones import zone_of
 
 MOST_EXCLUDED = 1_000_000
 _LONGEST_HOLIDAY = 3660
@@ -102,8 +104,8 @@ class ExceptOn(Derived):
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         return _survivors(
-            ((place, () if place(keys[0]).date() in self.dates else keys), len(keys))
-            for place, keys in self.base.batches(start, stop, reverse)
+            ((origin, () if (origin + keys[0]).date() in self.dates else keys), len(keys))
+            for origin, keys in self.base.batches(start, stop, reverse)
         )
 
 
@@ -135,7 +137,7 @@ class Rolled(Derived):
         if day == fire.date():
             return [fire]
         walls = self.base.intended(fire)
-        return [settle(datetime.combine(day, wall.timetz()).replace(fold=0)) for wall in walls]
+        return [skip_gap(datetime.combine(day, wall.timetz()).replace(fold=0)) for wall in walls]
 
     def margin(self, edge: datetime, step: timedelta) -> datetime:
         """A time so far beyond `edge` that no fire rolls from there to this side of it."""
@@ -153,7 +155,7 @@ class Rolled(Derived):
         ahead, tz = -DAY if reverse else DAY, start.tzinfo
         wide_stop = None if stop is None else instant(self.margin(time_at(stop, tz), ahead))
         fires = flatten(self.base.batches(self.margin(start, -ahead), wide_stop, reverse))
-        days = groupby((moment(fire, tz) for fire in fires), self.target)
+        days = groupby((to_datetime(fire, tz) for fire in fires), self.target)
         return beyond((one_day(group) for _, group in days), start, reverse)
 
 
@@ -165,8 +167,8 @@ class Every(Derived):
     since: datetime
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
-        origin = shift(_in_zone_of(start, self.since), -TICK)
-        edge = instant(start) if reverse else instant(start) + TICK
+        origin = shift(_in_zone_of(start, self.since), -MICROSECOND)
+        edge = instant(start) if reverse else instant(start) + MICROSECOND
         passed = size(self.base.batches(origin, edge, False))
         if reverse:
             floor = instant(origin) if stop is None else max(stop, instant(origin))
@@ -179,8 +181,8 @@ class Every(Derived):
 def _in_zone_of(start: datetime, anchor: datetime) -> datetime:
     """A naive anchor is wall time wherever the schedule runs."""
     if anchor.tzinfo is None:
-        return settle(anchor.replace(tzinfo=start.tzinfo))
-    return moment(anchor, start.tzinfo or moment(start, anchor.tzinfo).tzinfo)  # refuses a naive start
+        return skip_gap(anchor.replace(tzinfo=start.tzinfo))
+    return to_datetime(anchor, start.tzinfo or to_datetime(start, anchor.tzinfo).tzinfo)  # refuses a naive start
 
 
 def _survivors(sifted: Iterable[tuple[Batch, int]]) -> Iterator[Batch]:
@@ -198,7 +200,7 @@ def _survivors(sifted: Iterable[tuple[Batch, int]]) -> Iterator[Batch]:
 def _dates(dates: Container[date]) -> Container[date]:
     """Lists and arrays may hold text or datetimes, which never equal a date. Calendars answer for themselves."""
     if isinstance(dates, list | tuple | set | frozenset | Iterator) or hasattr(dates, "tolist"):
-        return frozenset(moment(day, None).date() for day in cast(Iterable[When], dates))
+        return frozenset(to_datetime(day, None).date() for day in cast(Iterable[When], dates))
     if isinstance(dates, str) or not isinstance(dates, Container):
         raise CronError(f"{quote(dates)} is not a collection of dates", remedy="pass a list, set or calendar")
     return dates
@@ -217,7 +219,7 @@ def at(instant: When) -> Schedule:
     >>> next_fire(at("2027-01-01T12:00") | "0 9 * * *", "2027-01-01")[:3]
     Fires(2027-01-01 09:00, 2027-01-01 12:00, 2027-01-02 09:00)
     """
-    return _once(moment(instant, None))
+    return _once(to_datetime(instant, None))
 
 
 def _once(when: datetime) -> At:
@@ -257,4 +259,4 @@ def roll(base: Schedule, holidays: Container[date], to: str) -> Schedule:
 def every(base: Schedule, n: int, since: When) -> Schedule:
     if not isinstance(n, int) or not 1 <= n <= MOST_EXCLUDED:
         raise CronError(f"cannot keep one fire in {quote(n)}", remedy="write a whole number up to a million")
-    return Every(base, n, moment(since, zone_of(base.tz)))
+    return Every(base, n, to_datetime(since, zone_of(base.tz)))

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import FrozenInstanceError
 from datetime import datetime, timedelta, tzinfo
 
+from cronfp.core.cron.dialects import DialectName
 from cronfp.core.schedules.batches import Batch, flatten
-from cronfp.core.times.days import Days, Value
-from cronfp.core.times.instants import Instant, When
-from cronfp.core.schedules.walk import times_of_day, walk
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.zones import MINUTE, SECOND, change_over, identity
+from cronfp.core.schedules.walk import times_of_day, walk
+from cronfp.core.times.clock_changes import change_over
+from cronfp.core.times.days import Days, Value
+from cronfp.core.times.durations import MINUTE, SECOND
+from cronfp.core.times.instants import Instant, When
+from cronfp.core.times.zones import identity
 
 
 class CronExpression(Schedule):
@@ -28,7 +31,7 @@ class CronExpression(Schedule):
     """
 
     text: str
-    dialect: str
+    dialect: DialectName
     tz: tzinfo | None
     second: tuple[int, ...]
     minute: tuple[int, ...]
@@ -38,8 +41,8 @@ class CronExpression(Schedule):
 
     def __init__(
         self,
+        dialect: DialectName,
         text: str,
-        dialect: str,
         tz: tzinfo | None,
         second: tuple[int, ...],
         minute: tuple[int, ...],

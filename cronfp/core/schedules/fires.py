@@ -9,10 +9,10 @@ from itertools import compress, islice, repeat
 from operator import index, length_hint
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
-from cronfp.core.schedules.batches import Batch, flatten, size, skip, up_to
 from cronfp.core.errors import CronError
-from cronfp.core.times.instants import Instant, instant, stamp
+from cronfp.core.schedules.batches import Batch, flatten, size, skip, up_to
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.instants import Instant, format_time, instant
 
 Walk = tuple[Schedule, datetime, Instant | None, bool]
 """The schedule, and the arguments of its `batches`: enough to start a stream again."""
@@ -126,13 +126,8 @@ class Fires(_Counted):
         return Fires, (self._walk, self._ahead(), self._bounded)
 
     def __repr__(self) -> str:
-        shown = list(map(stamp, self[:4]))
+        shown = list(map(format_time, self[:4]))
         return f"Fires({', '.join([*shown[:3], '...'] if shown[3:] else shown)})"
-
-    def _repr_html_(self) -> str:
-        from cronfp.explore.display.html import fires_html
-
-        return fires_html(self)
 
 
 def _batches(walk: Walk) -> Iterator[Batch]:

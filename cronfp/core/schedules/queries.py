@@ -3,12 +3,14 @@
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
+from cronfp.core.cron.dialects import DialectName
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.fires import Fires
-from cronfp.core.times.instants import TICK, When, floor, instant, moment, shift, window
-from cronfp.core.cron.grammar import as_schedule, remembered
-from cronfp.core.schedules.walk import day_of
+from cronfp.core.schedules.parse import as_schedule, cached_parse
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.walk import day_of
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import When, floor, instant, shift, to_datetime, window
 from cronfp.core.times.zones import KNOWN_ZONES, zone_of
 
 _Table = tuple[tuple[bool, ...], ...]
@@ -28,7 +30,7 @@ def next_fire(schedule: Schedule | str, after: When) -> Fires:
     Fires(2027-01-04 09:00, 2027-01-11 09:00)
     """
     schedule = as_schedule(schedule)
-    return Fires((schedule, moment(after, schedule.tz and zone_of(schedule.tz)), None, False))
+    return Fires((schedule, to_datetime(after, schedule.tz and zone_of(schedule.tz)), None, False))
 
 
 def prev_fire(schedule: Schedule | str, before: When) -> Fires:
@@ -45,7 +47,7 @@ def prev_fire(schedule: Schedule | str, before: When) -> Fires:
     Fires(2024-02-29 00:00, 2020-02-29 00:00)
     """
     schedule = as_schedule(schedule)
-    return Fires((schedule, moment(before, zone_of(schedule.tz)), None, True))
+    return Fires((schedule, to_datetime(before, zone_of(schedule.tz)), None, True))
 
 
 def between(schedule: Schedule | str, start: When, end: When) -> Fires:
@@ -64,7 +66,7 @@ def between(schedule: Schedule | str, start: When, end: When) -> Fires:
     """
     schedule = as_schedule(schedule)
     start, end = window(start, end, zone_of(schedule.tz))
-    return Fires((schedule, shift(start, -TICK), instant(end), False), bounded=True)
+    return Fires((schedule, shift(start, -MICROSECOND), instant(end), False), bounded=True)
 
 
 def cron_next(schedule: Schedule | str, after: When) -> datetime | None:
@@ -81,8 +83,9 @@ def cron_next(schedule: Schedule | str, after: When) -> datetime | None:
     2027-03-28 03:00:00+02:00
     """
     schedule = as_schedule(schedule)
-    for place, keys in schedule.batches(after, None, False):
-        return place(keys[0])
+    for origin, keys in schedule.batches(after, None, False):
+        fire: datetime = origin + keys[0]
+        return fire
     return None
 
 
@@ -109,17 +112,17 @@ def cron_match(schedule: Schedule | str, when: When) -> bool:
         if table:
             return table[when.hour][when.minute]
     schedule = as_schedule(schedule)
-    local = moment(when, zone_of(schedule.tz))
+    local = to_datetime(when, zone_of(schedule.tz))
     if local is not when and type(schedule) is CronExpression:
         return cron_match(schedule, local)  # now the table may serve
     start = floor(local, schedule.resolution)
-    return any(schedule.batches(shift(start, -TICK), instant(start) + schedule.resolution, False))
+    return any(schedule.batches(shift(start, -MICROSECOND), instant(start) + schedule.resolution, False))
 
 
 @lru_cache(maxsize=4096)
-def _minutes_on(text: str, dialect: str, own: tzinfo | None, tz: tzinfo | None, ordinal: int) -> _Table | None:
+def _minutes_on(text: str, dialect: DialectName, own: tzinfo | None, tz: tzinfo | None, ordinal: int) -> _Table | None:
     """`cron_match` for each hour and minute of a day. None if the wall time alone can't tell."""
-    expression = remembered(text, tz=own, dialect=dialect)
+    expression = cached_parse(text, tz=own, dialect=dialect)
     _, plain, matches = day_of(expression.days, tz, ordinal)
     if not plain or dialect == "seconds" or expression.tz not in (None, tz):
         return None

@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Literal
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal, cast
 
 from cronfp.core.schedules.batches import Batch, singly, up_to
-from cronfp.core.times.instants import Instant, When, moment
-from cronfp.core.times.zones import MINUTE, zone_of
+from cronfp.core.times.durations import MINUTE
+from cronfp.core.times.instants import Instant, When, to_datetime
+from cronfp.core.times.zones import zone_of
 
 
 class _NoZone:
@@ -48,7 +50,7 @@ class Schedule(ABC):
 
     def batches(self, start: When, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         """The fires strictly between `start` and `stop`. The library reads every schedule through this."""
-        found = self._batches(moment(start, self.tz and zone_of(self.tz)), stop, reverse)
+        found = self._batches(to_datetime(start, self.tz and zone_of(self.tz)), stop, reverse)
         return found if stop is None else up_to(found, stop, reverse)
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
@@ -59,47 +61,33 @@ class Schedule(ABC):
         """The wall times that a fire stands for: itself, unless a clock change moved some onto it."""
         return (fire,)
 
-    # The combinations are schedules themselves, so their module can only be imported once this one is.
-
     def __or__(self, other: Schedule | str) -> Schedule:
-        from cronfp.core.schedules.algebra import union
-
-        return union(self, other)
+        return cast(Schedule, _algebra().union(self, other))
 
     def __ror__(self, other: str) -> Schedule:
-        from cronfp.core.schedules.algebra import union
-
-        return union(other, self)
+        return cast(Schedule, _algebra().union(other, self))
 
     def __sub__(self, other: Schedule | str) -> Schedule:
-        from cronfp.core.schedules.algebra import difference
-
-        return difference(self, other)
+        return cast(Schedule, _algebra().difference(self, other))
 
     def __rsub__(self, other: str) -> Schedule:
-        from cronfp.core.schedules.algebra import difference
-
-        return difference(other, self)
+        return cast(Schedule, _algebra().difference(other, self))
 
     def except_on(self, dates: Container[date]) -> Schedule:
         """Leave out the fires on any of `dates`: a list, a set or a `holidays` calendar."""
-        from cronfp.core.schedules.algebra import except_on
-
-        return except_on(self, dates)
+        return cast(Schedule, _algebra().except_on(self, dates))
 
     def roll(self, holidays: Container[date] = (), to: Literal["previous", "next"] = "previous") -> Schedule:
         """Move each fire on a weekend or a holiday to the same time on the previous or next business day."""
-        from cronfp.core.schedules.algebra import roll
-
-        return roll(self, holidays, to)
+        return cast(Schedule, _algebra().roll(self, holidays, to))
 
     def every(self, n: int, since: When) -> Schedule:
         """Keep the first fire from `since` on, and each n-th one after it."""
-        from cronfp.core.schedules.algebra import every
+        return cast(Schedule, _algebra().every(self, n, since))
 
-        return every(self, n, since)
 
-    def _repr_html_(self) -> str:
-        from cronfp.explore.display.html import schedule_html
+def _algebra() -> ModuleType:
+    """The module of the combinations. They are schedules themselves, so it can only be imported once this one is."""
+    from cronfp.core.schedules import algebra
 
-        return schedule_html(self)
+    return algebra

@@ -6,14 +6,14 @@ from hashlib import sha256
 
 from cronfp.core.schedules.algebra import At, Derived, at, parts_of, union
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.cron.grammar import cron_parse
+from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
 
 
-def spell(schedule: Schedule | None) -> str:
-    """A list with an entry for each alternative. Expressions and one-offs are spelled well enough to read back.
+def to_json(schedule: Schedule | None) -> str:
+    """A list with an entry for each alternative. Expressions and one-offs are written well enough to read back.
 
-    >>> spell(cron_parse("0 9 * * *", tz="UTC"))
+    >>> to_json(cron_parse("0 9 * * *", tz="UTC"))
     '[{"cron": "0 9 * * *", "tz": "UTC", "dialect": "dagu"}]'
     """
     return json.dumps([_entry(part) for part in parts_of(schedule)] if schedule else [])
@@ -38,9 +38,9 @@ def _fingerprint(value: object) -> str:
     return str(sorted(value)) if isinstance(value, frozenset) else type(value).__name__
 
 
-def read_back(spelled: str) -> Schedule | None:
-    """The schedule that was spelled, or None if there was none or it can't be made again."""
-    entries = json.loads(spelled)
+def from_json(text: str) -> Schedule | None:
+    """The schedule that was written, or None if there was none or it can't be made again."""
+    entries = json.loads(text)
     if not entries or any("other" in entry for entry in entries):
         return None
     return union(
@@ -48,6 +48,6 @@ def read_back(spelled: str) -> Schedule | None:
     )
 
 
-def is_edited(spelled: str, schedule: Schedule | None) -> bool:
-    """Whether a schedule differs from the one that was spelled, and not just in how it is written."""
-    return spelled != spell(schedule) and (schedule is None or read_back(spelled) != schedule)
+def is_edited(text: str, schedule: Schedule | None) -> bool:
+    """Whether a schedule differs from the one that was written, and not just in how it is written."""
+    return text != to_json(schedule) and (schedule is None or from_json(text) != schedule)

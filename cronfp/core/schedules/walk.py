@@ -1,18 +1,37 @@
 """From an expression's values to its fires: months -> days -> wall times -> instants.
 
-On an ordinary day a wall time is an instant, so the day's fires are its midnight plus each time of day.
-Only the day or two that a clock change touches need more thought, and `_around` gives it.
+In plain terms, take each day that matches, and each time of day on it:
+
+>>> from itertools import count
+>>> from toolz import mapcat, pipe, take
+>>> def plain_fires(cron, midnight):
+...     def on(day):
+...         return (day.replace(hour=hour, minute=minute) for hour in cron.hour for minute in cron.minute)
+...     days = (midnight + n * DAY for n in count())
+...     return pipe(days, lambda days: filter(cron.days.__contains__, days), lambda days: mapcat(on, days))
+
+The code below jumps to the matching days, and hands over each one's fires as a batch.
+
+>>> from cronfp import cron_parse, next_fire
+>>> cron, start = cron_parse("*/20 9-17 1,15 * mon"), datetime(2027, 1, 1)
+>>> list(take(5000, plain_fires(cron, start))) == list(take(5000, next_fire(cron, start)))
+True
+
+On an ordinary day a wall time is an instant. Only the day or two that a clock change touches need more thought, and
+`_around` gives it.
 """
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta, tzinfo
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import chain
 
 from cronfp.core.schedules.batches import Batch, beyond, listed
+from cronfp.core.times.clock_changes import Change, change_near, is_free_of_changes
 from cronfp.core.times.days import Days, month_lengths
-from cronfp.core.times.zones import DAY, SECOND, Change, change_near, steady
+from cronfp.core.times.durations import DAY, SECOND
 
 Times = tuple[timedelta, ...]
 
@@ -31,7 +50,7 @@ def times_of_day(second: tuple[int, ...], minute: tuple[int, ...], hour: tuple[i
 
 def midnights(days: Days, today: datetime, reverse: bool) -> Iterator[datetime]:
     """The start of each matching day strictly beyond `today`."""
-    tz, pages, step = today.tzinfo, days.pages, -1 if reverse else 1
+    tz, by_shape, step = today.tzinfo, days.by_shape, -1 if reverse else 1
     months = (
         days.month[: bisect_right(days.month, today.month)]
         if reverse
@@ -41,11 +60,11 @@ def midnights(days: Days, today: datetime, reverse: bool) -> Iterator[datetime]:
         lengths = month_lengths(year)
         for month in months[::step]:
             first = datetime(year, month, 1, 0, 0, 0, 0, tz)
-            page = pages[first.weekday(), lengths[month]]
+            offsets = by_shape[first.weekday(), lengths[month]]
             if month == today.month and year == today.year:
                 gone = today - first
-                page = page[: bisect_left(page, gone)] if reverse else page[bisect_right(page, gone) :]
-            for day in page[::step]:
+                offsets = offsets[: bisect_left(offsets, gone)] if reverse else offsets[bisect_right(offsets, gone) :]
+            for day in offsets[::step]:
                 yield first + day
         if year == today.year + step and not days.ever():
             return
@@ -61,27 +80,27 @@ def walk(days: Days, times: Times, fixed: bool, start: datetime, reverse: bool) 
         return beyond(_whole_days(days, times, fixed, early, reverse), start, reverse)
     later, gone = _whole_days(days, times, fixed, today, reverse), start - today
     rest = times[: bisect_left(times, gone)][::-1] if reverse else times[bisect_right(times, gone) :]
-    return chain([(today.__add__, rest)], later) if matches and rest else later
+    return chain([(today, rest)], later) if matches and rest else later
 
 
 @lru_cache(maxsize=4096)
 def day_of(days: Days, tz: tzinfo | None, ordinal: int) -> tuple[datetime, bool, bool]:
     """A day's midnight, whether it is clear of clock changes, and whether `days` matches it."""
     midnight = datetime.combine(date.fromordinal(ordinal), time(), tz)
-    return midnight, steady(midnight), midnight in days
+    return midnight, is_free_of_changes(midnight), midnight in days
 
 
 def _whole_days(days: Days, times: Times, fixed: bool, today: datetime, reverse: bool) -> Iterator[Batch]:
     ordered = times[::-1] if reverse else times
     done: Sequence[datetime] = ()
     for midnight in midnights(days, today, reverse):
-        if steady(midnight):
-            yield midnight.__add__, ordered
+        if is_free_of_changes(midnight):
+            yield midnight, ordered
         elif midnight not in done:
             nearby = (midnight - DAY, midnight, midnight + DAY)
-            done = [day for day in nearby if not steady(day) and day in days]
+            done = [day for day in nearby if not is_free_of_changes(day) and day in days]
             batches = list(_around(change_near(midnight), done, times, fixed))
-            yield from [(place, keys[::-1]) for place, keys in batches[::-1]] if reverse else batches
+            yield from [(origin, keys[::-1]) for origin, keys in batches[::-1]] if reverse else batches
 
 
 def _around(change: Change, days: Sequence[datetime], times: Times, fixed: bool) -> Iterator[Batch]:
@@ -90,7 +109,7 @@ def _around(change: Change, days: Sequence[datetime], times: Times, fixed: bool)
     def stretch(start: datetime, end: datetime, fold: int = 0) -> Iterator[Batch]:
         for midnight in days:
             if keys := times[bisect_left(times, start - midnight) : bisect_left(times, end - midnight)]:
-                yield partial(_second_pass, midnight) if fold else midnight.__add__, keys
+                yield _SecondPass(midnight) if fold else midnight, keys
 
     resume = change.end
     yield from stretch(days[0], change.end if change.back else change.start)
@@ -102,5 +121,11 @@ def _around(change: Change, days: Sequence[datetime], times: Times, fixed: bool)
     yield from stretch(resume, days[-1] + DAY)
 
 
-def _second_pass(midnight: datetime, offset: timedelta) -> datetime:
-    return (midnight + offset).replace(fold=1)
+@dataclass(frozen=True)
+class _SecondPass:
+    """The origin of times that the clock shows for the second time."""
+
+    midnight: datetime
+
+    def __add__(self, offset: timedelta) -> datetime:
+        return (self.midnight + offset).replace(fold=1)

@@ -11,13 +11,14 @@ from heapq import heappop, heappush
 from itertools import count, islice
 from typing import NamedTuple
 
+from cronfp.core.dags.timeline import sharing_key
+from cronfp.core.errors import CronError
 from cronfp.core.schedules.algebra import is_plain
 from cronfp.core.schedules.batches import flatten, size
-from cronfp.core.errors import CronError
-from cronfp.core.times.instants import TICK, Instant, instant, moment, shift, time_at
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.dags.timeline import sharing_key
-from cronfp.core.times.zones import LONGEST_SHIFT
+from cronfp.core.times.clock_changes import LONGEST_SHIFT
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, shift, time_at, to_datetime
 
 LONGEST_BACKLOG = 1000
 _SIP = 8
@@ -56,7 +57,7 @@ def missed_between(name: str, schedule: Schedule, after: datetime, before: datet
 
 def backlog(name: str, schedule: Schedule, after: datetime, now: datetime, cutoff: Instant) -> list[Slot]:
     """The fires since `after`: the newest thousand that are later than `cutoff`, and the rest as missed."""
-    edge = shift(now, TICK)
+    edge = shift(now, MICROSECOND)
     newest = list(islice(flatten(schedule.batches(edge, max(cutoff, instant(after)), True)), LONGEST_BACKLOG))
     kept = [Slot(instant(fire), name, Kind.START, fire, len(newest) > 1) for fire in reversed(newest)]
     return missed_between(name, schedule, after, time_at(kept[0].at, now.tzinfo) if kept else edge) + kept
@@ -69,7 +70,7 @@ def _fires_after(schedule: Schedule, after: datetime) -> Iterator[datetime]:
         return
     while sip := tuple(islice(flatten(schedule.batches(after, None, False)), _SIP)):
         yield from sip
-        after = moment(sip[-1], after.tzinfo)
+        after = to_datetime(sip[-1], after.tzinfo)
 
 
 @dataclass(slots=True)
@@ -88,7 +89,7 @@ class Agenda:
     """
 
     def __init__(self, after: datetime, now: datetime, until: datetime | None = None) -> None:
-        self._last = Instant.max if until is None else instant(until) - TICK
+        self._last = Instant.max if until is None else instant(until) - MICROSECOND
         self._reached, self._latest_now = min(instant(after), self._last), instant(now)
         self.cursor = time_at(self._reached, after.tzinfo)
         self._streams: dict[Hashable, _Stream] = {}
@@ -118,7 +119,7 @@ class Agenda:
             heappop(heap)
         if not heap or self._latest_now > self._last:
             return None
-        return heap[0][0] if heap[0][0] <= self._last else self._last + TICK
+        return heap[0][0] if heap[0][0] <= self._last else self._last + MICROSECOND
 
     def is_corrected(self, now: datetime) -> bool:
         """Whether the clock has gone so far back that it must have been wrong before."""
@@ -161,10 +162,14 @@ class Agenda:
 
     def _overdue(self, stream: _Stream, after: datetime) -> list[Slot]:
         """Several fires are past: each DAG gets the latest, and those that its window covers."""
-        latest = instant(next(flatten(stream.schedule.batches(shift(self.cursor, TICK), None, True))))
+        latest = instant(next(flatten(stream.schedule.batches(shift(self.cursor, MICROSECOND), None, True))))
         by_window = {
             window: backlog(
-                "", stream.schedule, after, self.cursor, min(latest - TICK, self._reached - (window or TICK))
+                "",
+                stream.schedule,
+                after,
+                self.cursor,
+                min(latest - MICROSECOND, self._reached - (window or MICROSECOND)),
             )
             for window in set(stream.followers.values())
         }

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from cronfp.core.scheduling.agenda import Kind, Slot, backlog, missed_between
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.scheduling.events import Enrolled, Loaded
-from cronfp.core.scheduling.state import Decided, Lane, State, drop, offer
-from cronfp.core.times.instants import TICK, Instant, floor, instant, time_at
-from cronfp.core.scheduling.records import History, dag_tag
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.scheduling.agenda import Kind, Slot, backlog, missed_between
+from cronfp.core.scheduling.events import Loaded, SaveDefinition
+from cronfp.core.scheduling.records import History, dag_tag
+from cronfp.core.scheduling.state import Decided, Lane, State, drop, offer
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, floor, instant, time_at
 
 
 def admit(state: State, load: Loaded, out: Decided) -> dict[str, DagDefinition]:
@@ -40,11 +41,11 @@ def follow(
             agenda.remove(dag.name, kind, schedule)
     for lane in removed:
         lane.loaded = False
-        out[len(out)] = Enrolled(replace(lane.dag, schedule=None))
+        out[len(out)] = SaveDefinition(replace(lane.dag, schedule=None))
     for dag in load.dags:
         for kind, schedule in _schedules(dag):
             agenda.add(dag.name, kind, schedule, dag.catchup_window if kind is Kind.START else None)
-        out[len(out)] = Enrolled(dag)
+        out[len(out)] = SaveDefinition(dag)
         if dag.name not in former:
             offer(state, state.lanes[dag.name], at)
             try:
@@ -65,12 +66,12 @@ def _past(
     at, tz = instant(cursor), now.tzinfo
 
     def just_gone(schedule: Schedule | None) -> Instant:
-        return instant(floor(now, schedule.resolution)) - TICK if schedule and starting else at
+        return instant(floor(now, schedule.resolution)) - MICROSECOND if schedule and starting else at
 
     since = cutoff = just_gone(dag.schedule)
     if history and history.edited:
         if history.schedule:
-            downtime = time_at(history.through, tz), time_at(min(since, at) + TICK, tz)
+            downtime = time_at(history.through, tz), time_at(min(since, at) + MICROSECOND, tz)
             yield from missed_between(dag.name, history.schedule, *downtime)
         since = max(since, history.through)
     elif history:

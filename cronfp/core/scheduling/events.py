@@ -28,7 +28,7 @@ class Finished(NamedTuple):
     started: datetime | None = None
 
 
-class Elsewhere(NamedTuple):
+class ExternalRun(NamedTuple):
     """Event: whether a run that this scheduler doesn't own is alive, and when a manual one last succeeded."""
 
     name: str
@@ -54,19 +54,19 @@ class Cancel(NamedTuple):
     reason: str
 
 
-class Enrolled(NamedTuple):
+class SaveDefinition(NamedTuple):
     """Decision: remember that this definition is in force from the agenda's cursor on."""
 
     dag: DagDefinition
 
 
-class Retired(NamedTuple):
+class ScheduleFailed(NamedTuple):
     """Decision: report that the DAG's schedule raised, and will not fire again."""
 
     name: str
     error: Exception
 
 
-Event = Loaded | Finished | Elsewhere | Corrected | Closing
-Decision = Run | Cancel | Enrolled | Retired
+Event = Loaded | Finished | ExternalRun | Corrected | Closing
+Decision = Run | Cancel | SaveDefinition | ScheduleFailed
 """A `Run` is a record to write. If its status is `running`, launch it once it is written."""

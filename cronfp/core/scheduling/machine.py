@@ -10,24 +10,25 @@ from collections.abc import Iterable
 from datetime import datetime
 from heapq import heappop
 
-from cronfp.core.scheduling.agenda import LONGEST_BACKLOG, Kind, Slot, missed_between
-from cronfp.core.scheduling.catchup import admit, follow
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, quote
+from cronfp.core.scheduling.agenda import LONGEST_BACKLOG, Kind, Slot, missed_between
+from cronfp.core.scheduling.catchup import admit, follow
 from cronfp.core.scheduling.events import (
     Cancel,
     Closing,
     Corrected,
     Decision,
-    Elsewhere,
     Event,
+    ExternalRun,
     Finished,
     Loaded,
-    Retired,
+    ScheduleFailed,
 )
-from cronfp.core.scheduling.state import Decided, Lane, State, drop, finish, launch, offer, record
-from cronfp.core.times.instants import TICK, Instant, instant, time_at
 from cronfp.core.scheduling.records import REMOVED, Run, run_id
+from cronfp.core.scheduling.state import Decided, Lane, State, drop, finish, launch, offer, record
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, time_at
 
 
 def check_workers(workers: int) -> None:
@@ -68,7 +69,7 @@ def step(state: State, now: datetime, events: Iterable[Event]) -> tuple[State, l
         launch(state, now, out)
 
     while state.agenda.failures:
-        out[len(out)] = Retired(*state.agenda.failures.pop())
+        out[len(out)] = ScheduleFailed(*state.agenda.failures.pop())
     wake_at = state.agenda.next_at()
     if state.resting and (wake_at is None or state.resting[0][0] < wake_at):
         wake_at = state.resting[0][0]
@@ -140,7 +141,7 @@ def _note(state: State, event: Event, now: datetime) -> None:
     match event:
         case Closing():
             state.closing = True
-        case Elsewhere(name, alive, succeeded):
+        case ExternalRun(name, alive, succeeded):
             lane = state.lanes[name]
             lane.elsewhere, lane.succeeded = alive, instant(succeeded) if succeeded else lane.succeeded
             offer(state, lane, instant(now))
@@ -163,6 +164,6 @@ def _unclaimed(lane: Lane, missed: Slot, now: datetime) -> list[Slot]:
     inside = [edge for claim in lane.claimed if claim[0] <= last and claim[1] >= first for edge in claim]
     if not (inside and missed.schedule):
         return [missed]
-    edges = [time_at(edge, now.tzinfo) for edge in (first - TICK, *inside, last + TICK)]
+    edges = [time_at(edge, now.tzinfo) for edge in (first - MICROSECOND, *inside, last + MICROSECOND)]
     gaps = zip(edges[::2], edges[1::2], strict=True)
     return [slot for gap in gaps for slot in missed_between(missed.name, missed.schedule, *gap)]

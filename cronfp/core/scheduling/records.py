@@ -4,8 +4,8 @@ from datetime import datetime
 from hashlib import sha256
 from typing import NamedTuple
 
-from cronfp.core.times.instants import Instant
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.instants import Instant
 
 UNFINISHED = ("pending", "running")
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from heapq import heappush
 
-from cronfp.core.scheduling.agenda import Agenda, Kind, Slot
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.scheduling.agenda import Agenda, Kind, Slot
 from cronfp.core.scheduling.events import Decision, Finished
-from cronfp.core.times.instants import Instant
 from cronfp.core.scheduling.records import Run, run_id
+from cronfp.core.times.instants import Instant
 
 
 @dataclass(slots=True)

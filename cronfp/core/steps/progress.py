@@ -1,11 +1,11 @@
-"""A run's progress through its plan: which steps go next, when to retry, and how the run ends."""
+"""A run's progress through its workflow: which steps go next, when to retry, and how the run ends."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from cronfp.core.steps.workflow import Plan, Retry, Step
+from cronfp.core.steps.workflow import Retry, Step, Workflow
 
 TIMED_OUT = 124
 
@@ -33,11 +33,11 @@ class Outcome(NamedTuple):
 
 
 def next_steps(
-    plan: Plan, results: Mapping[int, StepResult], running: Collection[int]
+    workflow: Workflow, results: Mapping[int, StepResult], running: Collection[int]
 ) -> tuple[list[int], dict[int, StepResult]]:
     """The steps to start now, and the results of those that now can never start."""
     ready, blocked = [], {}
-    for index, step in enumerate(plan.steps):
+    for index, step in enumerate(workflow.steps):
         if index in results or index in running or not all(needed in results for needed in step.depends):
             continue
         before = [results[needed] for needed in step.depends]
@@ -51,7 +51,7 @@ def next_steps(
             )
         else:
             ready.append(index)
-    return ready[: plan.max_active_steps - len(running)] if plan.max_active_steps else ready, blocked
+    return ready[: workflow.max_active_steps - len(running)] if workflow.max_active_steps else ready, blocked
 
 
 def ancestors(steps: Sequence[Step], index: int) -> set[int]:

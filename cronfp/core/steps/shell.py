@@ -6,16 +6,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from cronfp.core.errors import CronError
 from cronfp.core.steps.variables import REFERENCE, VARIABLE, Scope, expand
-from cronfp.core.errors import CronError, quote
-from cronfp.core.steps.workflow import Plan, Step
+from cronfp.core.steps.workflow import Step, Workflow
 
 _POSIX_SHELLS = ("sh", "bash", "zsh", "ksh", "ash", "dash")
 _INERT = re.compile(r"[\w./:=@%+,~-]*").fullmatch
 _TOKENS = re.compile(
     rf"""{REFERENCE}|{VARIABLE}|\\.|['"\n]|(?<![^\s;])#|<<-?\s*(?P<quote>['"\\]?)(?P<tag>[A-Za-z_]\w*)['"]?"""
 )
-_PLACEHOLDER = re.compile(r"\{(path|name|time|run_id)\}")
 SCRIPT = "\0script"
 """Stands in `argv` for the path of the file that the script is written to."""
 
@@ -28,7 +27,7 @@ class Invocation(NamedTuple):
     script: str | None = None
 
 
-def invocations(step: Step, plan: Plan, scope: Scope) -> list[Invocation]:
+def invocations(step: Step, workflow: Workflow, scope: Scope) -> list[Invocation]:
     """The processes of a step, to run in turn."""
     if step.argv:
         return [Invocation(step.argv)]
@@ -36,7 +35,7 @@ def invocations(step: Step, plan: Plan, scope: Scope) -> list[Invocation]:
         program = tuple(expand(word, scope) for word in step.interpreter)
         return [_script(step.script, program, scope)]
     default = scope.env.get("DAGU_DEFAULT_SHELL") or scope.env.get("SHELL") or "sh"
-    shell = tuple(expand(word, scope) for word in step.shell or plan.shell) or tuple(shlex.split(default))
+    shell = tuple(expand(word, scope) for word in step.shell or workflow.shell) or tuple(shlex.split(default))
     shell = tuple(word for word in shell if word != "-c")  # it is added back for a command, but not for a script
     if _is_posix(shell) and not step.shell:
         shell = (*shell, "-e")
@@ -103,25 +102,3 @@ def substitute(text: str, scope: Scope, for_shell: bool) -> tuple[str, dict[str,
         pieces += [text[done : found.start()], value]
         done = found.end()
     return "".join([*pieces, text[done:]]), env
-
-
-def split_template(template: str) -> tuple[str, ...]:
-    """The arguments of an `--exec` template. It is split once, before any value is filled in."""
-    try:
-        words = tuple(shlex.split(template))
-    except ValueError as error:
-        raise CronError(f"cannot split {quote(template)} into arguments: {error}") from None
-    unknown = re.findall(r"(?<!\$)\{\w+\}", _PLACEHOLDER.sub("", template))
-    if unknown or not words:
-        problem = f"unknown placeholder {unknown[0]}" if unknown else "the command is empty"
-        raise CronError(problem, field="--exec", remedy="write a command with {path}, {name}, {time} or {run_id}")
-    return words
-
-
-def fill_template(words: tuple[str, ...], **values: str) -> tuple[str, ...]:
-    """The arguments with their placeholders filled in, in one pass, so that a value is never read again.
-
-    >>> fill_template(split_template("dagu start {path}"), path="/dags/a b.yaml")
-    ('dagu', 'start', '/dags/a b.yaml')
-    """
-    return tuple(_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cronfp.core.errors import CronError, quote
-from cronfp.core.steps.workflow import Pairs, Plan
+from cronfp.core.steps.workflow import Pairs, Workflow
 
 _PASSED = (
     "PATH HOME USER SHELL TMPDIR TERM EDITOR VISUAL LANG TZ LD_LIBRARY_PATH XDG_CONFIG_HOME XDG_DATA_HOME "
@@ -76,44 +76,14 @@ def evaluate(pairs: Pairs, scope: Scope) -> dict[str, str]:
     return values
 
 
-def run_scope(plan: Plan, host: Mapping[str, str], context: Mapping[str, str]) -> Scope:
+def run_scope(workflow: Workflow, host: Mapping[str, str], context: Mapping[str, str]) -> Scope:
     """A run's variables, low to high: the host's that pass, params, the DAG's `env`."""
-    allowed = ["*"] if plan.passthrough is None else [*_PASSED.split(), *plan.passthrough]
+    allowed = ["*"] if workflow.passthrough is None else [*_PASSED.split(), *workflow.passthrough]
     prefixes = tuple(name[:-1] for name in allowed if name.endswith("*"))
     passed = {name: value for name, value in host.items() if name in allowed or name.startswith(prefixes)}
-    params = {name: value for name, value in plan.params if name}
-    arguments = tuple(f"{name}={value}" if name else value for name, value in plan.params)
+    params = {name: value for name, value in workflow.params if name}
+    arguments = tuple(f"{name}={value}" if name else value for name, value in workflow.params)
     as_json = dict.fromkeys(("DAG_PARAMS_JSON", "DAGU_PARAMS_JSON"), json.dumps(params)) if params else {}
     own = {**context, **as_json, **params}
-    env = evaluate(plan.env, Scope({**host, **own}, params, arguments))  # only here is the whole host seen
+    env = evaluate(workflow.env, Scope({**host, **own}, params, arguments))  # only here is the whole host seen
     return Scope({**passed, **own, **env}, params, arguments)
-
-
-_DOTENV = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[A-Za-z_][\w.]*)[ \t]*=[ \t]*
-    (?:'(?P<single>[^']*)'|"(?P<double>(?:\\.|[^"\\])*)"|(?P<plain>[^\n]*))""",
-    re.MULTILINE | re.VERBOSE | re.DOTALL,
-)
-
-
-def read_dotenv(text: str, scope: Scope) -> dict[str, str]:
-    r"""The `NAME=value` lines of a `.env` file. Values in single quotes are not expanded.
-
-    >>> read_dotenv("export A=1 # one\nB='$A'\nC=\"$A two\"", Scope({}))
-    {'A': '1', 'B': '$A', 'C': '1 two'}
-    """
-    values: dict[str, str] = {}
-    for found in _DOTENV.finditer(text):
-        if found["double"] is not None:
-            pieces = re.split(r"\\(.)", found["double"])  # text, an escaped character, text, ...
-            escaped = {"n": "\n", "r": "\r", "t": "\t"}
-            value = "".join(
-                escaped.get(piece, piece) if index % 2 else expand(piece, scope.plus(values))
-                for index, piece in enumerate(pieces)
-            )
-        elif found["plain"] is not None:
-            value = expand(re.split(r"\s#", found["plain"])[0].strip(), scope.plus(values))
-        else:
-            value = found["single"]
-        values[found["name"]] = value
-    return values

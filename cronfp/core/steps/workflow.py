@@ -34,7 +34,7 @@ class Retry(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One step. `depends` holds positions in the plan; `argv` is a command that no shell sees.
+    """One step. `depends` holds positions in the workflow; `argv` is a command that no shell sees.
 
     `interpreter` is the command that is given the file of `script`, in place of a shell.
     """
@@ -59,7 +59,7 @@ class Step(NamedTuple):
     stop_signal: str = "SIGTERM"
 
 
-class Plan(NamedTuple):
+class Workflow(NamedTuple):
     """A run from start to end. A param with an empty name is positional.
 
     `passthrough` names the host's variables that steps see besides the usual ones (`NAME` or `PREFIX*`);

@@ -74,7 +74,7 @@ Rule = LastDay | NearestWeekday | NthWeekday
 Value = int | Rule
 
 
-class Pages(dict[tuple[int, int], tuple[timedelta, ...]]):
+class DaysByShape(dict[tuple[int, int], tuple[timedelta, ...]]):
     """For each month shape, the matching days as distances from the 1st. Filled in on demand."""
 
     __slots__ = ("dom", "dow", "either")
@@ -86,8 +86,8 @@ class Pages(dict[tuple[int, int], tuple[timedelta, ...]]):
         shape = Shape(*key)
         dates, weekdays = by_date(self.dom, shape), by_weekday(self.dow, shape)
         days = sorted(dates | weekdays if self.either else dates & weekdays)
-        page = self[key] = tuple(map(_SINCE_FIRST.__getitem__, days))
-        return page
+        offsets = self[key] = tuple(map(_SINCE_FIRST.__getitem__, days))
+        return offsets
 
 
 @lru_cache(maxsize=1024)
@@ -116,13 +116,13 @@ class Days:
     month: tuple[int, ...]
     dow: tuple[Value, ...]
     either: bool
-    pages: Pages = field(init=False, repr=False)
+    by_shape: DaysByShape = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "pages", Pages(self.dom, self.dow, self.either))
+        object.__setattr__(self, "by_shape", DaysByShape(self.dom, self.dow, self.either))
 
     def __contains__(self, day: date) -> bool:
-        return day.month in self.month and _SINCE_FIRST[day.day] in self.pages[shape_of(day)]
+        return day.month in self.month and _SINCE_FIRST[day.day] in self.by_shape[shape_of(day)]
 
     def __reduce__(self) -> tuple[object, ...]:
         return Days, (self.dom, self.month, self.dow, self.either)
@@ -130,7 +130,7 @@ class Days:
     def ever(self) -> bool:
         """Whether any day matches. Every month takes each of its shapes sooner or later."""
         return any(
-            self.pages[first, lengths[month]]
+            self.by_shape[first, lengths[month]]
             for lengths in (_COMMON, _LEAP)
             for month in self.month
             for first in range(7)

@@ -5,6 +5,9 @@ from datetime import timedelta
 
 from cronfp.core.errors import CronError, quote
 
+SECOND, MINUTE, DAY = timedelta(seconds=1), timedelta(minutes=1), timedelta(days=1)
+MICROSECOND = timedelta.resolution
+
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _PART = r"([0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}) ?(ms|us|µs|ns|[dhms]) ?"
 _LONGEST = timedelta(days=100_000)
@@ -25,10 +28,10 @@ def parse_duration(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def spell_duration(length: timedelta) -> str:
+def format_duration(length: timedelta) -> str:
     """A length of time in the same notation, to the second.
 
-    >>> spell_duration(timedelta(hours=25, seconds=5))
+    >>> format_duration(timedelta(hours=25, seconds=5))
     '1d 1h 5s'
     """
     minutes, seconds = divmod(length.seconds, 60)

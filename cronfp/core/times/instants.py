@@ -12,7 +12,6 @@ from cronfp.core.times.zones import KNOWN_ZONES, zone_of
 When = datetime | date | str
 Instant = timedelta
 
-TICK = timedelta.resolution
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
 
@@ -43,7 +42,7 @@ def floor(time: datetime, resolution: timedelta) -> datetime:
     return shift(time, -(timedelta(0, time.second, time.microsecond) % resolution))
 
 
-def moment(when: When, tz: tzinfo | None) -> datetime:
+def to_datetime(when: When, tz: tzinfo | None) -> datetime:
     """A plain `datetime` in `tz`, if there is one. A date, or ISO text with no offset, is wall time there."""
     if type(when) is datetime and isinstance(when.tzinfo, KNOWN_ZONES) and (tz is None or tz is when.tzinfo):
         return when
@@ -53,7 +52,7 @@ def moment(when: When, tz: tzinfo | None) -> datetime:
         except ValueError:
             remedy = "write it like 2027-03-28, 2027-03-28T09:30 or 2027-03-28T09:30+02:00"
             raise CronError(f"cannot read {quote(when)} as a time", remedy=remedy) from None
-        return moment(parsed, tz) if parsed.tzinfo else parsed.replace(tzinfo=tz)
+        return to_datetime(parsed, tz) if parsed.tzinfo else parsed.replace(tzinfo=tz)
     if not isinstance(when, date) or when != when:  # pandas' NaT is a datetime unequal to itself
         raise CronError(f"{quote(when)} is not a time", remedy="pass a datetime, a date or ISO 8601 text")
     if not isinstance(when, datetime):
@@ -74,11 +73,11 @@ def ambiguous(naive: datetime, tz: tzinfo | None) -> CronError:
 
 def window(start: When, end: When, tz: tzinfo | None) -> tuple[datetime, datetime]:
     """Both ends of a window in one zone: `tz`, or else that of the first end to have one."""
-    tz = tz or moment(start, None).tzinfo or moment(end, None).tzinfo
-    return moment(start, tz), moment(end, tz)
+    tz = tz or to_datetime(start, None).tzinfo or to_datetime(end, None).tzinfo
+    return to_datetime(start, tz), to_datetime(end, tz)
 
 
-def stamp(time: datetime) -> str:
+def format_time(time: datetime) -> str:
     """A time for people to read: ISO 8601 with a space, and seconds only when there are some."""
     return time.isoformat(" ", "seconds" if time.second else "minutes")
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from toolz import unique
 
-from cronfp.core.schedules.algebra import parts_of
-from cronfp.core.times.days import NearestWeekday, NthWeekday, month_lengths
-from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.cron.dialects import DialectName
 from cronfp.core.fields import DAY_OF_MONTH, DAY_OF_WEEK, MONTH, Field, one_of, onwards, span, star
-from cronfp.core.cron.grammar import as_schedule, cron_parse, field_texts, rewritten
+from cronfp.core.schedules.algebra import parts_of
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import as_schedule, cron_parse, field_texts, rewritten
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.days import NearestWeekday, NthWeekday, month_lengths
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.explore.checks.measure import dst_report, expressions_in
+from cronfp.explore.checks.dst import dst_report, expressions_in
 from cronfp.explore.english.days import date_names, month_names, weekday_names
 from cronfp.explore.english.words import listing, ordinal
 
@@ -96,7 +97,8 @@ def _step(field: Field, item: str, head: str, step: int) -> Iterator[Finding]:
 def _day_rule(expression: CronExpression) -> Iterator[Finding]:
     texts = field_texts(expression)
     five = " ".join([*texts.values()][-5:])
-    rules = {name: "OR" if cron_parse(five, dialect=name).days.either else "AND" for name in ("dagu", "vixie")}
+    dialects: tuple[DialectName, ...] = ("dagu", "vixie")
+    rules: dict[str, str] = {name: "OR" if cron_parse(five, dialect=name).days.either else "AND" for name in dialects}
     if expression.days.either:
         dates, weekdays = date_names(expression.dom), weekday_names(expression.dow, ending="s")
         message = f"Day of month and day of week are joined by OR: it fires on {dates}, and also on {weekdays}."
@@ -118,11 +120,13 @@ def _every_tick(expression: CronExpression) -> Iterator[Finding]:
 
 
 def _short_months(expression: CronExpression) -> Iterator[Finding]:
+    if not expression.days.ever():
+        return
     items = field_texts(expression)[DAY_OF_MONTH].split(",")
     named = [int(item) for item in items if item.isdigit()]
     named += [item.day for item in expression.dom if isinstance(item, NearestWeekday) and item.day]
     named += [first] if isinstance(first := expression.dom[0], int) else []
-    for day in sorted({*named}) if expression.days.ever() else ():
+    for day in sorted({*named}):
         if short := [month for month in expression.month if month_lengths(2027)[month] < day]:
             lacking = f"{MONTH.names[1]}, except in leap years" if day == 29 else month_names(short)
             message = f"There is no {ordinal(day)} in {lacking}, so that fire is skipped."

@@ -9,16 +9,17 @@ from textwrap import fill, shorten
 from typing import TYPE_CHECKING
 
 from cronfp.core.dags.definition import Dags, Due, definitions
+from cronfp.core.dags.timeline import fleet_window, timeline
 from cronfp.core.errors import CronError, printable
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
-from cronfp.core.times.instants import When, instant, moment
-from cronfp.core.cron.grammar import as_schedule
+from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between
-from cronfp.core.scheduling.records import Run
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.dags.timeline import fleet_window, timeline
-from cronfp.core.times.zones import DAY, Zone, zone_of
-from cronfp.explore.checks.measure import check_year
+from cronfp.core.scheduling.records import Run
+from cronfp.core.times.durations import DAY
+from cronfp.core.times.instants import When, instant, to_datetime
+from cronfp.core.times.zones import Zone, zone_of
+from cronfp.explore.checks.dst import check_year
 from cronfp.explore.english.explain import explain
 from cronfp.explore.fleet.concurrency import Durations, occupancy
 from cronfp.explore.fleet.simulation import Simulation
@@ -88,7 +89,7 @@ def plot_calendar(schedule: Schedule | str, year: int, *, tz: Zone | None = None
     from matplotlib.ticker import MaxNLocator
 
     start, end = fleet_window([schedule], first, date(year + 1, 1, 1), tz)
-    counts = Counter(moment(fire, start.tzinfo).date() for fire in between(schedule, start, end))
+    counts = Counter(to_datetime(fire, start.tzinfo).date() for fire in between(schedule, start, end))
     monday = first - first.weekday() * DAY
     days = [[monday + (7 * week + row) * DAY for week in range(54)] for row in range(7)]
     grid = [[counts[day] if day.year == year else _NAN for day in row] for row in days]
@@ -144,10 +145,10 @@ def plot_timeline(runs_or_dues: Iterable[Run | Due], *, tz: Zone | None = None, 
             every = 1 if is_stretch else 3
             size = thick * (1 if marker == "|" else 0.6)
             ax.plot(xs[::every], ys[::every], marker, color=colour, ms=size, label=status)
-    for n, (down, up) in enumerate(simulation.outages if simulation else ()):
-        ax.axvspan(
-            instant(down) / DAY, instant(up) / DAY, color="#888888", alpha=0.2, lw=0, label=None if n else "outage"
-        )
+    if simulation:
+        for n, (down, up) in enumerate(simulation.outages):
+            label = None if n else "outage"
+            ax.axvspan(instant(down) / DAY, instant(up) / DAY, color="#888888", alpha=0.2, lw=0, label=label)
     labelled = list(rows)[:: -(-len(rows) // _LABELLED_ROWS) or 1]
     ax.set_yticks([rows[name] for name in labelled], [_plain(name[:40]) for name in labelled])
     ax.set(

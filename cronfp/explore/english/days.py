@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cronfp.core.times.days import Days, LastDay, NearestWeekday, NthWeekday, Rule, Value
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
+from cronfp.core.times.days import Days, LastDay, NearestWeekday, NthWeekday, Rule, Value
 from cronfp.explore.english.words import listing, ordinal, ranges
 
 ALL_DATES, ALL_WEEKDAYS = tuple(range(1, 32)), tuple(range(7))

@@ -6,9 +6,9 @@ from zlib import crc32
 
 from cronfp.core.schedules.algebra import At, Difference, Every, ExceptOn, Rolled, Union
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.times.instants import stamp
-from cronfp.core.cron.grammar import as_schedule
+from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.instants import format_time
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.english.days import describe_days
 from cronfp.explore.english.times import describe_times
@@ -41,7 +41,7 @@ def describe(schedule: Schedule) -> str:
         case CronExpression():
             return _expression(schedule)
         case At(time):
-            return f"once, at {stamp(time)}"
+            return f"once, at {format_time(time)}"
         case Union(parts):
             return "; and also ".join(map(_enclosed, parts))
         case Difference(base, other):
@@ -53,7 +53,7 @@ def describe(schedule: Schedule) -> str:
             return f"{_enclosed(base)}, moved to the {to} business day if it falls on {days}"
         case Every(base, n, since):
             which = {1: "every", 2: "every other"}.get(n, f"every {ordinal(n)}")
-            return f"{_enclosed(base)}, but only {which} time, starting from {stamp(since)}"
+            return f"{_enclosed(base)}, but only {which} time, starting from {format_time(since)}"
     return f"as {schedule} says"
 
 

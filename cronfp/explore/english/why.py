@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from cronfp.core.schedules.algebra import At, Difference, Every, ExceptOn, Rolled, Union
-from cronfp.core.times.days import by_date, by_weekday, shape_of
-from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
-from cronfp.core.times.instants import When, floor, instant, moment, stamp
-from cronfp.core.cron.grammar import as_schedule
+from cronfp.core.schedules.algebra import At, Difference, Every, ExceptOn, Rolled, Union
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between, cron_match
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.zones import DAY, SECOND, Change, Zone, change_over, zone_of
+from cronfp.core.times.clock_changes import Change, change_over
+from cronfp.core.times.days import by_date, by_weekday, shape_of
+from cronfp.core.times.durations import DAY, SECOND
+from cronfp.core.times.instants import When, floor, format_time, instant, to_datetime
+from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.english.days import date_names, month_names, weekday_names
 from cronfp.explore.english.explain import describe
 from cronfp.explore.english.words import listing, ordinal, ranges
@@ -33,12 +35,13 @@ def why(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> str:
     """
     schedule = as_schedule(schedule)
     own = zone_of(schedule.tz)
-    when = moment(moment(when, zone_of(tz) or own), own)
+    when = to_datetime(to_datetime(when, zone_of(tz) or own), own)
     change = change_over(when)
     if change and not change.back:
-        return f"Does not fire at {stamp(when.replace(tzinfo=None))}: {_in_gap(schedule, when, change)}."
+        return f"Does not fire at {format_time(when.replace(tzinfo=None))}: {_in_gap(schedule, when, change)}."
     when = floor(when, schedule.resolution)
-    return f"{'Fires' if cron_match(schedule, when) else 'Does not fire'} at {stamp(when)}: {_reason(schedule, when)}."
+    verdict = "Fires" if cron_match(schedule, when) else "Does not fire"
+    return f"{verdict} at {format_time(when)}: {_reason(schedule, when)}."
 
 
 def _told(change: Change) -> str:
@@ -57,13 +60,13 @@ def _in_gap(schedule: Schedule, wall: datetime, change: Change) -> str:
 
 
 def _reason(schedule: Schedule, when: datetime) -> str:
-    when = moment(when, zone_of(schedule.tz))
+    when = to_datetime(when, zone_of(schedule.tz))
     fires = cron_match(schedule, when)
     match schedule:
         case CronExpression():
             return _expression(schedule, when, fires)
         case At(time):
-            return f"its one fire is at {stamp(time)}"
+            return f"its one fire is at {format_time(time)}"
         case Union(parts):
             relevant = [part for part in parts if cron_match(part, when) == fires]
             return "; ".join(f"for [{describe(part)}], {_reason(part, when)}" for part in relevant)
@@ -77,8 +80,8 @@ def _reason(schedule: Schedule, when: datetime) -> str:
             return f"{when.date()} is an excluded date{_holiday_name(dates, when)}"
         case Every(_, n, since):
             if instant(when) < instant(since.replace(tzinfo=since.tzinfo or when.tzinfo)):
-                return f"every({n}) only starts from {stamp(since)}"
-            return f"every({n}) keeps one fire in {n}, counting from {stamp(since)}, and skips this one"
+                return f"every({n}) only starts from {format_time(since)}"
+            return f"every({n}) keeps one fire in {n}, counting from {format_time(since)}, and skips this one"
     return f"{schedule} {'yields' if fires else 'does not yield'} this time"
 
 

@@ -1,9 +1,7 @@
-"""English for lists, runs, ordinals and tables."""
+"""English for lists, runs and ordinals."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
-
-from cronfp.core.errors import printable
 
 
 def listing(items: Iterable[str], joint: str = "and") -> str:
@@ -48,10 +46,3 @@ def ordinal(number: int) -> str:
 def counted(number: int, unit: str) -> str:
     """1 day, 2 days."""
     return f"{number:,} {unit}{'' if number == 1 else 's'}"
-
-
-def columns(rows: Iterable[Sequence[object]]) -> str:
-    """Rows as aligned plain text that is safe to print."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

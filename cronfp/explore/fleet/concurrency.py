@@ -7,9 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, definitions
-from cronfp.core.errors import CronError, quote
-from cronfp.core.times.instants import TICK, Instant, When, instant, time_at
 from cronfp.core.dags.timeline import fleet_window, timeline
+from cronfp.core.errors import CronError, quote
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, When, instant, time_at
 from cronfp.core.times.zones import Zone
 
 Durations = Mapping[str, timedelta] | Callable[[Due], timedelta] | None
@@ -56,7 +57,7 @@ def occupancy(dues: Iterable[Due], durations: Durations) -> Iterator[tuple[Insta
     for at, starts in groupby(dues, lambda due: instant(due.time)):
         yield from finish(at)
         for due in starts:
-            end = at + (length(*due) or TICK)
+            end = at + (length(*due) or MICROSECOND)
             if end > running.get(due.dag.name, at):  # a DAG never runs beside itself, so it counts once
                 running[due.dag.name] = end
                 heappush(ends, (end, due.dag.name))

@@ -10,19 +10,21 @@ from typing import NamedTuple
 
 from toolz import groupby
 
-from cronfp.core.scheduling.agenda import Agenda
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
-from cronfp.core.times.durations import spell_duration
+from cronfp.core.dags.timeline import fleet_window
 from cronfp.core.errors import CronError
-from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Loaded, Retired
-from cronfp.core.scheduling.state import State
-from cronfp.core.times.instants import TICK, Instant, When, ambiguous, instant, moment, stamp, time_at
+from cronfp.core.scheduling.agenda import Agenda
+from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Loaded, ScheduleFailed
 from cronfp.core.scheduling.machine import check_workers, step
 from cronfp.core.scheduling.records import CRASHED, UNFINISHED, History, Run
-from cronfp.core.dags.timeline import fleet_window
+from cronfp.core.scheduling.state import State
+from cronfp.core.times.durations import MICROSECOND, format_duration
+from cronfp.core.times.instants import Instant, When, ambiguous, format_time, instant, time_at, to_datetime
 from cronfp.core.times.zones import Zone
 from cronfp.explore.fleet.concurrency import Durations, duration_of
-from cronfp.explore.english.words import columns
+from cronfp.explore.tables import columns, html_table, html_tag, html_title
+
+_DAGS_SHOWN = 50
 
 
 class Tally(NamedTuple):
@@ -51,11 +53,11 @@ class Simulation:
     def __iter__(self) -> Iterator[Run]:
         book: dict[str, Run] = {}  # the records not yet yielded
         order: deque[str] = deque()
-        through, up = instant(self.start) - TICK, self.start
+        through, up = instant(self.start) - MICROSECOND, self.start
         for outage, over in self.outages:
             if instant(outage) > instant(up):
                 yield from self._uptime(up, instant(outage), through, book, order)
-                through = instant(outage) - TICK
+                through = instant(outage) - MICROSECOND
             up = max(up, over, key=instant)
         yield from self._uptime(up, Instant.max, through, book, order)
 
@@ -84,7 +86,7 @@ class Simulation:
                     ends = [end for end in ends if end[1] != decision.name]
                     heapify(ends)
                     events.append(Finished(decision.name, now, "cancelled", decision.reason))
-                elif type(decision) is Retired:
+                elif type(decision) is ScheduleFailed:
                     raise decision.error
             while order and book[order[0]].status not in UNFINISHED:
                 yield book.pop(order.popleft())
@@ -115,12 +117,13 @@ class Simulation:
     @property
     def title(self) -> str:
         """What was simulated."""
-        return f"Simulation from {stamp(self.start)} to {stamp(self.end)}"
+        return f"Simulation from {format_time(self.start)} to {format_time(self.end)}"
 
     def _repr_html_(self) -> str:
-        from cronfp.explore.display.html import simulation_html
-
-        return simulation_html(self)
+        headings, *rows = summary_rows(self.summary)
+        rest = len(rows) - _DAGS_SHOWN
+        more = html_tag("p", f"... and {rest:,} more DAGs, all in .summary") if rest > 0 else ""
+        return f"<div>{html_title(self.title)}{html_table(headings, rows[:_DAGS_SHOWN])}{more}</div>"
 
 
 def tally(runs: Iterable[Run], dags: Iterable[DagDefinition]) -> list[Tally]:
@@ -139,7 +142,7 @@ def tally(runs: Iterable[Run], dags: Iterable[DagDefinition]) -> list[Tally]:
 
 def summary_rows(tallies: Iterable[Tally]) -> list[list[str]]:
     """Tallies as a table of text, under a row of headings."""
-    rows = ([row.dag, *(f"{n:,}" for n in row[1:-1]), spell_duration(row.longest_wait)] for row in tallies)
+    rows = ([row.dag, *(f"{n:,}" for n in row[1:-1]), format_duration(row.longest_wait)] for row in tallies)
     return [[name.replace("_", " ") for name in Tally._fields], *rows]
 
 
@@ -177,11 +180,11 @@ def simulate(
     fleet = definitions(dags)
     schedules = (each for dag in fleet for each in (dag.schedule, dag.stop_schedule, dag.restart_schedule))
     start, end = fleet_window(schedules, start, end, tz)
-    downs = [(moment(first, start.tzinfo), moment(last, start.tzinfo)) for first, last in outages]
+    downs = [(to_datetime(first, start.tzinfo), to_datetime(last, start.tzinfo)) for first, last in outages]
     for first, last in [(start, end), *downs]:
         if (first.tzinfo is None) != (start.tzinfo is None) or (last.tzinfo is None) != (start.tzinfo is None):
             raise ambiguous(start, first.tzinfo or last.tzinfo)
         if instant(last) < instant(first):
-            raise CronError(f"the window from {stamp(first)} to {stamp(last)} ends before it starts")
+            raise CronError(f"the window from {format_time(first)} to {format_time(last)} ends before it starts")
     downs = sorted((down for down in downs if instant(down[0]) < instant(down[1])), key=lambda down: instant(down[0]))
     return Simulation(fleet, start, end, durations, downs, workers)

@@ -11,20 +11,22 @@ from functools import cache
 from itertools import zip_longest
 
 from cronfp.core.dags.definition import DagDefinition, Dags, active
+from cronfp.core.dags.timeline import fleet_window, timeline
 from cronfp.core.errors import CronError, quote
-from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.fields import HOUR, MINUTE
-from cronfp.core.times.instants import Instant, When, instant
-from cronfp.core.cron.grammar import cron_parse, rewritten
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import cron_parse, rewritten
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.dags.timeline import fleet_window, timeline
-from cronfp.core.times.zones import DAY, Zone, changes_in, midnight_of
-from cronfp.core.times.zones import MINUTE as A_MINUTE
-from cronfp.explore.fleet.concurrency import Durations, duration_of, occupancy
+from cronfp.core.times.clock_changes import changes_in, midnight_of
+from cronfp.core.times.durations import DAY
+from cronfp.core.times.instants import Instant, When, instant
+from cronfp.core.times.zones import Zone
 from cronfp.explore.english.words import stride
+from cronfp.explore.fleet.concurrency import Durations, duration_of, occupancy
 
 _MOST_PASSES = 6
+_A_MINUTE = timedelta(minutes=1)
 
 
 @dataclass
@@ -101,19 +103,19 @@ def spread(
     def job(dag: DagDefinition, schedule: Schedule) -> _Job:
         runs = ((instant(fire) - origin, length(dag, fire)) for fire in between(schedule, start, end))
         movable = options(schedule, schedule.text, schedule.tz) if isinstance(schedule, CronExpression) else {}
-        return _Job(dag, _as_bits(runs, (instant(end) - origin + DAY) // A_MINUTE), movable)
+        return _Job(dag, _as_bits(runs, (instant(end) - origin + DAY) // _A_MINUTE), movable)
 
     def peak(some: Iterable[DagDefinition]) -> int:
         return max((len(names) for *_, names in occupancy(timeline(some, start, end), durations)), default=0)
 
     jobs = [job(*pair) for pair in fleet]
-    _settle(sorted(jobs, key=lambda job: (len(job.options) > 1, -job.busy.bit_count())))
+    _place_all(sorted(jobs, key=lambda job: (len(job.options) > 1, -job.busy.bit_count())))
     moved = [replace(job.dag, schedule=job.options[job.nudge]) if job.nudge else job.dag for job in jobs]
     is_better = peak(moved) < peak(job.dag for job in jobs)
     return {job.dag.name: job.options[job.nudge if is_better else 0] for job in jobs if job.options}
 
 
-def _settle(jobs: Sequence[_Job]) -> None:
+def _place_all(jobs: Sequence[_Job]) -> None:
     """Place each job where it is quietest, and then go round again while any finds a better place."""
     load = _Load()
     for round_ in range(_MOST_PASSES):
@@ -129,8 +131,8 @@ def _settle(jobs: Sequence[_Job]) -> None:
 def _as_bits(runs: Iterable[tuple[Instant, timedelta]], size: int) -> int:
     digits = bytearray(b"0" * max(size, 1))
     for offset, length in runs:
-        first = offset // A_MINUTE
-        last = min(size, max(first + 1, -(-(offset + length) // A_MINUTE)))
+        first = offset // _A_MINUTE
+        last = min(size, max(first + 1, -(-(offset + length) // _A_MINUTE)))
         digits[first:last] = b"1" * (last - first)
     return int(digits[::-1], 2)
 
@@ -140,7 +142,7 @@ def _nudges(
 ) -> Iterator[tuple[int, CronExpression]]:
     """Each number of minutes by which all of an expression's fires can move, and the expression that results."""
     yield 0, old
-    tz, reach = old.tz or start.tzinfo, min(within, DAY) // A_MINUTE
+    tz, reach = old.tz or start.tzinfo, min(within, DAY) // _A_MINUTE
     times = [hour * 60 + minute for hour in old.hour for minute in old.minute]
     # A nudge can change a count only at the window's ends, and a distance only at a clock change.
     years = range(start.year, min(end.year + 2, 9999))

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,28 +10,26 @@ from typing import NamedTuple
 
 from toolz import groupby, unique
 
+from cronfp.core.cron.dialects import DialectName, dialect_named
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.formats.dagu.schedule import read_dag, retention_days
-from cronfp.core.formats.document import Table
 from cronfp.core.errors import CronError, printable, quote
-from cronfp.core.cron.grammar import cron_parse
-from cronfp.core.formats.dagu.workflow import read_plan
+from cronfp.core.formats.dagu.schedule import read_dag, retention_days
 from cronfp.core.formats.dagu.step import VERSIONED
+from cronfp.core.formats.dagu.workflow import read_workflow
+from cronfp.core.formats.document import Table
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.loaders.dagu_home import dagu_home, settings_in
-from cronfp.infra.log import say
+from cronfp.infra.loaders.files import Signature, StrPath, reported, signature_of
 from cronfp.infra.loaders.yaml_files import read_yaml
-
-StrPath = str | os.PathLike[str]
-_Signature = tuple[int, ...]
+from cronfp.infra.log import say
 
 
 def load_dags(
     path: StrPath,
     *,
     tz: Zone | None = None,
-    dialect: str = "dagu",
+    dialect: DialectName = "dagu",
     on_error: Callable[[CronError], object] | None = None,
 ) -> list[DagDefinition]:
     """Load a Dagu folder or one DAG file. Loading never runs, expands or fetches anything.
@@ -58,34 +55,10 @@ def load_dags(
     return reported(dags, errors, on_error)
 
 
-def reported(
-    dags: list[DagDefinition], errors: list[CronError], on_error: Callable[[CronError], object] | None
-) -> list[DagDefinition]:
-    """The DAGs, once each error has gone to `on_error`. Without one, the errors are raised together."""
-    if on_error is not None:
-        for error in errors:
-            on_error(error)
-    elif errors:
-        raise errors[0] if len(errors) == 1 else _Errors(errors)
-    return dags
-
-
-class _Errors(CronError):
-    def __init__(self, errors: list[CronError]) -> None:
-        super().__init__(f"{len(errors)} files or lines can't be loaded")
-        self.errors = errors
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _Errors, (self.errors,)
-
-    def __str__(self) -> str:
-        return "\n".join([f"{self.problem}:", *map(str, self.errors)])
-
-
 class _File(NamedTuple):
     """What one file held when it was last read. `dag` outlives a broken edit; `calls` may name sub-DAGs."""
 
-    signature: _Signature
+    signature: Signature
     dag: DagDefinition | None
     error: CronError | None = None
     calls: tuple[str, ...] = ()
@@ -94,7 +67,7 @@ class _File(NamedTuple):
 class DagFolder:
     """A folder, or one file, that can be read repeatedly. Only the files that changed are parsed again."""
 
-    def __init__(self, path: StrPath, tz: Zone | None = None, dialect: str = "dagu") -> None:
+    def __init__(self, path: StrPath, tz: Zone | None = None, dialect: DialectName = "dagu") -> None:
         self.path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its own name)
         if not self.path.exists():
             raise CronError("there is no such folder or file", path=self.path, remedy="check the path")
@@ -104,10 +77,10 @@ class DagFolder:
         self.home = home if home.owns(self.folder) else None
         self._named_zone = tz or (self.home and self.home.tz)
         self.tz = zone_of(self._named_zone) if self._named_zone else local_zone()
-        self._dialect = cron_parse("@daily", dialect=dialect).dialect
+        self._dialect = dialect_named(dialect)
         self._files: dict[str, _File] = {}
         self._owners: dict[str, Path | None] = {}
-        self._seen: tuple[dict[str, _Signature], dict[str, _Signature], frozenset[str]] | None = None
+        self._seen: tuple[dict[str, Signature], dict[str, Signature], frozenset[str]] | None = None
         self._settled = True
 
     @property
@@ -117,11 +90,11 @@ class DagFolder:
 
     def glance(self) -> object:
         """A cheap value that changes when a file is added, removed or replaced, but not when edited in place."""
-        return _signature(self.path), self.home and _signature(self.home.suspend)
+        return signature_of(self.path), self.home and signature_of(self.home.suspend)
 
     def refresh(self) -> bool:
         """Look at the files, and say whether anything has changed."""
-        found, bases = dict(self._discover()), {str(path): _signature(path) for path in self._bases()}
+        found, bases = dict(self._discover()), {str(path): signature_of(path) for path in self._bases()}
         flags = frozenset(os.listdir(self.home.suspend) if self.home and self.home.suspend.is_dir() else ())  # noqa: PTH208
         seen, before = (found, bases, flags), self._seen or ({}, {}, frozenset())
         if seen == self._seen and self._settled:
@@ -165,9 +138,9 @@ class DagFolder:
                 return _calls_another(dag, call)
         return dag
 
-    def _discover(self) -> Iterator[tuple[str, _Signature]]:
+    def _discover(self) -> Iterator[tuple[str, Signature]]:
         if not self._is_folder:
-            yield from [(str(self.path), _signature(self.path))] if self.path.exists() else []
+            yield from [(str(self.path), signature_of(self.path))] if self.path.exists() else []
             return
         recursive, todo = self.home and self.home.recursive, [str(self.path)]
         while todo:
@@ -181,12 +154,12 @@ class DagFolder:
                     is_workspaces = entry.name == "workspaces" and folder == str(self.path)
                     todo += [entry.path] if recursive and not (entry.is_symlink() or is_workspaces) else []
                 elif _is_dag_file(entry.name) and (entry.is_file() or not Path(entry).exists()):
-                    yield entry.path, _signature(entry.path)
+                    yield entry.path, signature_of(entry.path)
 
     def _bases(self) -> list[Path]:
         return [self.home.base, *self.home.dags.glob("workspaces/*/base.yaml")] if self.home else []
 
-    def _read_file(self, path: Path, signature: _Signature, former: _File | None) -> _File:
+    def _read_file(self, path: Path, signature: Signature, former: _File | None) -> _File:
         try:
             documents = read_yaml(path)
             if not documents:
@@ -199,15 +172,17 @@ class DagFolder:
         bases: list[Table] = []
         try:
             bases = self._inherited(table)
-            plan, notes, calls = read_plan([*bases, table])
+            workflow, notes, calls = read_workflow([*bases, table])
         except CronError as error:
             if error.path and former and former.dag:  # a broken edit of base.yaml
                 return former._replace(signature=signature, error=error)
             days = retention_days([*bases, table])
-            return _File(signature, replace(dag, refusal=error.summary, hist_retention_days=days))
+            return _File(signature, replace(dag, unsupported=error.summary, hist_retention_days=days))
         zone = (("TZ", str(self.tz)),) if isinstance(self._named_zone, str) else ()
-        plan = plan._replace(env=(*zone, *plan.env), passthrough=self.home.passthrough if self.home else ())
-        dag = replace(dag, plan=plan, notes=(*dag.notes, *notes), hist_retention_days=retention_days([*bases, table]))
+        workflow = workflow._replace(env=(*zone, *workflow.env), passthrough=self.home.passthrough if self.home else ())
+        dag = replace(
+            dag, workflow=workflow, notes=(*dag.notes, *notes), hist_retention_days=retention_days([*bases, table])
+        )
         inner = [call for call in calls if any(call == other.get("name") for other in documents[1:])]
         return _File(signature, _calls_another(dag, inner[0]) if inner else dag, None, tuple(calls))
 
@@ -218,15 +193,15 @@ class DagFolder:
         labels = [label for key in ("labels", "tags") for label in _labels(table, key)]
         names = [label.partition("=")[2] for label in labels if label.startswith("workspace=")]
         paths = [self.home.base, *(self.home.dags / "workspaces" / Path(name).name / "base.yaml" for name in names)]
-        return [_base(path, _signature(path)) for path in paths]
+        return [_base(path, signature_of(path)) for path in paths]
 
 
 @lru_cache(maxsize=64)
-def _base(path: Path, signature: _Signature) -> Table:
+def _base(path: Path, signature: Signature) -> Table:
     """A `base.yaml`, read once per version of it. A fault in it names that file, not the DAG's."""
     try:
         table = settings_in(path)
-        read_plan([table])
+        read_workflow([table])
     except CronError as error:
         error.path = path
         raise
@@ -242,16 +217,9 @@ def _labels(table: Table, key: str) -> Iterator[str]:
 
 
 def _calls_another(dag: DagDefinition, call: str) -> DagDefinition:
-    refusal = f"run: {quote(call)} names another DAG, and {VERSIONED}"
-    return replace(dag, plan=None, refusal=printable(refusal))
+    unsupported = f"run: {quote(call)} names another DAG, and {VERSIONED}"
+    return replace(dag, workflow=None, unsupported=printable(unsupported))
 
 
 def _is_dag_file(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
-
-
-def _signature(path: StrPath) -> _Signature:
-    with suppress(OSError):
-        status = os.stat(path)  # noqa: PTH116 (this runs for every file at every look)
-        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-    return ()

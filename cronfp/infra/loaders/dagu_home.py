@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from cronfp.core.formats.document import Table
 from cronfp.core.errors import CronError
+from cronfp.core.formats.document import Table
 from cronfp.infra.loaders.yaml_files import read_yaml
 
 _LOCK_LIFE = 30

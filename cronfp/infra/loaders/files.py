@@ -1,8 +1,15 @@
-"""Users' files as text."""
+"""What every loader needs: a file's text, whether it has changed, and a way to report several errors."""
 
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
+
+StrPath = str | os.PathLike[str]
+Signature = tuple[int, ...]
 
 LARGEST_FILE = 1024 * 1024
 
@@ -21,3 +28,35 @@ def read_text(path: Path) -> str:
     if too_large:
         raise CronError("the file is larger than the limit of 1 MB", path=path)
     return text
+
+
+def reported(
+    dags: list[DagDefinition], errors: list[CronError], on_error: Callable[[CronError], object] | None
+) -> list[DagDefinition]:
+    """The DAGs, once each error has gone to `on_error`. Without one, the errors are raised together."""
+    if on_error is not None:
+        for error in errors:
+            on_error(error)
+    elif errors:
+        raise errors[0] if len(errors) == 1 else _Errors(errors)
+    return dags
+
+
+class _Errors(CronError):
+    def __init__(self, errors: list[CronError]) -> None:
+        super().__init__(f"{len(errors)} files or lines can't be loaded")
+        self.errors = errors
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Errors, (self.errors,)
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.problem}:", *map(str, self.errors)])
+
+
+def signature_of(path: StrPath) -> Signature:
+    """A value that changes whenever a file does. It is empty if there is no such file."""
+    with suppress(OSError):
+        status = os.stat(path)  # noqa: PTH116 (this runs for every file at every look)
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    return ()

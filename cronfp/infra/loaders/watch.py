@@ -14,7 +14,7 @@ from cronfp.infra.log import say
 _REST_PER_SECOND_OF_WORK = 3000
 
 
-class Reloader:
+class Watcher:
     """Glances at the folder whenever it is asked, and looks at every file only so often that it stays idle."""
 
     def __init__(self, folder: DagFolder, eager: bool) -> None:

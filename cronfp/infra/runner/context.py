@@ -9,7 +9,7 @@ from cronfp.core.steps.progress import Outcome
 
 
 @dataclass(slots=True)
-class Ticket:
+class RunContext:
     """It goes with the run to whichever thread, process or machine performs it.
 
     `logs` holds a folder for each run. Without it, a run uses a temporary one.
@@ -27,7 +27,7 @@ class Ticket:
         return self.logs and self.logs / self.id
 
     def cancel(self, elsewhere: bool = False) -> None:
-        """Ask the run to stop. A copy of the ticket in another process learns of it from a file."""
+        """Ask the run to stop. A copy of the context in another process learns of it from a file."""
         self.cancelled = True
         if elsewhere and self.folder:
             with suppress(OSError):
@@ -39,5 +39,5 @@ class Ticket:
         return self.cancelled or (self.folder is not None and (self.folder / "cancel").exists())
 
 
-CURRENT: ContextVar[Ticket | None] = ContextVar("ticket", default=None)
-"""How `run_dag(due)` finds its ticket, even from inside a user's own action."""
+CURRENT: ContextVar[RunContext | None] = ContextVar("context", default=None)
+"""How `run_dag(due)` finds its context, even from inside a user's own action."""

@@ -12,14 +12,14 @@ from dataclasses import dataclass, field
 from datetime import UTC
 from pathlib import Path
 
+from cronfp.core.errors import quote
+from cronfp.core.steps.progress import TIMED_OUT, StepResult, after_failure, any_line_matches, retry_wait
 from cronfp.core.steps.shell import SCRIPT, Invocation, invocations
 from cronfp.core.steps.variables import Scope, evaluate, expand
-from cronfp.core.errors import quote
-from cronfp.core.steps.workflow import Condition, Plan, Step
-from cronfp.core.steps.progress import TIMED_OUT, StepResult, after_failure, any_line_matches, retry_wait
+from cronfp.core.steps.workflow import Condition, Step, Workflow
 from cronfp.infra.clock import now
+from cronfp.infra.runner.context import RunContext
 from cronfp.infra.runner.processes import POLL, signal_groups, spawned, stop_groups
-from cronfp.infra.runner.context import Ticket
 
 _LONGEST_LINE = 1024 * 1024
 
@@ -28,8 +28,8 @@ _LONGEST_LINE = 1024 * 1024
 class Setting:
     """What the steps of a run share. `strays` are process groups that outlived their step."""
 
-    plan: Plan
-    ticket: Ticket
+    workflow: Workflow
+    context: RunContext
     folder: Path
     cwd: Path
     scope: Scope
@@ -38,7 +38,7 @@ class Setting:
     strays: list[int] = field(default_factory=list)
 
     def is_cancelled(self) -> bool:
-        return self.cancellable and self.ticket.is_cancelled()
+        return self.cancellable and self.context.is_cancelled()
 
 
 class _Halted(Exception):
@@ -102,7 +102,7 @@ class _Step:
         output = self._output()
         if code:
             # A reason is logged, and stderr may hold a secret. So it is quoted only where no log will be kept.
-            stderr = () if setting.ticket.logs else self._lines(self.err)
+            stderr = () if setting.context.logs else self._lines(self.err)
             last_words = deque(filter(None, map(str.strip, stderr)), maxlen=1)
             reason = ": ".join([f"exit code {code}", *map(quote, last_words)])
             return StepResult(step.name, "failed", code, reason, output=output)
@@ -111,7 +111,7 @@ class _Step:
     def _holds(self, condition: Condition) -> bool:
         if condition.expected is None:
             test = self.step._replace(commands=(condition.condition,), script=None)
-            met = self._in_turn(invocations(test, self.setting.plan, self.scope), self.out, self.err) == 0
+            met = self._in_turn(invocations(test, self.setting.workflow, self.scope), self.out, self.err) == 0
         else:
             lines = expand(condition.condition, self.scope).split("\n")
             met = any_line_matches(lines, [condition.expected], whole=True)
@@ -128,7 +128,7 @@ class _Step:
         is_read = bool(step.output or step.continue_on.output)
         targets = [log if is_read else files.get(log, log) for log in self.starts]
         try:
-            return self._in_turn(invocations(step, self.setting.plan, self.scope), *targets)
+            return self._in_turn(invocations(step, self.setting.workflow, self.scope), *targets)
         finally:
             for log, file in files.items() if is_read else ():
                 with suppress(FileNotFoundError), log.open("rb") as source, file.open("ab") as copy:
@@ -150,7 +150,7 @@ class _Step:
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(POLL)
             except _Halted:
-                patience = self.setting.plan.clean_up_time if self.setting.is_cancelled() else 0
+                patience = self.setting.workflow.clean_up_time if self.setting.is_cancelled() else 0
                 stop_groups([process.pid], signal.Signals[self.step.stop_signal], patience, process.poll)
                 raise
         self.setting.strays.extend(signal_groups([process.pid], 0))
@@ -165,7 +165,7 @@ class _Step:
         self._check_size()
 
     def _check_size(self) -> None:
-        limit = self.setting.plan.max_output_size
+        limit = self.setting.workflow.max_output_size
         if self.step.output and self.out.exists() and self.out.stat().st_size - self.starts[self.out] > limit:
             raise _Halted("failed", None, f"its output is over max_output_size ({limit:,} bytes)")
 

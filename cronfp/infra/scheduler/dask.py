@@ -12,7 +12,7 @@ from typing import Any
 
 from cronfp.core.errors import CronError
 from cronfp.core.steps.progress import Outcome
-from cronfp.infra.runner.context import Ticket
+from cronfp.infra.runner.context import RunContext
 
 
 @contextmanager
@@ -35,39 +35,39 @@ def dask_client(executor: Executor | None) -> Any:
     return getattr(executor, "_client", None) if type(executor).__module__.startswith("distributed") else None
 
 
-def _markers(ticket: Ticket, client: Any = None) -> list[Any]:
+def _markers(context: RunContext, client: Any = None) -> list[Any]:
     from distributed import Event
 
-    return [Event(f"cronfp-{kind}-{ticket.id}", client) for kind in ("started", "cancel")]
+    return [Event(f"cronfp-{kind}-{context.id}", client) for kind in ("started", "cancel")]
 
 
-def at_most_once(perform: Callable[[Ticket], Outcome], ticket: Ticket) -> Outcome:
+def at_most_once(perform: Callable[[RunContext], Outcome], context: RunContext) -> Outcome:
     """On a worker: perform a run, unless another worker has begun it."""
-    started, cancel = _markers(ticket)
+    started, cancel = _markers(context)
     if started.is_set():
         return Outcome("interrupted", "the worker that ran it was lost")
     started.set()
     done = threading.Event()
 
     def listen() -> None:
-        while not (done.wait(0.5) or ticket.cancelled):
-            ticket.cancelled = cancel.is_set()
+        while not (done.wait(0.5) or context.cancelled):
+            context.cancelled = cancel.is_set()
 
     threading.Thread(target=listen, daemon=True).start()
     try:
-        return perform(ticket)
+        return perform(context)
     finally:
         done.set()
 
 
-def cancel_remotely(client: Any, ticket: Ticket) -> None:
+def cancel_remotely(client: Any, context: RunContext) -> None:
     """Ask whichever worker has a run to stop it."""
     with suppress(Exception):  # a cluster that is gone has stopped it
-        _markers(ticket, client)[1].set()
+        _markers(context, client)[1].set()
 
 
-def forget(client: Any, ticket: Ticket) -> None:
+def forget(client: Any, context: RunContext) -> None:
     """Free the markers of a run that has ended."""
     with suppress(Exception):
-        for marker in _markers(ticket, client):
+        for marker in _markers(context, client):
             marker.clear()

@@ -7,29 +7,29 @@ import time
 from collections.abc import Callable
 from datetime import datetime, timedelta, tzinfo
 
-from cronfp.core.scheduling.agenda import Agenda
 from cronfp.core.dags.definition import DagDefinition, Due
-from cronfp.core.scheduling.events import Cancel, Closing, Corrected, Decision, Event, Finished, Loaded, Retired
-from cronfp.core.scheduling.state import State
-from cronfp.core.times.instants import Instant, instant, moment, time_at
+from cronfp.core.scheduling.agenda import Agenda
+from cronfp.core.scheduling.events import Cancel, Closing, Corrected, Decision, Event, Finished, Loaded, ScheduleFailed
 from cronfp.core.scheduling.machine import step
-from cronfp.core.steps.progress import Outcome, StepResult
 from cronfp.core.scheduling.records import History, Run
-from cronfp.core.times.zones import SECOND
+from cronfp.core.scheduling.state import State
+from cronfp.core.steps.progress import Outcome, StepResult
+from cronfp.core.times.durations import SECOND
+from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 from cronfp.infra.clock import Clock, FakeClock
 from cronfp.infra.loaders.dagu import DagFolder
+from cronfp.infra.loaders.watch import Watcher
 from cronfp.infra.log import log_correction, log_loaded, log_retirement, log_run, say
-from cronfp.infra.store.session import Ledger
-from cronfp.infra.scheduler.external_runs import Neighbours
-from cronfp.infra.loaders.watch import Reloader
 from cronfp.infra.runner.run import not_runnable, run_dag
+from cronfp.infra.scheduler.external_runs import ExternalRuns
 from cronfp.infra.scheduler.workers import Job, Workers
+from cronfp.infra.store.session import Session
 
 _PRUNE_EVERY = timedelta(hours=1)
 _LONGEST_CLEAN_UP = 120
 
 
-class Driver:
+class Loop:
     """One scheduler's life. Decisions wait in `outbox` until the store has them, so nothing runs unrecorded."""
 
     def __init__(
@@ -38,18 +38,18 @@ class Driver:
         folder: str,
         clock: Clock,
         tz: tzinfo | None,
-        ledger: Ledger | None,
+        session: Session | None,
         pool: Workers,
         workers: int,
         until: datetime | None,
         grace: float,
     ) -> None:
-        self.clock, self.tz, self.ledger, self.pool, self.grace = clock, tz, ledger, pool, grace
+        self.clock, self.tz, self.session, self.pool, self.grace = clock, tz, session, pool, grace
         self.end = Instant.max if until is None else instant(until)
         is_fake = isinstance(clock, FakeClock)
-        self.reloader = Reloader(source, eager=is_fake) if isinstance(source, DagFolder) else None
+        self.watcher = Watcher(source, eager=is_fake) if isinstance(source, DagFolder) else None
         self.poll = (30 if is_fake else 1) * SECOND
-        self.neighbours = Neighbours(ledger) if ledger else None
+        self.external = ExternalRuns(session) if session else None
         self.state = State(Agenda(self.now(), self.now(), until), workers, folder)
         self.dags: dict[str, DagDefinition] = {}
         self.unloaded = source if isinstance(source, list) else None
@@ -62,7 +62,7 @@ class Driver:
         self.retry = timedelta(0)
 
     def now(self) -> datetime:
-        return moment(self.clock.now(), self.tz)
+        return to_datetime(self.clock.now(), self.tz)
 
     def run(self, stop: threading.Event, hurry: threading.Event) -> None:
         """Schedule until told to stop, and then wind down."""
@@ -144,8 +144,8 @@ class Driver:
             events, self.events = self.events, []
             self.state, self.outbox, wake_at = step(self.state, now, events)
             self._act(at)
-            if self.ledger and not self.pruned <= at < self.pruned + _PRUNE_EVERY and not self.ending:
-                self.pruned, wake_at = (self.pruned, at) if self.ledger.prune(now) else (at, wake_at)
+            if self.session and not self.pruned <= at < self.pruned + _PRUNE_EVERY and not self.ending:
+                self.pruned, wake_at = (self.pruned, at) if self.session.prune(now) else (at, wake_at)
         except (sqlite3.Error, OSError) as error:
             if not self.retry:
                 say(logging.ERROR, f"cannot write to the store, so nothing is launched until it can be: {error}")
@@ -154,36 +154,36 @@ class Driver:
         if self.retry:
             say(logging.WARNING, "the store can be written again")
             self.retry = timedelta(0)
-        if self.reloader or self.pool.stopping or (self.neighbours and self.neighbours.watched):
+        if self.watcher or self.pool.stopping or (self.external and self.external.watched):
             return at + self.poll if wake_at is None else min(wake_at, at + self.poll)
         return wake_at
 
     def _note_end(self, job: Job, outcome: Outcome, finished: datetime) -> None:
-        started, finished = moment(job.started, self.tz), moment(finished, self.tz)
+        started, finished = to_datetime(job.started, self.tz), to_datetime(finished, self.tz)
         self.events.append(Finished(job.run.dag, finished, outcome.status, outcome.reason, started))
         if outcome.steps:
             self.steps[job.run.id] = outcome.steps
-        if outcome.status == "interrupted" and self.neighbours:
-            self.neighbours.watch([job.run])
+        if outcome.status == "interrupted" and self.external:
+            self.external.watch([job.run])
 
     def _take_over(self) -> bool:
         """Become the folder's scheduler, if nobody else is."""
-        if self.ledger and self.neighbours:
-            if not self.ledger.try_lock():
+        if self.session and self.external:
+            if not self.session.try_lock():
                 if not self.standing_by:
                     say(logging.INFO, "another scheduler has this folder and store: standing by")
                 self.standing_by = True
                 return False
-            self.ledger.prepare()
+            self.session.prepare()
             self._look(instant(self.now()))
-            for run in self.ledger.take_over(dag.name for dag in self.unloaded or ()):
+            for run in self.session.take_over(dag.name for dag in self.unloaded or ()):
                 log_run(run)
-            self.neighbours.watch(self.ledger.interrupted())
+            self.external.watch(self.session.interrupted())
         self.started = True
         return True
 
     def _look(self, at: Instant) -> None:
-        if self.reloader and not self.ending and (dags := self.reloader.changes(at)) is not None:
+        if self.watcher and not self.ending and (dags := self.watcher.changes(at)) is not None:
             self.unloaded = dags
 
     def _gather(self, now: datetime) -> None:
@@ -195,8 +195,8 @@ class Driver:
             else:
                 self._look(instant(now))
                 self._load(max(now, self.state.agenda.cursor, key=instant))
-        if self.neighbours:
-            self.events += self.neighbours.news(self.dags)
+        if self.external:
+            self.events += self.external.news(self.dags)
 
     def _load(self, now: datetime) -> None:
         if self.unloaded is None:
@@ -205,20 +205,20 @@ class Driver:
         changed = [dag for name, dag in current.items() if dag != self.dags.get(name)]
         removed = [name for name in self.dags if name not in current]
         histories = self._histories([dag for dag in changed if dag.name not in self.dags], now)
-        self.events.append(Loaded(changed, histories, removed, starting=bool(self.ledger) and self.is_first_load))
+        self.events.append(Loaded(changed, histories, removed, starting=bool(self.session) and self.is_first_load))
         log_loaded(changed, removed, self.is_first_load)
         for dag in changed:
-            if dag.refusal and self.pool.action is run_dag:
+            if dag.unsupported and self.pool.action is run_dag:
                 say(logging.WARNING, f"{dag.name}: {not_runnable(dag)}")
         self.dags, self.unloaded, self.is_first_load = current, None, False
 
     def _histories(self, dags: list[DagDefinition], now: datetime) -> dict[str, History]:
-        return self.ledger.histories(dags, now) if self.ledger and dags else {}
+        return self.session.histories(dags, now) if self.session and dags else {}
 
     def _act(self, at: Instant) -> None:
         """Write the outbox, and only then carry it out."""
         through = self.state.agenda.cursor
-        refused = self.ledger.write(self.outbox, self.steps, through) if self.ledger and self.outbox else set()
+        refused = self.session.write(self.outbox, self.steps, through) if self.session and self.outbox else set()
         decisions, self.outbox = self.outbox, []
         for decision in decisions:
             if type(decision) is Run:
@@ -226,10 +226,10 @@ class Driver:
             elif type(decision) is Cancel:
                 if job := self.pool.jobs.get(decision.name):
                     self.pool.cancel(job, decision.reason, give_up=at + min(self.grace, 1e9) * SECOND)
-                if self.neighbours:
-                    self.neighbours.cancel(decision.name)
+                if self.external:
+                    self.external.cancel(decision.name)
                 say(logging.INFO, f"{decision.name}: cancelling, as {decision.reason}")
-            elif type(decision) is Retired:
+            elif type(decision) is ScheduleFailed:
                 log_retirement(*decision)
 
     def _carry_out(self, run: Run, is_refused: bool) -> None:

@@ -6,18 +6,20 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from datetime import UTC
 
+from cronfp.core.cron.dialects import DialectName
 from cronfp.core.dags.definition import Dags, definitions, folder_of
 from cronfp.core.errors import CronError, quote
-from cronfp.core.times.instants import When, moment
 from cronfp.core.scheduling.machine import check_workers
+from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import Clock, SystemClock, clock_time, now
-from cronfp.infra.loaders.dagu import DagFolder, StrPath
-from cronfp.infra.scheduler.loop import Driver
-from cronfp.infra.store.session import Ledger
+from cronfp.infra.loaders.dagu import DagFolder
+from cronfp.infra.loaders.files import StrPath
 from cronfp.infra.runner.run import run_dag
-from cronfp.infra.store.store import Store
+from cronfp.infra.scheduler.loop import Loop
 from cronfp.infra.scheduler.workers import Action, Workers
+from cronfp.infra.store.session import Session
+from cronfp.infra.store.store import Store
 
 
 def run_scheduler(
@@ -33,7 +35,7 @@ def run_scheduler(
     grace: float = 30,
     hurry: threading.Event | None = None,
     tz: Zone | None = None,
-    dialect: str = "dagu",
+    dialect: DialectName = "dagu",
 ) -> None:
     """Launch each DAG when it is due, and account for every fire.
 
@@ -66,15 +68,15 @@ def run_scheduler(
     clock = clock or SystemClock(source.tz if isinstance(source, DagFolder) else tz)
     folder = store_key(str(source.folder) if isinstance(source, DagFolder) else folder_of(source))
     zone = zone_of(tz) or clock_time(clock).tzinfo
-    end = None if until is None else moment(until, zone)
+    end = None if until is None else to_datetime(until, zone)
     with ExitStack() as stack:
-        ledger = None
+        session = None
         if store:
             with store.explained():
-                ledger = stack.enter_context(closing(Ledger(store, folder)))
+                session = stack.enter_context(closing(Session(store, folder)))
         pool = stack.enter_context(closing(Workers(action, clock, executor, store.logs if store else None)))
-        driver = Driver(source, folder, clock, zone, ledger, pool, workers, end, grace)
-        driver.run(stop or threading.Event(), hurry or threading.Event())
+        loop = Loop(source, folder, clock, zone, session, pool, workers, end, grace)
+        loop.run(stop or threading.Event(), hurry or threading.Event())
 
 
 def store_key(folder: str) -> str:

@@ -14,28 +14,28 @@ from tempfile import TemporaryDirectory
 
 from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError
-from cronfp.core.times.instants import Instant
-from cronfp.core.steps.progress import Outcome
 from cronfp.core.scheduling.records import Run
-from cronfp.infra.scheduler import dask
+from cronfp.core.steps.progress import Outcome
+from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import Clock, FakeClock, clock_time
+from cronfp.infra.runner.context import CURRENT, RunContext
 from cronfp.infra.runner.run import Exec, run_dag
-from cronfp.infra.runner.context import CURRENT, Ticket
+from cronfp.infra.scheduler import dask
 
 Action = Callable[[Due], object]
 
 
-def perform(action: Action, due: Due, ticket: Ticket) -> Outcome:
+def perform(action: Action, due: Due, context: RunContext) -> Outcome:
     """Call an action, and say how it went."""
-    token = CURRENT.set(ticket)
+    token = CURRENT.set(context)
     try:
         action(due)
     except (Exception, SystemExit) as error:
-        status = "cancelled" if ticket.outcome.status == "cancelled" else "failed"
-        return Outcome(status, _describe(error), ticket.outcome.steps)
+        status = "cancelled" if context.outcome.status == "cancelled" else "failed"
+        return Outcome(status, _describe(error), context.outcome.steps)
     finally:
         CURRENT.reset(token)
-    return ticket.outcome if ticket.outcome.status != "failed" else Outcome(steps=ticket.outcome.steps)
+    return context.outcome if context.outcome.status != "failed" else Outcome(steps=context.outcome.steps)
 
 
 def _describe(error: BaseException) -> str:
@@ -48,7 +48,7 @@ class Job:
 
     run: Run
     due: Due
-    ticket: Ticket
+    context: RunContext
     started: datetime
     future: Future[Outcome] | None = None
     cancelled: str | None = None
@@ -79,13 +79,15 @@ class Workers:
 
     def launch(self, run: Run, due: Due, instead: Outcome | None = None) -> None:
         """Start a run or, with `instead`, end it so at once."""
-        job = self.jobs[run.dag] = Job(run, due, Ticket(run.id, self._logs), clock_time(self._clock))
+        job = self.jobs[run.dag] = Job(run, due, RunContext(run.id, self._logs), clock_time(self._clock))
         try:
             if instead or self.inline:
-                self.end(job, instead or perform(self.action, due, job.ticket))
+                self.end(job, instead or perform(self.action, due, job.context))
             elif self._executor:
                 task = partial(perform, self.action, due)
-                job.future = self._executor.submit(partial(dask.at_most_once, task) if self._dask else task, job.ticket)
+                job.future = self._executor.submit(
+                    partial(dask.at_most_once, task) if self._dask else task, job.context
+                )
                 job.future.add_done_callback(partial(self._collect, job))
             else:
                 self._find_thread()
@@ -103,7 +105,7 @@ class Workers:
     def _work(self) -> None:
         while job := self._todo.get():
             try:
-                outcome = perform(self.action, job.due, job.ticket)
+                outcome = perform(self.action, job.due, job.context)
             except BaseException as error:  # nobody above this thread could handle it
                 outcome = Outcome("failed", _describe(error))
             self._idle.append(None)
@@ -119,7 +121,7 @@ class Workers:
             outcome = Outcome("interrupted" if lost else "failed", _describe(error))
         self.end(job, outcome)
         if self._dask and job.give_up is None:  # this is Dask's own thread, which must not wait on the cluster
-            threading.Thread(target=dask.forget, args=(self._dask, job.ticket), daemon=True).start()
+            threading.Thread(target=dask.forget, args=(self._dask, job.context), daemon=True).start()
 
     def end(self, job: Job, outcome: Outcome) -> None:
         """Report how a job ended, from any thread. Only its first report counts."""
@@ -142,16 +144,16 @@ class Workers:
                 del self.jobs[job.run.dag]
                 self.stopping.pop(job.run.dag, None)
                 if self._scratch:
-                    shutil.rmtree(Path(self._scratch.name, job.ticket.id), ignore_errors=True)
+                    shutil.rmtree(Path(self._scratch.name, job.context.id), ignore_errors=True)
                 yield job, outcome, time
 
     def cancel(self, job: Job, reason: str, give_up: Instant) -> None:
         """Stop a job's processes. A Python action can't be stopped: it has until `give_up` to end."""
         job.cancelled, job.give_up = job.cancelled or reason, min(give_up, job.give_up or give_up)
         self.stopping[job.run.dag] = job
-        job.ticket.cancel(elsewhere=job.future is not None)
+        job.context.cancel(elsewhere=job.future is not None)
         if self._dask:
-            threading.Thread(target=dask.cancel_remotely, args=(self._dask, job.ticket), daemon=True).start()
+            threading.Thread(target=dask.cancel_remotely, args=(self._dask, job.context), daemon=True).start()
         elif job.future:
             job.future.cancel()
 
@@ -160,7 +162,7 @@ class Workers:
         runs_processes = self.action is run_dag or isinstance(self.action, Exec)
         for job in self.stopping.values():
             overdue = job.give_up is not None and at >= job.give_up
-            if all_kinds or (overdue and not (runs_processes or job.ticket.has_processes)):
+            if all_kinds or (overdue and not (runs_processes or job.context.has_processes)):
                 self.end(job, Outcome("interrupted", f"abandoned after the grace period: {job.cancelled}"))
 
     def close(self) -> None:

@@ -5,17 +5,18 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from cronfp.core.scheduling.agenda import missed_between
 from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
 from cronfp.core.errors import printable
-from cronfp.core.scheduling.events import Decision, Enrolled
-from cronfp.core.times.instants import TICK, Instant, instant, shift, time_at
-from cronfp.core.steps.progress import StepResult
-from cronfp.core.scheduling.records import CRASHED, REMOVED, History, Run, dag_tag
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.serialize import is_edited, read_back, spell
-from cronfp.core.times.zones import DAY
-from cronfp.infra.store.store import RUN_COLUMNS, Store, micros, row_from, run_from, step_row, transaction
+from cronfp.core.schedules.serialize import from_json, is_edited, to_json
+from cronfp.core.scheduling.agenda import missed_between
+from cronfp.core.scheduling.events import Decision, SaveDefinition
+from cronfp.core.scheduling.records import CRASHED, REMOVED, History, Run, dag_tag
+from cronfp.core.steps.progress import StepResult
+from cronfp.core.times.durations import DAY, MICROSECOND
+from cronfp.core.times.instants import Instant, instant, shift, time_at
+from cronfp.infra.store.schema import RUN_COLUMNS, micros, row_from, run_from, step_row, transaction
+from cronfp.infra.store.store import Store
 
 _PRUNED_AT_ONCE = 500
 
@@ -51,7 +52,7 @@ _EXTEND = """
         AND first = (SELECT max(first) FROM spent WHERE folder = :folder AND dag = :dag AND first <= :at)"""
 
 
-class Ledger:
+class Session:
     """Each method is one transaction, and raises `sqlite3.Error` having changed nothing if it can't be done."""
 
     def __init__(self, store: Store, folder: str, timeout: float = 0.25) -> None:
@@ -132,13 +133,13 @@ class Ledger:
         """
         db, folder, reached = self.db, self.folder, micros(through)
         runs = [each for each in decisions if type(each) is Run]
-        enrolled = [each.dag for each in decisions if type(each) is Enrolled]
+        enrolled = [each.dag for each in decisions if type(each) is SaveDefinition]
         with transaction(db):
             refused = {run.id for run in runs if not db.execute(_WRITE, (*row_from(run), folder)).rowcount}
             fresh = [run for run in runs if not (run.finished or run.trigger == "manual" or run.id in refused)]
             db.executemany(_NOTE_SCHEDULE, [(run.id,) for run in fresh if run.status == "missed"])
             db.executemany(_ADVANCE, [(reached, folder, run.dag) for run in fresh])
-            rows = [(folder, dag.name, spell(dag.schedule), reached, dag.hist_retention_days) for dag in enrolled]
+            rows = [(folder, dag.name, to_json(dag.schedule), reached, dag.hist_retention_days) for dag in enrolled]
             db.executemany(_ENROL, rows)
             db.executemany(_STEP, [(key, n, *step_row(step)) for key in steps for n, step in enumerate(steps[key])])
         return refused
@@ -150,7 +151,7 @@ class Ledger:
             for dag in dags:
                 if row := self.db.execute(query, (self.folder, dag.name)).fetchone():
                     edited = is_edited(row[0], dag.schedule)
-                    schedule, through = read_back(row[0]) if edited else dag.schedule, row[1] * TICK
+                    schedule, through = from_json(row[0]) if edited else dag.schedule, row[1] * MICROSECOND
                     if through > instant(now):
                         self._withdraw(dag.name, dag.schedule, now)
                         through = instant(now)
@@ -161,9 +162,9 @@ class Ledger:
     def _withdraw(self, name: str, current: Schedule | None, now: datetime) -> None:
         for run in self._select("dag = ? AND status = 'missed' AND last > ?", name, micros(now)):
             [spelled] = self.db.execute("SELECT missed_schedule FROM runs WHERE id = ?", (run.id,)).fetchone()
-            schedule = read_back(spelled or "[]") or current
-            after = time_at(instant(run.scheduled) - TICK, now.tzinfo)
-            if past := schedule and missed_between(name, schedule, after, shift(now, TICK)):
+            schedule = from_json(spelled or "[]") or current
+            after = time_at(instant(run.scheduled) - MICROSECOND, now.tzinfo)
+            if past := schedule and missed_between(name, schedule, after, shift(now, MICROSECOND)):
                 values = past[0].missed, micros(past[0].last), run.id
                 self.db.execute("UPDATE runs SET count = ?, last = ? WHERE id = ?", values)
             else:
@@ -172,14 +173,18 @@ class Ledger:
 
     def _claimed(self, name: str, through: Instant) -> tuple[tuple[Instant, Instant], ...]:
         stretches: list[tuple[Instant, Instant]] = []
-        for first, last in self.db.execute(_CLAIMS, {"folder": self.folder, "dag": name, "through": through // TICK}):
-            if not stretches or last * TICK > stretches[-1][1]:  # not inside the one before
-                stretches.append((first * TICK, last * TICK))
+        for first, last in self.db.execute(
+            _CLAIMS, {"folder": self.folder, "dag": name, "through": through // MICROSECOND}
+        ):
+            if not stretches or last * MICROSECOND > stretches[-1][1]:  # not inside the one before
+                stretches.append((first * MICROSECOND, last * MICROSECOND))
         return tuple(stretches)
 
     def prune(self, now: datetime) -> bool:
         """Remove some expired records with their logs, keeping their claims. True if more are left."""
-        rows = self.db.execute(_EXPIRED, {"folder": self.folder, "now": micros(now), "day": DAY // TICK}).fetchall()
+        rows = self.db.execute(
+            _EXPIRED, {"folder": self.folder, "now": micros(now), "day": DAY // MICROSECOND}
+        ).fetchall()
         if not rows:
             return False
         for key, *_ in rows:

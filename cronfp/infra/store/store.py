@@ -1,51 +1,25 @@
-"""The state file: its format, opening it safely, and reading records out of it.
-
-Times are whole microseconds since 1970, beside the name of the zone to show them in.
-"""
+"""Opening a state file safely, and reading records out of it."""
 
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime, timedelta, timezone, tzinfo
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_state_path
 
-from cronfp.core.errors import CronError, printable
-from cronfp.core.times.instants import TICK, instant, time_at
-from cronfp.core.steps.progress import StepResult
+from cronfp.core.errors import CronError
 from cronfp.core.scheduling.records import Run
-from cronfp.core.times.zones import SECOND, zone_of
-
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"crfp")
-_SCHEMA = (
-    """CREATE TABLE runs (
-        id TEXT PRIMARY KEY, folder TEXT NOT NULL, dag TEXT NOT NULL, scheduled INTEGER NOT NULL,
-        started INTEGER, finished INTEGER, status TEXT NOT NULL, reason TEXT, trigger TEXT NOT NULL,
-        count INTEGER NOT NULL, last INTEGER NOT NULL, zone TEXT NOT NULL, clock_zone TEXT,
-        missed_schedule TEXT)""",
-    "CREATE INDEX runs_by_dag ON runs (dag, folder, scheduled)",
-    "CREATE INDEX manual_runs ON runs (folder) WHERE trigger = 'manual'",
-    """CREATE TABLE steps (
-        run TEXT NOT NULL, position INTEGER NOT NULL, name TEXT NOT NULL, status TEXT NOT NULL,
-        exit_code INTEGER, reason TEXT, attempts INTEGER NOT NULL, started INTEGER, finished INTEGER,
-        PRIMARY KEY (run, position))""",
-    # The schedule in force for each DAG, and how far its fires are accounted for.
-    """CREATE TABLE dags (
-        folder TEXT NOT NULL, name TEXT NOT NULL, schedule TEXT NOT NULL, through INTEGER NOT NULL,
-        retention_days INTEGER NOT NULL, PRIMARY KEY (folder, name))""",
-    # What is left of pruned records: stretches in which every fire was claimed. An open one may grow.
-    """CREATE TABLE spent (
-        folder TEXT NOT NULL, dag TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
-        open INTEGER NOT NULL, PRIMARY KEY (folder, dag, first))""",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+from cronfp.core.steps.progress import StepResult
+from cronfp.infra.store.schema import (
+    APPLICATION_ID,
+    FORMAT_VERSION,
+    RUN_COLUMNS,
+    SCHEMA,
+    run_from,
+    time_from,
+    transaction,
 )
-RUN_COLUMNS = "dag, scheduled, started, finished, status, reason, trigger, count, last, id, zone, clock_zone"
 
 
 def default_state_file() -> Path:
@@ -77,8 +51,9 @@ class Store:
                     with suppress(sqlite3.OperationalError):  # another process is doing the same
                         db.execute("PRAGMA journal_mode = WAL")
                     with transaction(db):
-                        for statement in _SCHEMA if self._is_blank(db) else ():  # another process may be first
-                            db.execute(statement)
+                        if self._is_blank(db):  # another process may have been first
+                            for statement in SCHEMA:
+                                db.execute(statement)
 
     def _is_blank(self, db: sqlite3.Connection) -> bool:
         query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
@@ -86,7 +61,7 @@ class Store:
         if version > FORMAT_VERSION:
             problem = f"it has format version {version}, from a newer cronfp; this one reads {FORMAT_VERSION}"
             raise CronError(problem, path=self.path, remedy="upgrade cronfp, or use another state file")
-        if owner != _APPLICATION_ID and (owner or version or tables):
+        if owner != APPLICATION_ID and (owner or version or tables):
             raise CronError("this database is not cronfp's", path=self.path, remedy="use another state file")
         return not tables
 
@@ -115,7 +90,7 @@ class Store:
         with self.explained(), closing(self.connect()) as db:
             rows = db.execute(f"{query} ORDER BY position", (run.id,)).fetchall()
         tz = run.scheduled.tzinfo
-        return [StepResult._make([*row[:5], _time(row[5], tz), _time(row[6], tz), False, None]) for row in rows]
+        return [StepResult._make([*row[:5], time_from(row[5], tz), time_from(row[6], tz), False, None]) for row in rows]
 
     def log_files(self, run: Run) -> list[Path]:
         """The stdout (`.out`) and stderr (`.err`) of each step of a run, in the order that they started."""
@@ -124,55 +99,3 @@ class Store:
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
-
-
-@contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """All of a block's writes or none."""
-    db.execute("BEGIN IMMEDIATE")
-    with db:
-        yield
-
-
-def micros(time: datetime | None) -> int | None:
-    """A time as it is stored."""
-    return None if time is None else instant(time) // TICK
-
-
-def _zone_name(time: datetime | None) -> str | None:
-    """A time's zone as it is stored: its IANA name, or else its offset in seconds."""
-    if time is None:
-        return None
-    return getattr(time.tzinfo, "key", None) or str((time.utcoffset() or timedelta(0)) // SECOND)
-
-
-@lru_cache(maxsize=256)
-def _zone_named(name: str) -> tzinfo:
-    """The inverse of `_zone_name`."""
-    return timezone(int(name) * SECOND) if name.lstrip("-").isdigit() else zone_of(name)
-
-
-def _time(stored: int | None, tz: tzinfo | None) -> Any:
-    return None if stored is None else time_at(stored * TICK, tz)
-
-
-def row_from(run: Run) -> tuple[object, ...]:
-    """A row of `RUN_COLUMNS`."""
-    dag, scheduled, started, finished, status, reason, trigger, count, last, key = run
-    first, zones = micros(scheduled), (_zone_name(scheduled), _zone_name(started or finished))
-    ran, end = (micros(started), micros(finished)), first if last is scheduled else micros(last)
-    return dag, first, *ran, status, reason and printable(reason), trigger, count, end, key, *zones
-
-
-def step_row(step: StepResult) -> tuple[object, ...]:
-    """A step's columns. Its captured output may be secret, and is not among them."""
-    outcome = step.status, step.exit_code, step.reason and printable(step.reason), step.attempts
-    return step.name, *outcome, micros(step.started), micros(step.finished)
-
-
-def run_from(row: tuple[Any, ...]) -> Run:
-    """A record, from a row of `RUN_COLUMNS`."""
-    dag, scheduled, started, finished, status, reason, trigger, count, last, key, zone, clock_zone = row
-    tz, clock_tz = _zone_named(zone), _zone_named(clock_zone or zone)
-    ran = _time(started, clock_tz), _time(finished, clock_tz)
-    return Run(dag, _time(scheduled, tz), *ran, status, reason, trigger, count, _time(last, tz), key)

@@ -1,6 +1,7 @@
+import pytest
+
 from cronfp import lint
 from tests.support.model import MADRID
-import pytest
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-from cronfp import cron_parse, diff, dst_report, gaps
-from tests.support.model import MADRID
-from tests.support.model import MINUTE
 import pytest
+
+from cronfp import cron_parse, diff, dst_report, gaps
+from tests.support.model import MADRID, MINUTE
 
 HOUR = 60 * MINUTE
 

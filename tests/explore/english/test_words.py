@@ -8,7 +8,7 @@ from pathlib import Path
 import holidays
 import pytest
 
-from cronfp import CronError, at, cron_parse, explain, lint, why
+from cronfp import CronError, at, cron_parse, explain, why
 from tests.support.model import MADRID, madrid
 
 NIGHTLY, MONTH_END = cron_parse("30 2 * * *", tz=MADRID), cron_parse("0 18 L * *")

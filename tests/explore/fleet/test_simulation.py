@@ -3,12 +3,9 @@ from datetime import timedelta
 
 import pandas
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from cronfp import CronError, DagDefinition, between, busiest, cron_parse, diff, dst_report, gaps, simulate, spread
-from tests.support.fleet import fleet, hashed
-from tests.support.model import MADRID, MINUTE, crons, later, near_changes, utc
+from cronfp import CronError, DagDefinition, busiest, dst_report, simulate
+from tests.support.model import MADRID, MINUTE
 
 HOUR = 60 * MINUTE
 

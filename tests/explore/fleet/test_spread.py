@@ -1,15 +1,9 @@
-from hypothesis import settings
-from cronfp import between, busiest, cron_parse, spread
-from tests.support.model import later
-from tests.support.model import near_changes
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.support.fleet import fleet
-from tests.support.fleet import hashed
-from tests.support.model import MADRID
-from tests.support.model import crons
-from hypothesis import given
-from tests.support.model import MINUTE
-from tests.support.model import utc
+
+from cronfp import between, busiest, cron_parse, spread
+from tests.support.fleet import fleet, hashed
+from tests.support.model import MADRID, MINUTE, crons, later, near_changes, utc
 
 JOBS = st.lists(
     st.tuples(crons(any_day=True), st.sampled_from([None, MADRID]), st.integers(1, 90)), min_size=1, max_size=4

@@ -1,7 +1,8 @@
-from cronfp import CronError, cron_parse, load_crontab
-from hypothesis import strategies as st
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
+
+from cronfp import CronError, cron_parse, load_crontab
 
 CRONTAB = """\
 # m h dom mon dow

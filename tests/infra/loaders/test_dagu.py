@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cronfp import CronError, at, cron_parse, load_crontab, load_dags
+from cronfp import CronError, at, cron_parse, load_dags
 
 CLEAN = "description: café\nschedule: 0 9 * * *\nsteps:\n  - run: echo hi\n"
 NINE = cron_parse("0 9 * * *", tz="UTC")
@@ -31,7 +31,7 @@ def load(folder, content, name="job.yaml"):
 def test_as_saved_equals_clean(tmp_path, content):
     clean = load(tmp_path, CLEAN, "job.YML")
     assert load(tmp_path, content, "job.YML") == clean
-    assert (clean.name, clean.schedule, clean.plan.steps[0].commands) == ("job", NINE, ("echo hi",))
+    assert (clean.name, clean.schedule, clean.workflow.steps[0].commands) == ("job", NINE, ("echo hi",))
 
 
 @pytest.mark.parametrize("value", ["", '""', "[]", "{}", "null", "[{expression: 0 9 * * *, profile: prod}]"])
@@ -59,7 +59,7 @@ def test_every_schedule_key(tmp_path):
     assert dag.restart_schedule == cron_parse("H 12 * * *", tz="UTC", key="09")
     assert (dag.skip_if_successful, dag.overlap_policy, dag.hist_retention_days) == (True, "latest", 7)
     assert (dag.catchup_window, dag.restart_wait) == (timedelta(hours=60), timedelta(seconds=5))
-    assert "container" in dag.refusal
+    assert "container" in dag.unsupported
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
@@ -145,8 +145,8 @@ def test_dagus_settings_apply_to_its_own_folder_only(monkeypatch, tmp_path, vari
         path.write_text(text)
     [own], [other] = load_dags(config / "dags"), load_dags(tmp_path)
     assert (str(own.schedule.tz), own.suspended, own.catchup_window) == ("Asia/Tokyo", True, None)
-    assert own.plan.env == (("TZ", "Asia/Tokyo"), ("A", "base"), ("A", "workspace"), ("A", "own"))
-    assert (other.suspended, other.plan.env, other.plan.max_active_steps) == (False, (), 0)
+    assert own.workflow.env == (("TZ", "Asia/Tokyo"), ("A", "base"), ("A", "workspace"), ("A", "own"))
+    assert (other.suspended, other.workflow.env, other.workflow.max_active_steps) == (False, (), 0)
     assert load_dags(config / "dags", tz="UTC")[0].schedule == NINE
 
 
@@ -211,4 +211,4 @@ def test_any_file_gives_a_dag_or_a_cron_error(tmp_path, content):
     except CronError as error:
         assert error.path.name == "job.yaml"
     else:
-        assert (dag.plan is None) != (dag.refusal is None)
+        assert (dag.workflow is None) != (dag.unsupported is None)

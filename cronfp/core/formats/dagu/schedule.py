@@ -4,25 +4,27 @@ import re
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
-from cronfp.core.schedules.algebra import at
-from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
-from cronfp.core.formats.document import Node, Table
-from cronfp.core.times.durations import parse_duration
-from cronfp.core.errors import CronError, closest, quote
-from cronfp.core.cron.grammar import cron_parse
+from cronfp.core.cron.dialects import DialectName
+from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition, OverlapPolicy
+from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.formats.dagu.workflow import SCHEDULE_KEYS
+from cronfp.core.formats.document import Node, Table
+from cronfp.core.schedules.algebra import at
+from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import parse_duration
 
 _KINDS = ("start", "stop", "restart")
 _MOST_ENTRIES = 1000
 
 
-def read_dag(table: Table, path: Path, tz: tzinfo, dialect: str) -> DagDefinition:
+def read_dag(table: Table, path: Path, tz: tzinfo, dialect: DialectName) -> DagDefinition:
     """The scheduling side of a DAG, from its file's `settings()`."""
     for key in [key for key in table if key not in SCHEDULE_KEYS][:100]:
-        if meant := _slip_for(key):
-            raise table.error(key, "unknown key", f"did you mean {meant!r}?")
+        if remedy := _slip_for(key):
+            raise table.error(key, "unknown key", remedy)
     name = table.text("name") or path.stem
     if name in (".", "..") or "/" in name or not name.isprintable() or not name.strip() or len(name) > 255:
         raise table.error("name", f"{quote(name)} can't be a name", "write one short line with no slash")
@@ -46,7 +48,7 @@ def read_dag(table: Table, path: Path, tz: tzinfo, dialect: str) -> DagDefinitio
             schedules["start"],
             path,
             catchup_window=window,
-            overlap_policy=(table.text("overlap_policy") or "skip").strip().lower(),
+            overlap_policy=cast(OverlapPolicy, (table.text("overlap_policy") or "skip").strip().lower()),
             skip_if_successful=table.flag("skip_if_successful"),
             stop_schedule=schedules["stop"],
             restart_schedule=schedules["restart"],
@@ -68,7 +70,7 @@ def retention_days(layers: list[Table]) -> int:
 
 @lru_cache(maxsize=1024)
 def _slip_for(key: str) -> str | None:
-    return closest(key, SCHEDULE_KEYS, cutoff=0.8)
+    return did_you_mean(key, SCHEDULE_KEYS, cutoff=0.8)
 
 
 def _entries(table: Table) -> list[tuple[str, int, Node]]:
@@ -89,7 +91,7 @@ def _entries(table: Table) -> list[tuple[str, int, Node]]:
     return entries
 
 
-def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: str) -> Schedule:
+def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: DialectName) -> Schedule:
     if isinstance(entry, str):
         return cron_parse(entry, tz=tz, dialect=dialect, key=name)
     if not isinstance(entry, Table) or len(entry.keys() & {"expression", "at"}) != 1:

@@ -5,8 +5,8 @@ import shlex
 import signal
 from collections.abc import Iterator
 
-from cronfp.core.formats.document import Node, Table
 from cronfp.core.errors import CronError, quote
+from cronfp.core.formats.document import Node, Table
 from cronfp.core.steps.workflow import Condition, ContinueOn, Retry, Step
 
 _STEP_KEYS = (

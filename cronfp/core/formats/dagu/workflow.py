@@ -1,16 +1,16 @@
-"""From a DAG file's document to a `Plan`. A `CronError` from here means "not runnable here", and says why."""
+"""From a DAG file's document to a `Workflow`. A `CronError` from here means "not runnable here", and says why."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from cronfp.core.formats.document import Node, Table
-from cronfp.core.steps.variables import CONTEXT
-from cronfp.core.errors import CronError, closest, quote
-from cronfp.core.steps.workflow import Pairs, Plan, Step
-from cronfp.core.steps.progress import ancestors
+from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.formats.dagu.step import read_conditions, read_env, read_params, read_shell, read_step
+from cronfp.core.formats.document import Node, Table
+from cronfp.core.steps.progress import ancestors
+from cronfp.core.steps.variables import CONTEXT
+from cronfp.core.steps.workflow import Pairs, Step, Workflow
 
 SCHEDULE_KEYS = ("schedule", "catchup_window", "overlap_policy", "skip_if_successful", "restart_wait_sec")
 _MAIL_KEYS = ("mail_on", "smtp", "error_mail", "info_mail", "wait_mail", "mail_on_error")
@@ -25,15 +25,15 @@ _MOST_STEPS = 2000
 
 
 class Reading(NamedTuple):
-    """A plan, notes on it, and the `run` values that Dagu 1.x would have taken for the name of another DAG."""
+    """A workflow, notes on it, and the `run` values that Dagu 1.x would have taken for the name of another DAG."""
 
-    plan: Plan
+    workflow: Workflow
     notes: list[str]
     calls: list[str]
 
 
-def read_plan(layers: Sequence[Table]) -> Reading:
-    """A DAG's plan, from the `settings()` of any `base.yaml` files and then of its own."""
+def read_workflow(layers: Sequence[Table]) -> Reading:
+    """A DAG's workflow, from the `settings()` of any `base.yaml` files and then of its own."""
     dag = layers[-1].only((*_DAG_KEYS, *SCHEDULE_KEYS, *_MAIL_KEYS))
 
     def holder(key: str) -> Table:
@@ -51,7 +51,7 @@ def read_plan(layers: Sequence[Table]) -> Reading:
         if node
     }
     dotenv = holder("dotenv")
-    plan = Plan(
+    workflow = Workflow(
         steps,
         tuple(handlers.items()),
         read_conditions(holder("preconditions")),
@@ -61,11 +61,11 @@ def read_plan(layers: Sequence[Table]) -> Reading:
         shell=read_shell(holder("shell")),
         working_dir=holder("working_dir").text("working_dir"),
         max_active_steps=int(holder("max_active_steps").number("max_active_steps")),
-        max_output_size=int(holder("max_output_size").number("max_output_size")) or Plan(()).max_output_size,
+        max_output_size=int(holder("max_output_size").number("max_output_size")) or Workflow(()).max_output_size,
         timeout=holder("timeout_sec").number("timeout_sec") or None,
-        clean_up_time=holder("max_clean_up_time_sec").number("max_clean_up_time_sec", Plan(()).clean_up_time),
+        clean_up_time=holder("max_clean_up_time_sec").number("max_clean_up_time_sec", Workflow(()).clean_up_time),
     )
-    _check_references(plan)
+    _check_references(workflow)
     step_tables = [table for group in groups for table in group]
     tables = (*layers, *step_tables)
     mail = dict.fromkeys(table.spellings[key] for table in tables for key in _MAIL_KEYS if key in table)
@@ -73,7 +73,7 @@ def read_plan(layers: Sequence[Table]) -> Reading:
     if guessed:
         notes.append("steps with no depends wait for the step above; `type: graph` runs them side by side")
     calls = [text for table in step_tables for text in table.texts("run") if not re.search(r"\s", text)]
-    return Reading(plan, notes, calls)
+    return Reading(workflow, notes, calls)
 
 
 def _groups(dag: Table) -> list[list[Table]]:
@@ -115,8 +115,7 @@ def _wired(groups: Sequence[Sequence[Table]], kind: str | None) -> tuple[tuple[S
             if kind == "chain":
                 raise table.error("depends", "a chain has no use for this", "remove it, or write type: graph")
             if label not in positions:
-                guess = closest(label, positions)
-                raise table.error("depends", f"there is no step {quote(label)}", guess and f"did you mean {guess!r}?")
+                raise table.error("depends", f"there is no step {quote(label)}", did_you_mean(label, list(positions)))
         steps[index] = steps[index]._replace(depends=tuple(positions[label] for label in table.texts("depends")))
     try:
         TopologicalSorter({index: step.depends for index, step in enumerate(steps)}).prepare()
@@ -125,8 +124,10 @@ def _wired(groups: Sequence[Sequence[Table]], kind: str | None) -> tuple[tuple[S
         raise tables[cycle.args[1][0]].error("depends", f"the steps form a cycle: {quote(names)}") from None
 
     looks_down = any(needed > index for index, step in enumerate(steps) for needed in step.depends)
+    if kind == "graph":
+        return tuple(steps), False
     above, guessed = range(0), False
-    for group in groups if kind != "graph" else ():
+    for group in groups:
         here = range(above.stop, above.stop + len(group))
         for index in (index for index in here if "depends" not in tables[index]):
             waits = tuple(other for other in above if not (looks_down and index in ancestors(steps, other)))
@@ -143,17 +144,17 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _check_references(plan: Plan) -> None:
+def _check_references(workflow: Workflow) -> None:
     """Refuse a `${a.b}` that Dagu would fill in and we would not. Any other is the script's own."""
-    steps = (*plan.steps, *(step for _, step in plan.handlers))
-    variables: Pairs = (*plan.params, *plan.env, *(pair for step in steps for pair in step.env))
+    steps = (*workflow.steps, *(step for _, step in workflow.handlers))
+    variables: Pairs = (*workflow.params, *workflow.env, *(pair for step in steps for pair in step.env))
     dagus: Collection[str | None] = {
         *("consts", "steps", "secrets", "context"),
         *(label for step in steps for label in (step.id, step.name, step.output)),
         *(name for name, _ in variables),
     } - {"env", "params"}
-    for text in _texts(plan):
-        for head, rest in re.findall(r"\$\{([\w-]+)\.([^{}]*)\}", text) if "${" in text else ():
+    for text in _texts(workflow):
+        for head, rest in re.findall(r"\$\{([\w-]+)\.([^{}]*)\}", text):
             supported = rest in CONTEXT if head == "context" else head in ("env", "params") and "." not in rest
             if not supported and (head in dagus or head in ("env", "params")):
                 raise CronError(f"the reference {quote(f'${{{head}.{rest}}}')} is not supported")
