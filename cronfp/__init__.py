@@ -8,12 +8,27 @@ The public names are listed in `__init__.pyi`. Each loads on first use, so that 
 SQLite, plotting or CLI library.
 """
 
-import lazy_loader
+from importlib import import_module
 
 from cronfp.core.schedules.fires import Fires
 from cronfp.core.schedules.schedule import Schedule
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_STUB = __spec__.loader.get_data(f"{__file__}i").decode()
+_IMPORTS = [line.split() for line in _STUB.splitlines() if line.startswith("from ")]  # from MODULE import NAME as NAME
+_MODULES = {words[3]: words[1] for words in _IMPORTS}
+
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cronfp' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_MODULES[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def _repr_html_(self: Schedule | Fires) -> str:

@@ -1,4 +1,7 @@
+"""The shape of the package: who imports whom, and what is pure. Each check is also shown to catch a breach."""
+
 import ast
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,45 +10,99 @@ import pytest
 
 import cronfp
 
+ROOT = Path(__file__).parents[1]
 PACKAGE = Path(cronfp.__file__).parent
-LAYERS = ["core", "infra", "explore", "cli"]
-IMPURE = {"os", "time", "threading", "subprocess", "sqlite3", "random", "logging", "socket", "tempfile", "shutil"}
+
+PURE_MODULES = {
+    *("__future__", "abc", "bisect", "collections", "contextlib", "dataclasses", "datetime", "difflib", "enum"),
+    *("functools", "graphlib", "hashlib", "heapq", "itertools", "json", "math", "operator", "pathlib", "re", "shlex"),
+    *("signal", "sys", "toolz", "types", "typing", "unicodedata", "zlib", "zoneinfo", "cronfp"),
+}
+IMPURE_FUNCTIONS = {"open", "print", "input", "__import__", "eval", "exec"}
+IMPURE_ATTRIBUTES = {
+    *("now", "utcnow", "today", "fromtimestamp", "timestamp"),  # the last two ask for the machine's zone
+    *("cwd", "home", "expanduser", "absolute", "resolve", "exists", "is_file", "is_dir", "stat", "iterdir", "glob"),
+    *("open", "read_text", "read_bytes", "write_text", "write_bytes", "mkdir", "touch", "unlink", "rglob"),
+    *("argv", "stdin", "stdout", "stderr", "signal", "raise_signal", "alarm"),
+}
 
 
-def imports(node):
-    """The modules that a file imports, apart from inside `_repr_html_`."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield "os.PathLike" if [alias.name for alias in node.names] == ["PathLike"] else node.module
-    elif getattr(node, "name", None) != "_repr_html_":
-        for child in ast.iter_child_nodes(node):
-            yield from imports(child)
+def impurities(source):
+    """Each place where some code reaches for a clock, the environment or a file."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Import(names):
+                yield from (alias.name for alias in names if alias.name.split(".")[0] not in PURE_MODULES)
+            case ast.ImportFrom("os", [ast.alias("PathLike")]):
+                pass
+            case ast.ImportFrom(module) if module.split(".")[0] not in PURE_MODULES:
+                yield module
+            case ast.Call(ast.Name(name)) if name in IMPURE_FUNCTIONS:
+                yield name
+            case ast.Call(ast.Attribute(_, name)) | ast.Attribute(ast.Name("sys" | "datetime" | "date" | "Path"), name):
+                yield from {name} & IMPURE_ATTRIBUTES
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "astimezone" and not node.args:
+            yield "astimezone"
 
 
-def imports_of(layer):
-    return {name for file in (PACKAGE / layer).glob("*.py") for name in imports(ast.parse(file.read_text("utf-8")))}
+def test_core_is_pure():
+    files = sorted((PACKAGE / "core").rglob("*.py"))
+    assert len({file.parent for file in files}) > 5
+    assert [(file.name, name) for file in files for name in impurities(file.read_text("utf-8"))] == []
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_point_one_way(layer):
-    used = {name.split(".")[1] for name in imports_of(layer) if name.startswith("cronfp.")}
-    assert used <= set(LAYERS[: LAYERS.index(layer) + 1])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(): return datetime.now()",
+        "field(default_factory=date.today)",
+        "time.astimezone()",
+        "import os",
+        "def f():\n from os import environ",
+        "from time import monotonic",
+        "open('x')",
+        "Path('x').read_text()",
+        "sys.argv[1]",
+    ],
+)
+def test_the_purity_check_catches(source):
+    assert list(impurities(source))
 
 
-def test_core_and_explore_are_pure():
-    assert {name.split(".")[0] for name in imports_of("core")} <= {*sys.stdlib_module_names, "toolz", "cronfp"}
-    assert not [name for name in imports_of("core") | imports_of("explore") if name in IMPURE or ".infra" in name]
+def lint_imports(folder):
+    command = [sys.executable, "-c", "from importlinter.cli import lint_imports_command as main; main()", "--no-cache"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, env={"COLUMNS": "200"})
+
+
+def test_the_import_contracts_are_kept():
+    result = lint_imports(ROOT)
+    assert result.returncode == 0, result.stdout
+
+
+def test_each_import_contract_catches_a_breach(tmp_path):
+    breaches = {
+        "core/errors.py": "cronfp.explore.tables",
+        "core/cron/grammar.py": "cronfp.core.schedules.schedule",
+        "core/steps/shell.py": "cronfp.core.times.zones",
+        "core/scheduling/policy.py": "cronfp.core.steps.workflow",
+        "infra/runner/run.py": "cronfp.infra.store.store",
+        "explore/english/words.py": "cronfp.explore.english.explain",
+    }
+    shutil.copytree(PACKAGE, tmp_path / "cronfp")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for file, module in breaches.items():
+        with (tmp_path / "cronfp" / file).open("a") as source:
+            source.write(f"import {module}\n")
+    assert f"0 kept, {len(breaches)} broken" in lint_imports(tmp_path).stdout
 
 
 def test_import_loads_nothing_heavy():
     code = "import sys, cronfp; cronfp.cron_next('@daily', '2027-01-01'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"yaml", "sqlite3", "matplotlib", "typer", "rich", "distributed"}.isdisjoint(loaded)
+    assert {"yaml", "sqlite3", "matplotlib", "typer", "rich", "distributed", "numpy", "asyncio"}.isdisjoint(loaded)
 
 
-def test_the_public_names_are_the_same_at_run_time_and_for_a_type_checker():
-    tree = ast.parse((PACKAGE / "__init__.py").read_text())
-    froms = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module.startswith("cronfp")]
-    typed = {alias.name: node.module for node in froms for alias in node.names}
-    assert typed == {name: getattr(cronfp, name).__module__ for name in cronfp.__all__}
+def test_each_public_name_is_listed_under_the_module_that_defines_it():
+    imports = ast.parse((PACKAGE / "__init__.pyi").read_text()).body
+    listed = {alias.name: f"cronfp.{node.module}" for node in imports for alias in node.names}
+    assert listed == {name: getattr(cronfp, name).__module__ for name in cronfp.__all__}

@@ -19,4 +19,7 @@ def explore(store: cronfp.Store) -> None:
     assert_type(iter(cronfp.simulate({"a": expression}, "2027-01-01", "2028-01-01")), Iterator[cronfp.Run])
     assert_type(next(store.runs()).count, int)
     cronfp.run_scheduler({"a": "@daily"}, print, store=store)
+    cronfp.cron_parse("@daily", dialect="vixen")  # type: ignore[arg-type]
+    cronfp.DagDefinition("a", None, overlap_policy="queue")  # type: ignore[arg-type]
+    print(next(store.runs()).status == "succeeded")  # type: ignore[comparison-overlap]
     print(cronfp.no_such_name)  # type: ignore[attr-defined]

@@ -98,3 +98,8 @@ class FakeClock:
     def advance(self, by: timedelta) -> None:
         """Move the clock by real time, forwards or back."""
         self._now = shift(self._now, by)
+
+
+def is_real(clock: Clock) -> bool:
+    """Whether time passes by itself. Any other clock may jump whenever it is slept on, so nothing runs meanwhile."""
+    return isinstance(clock, SystemClock)

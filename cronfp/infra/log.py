@@ -63,7 +63,8 @@ def log_loaded(changed: Sequence[DagDefinition], removed: Sequence[str], startin
         timed = sum(dag.schedule is not None and not dag.suspended for dag in changed)
         level = logging.INFO if timed else logging.WARNING
         say(level, f"scheduler started; DAGs loaded: {len(changed)}, with a schedule in force: {timed}")
-    for dag in () if starting else changed:
-        say(logging.INFO, f"{dag.name}: loaded{', suspended' if dag.suspended else ''}")
+    else:
+        for dag in changed:
+            say(logging.INFO, f"{dag.name}: loaded{', suspended' if dag.suspended else ''}")
     for name in removed:
         say(logging.INFO, f"{name}: removed")

@@ -1,13 +1,31 @@
-"""The ticker: the agenda, a clock, and the waiting in between."""
+"""The ticker: the fires of some DAGs, a clock, and the waiting in between.
+
+In plain terms, it is a timeline that waits for each pair:
+
+>>> from toolz import take
+>>> from cronfp import FakeClock, timeline
+>>> def plain_ticker(dags, clock):
+...     for due in timeline(dags, clock.now()):
+...         clock.sleep_until(due.time)
+...         yield due
+
+The real one also copes with a clock that jumps and a consumer that is slow.
+
+>>> jobs, start = {"sync": "*/20 * * * *", "backup": "0 3 * * *"}, "2027-01-01T00:01Z"
+>>> list(take(500, plain_ticker(jobs, FakeClock(start)))) == list(take(500, dag_ticker(jobs, FakeClock(start))))
+True
+"""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Generator
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import assert_never
 
-from cronfp.core.dags.definition import DagDefinition, Dags, Due, active
-from cronfp.core.scheduling.agenda import Agenda, Kind, Slot
-from cronfp.core.times.instants import When, instant, time_at, to_datetime
+from cronfp.core.dags.definition import DagDefinition, Dags, Due
+from cronfp.core.scheduling.due import Fire, Missed
+from cronfp.core.scheduling.events import ClockCorrected, ScheduleFailed
+from cronfp.core.scheduling.ticking import Ticking
+from cronfp.core.times.instants import When, time_at, to_datetime
 from cronfp.infra.clock import Clock, SystemClock, clock_time
 from cronfp.infra.log import log_correction, log_missed, log_retirement
 
@@ -45,37 +63,27 @@ def dag_ticker(
     clock = clock or SystemClock()
     now = clock_time(clock)
     end = None if until is None else to_datetime(until, now.tzinfo)
-    agenda = Agenda(now if since is None else to_datetime(since, now.tzinfo), now, end)
-    by_name = {}
-    for dag, schedule in active(dags):
-        by_name[dag.name] = dag
-        agenda.add(dag.name, Kind.START, schedule, dag.catchup_window)
-    return _tick(agenda, by_name, clock, stop, on_missed or log_missed)
+    ticking = Ticking(dags, now if since is None else to_datetime(since, now.tzinfo), now, end)
+    return _tick(ticking, clock, stop, on_missed or log_missed)
 
 
 def _tick(
-    agenda: Agenda, dags: dict[str, DagDefinition], clock: Clock, stop: threading.Event | None, on_missed: OnMissed
+    ticking: Ticking, clock: Clock, stop: threading.Event | None, on_missed: OnMissed
 ) -> Generator[Due, None, None]:
-    slots: deque[Slot] = deque()
     while not (stop and stop.is_set()):
         now = clock_time(clock)
-        at = instant(now)
-        if agenda.is_corrected(now):
-            log_correction(now)
-            agenda.rewind(now)
-            slots = deque(slot for slot in slots if slot.at <= at)  # the others will come round again
-        if not slots:
-            slots.extend(agenda.advance(now, at))
-        while agenda.failures:
-            log_retirement(*agenda.failures.pop())
-
-        if slots and slots[0].at <= at:
-            slot = slots.popleft()
-            if slot.missed:
-                on_missed(dags[slot.name], slot.time, slot.last or slot.time, slot.missed)
-            else:
-                yield Due(dags[slot.name], slot.time)
-        elif (wake_at := slots[0].at if slots else agenda.next_at()) is None:
-            return
-        else:
-            clock.sleep_until(time_at(wake_at, now.tzinfo), stop)
+        match found := ticking.next(now):
+            case Fire():
+                yield Due(ticking.dags[found.name], found.time)
+            case timedelta():
+                clock.sleep_until(time_at(found, now.tzinfo), stop)
+            case Missed():
+                on_missed(ticking.dags[found.name], found.time, found.last, found.total)
+            case ScheduleFailed():
+                log_retirement(found.name, found.error)
+            case ClockCorrected():
+                log_correction(now)
+            case None:
+                return
+            case _:
+                assert_never(found)

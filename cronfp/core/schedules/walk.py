@@ -23,7 +23,6 @@ On an ordinary day a wall time is an instant. Only the day or two that a clock c
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
 from itertools import chain
@@ -121,11 +120,11 @@ def _around(change: Change, days: Sequence[datetime], times: Times, fixed: bool)
     yield from stretch(resume, days[-1] + DAY)
 
 
-@dataclass(frozen=True)
 class _SecondPass:
     """The origin of times that the clock shows for the second time."""
 
-    midnight: datetime
+    def __init__(self, midnight: datetime) -> None:
+        self.midnight = midnight
 
     def __add__(self, offset: timedelta) -> datetime:
         return (self.midnight + offset).replace(fold=1)

@@ -3,6 +3,6 @@
 The *agenda* hands out each fire once it has come. A *run* is what becomes of a fire, and its *record* says so. The
 *machine* takes *events* and returns *decisions*. *Catch-up* deals with fires that came while nobody was looking.
 
-For the ticker, read `agenda`, `catchup` and `ticking`. For the scheduler, go on to `records`, `events`, `state`,
-`policy` and `machine`.
+For the ticker, read `due`, `agenda`, `catchup` and `ticking`. For the scheduler, go on to `records`, `events`, `state`,
+`runs`, `policy` and `machine`.
 """

@@ -1,76 +1,39 @@
-"""What is due: the first half of the scheduling step. It is told the time, and does no I/O.
-
-The ticker drives this half alone. `policy.step` adds the second: what to do about each slot.
-"""
+"""What is due. The agenda is told the time, and hands out each fire once it has come."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from enum import IntEnum
 from heapq import heappop, heappush
 from itertools import count, islice
-from typing import NamedTuple
 
+from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.timeline import sharing_key
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.algebra import is_plain
-from cronfp.core.schedules.batches import flatten, size
+from cronfp.core.schedules.batches import flatten
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.scheduling.catchup import backlog
+from cronfp.core.scheduling.due import Fire, Kind, Missed
 from cronfp.core.times.clock_changes import LONGEST_SHIFT
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, shift, time_at, to_datetime
 
-LONGEST_BACKLOG = 1000
-_SIP = 8
-
-
-class Kind(IntEnum):
-    """What a schedule asks for. At one instant, a DAG stops before it starts."""
-
-    STOP = 0
-    RESTART = 1
-    START = 2
-
-
-class Slot(NamedTuple):
-    """One fire that has come or, if `missed`, a stretch of that many which are too late to act on."""
-
-    at: Instant
-    name: str
-    kind: Kind
-    time: datetime
-    in_backlog: bool = False
-    missed: int = 0
-    last: datetime | None = None
-    schedule: Schedule | None = None
-
-
-def missed_between(name: str, schedule: Schedule, after: datetime, before: datetime) -> list[Slot]:
-    """The fires strictly between two times as one missed stretch, if there are any."""
-    total = size(schedule.batches(after, instant(before), False))
-    if not total:
-        return []
-    first = next(flatten(schedule.batches(after, None, False)))
-    last = next(flatten(schedule.batches(before, None, True)))
-    return [Slot(instant(first), name, Kind.START, first, missed=total, last=last, schedule=schedule)]
-
-
-def backlog(name: str, schedule: Schedule, after: datetime, now: datetime, cutoff: Instant) -> list[Slot]:
-    """The fires since `after`: the newest thousand that are later than `cutoff`, and the rest as missed."""
-    edge = shift(now, MICROSECOND)
-    newest = list(islice(flatten(schedule.batches(edge, max(cutoff, instant(after)), True)), LONGEST_BACKLOG))
-    kept = [Slot(instant(fire), name, Kind.START, fire, len(newest) > 1) for fire in reversed(newest)]
-    return missed_between(name, schedule, after, time_at(kept[0].at, now.tzinfo) if kept else edge) + kept
+_CHUNK = 8
 
 
 def _fires_after(schedule: Schedule, after: datetime) -> Iterator[datetime]:
-    """A schedule's fires. A few of them take less memory than a live stream, so a plain one is read in sips."""
+    """A schedule's fires. A few of them take less memory than a live stream, so a plain one is read in chunks."""
     if not is_plain(schedule):
         yield from flatten(schedule.batches(after, None, False))
         return
-    while sip := tuple(islice(flatten(schedule.batches(after, None, False)), _SIP)):
-        yield from sip
-        after = to_datetime(sip[-1], after.tzinfo)
+    while chunk := tuple(islice(flatten(schedule.batches(after, None, False)), _CHUNK)):
+        yield from chunk
+        after = to_datetime(chunk[-1], after.tzinfo)
+
+
+def _schedules(dag: DagDefinition) -> list[tuple[Kind, Schedule]]:
+    named = zip(Kind, (dag.stop_schedule, dag.restart_schedule, dag.schedule), strict=True)
+    return [(kind, schedule) for kind, schedule in named if schedule is not None]
 
 
 @dataclass(slots=True)
@@ -112,6 +75,16 @@ class Agenda:
         if not followers:
             del self._streams[key]
 
+    def add_dag(self, dag: DagDefinition) -> None:
+        """Follow all of a DAG's schedules."""
+        for kind, schedule in _schedules(dag):
+            self.add(dag.name, kind, schedule, dag.catchup_window if kind is Kind.START else None)
+
+    def remove_dag(self, dag: DagDefinition) -> None:
+        """Stop following them."""
+        for kind, schedule in _schedules(dag):
+            self.remove(dag.name, kind, schedule)
+
     def next_at(self) -> Instant | None:
         """When the next fire is, or `until` if that is sooner. None once there is nothing to wait for."""
         heap = self._heap
@@ -132,8 +105,8 @@ class Agenda:
         for stream in self._streams.values():
             self._seek(stream)
 
-    def advance(self, now: datetime, at: Instant) -> list[Slot]:
-        """The slots that have come by `now`, whose instant is `at`, in order of instant and then name."""
+    def advance(self, now: datetime, at: Instant) -> list[Fire | Missed]:
+        """The fires that have come by `now`, whose instant is `at`, in order of instant and then name."""
         if at > self._latest_now:
             self._latest_now = at
         if at > self._last:
@@ -141,7 +114,7 @@ class Agenda:
         if at <= self._reached:
             return []
         after, self.cursor, self._reached = self.cursor, now, at
-        slots: list[Slot] = []
+        found: list[Fire | Missed] = []
         heap = self._heap
         while heap and heap[0][0] <= at:
             due, serial, fire, stream = heappop(heap)
@@ -149,18 +122,18 @@ class Agenda:
                 following = next(stream.rest, None) if stream.followers else None
                 if following is not None:
                     if (then := instant(following)) <= at:
-                        slots += self._overdue(stream, after)
+                        found += self._overdue(stream, after)
                         self._seek(stream)
                         continue
                     heappush(heap, (then, serial, following, stream))
             except Exception as error:  # a user's schedule may raise anything, and must not stop the others
                 self._retire(stream, error)
             for name, kind in stream.followers:
-                slots.append(Slot(due, name, kind, fire))
-        slots.sort()
-        return slots
+                found.append(tuple.__new__(Fire, (due, name, kind, fire, False)))  # `Fire(...)`, without a Python call
+        found.sort()
+        return found
 
-    def _overdue(self, stream: _Stream, after: datetime) -> list[Slot]:
+    def _overdue(self, stream: _Stream, after: datetime) -> list[Fire | Missed]:
         """Several fires are past: each DAG gets the latest, and those that its window covers."""
         latest = instant(next(flatten(stream.schedule.batches(shift(self.cursor, MICROSECOND), None, True))))
         by_window = {
@@ -174,9 +147,9 @@ class Agenda:
             for window in set(stream.followers.values())
         }
         return [
-            slot._replace(name=name, kind=kind)
+            due._replace(name=name, kind=kind)
             for (name, kind), window in stream.followers.items()
-            for slot in by_window[window]
+            for due in by_window[window]
         ]
 
     def _seek(self, stream: _Stream) -> None:

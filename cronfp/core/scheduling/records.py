@@ -2,31 +2,31 @@
 
 from datetime import datetime
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.instants import Instant
 
+Status = Literal["pending", "running", "success", "failed", "cancelled", "skipped", "missed", "interrupted"]
+Trigger = Literal["schedule", "manual", "restart"]
+
 UNFINISHED = ("pending", "running")
 
-# Reasons that the store gives on taking over, and that the step or the simulator gives too.
+# Reasons that the store gives on taking over, and that the machine or the simulator gives too.
 CRASHED, REMOVED = "the scheduler ended while it ran", "the DAG was removed"
+SUSPENDED = "the DAG is suspended"
 
 
 class Run(NamedTuple):
-    """What became of one fire or, when `status` is `missed`, of `count` fires from `scheduled` to `last`.
-
-    `status` is `pending`, `running`, `success`, `failed`, `cancelled`, `skipped`, `missed` or
-    `interrupted`. `trigger` is `schedule`, `manual` or `restart`.
-    """
+    """What became of one fire or, when `status` is `missed`, of `count` fires from `scheduled` to `last`."""
 
     dag: str
     scheduled: datetime
     started: datetime | None
     finished: datetime | None
-    status: str
+    status: Status
     reason: str | None
-    trigger: str
+    trigger: Trigger
     count: int  # type: ignore[assignment]  # the field hides tuple.count
     last: datetime
     id: str
@@ -50,7 +50,7 @@ def dag_tag(folder: str, name: str) -> str:
     return sha256(f"{folder}\0{name}".encode(errors="surrogatepass")).hexdigest()[:16]
 
 
-def run_id(tag: str, at: Instant, trigger: str = "schedule") -> str:
+def run_id(tag: str, at: Instant, trigger: Trigger = "schedule") -> str:
     """The ID of a fire's record. One fire always gets one ID, so that recording it is claiming it.
 
     >>> from datetime import timedelta

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cronfp.core.steps.workflow import Retry, Step, Workflow
 
 TIMED_OUT = 124
 
+StepStatus = Literal["success", "failed", "skipped", "aborted", "cancelled"]
+Ending = Literal["success", "failed", "skipped", "cancelled", "interrupted"]
+
 
 class StepResult(NamedTuple):
-    """How a step ended: `success`, `failed`, `skipped`, `aborted` (it never started) or `cancelled`."""
+    """How a step ended. One that is `aborted` never started."""
 
     name: str
-    status: str
+    status: StepStatus
     exit_code: int | None = None
     reason: str | None = None
     attempts: int = 0
@@ -27,7 +30,7 @@ class StepResult(NamedTuple):
 class Outcome(NamedTuple):
     """How a run ended."""
 
-    status: str = "success"
+    status: Ending = "success"
     reason: str | None = None
     steps: tuple[StepResult, ...] = ()
 

@@ -1,11 +1,11 @@
-"""The scheduler's own step, driven by imagined durations and outages instead of a clock and processes."""
+"""The scheduler's own machine, driven by imagined durations and outages instead of a clock and processes."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from toolz import groupby
@@ -14,10 +14,10 @@ from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder
 from cronfp.core.dags.timeline import fleet_window
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.agenda import Agenda
-from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Loaded, ScheduleFailed
-from cronfp.core.scheduling.machine import check_workers, step
+from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Launch, Loaded, ScheduleFailed
+from cronfp.core.scheduling.machine import Machine
+from cronfp.core.scheduling.policy import check_workers
 from cronfp.core.scheduling.records import CRASHED, UNFINISHED, History, Run
-from cronfp.core.scheduling.state import State
 from cronfp.core.times.durations import MICROSECOND, format_duration
 from cronfp.core.times.instants import Instant, When, ambiguous, format_time, instant, time_at, to_datetime
 from cronfp.core.times.zones import Zone
@@ -66,26 +66,29 @@ class Simulation:
     ) -> Iterator[Run]:
         """One scheduler's life: it takes over what is in the book, and dies at `down`."""
         at, tz, length = instant(now), now.tzinfo, duration_of(self.durations)
-        state = State(Agenda(now, now, self.end), self.workers, folder_of(self.dags))
+        machine = Machine(Agenda(now, now, self.end), self.workers, folder_of(self.dags))
         waiting = groupby(lambda run: run.dag, [run for run in book.values() if run.status == "pending"])
         histories = {dag.name: History(through, pending=tuple(waiting.get(dag.name, ()))) for dag in self.dags}
         events: list[Event] = [Loaded(self.dags, histories, starting=True)]
-        ends: list[tuple[Instant, str]] = []
-        lanes = state.lanes
+        ends: list[tuple[Instant, str, str]] = []
         while True:
-            state, decisions, wake_at = step(state, now, events)
-            events = []
+            decisions, events = machine.advance(now, events), []
             for decision in decisions:
+                if type(decision) is Launch:
+                    run = decision.run
+                    heappush(ends, (at + length(decision.dag, run.scheduled), run.dag, run.id))
+                    decision = run
                 if type(decision) is Run:
                     if decision.id not in book:
                         order.append(decision.id)
                     book[decision.id] = decision
-                    if decision.status == "running":
-                        heappush(ends, (at + length(lanes[decision.dag].dag, decision.scheduled), decision.dag))
-                elif type(decision) is Cancel and any(name == decision.name for _, name in ends):
-                    ends = [end for end in ends if end[1] != decision.name]
-                    heapify(ends)
-                    events.append(Finished(decision.name, now, "cancelled", decision.reason))
+                elif type(decision) is Cancel:
+                    events += [
+                        Finished(key, now, "cancelled", decision.reason)
+                        for _, name, key in ends
+                        if name == decision.name
+                    ]
+                    ends = sorted(end for end in ends if end[1] != decision.name)
                 elif type(decision) is ScheduleFailed:
                     raise decision.error
             while order and book[order[0]].status not in UNFINISHED:
@@ -93,18 +96,19 @@ class Simulation:
 
             if events:
                 continue
+            wake_at = machine.wake_at
             if ends and (wake_at is None or ends[0][0] < wake_at):
                 wake_at = ends[0][0]
-            if wake_at is None or wake_at > down or state.closing:
+            if wake_at is None or wake_at > down or machine.closing:
                 break
             if wake_at != at:
                 at, now = wake_at, time_at(wake_at, tz)
             while ends and ends[0][0] == at:
-                events.append(Finished(heappop(ends)[1], now))
+                events.append(Finished(heappop(ends)[2], now))
             if at == down:
                 events.append(Closing())
-        for run in (run for _, name in ends if (run := lanes[name].running)):
-            book[run.id] = run._replace(status="interrupted", reason=CRASHED, finished=time_at(down, tz))
+        for _, _, key in ends:
+            book[key] = book[key]._replace(status="interrupted", reason=CRASHED, finished=time_at(down, tz))
 
     @cached_property
     def summary(self) -> list[Tally]:
@@ -156,7 +160,7 @@ def simulate(
     workers: int = 256,
     tz: Zone | None = None,
 ) -> Simulation:
-    """Predict what `run_scheduler` would do with the fires in a window, by running the same step.
+    """Predict what `run_scheduler` would do with the fires in a window, by running the same machine.
 
     Args:
         dags: DAG definitions, or a mapping of name to schedule.

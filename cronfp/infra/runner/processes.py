@@ -58,7 +58,9 @@ def signal_groups(groups: Collection[int], number: int) -> list[int]:
     return reached
 
 
-def stop_groups(groups: Collection[int], number: int, patience: float, reap: Callable[[], object] = int) -> None:
+def stop_groups(
+    groups: Collection[int], number: int, patience: float, reap: Callable[[], object] = lambda: None
+) -> None:
     """Signal process groups, give them `patience` seconds to end, and kill what is left."""
     alive, deadline = signal_groups(groups, number), time.monotonic() + patience
     while alive and time.monotonic() < deadline:

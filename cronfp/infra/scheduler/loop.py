@@ -1,4 +1,4 @@
-"""The shell round `policy.step`: gather the events, step, write the records, act, wait."""
+"""The shell round the machine: gather the events, advance, write the records, act, wait."""
 
 import logging
 import sqlite3
@@ -9,14 +9,23 @@ from datetime import datetime, timedelta, tzinfo
 
 from cronfp.core.dags.definition import DagDefinition, Due
 from cronfp.core.scheduling.agenda import Agenda
-from cronfp.core.scheduling.events import Cancel, Closing, Corrected, Decision, Event, Finished, Loaded, ScheduleFailed
-from cronfp.core.scheduling.machine import step
+from cronfp.core.scheduling.events import (
+    Cancel,
+    ClockCorrected,
+    Closing,
+    Decision,
+    Event,
+    Finished,
+    Launch,
+    Loaded,
+    ScheduleFailed,
+)
+from cronfp.core.scheduling.machine import Machine
 from cronfp.core.scheduling.records import History, Run
-from cronfp.core.scheduling.state import State
 from cronfp.core.steps.progress import Outcome, StepResult
 from cronfp.core.times.durations import SECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
-from cronfp.infra.clock import Clock, FakeClock
+from cronfp.infra.clock import Clock, is_real
 from cronfp.infra.loaders.dagu import DagFolder
 from cronfp.infra.loaders.watch import Watcher
 from cronfp.infra.log import log_correction, log_loaded, log_retirement, log_run, say
@@ -46,11 +55,11 @@ class Loop:
     ) -> None:
         self.clock, self.tz, self.session, self.pool, self.grace = clock, tz, session, pool, grace
         self.end = Instant.max if until is None else instant(until)
-        is_fake = isinstance(clock, FakeClock)
+        is_fake = not is_real(clock)
         self.watcher = Watcher(source, eager=is_fake) if isinstance(source, DagFolder) else None
         self.poll = (30 if is_fake else 1) * SECOND
         self.external = ExternalRuns(session) if session else None
-        self.state = State(Agenda(self.now(), self.now(), until), workers, folder)
+        self.machine = Machine(Agenda(self.now(), self.now(), until), workers, folder)
         self.dags: dict[str, DagDefinition] = {}
         self.unloaded = source if isinstance(source, list) else None
         self.events: list[Event] = []
@@ -115,7 +124,7 @@ class Loop:
         self._wait(0)
 
     def _wait(
-        self, seconds: float, closing: Callable[[], bool] = lambda: True, hurry: Callable[[], bool] = bool
+        self, seconds: float, closing: Callable[[], bool] = lambda: True, hurry: Callable[[], bool] = lambda: False
     ) -> None:
         """Keep turning while there is work, for so much real time: that is what processes live in."""
         deadline = time.monotonic() + seconds
@@ -142,7 +151,8 @@ class Loop:
                 now = self.now()
             self._gather(now)
             events, self.events = self.events, []
-            self.state, self.outbox, wake_at = step(self.state, now, events)
+            self.outbox = self.machine.advance(now, events)
+            wake_at = self.machine.wake_at
             self._act(at)
             if self.session and not self.pruned <= at < self.pruned + _PRUNE_EVERY and not self.ending:
                 self.pruned, wake_at = (self.pruned, at) if self.session.prune(now) else (at, wake_at)
@@ -160,7 +170,7 @@ class Loop:
 
     def _note_end(self, job: Job, outcome: Outcome, finished: datetime) -> None:
         started, finished = to_datetime(job.started, self.tz), to_datetime(finished, self.tz)
-        self.events.append(Finished(job.run.dag, finished, outcome.status, outcome.reason, started))
+        self.events.append(Finished(job.run.id, finished, outcome.status, outcome.reason, started))
         if outcome.steps:
             self.steps[job.run.id] = outcome.steps
         if outcome.status == "interrupted" and self.external:
@@ -188,13 +198,13 @@ class Loop:
 
     def _gather(self, now: datetime) -> None:
         """Add to the events what has happened outside: to the clock, the files, and other processes' runs."""
-        if not any(type(event) in (Loaded, Corrected) for event in self.events):  # one at a time
-            if self.state.agenda.is_corrected(now):
-                self.events.append(Corrected(self._histories([*self.dags.values()], now)))
+        if not any(type(event) in (Loaded, ClockCorrected) for event in self.events):  # one at a time
+            if self.machine.agenda.is_corrected(now):
+                self.events.append(ClockCorrected(self._histories([*self.dags.values()], now)))
                 log_correction(now)
             else:
                 self._look(instant(now))
-                self._load(max(now, self.state.agenda.cursor, key=instant))
+                self._load(max(now, self.machine.agenda.cursor, key=instant))
         if self.external:
             self.events += self.external.news(self.dags)
 
@@ -217,12 +227,16 @@ class Loop:
 
     def _act(self, at: Instant) -> None:
         """Write the outbox, and only then carry it out."""
-        through = self.state.agenda.cursor
+        through = self.machine.agenda.cursor
         refused = self.session.write(self.outbox, self.steps, through) if self.session and self.outbox else set()
         decisions, self.outbox = self.outbox, []
         for decision in decisions:
             if type(decision) is Run:
-                self._carry_out(decision, decision.id in refused)
+                if decision.id not in refused:
+                    log_run(decision)
+                self.steps.pop(decision.id, None)
+            elif type(decision) is Launch:
+                self._launch(decision, decision.run.id in refused)
             elif type(decision) is Cancel:
                 if job := self.pool.jobs.get(decision.name):
                     self.pool.cancel(job, decision.reason, give_up=at + min(self.grace, 1e9) * SECOND)
@@ -230,17 +244,14 @@ class Loop:
                     self.external.cancel(decision.name)
                 say(logging.INFO, f"{decision.name}: cancelling, as {decision.reason}")
             elif type(decision) is ScheduleFailed:
-                log_retirement(*decision)
+                log_retirement(decision.name, decision.error)
 
-    def _carry_out(self, run: Run, is_refused: bool) -> None:
-        if not is_refused:
-            log_run(run)
-        if run.finished:
-            self.steps.pop(run.id, None)
-        elif run.status == "running":
-            instead = None
-            if is_refused:
-                instead = Outcome("skipped", "it was claimed already")
-            elif Closing() in self.events:  # the store came back too late
+    def _launch(self, launch: Launch, is_refused: bool) -> None:
+        instead = None
+        if is_refused:
+            instead = Outcome("skipped", "it was claimed already")
+        else:
+            log_run(launch.run)
+            if Closing() in self.events:  # the store came back too late
                 instead = Outcome("cancelled", "the scheduler was stopped")
-            self.pool.launch(run, Due(self.state.lanes[run.dag].dag, run.scheduled), instead)
+        self.pool.launch(launch.run, Due(launch.dag, launch.run.scheduled), instead)

@@ -9,7 +9,7 @@ from datetime import UTC
 from cronfp.core.cron.dialects import DialectName
 from cronfp.core.dags.definition import Dags, definitions, folder_of
 from cronfp.core.errors import CronError, quote
-from cronfp.core.scheduling.machine import check_workers
+from cronfp.core.scheduling.policy import check_workers
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import Clock, SystemClock, clock_time, now

@@ -15,9 +15,9 @@ from tempfile import TemporaryDirectory
 from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.records import Run
-from cronfp.core.steps.progress import Outcome
+from cronfp.core.steps.progress import Ending, Outcome
 from cronfp.core.times.instants import Instant
-from cronfp.infra.clock import Clock, FakeClock, clock_time
+from cronfp.infra.clock import Clock, clock_time, is_real
 from cronfp.infra.runner.context import CURRENT, RunContext
 from cronfp.infra.runner.run import Exec, run_dag
 from cronfp.infra.scheduler import dask
@@ -31,7 +31,7 @@ def perform(action: Action, due: Due, context: RunContext) -> Outcome:
     try:
         action(due)
     except (Exception, SystemExit) as error:
-        status = "cancelled" if context.outcome.status == "cancelled" else "failed"
+        status: Ending = "cancelled" if context.outcome.status == "cancelled" else "failed"
         return Outcome(status, _describe(error), context.outcome.steps)
     finally:
         CURRENT.reset(token)
@@ -68,7 +68,7 @@ class Workers:
             self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
             self._logs = Path(self._scratch.name)
         self.wake = threading.Event()
-        self.inline = executor is None and isinstance(clock, FakeClock)
+        self.inline = executor is None and not is_real(clock)
         self.jobs: dict[str, Job] = {}
         self.stopping: dict[str, Job] = {}
         self._dask = dask.dask_client(executor)

@@ -9,8 +9,8 @@ from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
 from cronfp.core.errors import printable
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.serialize import from_json, is_edited, to_json
-from cronfp.core.scheduling.agenda import missed_between
-from cronfp.core.scheduling.events import Decision, SaveDefinition
+from cronfp.core.scheduling.catchup import missed_between
+from cronfp.core.scheduling.events import Decision, Launch, SaveDefinition
 from cronfp.core.scheduling.records import CRASHED, REMOVED, History, Run, dag_tag
 from cronfp.core.steps.progress import StepResult
 from cronfp.core.times.durations import DAY, MICROSECOND
@@ -132,7 +132,7 @@ class Session:
         Returns the IDs of the fires that were claimed already.
         """
         db, folder, reached = self.db, self.folder, micros(through)
-        runs = [each for each in decisions if type(each) is Run]
+        runs = [each.run if isinstance(each, Launch) else each for each in decisions if isinstance(each, Run | Launch)]
         enrolled = [each.dag for each in decisions if type(each) is SaveDefinition]
         with transaction(db):
             refused = {run.id for run in runs if not db.execute(_WRITE, (*row_from(run), folder)).rowcount}
@@ -165,7 +165,7 @@ class Session:
             schedule = from_json(spelled or "[]") or current
             after = time_at(instant(run.scheduled) - MICROSECOND, now.tzinfo)
             if past := schedule and missed_between(name, schedule, after, shift(now, MICROSECOND)):
-                values = past[0].missed, micros(past[0].last), run.id
+                values = past[0].total, micros(past[0].last), run.id
                 self.db.execute("UPDATE runs SET count = ?, last = ? WHERE id = ?", values)
             else:
                 self.db.execute("DELETE FROM runs WHERE id = ?", (run.id,))

@@ -248,3 +248,17 @@ def test_steps_on_another_process_can_be_stopped(tmp_path, store, with_store, ca
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         run_scheduler(dags, store=store if with_store else None, executor=pool, stop=stop, grace=0)
     assert "a: cancelled" in caplog.text
+
+
+def test_a_users_own_clock_behaves_as_the_fake_one(store):
+    class Mine:
+        time = t("00:00")
+
+        def now(self):
+            return self.time
+
+        def sleep_until(self, when, wake=None):
+            self.time = max(self.time, when)
+
+    run_scheduler({"a": "0 * * * *"}, lambda due: None, clock=Mine(), until="2027-01-02", store=store)
+    assert [run.status for run in store.runs()] == ["success"] * 24
