@@ -89,3 +89,13 @@ def did_you_mean(word: str, choices: Iterable[str] | Mapping[str, str], cutoff: 
     by_lower_case = {choice.lower(): meaning for choice, meaning in meanings.items()}
     found = get_close_matches(word[:_SHOWN].lower(), by_lower_case, n=1, cutoff=cutoff)
     return f"did you mean {by_lower_case[found[0]]!r}?" if found else None
+
+
+def missing_extra(what: str, extra: str) -> CronError:
+    """The error for a feature whose optional library is not installed."""
+    remedy = f"""install it with pip install ".[{extra}]" in cronfp's folder"""
+    return CronError(f"{what} needs the {extra} extra", remedy=remedy)
+
+
+class Unsupported(CronError):
+    """Something that Dagu may well accept, and that cronfp does not do."""

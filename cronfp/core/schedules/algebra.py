@@ -7,10 +7,10 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import groupby, islice
-from typing import cast
 
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.batches import Batch, beyond, flatten, listed, merged, singly, size, skip, subtracted
+from cronfp.core.schedules.calendars import as_calendar
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
@@ -197,15 +197,6 @@ def _survivors(sifted: Iterable[tuple[Batch, int]]) -> Iterator[Batch]:
             raise CronError("a million fires in a row were excluded", remedy=remedy)
 
 
-def _dates(dates: Container[date]) -> Container[date]:
-    """Lists and arrays may hold text or datetimes, which never equal a date. Calendars answer for themselves."""
-    if isinstance(dates, list | tuple | set | frozenset | Iterator) or hasattr(dates, "tolist"):
-        return frozenset(to_datetime(day, None).date() for day in cast(Iterable[When], dates))
-    if isinstance(dates, str) or not isinstance(dates, Container):
-        raise CronError(f"{quote(dates)} is not a collection of dates", remedy="pass a list, set or calendar")
-    return dates
-
-
 def at(instant: When) -> Schedule:
     """A schedule that fires once.
 
@@ -246,13 +237,13 @@ def difference(base: Schedule | str, other: Schedule | str) -> Schedule:
 
 
 def except_on(base: Schedule, dates: Container[date]) -> Schedule:
-    return ExceptOn(base, _dates(dates))
+    return ExceptOn(base, as_calendar(dates))
 
 
 def roll(base: Schedule, holidays: Container[date], to: str) -> Schedule:
     if to not in ("previous", "next"):
         raise CronError(f"cannot roll to {quote(to)}", remedy="write to='previous' or to='next'")
-    days = _dates(holidays)
+    days = as_calendar(holidays)
     return union(*(Rolled(part, days, to) for part in parts_of(base)))  # each part has its own weekends
 
 

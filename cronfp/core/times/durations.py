@@ -8,9 +8,11 @@ from cronfp.core.errors import CronError, quote
 SECOND, MINUTE, DAY = timedelta(seconds=1), timedelta(minutes=1), timedelta(days=1)
 MICROSECOND = timedelta.resolution
 
+Duration = timedelta | str
+
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _PART = r"([0-9]{1,20}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}) ?(ms|us|µs|ns|[dhms]) ?"
-_LONGEST = timedelta(days=100_000)
+LONGEST_DURATION = timedelta(days=100_000)
 
 
 def parse_duration(text: str) -> timedelta:
@@ -23,7 +25,7 @@ def parse_duration(text: str) -> timedelta:
     if len(plain) > 100 or not re.fullmatch(f"(?:{_PART})+", plain):
         raise CronError(f"cannot read {quote(text)} as a duration", remedy="write it like 90s, 30m or 2d12h")
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, plain))
-    if not 1e-6 <= seconds <= _LONGEST.total_seconds():
+    if not 1e-6 <= seconds <= LONGEST_DURATION.total_seconds():
         raise CronError(f"the duration {quote(text)} is out of range", remedy="write from 1us to 100000d")
     return timedelta(seconds=seconds)
 
@@ -37,3 +39,23 @@ def format_duration(length: timedelta) -> str:
     minutes, seconds = divmod(length.seconds, 60)
     parts = zip((length.days, *divmod(minutes, 60), seconds), "dhms", strict=True)
     return " ".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
+
+
+def to_timedelta(length: Duration, field: str, least: timedelta = MICROSECOND) -> timedelta:
+    """A duration as a user gives it, which must be `least` or more."""
+    try:
+        found = _read(length) if isinstance(length, str) else length
+    except CronError as error:
+        error.field = field
+        raise
+    if not isinstance(found, timedelta) or not least <= found <= LONGEST_DURATION:
+        kind = "a positive duration" if least > timedelta(0) else "a duration in range"
+        raise CronError(f"{quote(length)} is not {kind}", field=field, remedy="pass a timedelta, or text such as 90m")
+    return timedelta(found.days, found.seconds, found.microseconds)  # a plain one, even from pandas
+
+
+def _read(text: str) -> timedelta:
+    plain = text.strip()
+    if re.fullmatch("0+[dhms]?", plain):
+        return timedelta(0)
+    return -parse_duration(plain[1:]) if plain.startswith("-") else parse_duration(plain)

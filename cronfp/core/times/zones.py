@@ -1,9 +1,10 @@
 """Time zones: one standard `tzinfo` for each way that people and libraries name one."""
 
+import re
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from types import NoneType
-from typing import Any, overload
+from typing import Any, cast, overload
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronfp.core.errors import CronError, did_you_mean, quote
@@ -75,14 +76,16 @@ def _names() -> dict[str, str]:
 
 
 @lru_cache(maxsize=1024)
-def _named(name: str) -> ZoneInfo:
+def _named(name: str) -> tzinfo:
     if name.istitle() or name == "UTC":  # the usual spellings, without listing the whole database
         try:
             return ZoneInfo(name)
         except (KeyError, ValueError, OSError, ImportError, TypeError):
             pass
-    if name.lower() in _names():
-        return ZoneInfo(_names()[name.lower()])
+    if re.fullmatch(r"[+-]([01]\d|2[0-3])(:[0-5]\d){1,2}", name):
+        return cast(tzinfo, datetime.fromisoformat(f"2000-01-01T00:00{name}").tzinfo)
+    if known := _names().get(name.lower().removeprefix("posix/").removeprefix("right/")):
+        return ZoneInfo(known)
     cities = {known.rpartition("/")[2]: known for known in _names().values()}
     remedy = did_you_mean(name, _names() | cities, cutoff=0.8) or "use a name such as 'Europe/Madrid'"
     raise CronError(f"unknown time zone {quote(name)}", field="zone", token=name, remedy=remedy)
@@ -92,3 +95,14 @@ def identity(tz: tzinfo | None) -> object:
     """What to compare to learn whether two zones are one. All the ways to say UTC are."""
     offset = tz.utcoffset(None) if tz else None
     return tz if offset is None else offset
+
+
+@lru_cache(maxsize=256)
+def zone_name(tz: tzinfo | None) -> str | None:
+    """The text that `zone_of` turns back into this zone, if there is any: an IANA name or an offset."""
+    if isinstance(tz, timezone):
+        return "UTC" if tz.utcoffset(None) == timedelta(0) else datetime.min.replace(tzinfo=tz).isoformat()[19:]
+    try:
+        return str(_named(getattr(tz, "key", None) or ""))
+    except CronError:  # such as a zone that was read from a file
+        return None

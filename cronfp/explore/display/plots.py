@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cronfp.core.dags.definition import Dags, Due, definitions
 from cronfp.core.dags.timeline import fleet_window, timeline
-from cronfp.core.errors import CronError, printable
+from cronfp.core.errors import missing_extra, printable
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between
@@ -48,8 +48,7 @@ def _axes(ax: Axes | None, height: float) -> Axes:
     try:
         from matplotlib import pyplot
     except ImportError:
-        remedy = 'install the plot extra: pip install ".[plot]" in cronfp\'s folder, or pip install matplotlib'
-        raise CronError("plotting needs matplotlib", remedy=remedy) from None
+        raise missing_extra("plotting with matplotlib", "plot") from None
     return ax or pyplot.subplots(figsize=(10, height), layout="constrained")[1]
 
 

@@ -5,6 +5,7 @@ from datetime import date
 from zlib import crc32
 
 from cronfp.core.schedules.algebra import At, Difference, Every, ExceptOn, Rolled, Union
+from cronfp.core.schedules.calendars import Holidays, Joined
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
@@ -70,10 +71,12 @@ def _expression(expression: CronExpression) -> str:
 
 
 def _calendar(dates: Container[date]) -> str:
-    if not isinstance(dates, frozenset):  # the attributes are those of the `holidays` package
-        labels = [getattr(dates, key, None) for key in ("country", "market", "subdiv")]
-        place = "-".join(str(label) for label in labels if label)
-        return f"a {place} holiday" if place else f"a date in {type(dates).__name__}"
+    if isinstance(dates, Holidays):
+        return f"a {'-'.join(filter(None, (dates.code, dates.subdiv)))} holiday"
+    if isinstance(dates, Joined):
+        return " or ".join(map(_calendar, dates.parts))
+    if not isinstance(dates, frozenset):
+        return f"a date in {type(dates).__name__}"
     days = [str(day) for day in sorted(dates)]
     if len(days) <= 12:
         return listing(days, "or") if days else ""

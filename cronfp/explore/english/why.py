@@ -5,6 +5,7 @@ from datetime import datetime
 
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.schedules.algebra import At, Difference, Every, ExceptOn, Rolled, Union
+from cronfp.core.schedules.calendars import Calendar, holiday_name
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between, cron_match
@@ -85,8 +86,8 @@ def _reason(schedule: Schedule, when: datetime) -> str:
     return f"{schedule} {'yields' if fires else 'does not yield'} this time"
 
 
-def _holiday_name(dates: object, when: datetime) -> str:
-    name = dates.get(when.date()) if isinstance(dates, dict) else None
+def _holiday_name(dates: Calendar, when: datetime) -> str:
+    name = holiday_name(dates, when.date())
     return f" ({name})" if name else ""
 
 
