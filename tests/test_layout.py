@@ -15,8 +15,9 @@ PACKAGE = Path(cronfp.__file__).parent
 
 PURE_MODULES = {
     *("__future__", "abc", "bisect", "collections", "contextlib", "dataclasses", "datetime", "difflib", "enum"),
+    "fnmatch",
     *("functools", "graphlib", "hashlib", "heapq", "itertools", "json", "math", "operator", "pathlib", "re", "shlex"),
-    *("signal", "sys", "toolz", "types", "typing", "unicodedata", "zlib", "zoneinfo", "cronfp"),
+    *("signal", "sys", "toolz", "types", "typing", "unicodedata", "zlib", "zoneinfo", "holidays", "cronfp"),
 }
 IMPURE_FUNCTIONS = {"open", "print", "input", "__import__", "eval", "exec"}
 IMPURE_ATTRIBUTES = {

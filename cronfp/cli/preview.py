@@ -73,7 +73,12 @@ def _load(
     else:
         folder = DagFolder(path or dagu_home().dags, tz, dialect_named(dialect))
         folder.refresh()
-        (dags, errors), zone, emptiness = folder.contents(), folder.tz, folder.emptiness
+        dags, errors, zone, emptiness = (
+            folder.contents().dags,
+            list(folder.contents().errors),
+            folder.tz,
+            folder.emptiness,
+        )
     if emptiness and not (dags or errors):
         raise CronError(emptiness)
     for error in errors:

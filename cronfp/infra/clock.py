@@ -1,12 +1,16 @@
 """Where time comes from. Nothing else in the library reads the wall clock."""
 
+import logging
 import threading
 from datetime import datetime, timedelta, tzinfo
 from typing import Protocol
 
 from cronfp.core.errors import CronError, quote
+from cronfp.core.scheduling.clock_steps import SMALL_STEP
+from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import When, instant, shift, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
+from cronfp.infra.log import say
 
 _PIECE = 1.0
 """The longest that `SystemClock` sleeps, in seconds, without looking at the wall clock."""
@@ -66,9 +70,11 @@ class SystemClock:
     def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
         """Sleep in short pieces, so as to notice a suspend or a step. A step back ends the sleep early."""
         wake, target = wake or threading.Event(), instant(when)
-        previous = current = instant(self.now())
+        began = previous = current = instant(self.now())
         while previous <= current < target and not wake.wait(min(_PIECE, (target - current).total_seconds())):
             previous, current = current, instant(self.now())
+        if began - SMALL_STEP <= current < previous - SMALL_STEP:  # the caller, which saw only `began`, can't tell
+            say(logging.WARNING, f"the clock went back by {format_duration(previous - current)}")
 
 
 class FakeClock:

@@ -1,18 +1,26 @@
 """The log: one plain line for each decision. Users' text in it can't break the line or drive a terminal."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import printable
+from cronfp.core.scheduling.clock_steps import SMALL_STEP, ClockStep
 from cronfp.core.scheduling.records import Run
-from cronfp.core.times.instants import format_time, instant
+from cronfp.core.times.durations import format_duration
+from cronfp.core.times.instants import format_time, instant, time_at
 
 log = logging.getLogger("cronfp")
 
-_WORDS = {"pending": "queued", "running": "started", "success": "succeeded"}
-_LEVELS = {"failed": logging.ERROR, "missed": logging.WARNING, "interrupted": logging.WARNING}
+_WORDS = {"pending": "queued", "running": "started", "success": "succeeded", "partial": "partly succeeded"}
+_LEVELS = {
+    "failed": logging.ERROR,
+    "partial": logging.WARNING,
+    "missed": logging.WARNING,
+    "interrupted": logging.WARNING,
+}
 
 
 def say(level: int, text: str) -> None:
@@ -24,7 +32,7 @@ def log_run(run: Run) -> None:
     """Say what has become of a fire."""
     level = _LEVELS.get(run.status, logging.INFO)
     if log.isEnabledFor(level):
-        what = "fire" if run.trigger == "schedule" else f"{run.trigger} run"
+        what = {"schedule": "fire", "retry": f"attempt {run.attempt}"}.get(run.trigger, f"{run.trigger} run")
         fires = (
             stretch(run.scheduled, run.last, run.count) if run.count > 1 else f"{what} of {format_time(run.scheduled)}"
         )
@@ -47,9 +55,14 @@ def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) 
     say(logging.WARNING, f"{dag.name}: missed ({stretch(first, last, count)})")
 
 
-def log_correction(now: datetime) -> None:
-    """Say that the clock has been set back so far that it must have been wrong."""
-    say(logging.WARNING, f"the clock was corrected back by over three hours; going on from {format_time(now)}")
+def log_clock_step(step: ClockStep, now: datetime) -> None:
+    """Say that the clock has jumped."""
+    if step.went_back:
+        change = f"went back by {format_duration(step.went_back)}, or was corrected"
+        say(logging.WARNING, f"the clock {change}; going on from {format_time(now)}, and launching nothing twice")
+    elif step.to - step.left > SMALL_STEP:
+        resumed = format_time(time_at(step.to, now.tzinfo))
+        say(logging.INFO, f"the clock has passed time that is accounted for; going on from {resumed}")
 
 
 def log_retirement(name: str, error: Exception) -> None:
@@ -57,14 +70,7 @@ def log_retirement(name: str, error: Exception) -> None:
     say(logging.ERROR, f"{name}: retired, because its schedule raised: {error}")
 
 
-def log_loaded(changed: Sequence[DagDefinition], removed: Sequence[str], starting: bool) -> None:
-    """Say which DAGs have come, changed or gone."""
-    if starting:
-        timed = sum(dag.schedule is not None and not dag.suspended for dag in changed)
-        level = logging.INFO if timed else logging.WARNING
-        say(level, f"scheduler started; DAGs loaded: {len(changed)}, with a schedule in force: {timed}")
-    else:
-        for dag in changed:
-            say(logging.INFO, f"{dag.name}: loaded{', suspended' if dag.suspended else ''}")
-    for name in removed:
-        say(logging.INFO, f"{name}: removed")
+def log_pruned(names: Sequence[str]) -> None:
+    """Say what pruning has removed, given the DAG of each record."""
+    for name, total in Counter(names).items():
+        say(logging.INFO, f"{name}: pruned {total} old record{'s' * (total > 1)}, with logs and scratch files")

@@ -22,12 +22,13 @@ from datetime import datetime, timedelta
 from typing import assert_never
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Due
+from cronfp.core.scheduling.clock_steps import ClockStep
 from cronfp.core.scheduling.due import Fire, Missed
-from cronfp.core.scheduling.events import ClockCorrected, ScheduleFailed
+from cronfp.core.scheduling.events import ScheduleFailed
 from cronfp.core.scheduling.ticking import Ticking
 from cronfp.core.times.instants import When, time_at, to_datetime
 from cronfp.infra.clock import Clock, SystemClock, clock_time
-from cronfp.infra.log import log_correction, log_missed, log_retirement
+from cronfp.infra.log import log_clock_step, log_missed, log_retirement
 
 OnMissed = Callable[[DagDefinition, datetime, datetime, int], object]
 
@@ -81,8 +82,8 @@ def _tick(
                 on_missed(ticking.dags[found.name], found.time, found.last, found.total)
             case ScheduleFailed():
                 log_retirement(found.name, found.error)
-            case ClockCorrected():
-                log_correction(now)
+            case ClockStep():
+                log_clock_step(found, now)
             case None:
                 return
             case _:

@@ -69,11 +69,12 @@ def test_after_kill_9_no_second_copy_starts_beside_a_survivor(site):
     site.spawn(site.root)
     try:
         eventually(lambda: site.log(1).count("skipped") >= 2)
-        assert (len(site.runs("interrupted")), len(site.runs("missed"))) == (1, 1)
+        assert (len(site.runs("running")), len(site.runs("missed"))) == (1, 1)
         assert lines(site.root / "o") == [pid] and is_alive(pid)
     finally:
         (site.root / "release").touch()
-    eventually(lambda: site.runs("success"))
+    eventually(lambda: len(site.runs("success")) >= 2)
+    assert next(Store(site.state).runs()).status == "success" and not site.runs("interrupted")
 
 
 def test_the_first_signal_waits_and_the_second_does_not(site):

@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from cronfp import CronError, DagDefinition, FakeClock, SystemClock, at, cron_parse, dag_ticker, timeline
-from tests.support.model import iso, madrid, utc
+from tests.support.model import MINUTE, iso, madrid, utc
 
 
 def ticking(dags, start, clock_type=FakeClock, **options):
@@ -63,11 +63,15 @@ def test_a_ten_year_jump_replays_at_most_a_thousand(schedule):
     assert (len(list(ticker)), missed[0][3]) == (1000, 3653 * 1440 - 1000)
 
 
-@pytest.mark.parametrize("back", [timedelta(seconds=90), timedelta(hours=3)])
-def test_a_step_back_repeats_nothing(back):
+@pytest.mark.parametrize(("back", "passed_over"), [(MINUTE / 20, 0), (1.5 * MINUTE, 1), (180 * MINUTE, 179)])
+def test_a_step_back_repeats_nothing(back, passed_over):
     clock, _, ticker = ticking({"a": "* * * * *", "b": "* * * * *"}, "2027-01-01T09:00")
     assert take(ticker, 1) == ["a 09:01"]
     clock.advance(-back)
+    before_the_start = [
+        f"{name} {utc('2027-01-01T09:00') - n * MINUTE:%H:%M}" for n in range(passed_over)[::-1] for name in "ab"
+    ]
+    assert take(ticker, 2 * passed_over) == before_the_start
     assert (take(ticker, 1), clock.now()) == (["b 09:01"], utc("2027-01-01T09:01"))
     assert take(ticker, 1) == ["a 09:02"]
 
@@ -148,3 +152,21 @@ def test_a_schedule_that_raises_retires_only_its_dag(caplog):
 def test_a_fake_clock_needs_a_zone():
     with pytest.raises(CronError, match="no zone"):
         FakeClock("2027-01-01")
+
+
+def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_not():
+    clock, missed, ticker = ticking({"a": "* * * * *"}, "2027-01-01T15:00")
+    clock.advance(120 * MINUTE)
+    assert (take(ticker, 1), missed) == (["a 17:00"], [("a", "15:01", "16:59", 119)])
+    clock.advance(-120 * MINUTE)
+    fires = take(ticker, 120)
+    assert (fires[0], fires[-2:]) == ("a 15:01", ["a 16:59", "a 17:01"])
+
+
+def test_a_spell_in_the_year_2000_invents_nothing():
+    clock, missed, ticker = ticking({"a": "* * * * *", "yearly": "0 0 1 6 *"}, "2027-01-01T15:00")
+    next(ticker)
+    clock.advance(utc("2000-01-01") - clock.now())
+    next(ticker)
+    clock.advance(utc("2027-01-01T15:04") - clock.now())
+    assert (take(ticker, 2), missed) == (["a 15:04", "a 15:05"], [("a", "15:02", "15:03", 2)])

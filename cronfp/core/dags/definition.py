@@ -15,38 +15,51 @@ from cronfp.core.schedules.algebra import union
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.steps.workflow import Workflow
+from cronfp.core.times.durations import Duration, to_timedelta
 
 Schedules = Schedule | str | Sequence[Schedule | str] | None
-OverlapPolicy = Literal["skip", "all", "latest"]
+OverlapPolicy = Literal["skip", "all", "latest", "allow"]
+_OVERLAP_POLICIES = get_args(OverlapPolicy)
 RETENTION_DAYS = 30
+_ZERO = timedelta(0)
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class DagDefinition:
-    """A named job, when it runs, and what to do when runs pile up. Frozen.
+    """A named job, when it runs, and what to do when runs pile up or fail. Frozen.
 
-    Each schedule is given as text, a `Schedule`, a list of them or None, and kept as one `Schedule` or
-    None. The loaders fill in the rest: `workflow` holds the steps, or `unsupported` says why they can't run here,
-    and `notes` are remarks for `cronfp check`.
+    Each schedule is given as text, a `Schedule`, a list of them or None, and kept as one `Schedule` or None. A failed
+    run is tried `retries` more times. The wait starts at `retry_wait`, and grows by the factor `retry_backoff` up to
+    `retry_max_wait`.
 
-    >>> DagDefinition("backup", "0 3 * * *", catchup_window=timedelta(hours=6))
+    The loaders fill in the rest. `workflow` holds the steps. Without one, `invalid` names a mistake in them, or
+    `unsupported` what only Dagu can run. `notes` are remarks for `cronfp check`.
+
+    >>> DagDefinition("backup", "0 3 * * *", catchup_window="6h")
     DagDefinition(name='backup', schedule=cron_parse('0 3 * * *'))
     """
 
     name: str
     schedule: Schedule | None = field(hash=False)
-    path: Path | None = field(repr=False)
-    catchup_window: timedelta | None = field(repr=False)
-    overlap_policy: OverlapPolicy = field(repr=False)
-    skip_if_successful: bool = field(repr=False)
-    suspended: bool = field(repr=False)
-    stop_schedule: Schedule | None = field(repr=False, hash=False)
-    restart_schedule: Schedule | None = field(repr=False, hash=False)
-    restart_wait: timedelta = field(repr=False)
-    hist_retention_days: int = field(repr=False)
-    workflow: Workflow | None = field(repr=False, hash=False)
-    unsupported: str | None = field(repr=False)
-    notes: tuple[str, ...] = field(repr=False)
+    path: Path | None
+    catchup_window: timedelta | None
+    overlap_policy: OverlapPolicy
+    skip_if_successful: bool
+    suspended: bool
+    stop_schedule: Schedule | None = field(hash=False)
+    restart_schedule: Schedule | None = field(hash=False)
+    restart_wait: timedelta
+    queue: str | None
+    timeout: timedelta | None
+    retries: int
+    retry_wait: timedelta
+    retry_backoff: float
+    retry_max_wait: timedelta | None
+    hist_retention_days: int
+    workflow: Workflow | None = field(hash=False)
+    invalid: str | None
+    unsupported: str | None
+    notes: tuple[str, ...]
 
     def __init__(
         self,
@@ -54,48 +67,75 @@ class DagDefinition:
         schedule: Schedules,
         path: str | PathLike[str] | None = None,
         *,
-        catchup_window: timedelta | None = None,
+        catchup_window: Duration | None = None,
         overlap_policy: OverlapPolicy = "skip",
         skip_if_successful: bool = False,
         suspended: bool = False,
         stop_schedule: Schedules = None,
         restart_schedule: Schedules = None,
-        restart_wait: timedelta = timedelta(0),
+        restart_wait: Duration = _ZERO,
+        queue: str | None = None,
+        timeout: Duration | None = None,
+        retries: int = 0,
+        retry_wait: Duration = _ZERO,
+        retry_backoff: float = 1,
+        retry_max_wait: Duration | None = None,
         hist_retention_days: int = RETENTION_DAYS,
         workflow: Workflow | None = None,
+        invalid: str | None = None,
         unsupported: str | None = None,
         notes: tuple[str, ...] = (),
     ) -> None:
-        if not (isinstance(name, str) and name) or re.search("[\\ud800-\\udfff]", name):  # no store could hold those
-            raise CronError(f"{quote(name)} is not a DAG name", field="name", remedy="pass some text")
-        if overlap_policy not in get_args(OverlapPolicy):
+        _check_name(name, "name")
+        if queue is not None:
+            _check_name(queue, "queue")
+        if overlap_policy not in _OVERLAP_POLICIES:
             problem = f"unknown policy {quote(overlap_policy)}"
-            raise CronError(problem, field="overlap_policy", remedy="write skip, all or latest")
-        if catchup_window is not None and not (isinstance(catchup_window, timedelta) and catchup_window > _ZERO):
-            problem = f"{quote(catchup_window)} is not a positive timedelta"
-            raise CronError(problem, field="catchup_window", remedy="pass None to turn catch-up off")
+            raise CronError(problem, field="overlap_policy", remedy="write skip, all, latest or allow")
+        if not isinstance(retries, int) or retries < 0:
+            raise CronError(f"{quote(retries)} is not a number of retries", field="retries", remedy="give 0 or more")
+        if not isinstance(retry_backoff, int | float) or not 1 <= retry_backoff <= 1e9:
+            raise CronError(f"{quote(retry_backoff)} is not a factor", field="retry_backoff", remedy="give 1 or more")
         vars(self).update(  # the class is frozen, so plain assignment is refused
             name=name,
             schedule=_joined(schedule, name),
-            path=None if path is None else Path(path),
-            catchup_window=catchup_window,
+            path=path if path is None or isinstance(path, Path) else Path(path),
+            catchup_window=_optional_duration(catchup_window, "catchup_window"),
             overlap_policy=overlap_policy,
             skip_if_successful=skip_if_successful,
             suspended=suspended,
             stop_schedule=_joined(stop_schedule, name),
             restart_schedule=_joined(restart_schedule, name),
-            restart_wait=restart_wait,
+            restart_wait=to_timedelta(restart_wait, "restart_wait", least=_ZERO),
+            queue=queue,
+            timeout=_optional_duration(timeout, "timeout"),
+            retries=retries,
+            retry_wait=to_timedelta(retry_wait, "retry_wait", least=_ZERO),
+            retry_backoff=retry_backoff,
+            retry_max_wait=_optional_duration(retry_max_wait, "retry_max_wait"),
             hist_retention_days=hist_retention_days,
             workflow=workflow,
+            invalid=invalid,
             unsupported=unsupported,
             notes=notes,
         )
 
+    def __repr__(self) -> str:
+        return f"DagDefinition(name={self.name!r}, schedule={self.schedule!r})"
 
-_ZERO = timedelta(0)
+
+def _check_name(name: str, field: str) -> None:
+    if not (isinstance(name, str) and name) or re.search("[\\ud800-\\udfff]", name):  # no store could hold those
+        raise CronError(f"{quote(name)} is not a name", field=field, remedy="pass some text")
+
+
+def _optional_duration(length: Duration | None, field: str) -> timedelta | None:
+    return None if length is None else to_timedelta(length, field)
 
 
 def _joined(schedules: Schedules, key: str) -> Schedule | None:
+    if schedules is None or isinstance(schedules, Schedule):
+        return schedules
     entries = [schedules] if isinstance(schedules, str) or not isinstance(schedules, Sequence) else schedules
     parts = [
         entry if isinstance(entry, Schedule) else cron_parse(entry, key=key) for entry in entries if entry is not None

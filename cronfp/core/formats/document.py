@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import islice
 
-from cronfp.core.errors import CronError, quote
+from cronfp.core.errors import CronError, Unsupported, did_you_mean, quote
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LARGEST = 10**9
@@ -34,13 +35,23 @@ class Table(dict[str, "Node"]):
             table[key], table.lines[key], table.spellings[key] = node, self.lines[spelling], spelling
         return table
 
-    def only(self, keys: Iterable[str]) -> "Table":
+    def unsupported(self, key: str, problem: str, remedy: str | None = None) -> Unsupported:
+        """The same, for what is no mistake."""
+        return Unsupported(problem, field=self.spellings.get(key, key)[:60], line=self.lines.get(key), remedy=remedy)
+
+    def strangers(self, keys: Collection[str], dagus: Collection[str] = ()) -> Iterator[CronError]:
+        """An error for each key that is not among `keys`. `dagus` are the others that Dagu has."""
+        for key in islice((key for key in self if key not in keys), 20):
+            remedy = None if key in dagus else _slip_for(key, (*keys, *dagus))
+            if remedy:
+                yield self.error(key, "unknown key", remedy)
+            else:
+                yield Unsupported(f"unsupported key {self.spellings.get(key, key)[:60]}", line=self.lines.get(key))
+
+    def only(self, keys: Collection[str], dagus: Collection[str] = ()) -> "Table":
         """This table, once sure that it has no other keys."""
-        known = {*keys}
-        if strangers := [key for key in self if key not in known]:
-            names = ", ".join(self.spellings.get(key, key)[:60] for key in strangers[:10])
-            problem = f"unsupported key{'s' if strangers[1:] else ''} {names}"
-            raise CronError(problem, token=strangers[0], line=self.lines.get(strangers[0]))
+        for error in self.strangers(keys, dagus):
+            raise error
         return self
 
     def table(self, key: str, **older: str) -> "Table":
@@ -88,6 +99,8 @@ class Table(dict[str, "Node"]):
             numbers = tuple(map(float, self.texts(key)))
         except ValueError:
             numbers = (math.nan,)
+        if any("$" in text for text in self.texts(key)):
+            raise self.unsupported(key, "a reference in a number is not supported")
         if not all(0 <= number <= _LARGEST for number in numbers):
             raise self.error(key, f"{quote(self[key])} is not a number from 0 to {_LARGEST:,}")
         return numbers
@@ -107,6 +120,11 @@ class Items(list["Node"]):
 
 
 Node = str | Items | Table | None
+
+
+@lru_cache(maxsize=1024)
+def _slip_for(key: str, keys: tuple[str, ...]) -> str | None:
+    return did_you_mean(key, keys, cutoff=0.75)
 
 
 @lru_cache(maxsize=1024)

@@ -1,34 +1,40 @@
-"""`.env` files."""
+"""`.env` files, as the library that Dagu uses (godotenv) reads them."""
 
 import re
 
-from cronfp.core.steps.variables import Scope, expand
+from cronfp.core.errors import CronError
 
-_DOTENV = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[A-Za-z_][\w.]*)[ \t]*=[ \t]*
-    (?:'(?P<single>[^']*)'|"(?P<double>(?:\\.|[^"\\])*)"|(?P<plain>[^\n]*))""",
-    re.MULTILINE | re.VERBOSE | re.DOTALL,
+_SETTING = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[A-Za-z_][\w.]*)[ \t]*[=:][ \t]*
+    (?:'(?P<single>(?:\\'|[^'])*)'|"(?P<double>(?:\\"|[^"])*)"|(?P<plain>[^\n]*))""",
+    re.MULTILINE | re.VERBOSE,
 )
+_VARIABLE = r"\\\$|\$\{?(?P<name>[A-Z0-9_]+)\}?"
+_ESCAPES = {"n": "\n", "r": "\r"}
+_LONGEST = 1024 * 1024
 
 
-def read_dotenv(text: str, scope: Scope) -> dict[str, str]:
-    r"""The `NAME=value` lines of a `.env` file. Values in single quotes are not expanded.
+def read_dotenv(text: str) -> dict[str, str]:
+    r"""The `NAME=value` lines of a file. Outside single quotes, `$NAME` is a value from a line above, or nothing.
 
-    >>> read_dotenv("export A=1 # one\nB='$A'\nC=\"$A two\"", Scope({}))
-    {'A': '1', 'B': '$A', 'C': '1 two'}
+    >>> read_dotenv("export A=1 # one\nB: '$A'\nC=\"$A two\"\nD=\\$A")
+    {'A': '1', 'B': '$A', 'C': '1 two', 'D': '$A'}
     """
     values: dict[str, str] = {}
-    for found in _DOTENV.finditer(text):
+    room = _LONGEST
+
+    def filled(found: re.Match[str]) -> str:
+        nonlocal room
+        value = values.get(found["name"], "") if found["name"] else _ESCAPES.get(found[0][1], found[0][1])
+        if (room := room - len(value)) < 0:
+            raise CronError("a .env file expands to more than the limit of 1 MB")
+        return value
+
+    for found in _SETTING.finditer(text):
         if found["double"] is not None:
-            pieces = re.split(r"\\(.)", found["double"])  # text, an escaped character, text, ...
-            escaped = {"n": "\n", "r": "\r", "t": "\t"}
-            value = "".join(
-                escaped.get(piece, piece) if index % 2 else expand(piece, scope.plus(values))
-                for index, piece in enumerate(pieces)
-            )
+            values[found["name"]] = re.sub(rf"{_VARIABLE}|\\.", filled, found["double"])
         elif found["plain"] is not None:
-            value = expand(re.split(r"\s#", found["plain"])[0].strip(), scope.plus(values))
+            values[found["name"]] = re.sub(_VARIABLE, filled, re.split(r"\s#", found["plain"])[0].strip())
         else:
-            value = found["single"]
-        values[found["name"]] = value
+            values[found["name"]] = found["single"]
     return values

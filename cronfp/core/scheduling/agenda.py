@@ -1,6 +1,7 @@
 """What is due. The agenda is told the time, and hands out each fire once it has come."""
 
-from collections.abc import Hashable, Iterator
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
@@ -12,13 +13,15 @@ from cronfp.core.errors import CronError
 from cronfp.core.schedules.algebra import is_plain
 from cronfp.core.schedules.batches import flatten
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.scheduling.catchup import backlog
+from cronfp.core.scheduling.catchup import LONGEST_BACKLOG, backlog, latest_fire, unclaimed
+from cronfp.core.scheduling.claims import Claims, Stretch, merge_claims, without
+from cronfp.core.scheduling.clock_steps import LONGEST_DOWNTIME, ClockStep, clock_step
 from cronfp.core.scheduling.due import Fire, Kind, Missed
-from cronfp.core.times.clock_changes import LONGEST_SHIFT
 from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, instant, shift, time_at, to_datetime
+from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 
 _CHUNK = 8
+_ZERO = timedelta(0)
 
 
 def _fires_after(schedule: Schedule, after: datetime) -> Iterator[datetime]:
@@ -48,16 +51,23 @@ class _Stream:
 class Agenda:
     """The next fire of each distinct schedule, in a heap, so that work follows fires and not DAGs.
 
-    Everything up to `cursor` has been handed out. It never moves back, so nothing is handed out twice.
+    Everything up to `cursor` has been handed out. When the clock goes back the cursor follows, and what was handed out
+    becomes `claims`, so that nothing is handed out twice.
     """
 
-    def __init__(self, after: datetime, now: datetime, until: datetime | None = None) -> None:
+    def __init__(
+        self, after: datetime, now: datetime, until: datetime | None = None, marks: Sequence[Instant] = ()
+    ) -> None:
         self._last = Instant.max if until is None else instant(until) - MICROSECOND
         self._reached, self._latest_now = min(instant(after), self._last), instant(now)
         self.cursor = time_at(self._reached, after.tzinfo)
         self._streams: dict[Hashable, _Stream] = {}
         self._heap: list[tuple[Instant, int, datetime, _Stream]] = []
         self._serial = count()
+        self._marks = tuple(marks)
+        self._began = self._reached  # the clock has made no step since
+        self._passed_over: dict[str, deque[Stretch]] = {}
+        self.claims: dict[str, Claims] = {}
         self.failures: list[tuple[str, Exception]] = []
         """The DAGs retired because their schedule raised. The caller reports and clears them."""
 
@@ -69,11 +79,21 @@ class Agenda:
             self._seek(stream)
 
     def remove(self, name: str, kind: Kind, schedule: Schedule) -> None:
-        """Stop following a schedule."""
+        """Stop following a schedule. Its claims shrink to its own fires, so that they hold no other schedule back."""
         followers = self._streams[key := sharing_key(schedule)].followers
         del followers[name, kind]
         if not followers:
             del self._streams[key]
+        if kind is Kind.START and name in self.claims:
+            self.claims[name] = [part for claim in self.claims[name] for part in self._narrowed(claim, schedule)]
+
+    def _narrowed(self, claim: Stretch, schedule: Schedule) -> Claims:
+        first, last = claim
+        if first == last or not is_plain(schedule):
+            return [claim]
+        batches = schedule.batches(time_at(first - MICROSECOND, self.cursor.tzinfo), last + MICROSECOND, False)
+        fires = [instant(fire) for fire in islice(flatten(batches), LONGEST_BACKLOG)]
+        return [(at, at) for at in fires] if len(fires) < LONGEST_BACKLOG else [claim]
 
     def add_dag(self, dag: DagDefinition) -> None:
         """Follow all of a DAG's schedules."""
@@ -85,6 +105,15 @@ class Agenda:
         for kind, schedule in _schedules(dag):
             self.remove(dag.name, kind, schedule)
 
+    def pass_over(self, name: str, first: Instant, last: Instant) -> None:
+        """Note that nothing was done about a DAG's fires in a stretch, so that they may come again."""
+        if last > self._began:
+            self._passed_over.setdefault(name, deque(maxlen=LONGEST_BACKLOG)).append((first, last))
+
+    def note_arrival(self, name: str) -> None:
+        """Note that a DAG was not here until now."""
+        self.pass_over(name, self._began, self._reached)
+
     def next_at(self) -> Instant | None:
         """When the next fire is, or `until` if that is sooner. None once there is nothing to wait for."""
         heap = self._heap
@@ -94,19 +123,28 @@ class Agenda:
             return None
         return heap[0][0] if heap[0][0] <= self._last else self._last + MICROSECOND
 
-    def is_corrected(self, now: datetime) -> bool:
-        """Whether the clock has gone so far back that it must have been wrong before."""
-        return self._latest_now - instant(now) > LONGEST_SHIFT
+    def step_at(self, at: Instant) -> ClockStep | None:
+        """The step that the clock has made, if it shows `at` now."""
+        if not self._marks and _ZERO <= at - self._latest_now <= LONGEST_DOWNTIME:
+            return None
+        return clock_step(self._reached, self._latest_now, self._marks, at)
 
-    def rewind(self, now: datetime) -> None:
-        """Go on from a corrected time."""
-        self.cursor, self._reached, self._latest_now = now, instant(now), instant(now)
+    def take_step(self, step: ClockStep, now: datetime) -> None:
+        """Claim what has been handed out since the last step, and go on from where this one leads."""
+        handed_out = self._began + MICROSECOND, self._reached
+        for name in {name for stream in self._streams.values() for name, _ in stream.followers}:
+            dealt_with = without(handed_out, self._passed_over.get(name, ()))
+            self.claims[name] = merge_claims([*self.claims.get(name, ()), *dealt_with])
+        self._passed_over.clear()
+        self._began = self._reached = min(step.to, self._last)
+        self._marks, self._latest_now = step.marks, instant(now)
+        self.cursor = time_at(self._reached, now.tzinfo)
         self._heap.clear()
         for stream in self._streams.values():
             self._seek(stream)
 
     def advance(self, now: datetime, at: Instant) -> list[Fire | Missed]:
-        """The fires that have come by `now`, whose instant is `at`, in order of instant and then name."""
+        """The unclaimed fires that have come by `now`, whose instant is `at`, in order of instant and then name."""
         if at > self._latest_now:
             self._latest_now = at
         if at > self._last:
@@ -129,23 +167,25 @@ class Agenda:
             except Exception as error:  # a user's schedule may raise anything, and must not stop the others
                 self._retire(stream, error)
             for name, kind in stream.followers:
-                found.append(tuple.__new__(Fire, (due, name, kind, fire, False)))  # `Fire(...)`, without a Python call
+                found.append(tuple.__new__(Fire, (due, name, kind, fire, False)))  # `Fire(...)` without a Python call
+        if self.claims:
+            found = self.unclaimed(found)
         found.sort()
         return found
 
+    def unclaimed(self, found: Iterable[Fire | Missed]) -> list[Fire | Missed]:
+        """Some fires, less those that have been dealt with."""
+        return [part for due in found for part in unclaimed(due, self.claims.get(due.name, ()), self.cursor.tzinfo)]
+
     def _overdue(self, stream: _Stream, after: datetime) -> list[Fire | Missed]:
         """Several fires are past: each DAG gets the latest, and those that its window covers."""
-        latest = instant(next(flatten(stream.schedule.batches(shift(self.cursor, MICROSECOND), None, True))))
-        by_window = {
-            window: backlog(
-                "",
-                stream.schedule,
-                after,
-                self.cursor,
-                min(latest - MICROSECOND, self._reached - (window or MICROSECOND)),
-            )
-            for window in set(stream.followers.values())
-        }
+        latest = latest_fire(stream.schedule, self.cursor, instant(after))
+
+        def within(window: timedelta | None) -> list[Fire | Missed]:
+            cutoff = min(latest - MICROSECOND, self._reached - (window or _ZERO))
+            return backlog("", stream.schedule, after, self.cursor, cutoff)
+
+        by_window = {window: within(window) for window in set(stream.followers.values())}
         return [
             due._replace(name=name, kind=kind)
             for (name, kind), window in stream.followers.items()

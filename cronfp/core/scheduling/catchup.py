@@ -1,6 +1,5 @@
 """Fires that came while nobody was looking: which still run, and which are missed."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
@@ -8,15 +7,13 @@ from itertools import islice
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.schedules.batches import flatten, size
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.scheduling.claims import Claims, is_claimed, without
 from cronfp.core.scheduling.due import Fire, Kind, Missed
 from cronfp.core.scheduling.records import History
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, floor, instant, shift, time_at
 
 LONGEST_BACKLOG = 1000
-
-Claims = Sequence[tuple[Instant, Instant]]
-"""Stretches of time, in order and with both ends included, whose fires have been dealt with already."""
 
 
 def missed_between(name: str, schedule: Schedule, after: datetime, before: datetime) -> list[Missed]:
@@ -39,41 +36,43 @@ def backlog(name: str, schedule: Schedule, after: datetime, now: datetime, cutof
     return [*missed_between(name, schedule, after, first_kept), *kept]
 
 
+def this_minute(schedule: Schedule | None, now: datetime) -> Instant:
+    """The instant just before the current minute (or second), whose fires a starting scheduler still takes."""
+    return instant(floor(now, schedule.resolution) if schedule else now) - MICROSECOND
+
+
 def past_fires(
-    dag: DagDefinition, history: History | None, cursor: datetime, now: datetime, starting: bool
+    dag: DagDefinition, history: History, cursor: datetime, now: datetime, was_stalled: bool = False
 ) -> Iterator[Fire | Missed]:
-    """The fires between the last record of a newly loaded DAG and the agenda's cursor."""
+    """The fires of a DAG's downtime, up to the agenda's cursor. After a stall the latest runs, however late."""
     at, tz = instant(cursor), now.tzinfo
-
-    def before_this_minute(schedule: Schedule | None) -> Instant:
-        """A scheduler that is starting takes the fires of the current minute."""
-        return instant(floor(now, schedule.resolution)) - MICROSECOND if schedule and starting else at
-
-    since = cutoff = before_this_minute(dag.schedule)
-    if history and history.edited:
+    since, cutoff = history.through, this_minute(dag.schedule, now)
+    if history.edited:
         if history.schedule:
-            downtime = time_at(history.through, tz), time_at(min(since, at) + MICROSECOND, tz)
+            downtime = time_at(since, tz), time_at(min(cutoff, at) + MICROSECOND, tz)
             yield from missed_between(dag.name, history.schedule, *downtime)
-        since = max(since, history.through)
-    elif history:
-        since, cutoff = history.through, min(cutoff, instant(now) - (dag.catchup_window or timedelta(0)))
+        since = max(since, cutoff)
+    elif dag.schedule:
+        cutoff = min(cutoff, instant(now) - (dag.catchup_window or timedelta(0)))
+        if was_stalled:
+            cutoff = min(cutoff, latest_fire(dag.schedule, cursor, since) - MICROSECOND)
     if dag.schedule and since < at:
         yield from backlog(dag.name, dag.schedule, time_at(since, tz), cursor, cutoff)
     if dag.restart_schedule:
-        since = max(before_this_minute(dag.restart_schedule), history.through if history else Instant.min)
+        since = max(this_minute(dag.restart_schedule, now), history.through)
         for fire in backlog(dag.name, dag.restart_schedule, time_at(since, tz), cursor, since)[-1:]:
             yield fire._replace(kind=Kind.RESTART)
+
+
+def latest_fire(schedule: Schedule, now: datetime, after: Instant) -> Instant:
+    """The instant of the last fire that has come since `after`, or of `now` if none has."""
+    return instant(next(flatten(schedule.batches(shift(now, MICROSECOND), after, True)), now))
 
 
 def unclaimed(due: Fire | Missed, claims: Claims, tz: tzinfo | None) -> Sequence[Fire | Missed]:
     """What is left of a fire, or of a missed stretch, without the fires that are claimed."""
     if isinstance(due, Fire):
-        index = bisect_right(claims, (due.at, Instant.max))
-        return [] if index and due.at <= claims[index - 1][1] else [due]
-    first, last = due.at, instant(due.last)
-    inside = [edge for claim in claims if claim[0] <= last and claim[1] >= first for edge in claim]
-    if not inside:
-        return [due]
-    edges = [time_at(edge, tz) for edge in (first - MICROSECOND, *inside, last + MICROSECOND)]
-    gaps = zip(edges[::2], edges[1::2], strict=True)
-    return [part._replace(kind=due.kind) for gap in gaps for part in missed_between(due.name, due.schedule, *gap)]
+        return [] if is_claimed(claims, due.at) else [due]
+    gaps = without((due.at, instant(due.last)), claims)
+    edges = ((time_at(first - MICROSECOND, tz), time_at(last + MICROSECOND, tz)) for first, last in gaps)
+    return [part._replace(kind=due.kind) for gap in edges for part in missed_between(due.name, due.schedule, *gap)]

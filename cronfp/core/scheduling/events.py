@@ -3,46 +3,113 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.scheduling.records import History, Run, Status
+from cronfp.core.scheduling.claims import Claims
+from cronfp.core.scheduling.clock_steps import ClockStep
+from cronfp.core.scheduling.records import History, Params, Run, Status
+from cronfp.core.times.instants import Instant
 
 
 @dataclass(slots=True)
 class Loaded:
-    """These DAGs are new or edited, and those are `removed`. A `starting` scheduler looks back."""
+    """These DAGs are new, edited or back. Those with a history account for their downtime, or for a stall."""
 
     dags: Sequence[DagDefinition]
     histories: Mapping[str, History] = field(default_factory=dict)
-    removed: Sequence[str] = ()
-    starting: bool = False
+    after_stall: bool = False
+
+
+@dataclass(slots=True)
+class Absent:
+    """A DAG's file is not there. It may be back soon. `history` is given if it was absent from the start."""
+
+    dag: DagDefinition
+    history: History | None = None
+
+
+@dataclass(slots=True)
+class Removed:
+    """A DAG is gone for good. It is an event, and also the decision that an absent DAG has been away too long."""
+
+    name: str
+
+
+@dataclass(slots=True)
+class Queued:
+    """A run waits. As an event it is one to take on; as a decision, its record is to be written."""
+
+    run: Run
+    not_before: Instant | None = None
+    params: Params = ()
+
+
+@dataclass(slots=True)
+class Running:
+    """A run is going that this machine did not launch. An `external` one uses none of its workers."""
+
+    run: Run
+    dag: DagDefinition
+    params: Params = ()
+    external: bool = True
 
 
 @dataclass(slots=True)
 class Finished:
-    """A run that was launched has ended."""
+    """A run has ended, and its record is to say how. `time` is None if nobody saw it end."""
 
     id: str
-    time: datetime
+    time: datetime | None
     status: Status = "success"
     reason: str | None = None
     started: datetime | None = None
 
 
 @dataclass(slots=True)
-class ExternalRun:
-    """Whether a DAG has a live run that this scheduler doesn't own, and when a manual one last succeeded."""
+class Released:
+    """A run is another process's to record, or has been recorded by it."""
 
-    name: str
-    alive: bool
-    succeeded: datetime | None = None
+    id: str
 
 
 @dataclass(slots=True)
-class ClockCorrected:
-    """The clock was wrong and has been set back. The histories say which fires are still claimed."""
+class Recalled:
+    """A launch was not carried out, because the DAG's file had just changed. The run waits again."""
 
-    histories: Mapping[str, History]
+    id: str
+
+
+@dataclass(slots=True)
+class Stop:
+    """Somebody wants a run ended, whether it waits or is going."""
+
+    id: str
+    reason: str
+
+
+@dataclass(slots=True)
+class Paused:
+    """A DAG was paused at one instant and, unless that is None, resumed at another."""
+
+    name: str
+    since: Instant
+    until: Instant | None = None
+
+
+@dataclass(slots=True)
+class ManualSuccess:
+    """When a run that somebody started by hand last succeeded."""
+
+    name: str
+    at: Instant
+
+
+@dataclass(slots=True)
+class Claimed:
+    """The claims that lie ahead of a clock that has gone back, where a store knows them better than the agenda."""
+
+    claims: Mapping[str, Claims]
 
 
 @dataclass(slots=True)
@@ -50,7 +117,9 @@ class Closing:
     """Launch nothing more."""
 
 
-Event = Loaded | Finished | ExternalRun | ClockCorrected | Closing
+DagEvent = Loaded | Absent | Removed
+RunEvent = Queued | Running | Finished | Released | Recalled | Stop
+Event = DagEvent | RunEvent | Paused | ManualSuccess | Claimed | Closing
 
 
 @dataclass(slots=True)
@@ -59,14 +128,17 @@ class Launch:
 
     run: Run
     dag: DagDefinition
+    params: Params = ()
 
 
 @dataclass(slots=True)
 class Cancel:
-    """End the DAG's live runs."""
+    """End a run that is going, and give it this status. It counts as going until it is `Finished`."""
 
+    id: str
     name: str
     reason: str
+    status: Literal["cancelled", "failed"] = "cancelled"
 
 
 @dataclass(slots=True)
@@ -84,5 +156,5 @@ class ScheduleFailed:
     error: Exception
 
 
-Decision = Run | Launch | Cancel | SaveDefinition | ScheduleFailed
-"""A `Run` is a record to write."""
+Decision = Run | Queued | Launch | Cancel | SaveDefinition | Removed | ScheduleFailed | ClockStep
+"""A `Run` is the record of a run that has ended, or that will never start."""

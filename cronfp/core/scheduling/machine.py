@@ -6,9 +6,10 @@ and `simulate` with none of them, so the two can't disagree.
 
 >>> from datetime import UTC
 >>> from cronfp.core.times.instants import time_at
->>> nine = datetime(2027, 1, 1, 9, tzinfo=UTC)
->>> machine = Machine(Agenda(nine, nine), workers=1)
->>> saved, launch = machine.advance(nine, [Loaded([DagDefinition("report", "0 9 * * *")], starting=True)])
+>>> eight, nine = (datetime(2027, 1, 1, hour, tzinfo=UTC) for hour in (8, 9))
+>>> machine = Machine(Agenda(eight, eight), workers=1)
+>>> [saved] = machine.advance(eight, [Loaded([DagDefinition("report", "0 9 * * *")])])
+>>> [launch] = machine.advance(nine)
 >>> [record] = machine.advance(nine, [Finished(launch.run.id, nine)])
 >>> print(record.dag, record.status, time_at(machine.wake_at, UTC))
 report success 2027-01-02 09:00:00+00:00
@@ -16,89 +17,82 @@ report success 2027-01-02 09:00:00+00:00
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import assert_never
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.scheduling.agenda import Agenda
-from cronfp.core.scheduling.catchup import past_fires, unclaimed
+from cronfp.core.scheduling.clock_steps import ClockStep
 from cronfp.core.scheduling.due import Fire, Kind, Missed
 from cronfp.core.scheduling.events import (
+    Absent,
     Cancel,
-    ClockCorrected,
+    Claimed,
     Closing,
     Decision,
     Event,
-    ExternalRun,
     Finished,
     Loaded,
+    ManualSuccess,
+    Paused,
+    Queued,
+    Recalled,
+    Released,
+    Removed,
+    Running,
     SaveDefinition,
     ScheduleFailed,
+    Stop,
 )
-from cronfp.core.scheduling.policy import displaced, skip_reason
-from cronfp.core.scheduling.records import REMOVED, SUSPENDED, dag_tag, run_id
+from cronfp.core.scheduling.policy import PAUSED, SUSPENDED, displaced, retry_delay, skip_reason, was_asked_for
+from cronfp.core.scheduling.records import Run, next_attempt, run_id
+from cronfp.core.scheduling.roster import Roster
 from cronfp.core.scheduling.runs import OpenRuns
-from cronfp.core.scheduling.state import DagState, OpenRun
+from cronfp.core.scheduling.state import DagState, OpenRun, reopened
 from cronfp.core.times.instants import Instant, instant
+
+_UNTIL_MENDED = "it waits for its DAG to be mended"
+TIMED_OUT_REASON = "it timed out"
 
 
 class Machine:
     """One scheduler's state. The same calls always give the same decisions, and cost follows fires, not DAGs."""
 
-    def __init__(self, agenda: Agenda, workers: int, folder: str = "") -> None:
-        self.agenda, self.folder = agenda, folder
-        self.dags: dict[str, DagState] = {}
-        self.runs = OpenRuns(workers)
+    def __init__(self, agenda: Agenda, workers: int, folder: str = "", queues: Mapping[str, int] | None = None) -> None:
+        self.agenda = agenda
+        self.dags = Roster(agenda, folder)
+        self.runs = OpenRuns(workers, queues or {})
         self.closing = False
         self.wake_at: Instant | None = None
         """When to call `advance` again if nothing happens before. None if only an event can matter."""
         self._decisions: list[Decision] = []
+        self._loads: list[Loaded] = []
 
     def advance(self, now: datetime, events: Iterable[Event] = ()) -> list[Decision]:
         """Take in the events, then the fires that have come, and then fill the free workers."""
         at, runs = instant(now), self.runs
-        loads: list[tuple[Loaded, dict[str, DagDefinition]]] = []
+        if not self.closing and (step := self.agenda.step_at(at)):
+            self._take_step(step, now)
         for event in events:
-            match event:
-                case Finished():
-                    runs.finish(event, at)
-                case Loaded():
-                    loads.append((event, self._define(event, at)))
-                case ExternalRun():
-                    self._note_external_run(event, at)
-                case ClockCorrected():
-                    self._go_back(event, now)
-                case Closing():
-                    self.closing = True
-                case _:
-                    assert_never(event)
-        if self.closing:
-            self.wake_at = None
-            return runs.take_decisions()
+            self._take_in(event, at)
+        if runs.timers:
+            for run in runs.due_timers(at):
+                self._time_is_up(run, at)
+        if not self.closing:
+            found = self.agenda.advance(now, at)  # under the old schedules, so that a reload loses no fire
+            if self._loads or self.dags.absent_until:
+                found = sorted([*found, *self._follow(now, at)])
+            runs.launch(now, at)  # first, so that no new fire displaces a run that can go
+            if found:
+                for due in found:
+                    self._decide(due, now, at)
+                runs.launch(now, at)
 
-        found = self.agenda.advance(now, at)  # under the old schedules, so that a reload loses no fire
-        for load, former in loads:
-            found = sorted([*found, *self._follow(load, former, now)])
-        if runs.delays:
-            runs.end_delays(at, at)
-        if runs.ready:
-            runs.launch(now)  # first, so that no new fire displaces a run that can go
-        for due in found:
-            state = self.dags[due.name]
-            if not state.claims:
-                self._decide(state, due, now, at)
-                continue
-            for part in unclaimed(due, state.claims, now.tzinfo):
-                self._decide(state, part, now, at)
-        for load, _ in loads:
-            for name in load.removed:
-                runs.drop_queue(self.dags[name], "skipped", REMOVED)
-        if runs.ready:
-            runs.launch(now)
-
-        self.wake_at = self.agenda.next_at()
-        if runs.delays and (self.wake_at is None or runs.delays[0][0] < self.wake_at):
-            self.wake_at = runs.delays[0][0]
+        self.wake_at = None if self.closing else self.agenda.next_at()
+        if runs.timers or self.dags.absent_until:
+            times = self.wake_at, runs.next_timer(), next(iter(self.dags.absent_until.values()), None)
+            self.wake_at = min((time for time in times if time is not None), default=None)
         decisions = runs.take_decisions()
         if self._decisions:
             decisions, self._decisions = self._decisions + decisions, []
@@ -106,88 +100,195 @@ class Machine:
             decisions.append(ScheduleFailed(*self.agenda.failures.pop()))
         return decisions
 
-    def _define(self, load: Loaded, at: Instant) -> dict[str, DagDefinition]:
-        """Put definitions in force, all but their schedules. Returns those that they replace."""
-        former: dict[str, DagDefinition] = {}
-        for dag in load.dags:
-            state = self.dags.get(dag.name) or DagState(dag, dag_tag(self.folder, dag.name))
-            if state.loaded:
-                former[dag.name] = state.dag
-            elif history := load.histories.get(dag.name):
-                state.claims = history.claimed
-                for run in history.pending:
-                    self.runs.enqueue(OpenRun(run.id, state, run.scheduled, run.trigger), at)
-            self.dags[dag.name], state.dag, state.loaded = state, dag, True
-            if dag.suspended:
-                self.runs.drop_queue(state, "skipped", SUSPENDED)
-        return former
+    def _take_step(self, step: ClockStep, now: datetime) -> None:
+        self.agenda.take_step(step, now)
+        self.dags.take_step(step)
+        if step.went_back:
+            self.runs.shift_timers(-step.went_back)
+        self._decisions.append(step)
 
-    def _follow(self, load: Loaded, former: Mapping[str, DagDefinition], now: datetime) -> Iterator[Fire | Missed]:
-        """Swap the schedules on the agenda, and yield the past fires that new DAGs still have to account for."""
-        for dag in former.values():
-            self.agenda.remove_dag(dag)
-        for name in load.removed:
-            state = self.dags[name]
-            state.loaded = False
-            self.agenda.remove_dag(state.dag)
-            self._decisions.append(SaveDefinition(replace(state.dag, schedule=None)))
-        for dag in load.dags:
-            self.agenda.add_dag(dag)
-            self._decisions.append(SaveDefinition(dag))
-            if dag.name not in former:
-                try:
-                    yield from past_fires(dag, load.histories.get(dag.name), self.agenda.cursor, now, load.starting)
-                except Exception as error:  # a user's schedule may raise anything
-                    self.agenda.failures.append((dag.name, error))
+    # Events
 
-    def _decide(self, state: DagState, due: Fire | Missed, now: datetime, at: Instant) -> None:
+    def _take_in(self, event: Event, at: Instant) -> None:
+        match event:
+            case Finished():
+                self._finish(event, at)
+            case Loaded():
+                self._loads.append(event)
+                for dag in event.dags:
+                    self._hold_or_release(self.dags.define(dag), at)
+            case Absent():
+                self.dags.mark_absent(event, at)
+            case Removed():
+                self._remove(self.dags.state(event.name))
+            case Paused():
+                self.dags.state(event.name).pause = event
+                self._hold_or_release(self.dags.state(event.name), at)
+            case ManualSuccess():
+                self.dags.state(event.name).succeeded = event.at
+            case Claimed():
+                self.agenda.claims = dict(event.claims)
+            case Closing():
+                self.closing = True
+            case Queued():
+                self._take_on(event, at)
+            case Running():
+                run = reopened(event.run, self.dags.state(event.run.dag), event.params)
+                run.is_external = event.external
+                if not run.owner.loaded and not run.owner.history:
+                    run.owner.dag = event.dag
+                self.runs.adopt(run, event.dag)
+            case Released() | Recalled() | Stop():
+                if known := self.runs.by_id.get(event.id):
+                    self._interfere(known, event, at)
+            case _:
+                assert_never(event)
+
+    def _interfere(self, run: OpenRun, event: Released | Recalled | Stop, at: Instant) -> None:
+        if isinstance(event, Stop):
+            self._cancel(run, event.reason)
+        elif isinstance(event, Recalled):
+            self.runs.recall(run)
+        else:
+            self.runs.release(run)
+        self._hold_or_release(run.owner, at)
+
+    def _hold_or_release(self, state: DagState, at: Instant) -> None:
+        """Skip what a DAG has queued if it is suspended or paused, and put in line whatever may now go."""
+        if state.queue and (reason := _off_because(state)):
+            for run in [run for run in state.queue if not was_asked_for(run)]:
+                self.runs.drop(run, "skipped", reason)
+        self.runs.mark_ready(state, at)
+
+    def _take_on(self, event: Queued, at: Instant) -> None:
+        state = self.dags.state(event.run.dag)
+        run = reopened(event.run, state, event.params)
+        if event.not_before is not None:  # a wrong clock may have set it, so it is no further off than the policy says
+            longest = retry_delay(state.dag, run.attempt - 1) if run.attempt > 1 else state.dag.restart_wait
+            run.not_before = min(event.not_before, at + (longest or timedelta(0)))
+        if event.run.reason == _UNTIL_MENDED:
+            self._wait_until_mended(run)
+        self.runs.enqueue(run, at)
+        if _off_because(state):
+            self._hold_or_release(state, at)
+
+    def _finish(self, event: Finished, at: Instant) -> None:
+        runs = self.runs
+        run = runs.by_id[event.id]
+        state = run.owner
+        runs.release(run)
+        run.started = event.started or run.started
+        record = runs.changed[run.id] = run.record(event.status, event.reason, event.time)
+        if run.trigger == "manual" and event.status == "success":
+            state.succeeded = at
+        if event.status == "failed" and not run.is_cancelled and not _off_because(state):
+            self._retry(record, run, at)
+        if state.queue:
+            runs.mark_ready(state, at)
+
+    def _retry(self, failed: Run, run: OpenRun, at: Instant) -> None:
+        if (delay := retry_delay(run.owner.dag, run.attempt)) is not None:
+            retry = reopened(next_attempt(failed), run.owner, run.params)
+            retry.not_before = at + delay
+            self.runs.changed[retry.id] = retry
+            self.runs.enqueue(retry, at)
+
+    def _cancel(self, run: OpenRun, reason: str) -> None:
+        if run.started is None:
+            self.runs.drop(run, "cancelled", reason)
+        elif not run.is_cancelled:
+            run.is_cancelled = True
+            self._decisions.append(Cancel(run.id, run.owner.dag.name, reason))
+
+    def _time_is_up(self, run: OpenRun, at: Instant) -> None:
+        dag = run.owner.dag
+        if run.started is not None:
+            self._decisions.append(Cancel(run.id, dag.name, TIMED_OUT_REASON, "failed"))
+        elif run.note == _UNTIL_MENDED and dag.invalid:
+            self.runs.drop(run, "missed", _invalid(dag))
+        self.runs.mark_ready(run.owner, at)
+
+    # DAGs that come and go
+
+    def _follow(self, now: datetime, at: Instant) -> Iterator[Fire | Missed]:
+        """Swap the schedules on the agenda, and yield the past fires that DAGs still have to account for."""
+        loads, self._loads = self._loads, []
+        for load in loads:
+            for dag in load.dags:
+                if self.dags.by_name[dag.name].loaded:
+                    self._decisions.append(SaveDefinition(dag))
+                    yield from self.dags.follow(dag, load, now)
+        for name in list(takewhile(lambda name: self.dags.absent_until[name] <= at, self.dags.absent_until)):
+            self._remove(self.dags.by_name[name])
+
+    def _remove(self, state: DagState) -> None:
+        self.dags.unload(state)
+        state.dag = replace(state.dag, retries=0)
+        for run in list(state.queue):
+            self.runs.drop(run, "skipped", "the DAG was removed")
+        self._decisions.append(Removed(state.dag.name))
+
+    # Fires
+
+    def _decide(self, due: Fire | Missed, now: datetime, at: Instant) -> None:
+        state = self.dags.by_name[due.name]
         if isinstance(due, Missed):
             self._record_missed(state, due)
-        elif due.kind is Kind.START:
-            self._start(state, due, now, at)
-        elif not state.dag.suspended:
+        elif due.kind is not Kind.START:
             self._stop_or_restart(state, due, at)
+        else:
+            run = OpenRun(run_id(state.tag, due.at), state, due.time, due.at)
+            if reason := skip_reason(state, due, now.tzinfo):
+                self.runs.changed[run.id] = run.record("skipped", reason)
+            else:
+                self._queue(run, at)
 
-    def _record_missed(self, state: DagState, missed: Missed) -> None:
-        if missed.kind is Kind.START:
-            run = OpenRun(run_id(state.tag, missed.at), state, missed.time, "schedule")
-            record = run.record("missed", "the scheduler was down or behind")
-            self.runs.changed[run.id] = record._replace(count=missed.total, last=missed.last)
-
-    def _start(self, state: DagState, fire: Fire, now: datetime, at: Instant) -> None:
-        """Skip a fire or queue it."""
-        run = OpenRun(run_id(state.tag, fire.at), state, fire.time, "schedule")
-        if reason := skip_reason(state, fire, now.tzinfo):
-            self.runs.changed[run.id] = run.record("skipped", reason)
-            return
+    def _queue(self, run: OpenRun, at: Instant) -> None:
+        state = run.owner
+        if state.dag.invalid:
+            if not state.dag.catchup_window:
+                self.runs.changed[run.id] = run.record("missed", _invalid(state.dag))
+                return
+            self._wait_until_mended(run)
         if state.queue:
             for older, reason in displaced(state):
                 self.runs.drop(older, "skipped", reason)
         self.runs.changed[run.id] = run
         self.runs.enqueue(run, at)
 
+    def _wait_until_mended(self, run: OpenRun) -> None:
+        """A fire of an invalid DAG waits for as long as catch-up would cover it."""
+        run.note = _UNTIL_MENDED
+        self.runs.set_timer(run, run.at + (run.owner.dag.catchup_window or timedelta(0)))
+
+    def _record_missed(self, state: DagState, missed: Missed) -> None:
+        last = instant(missed.last)
+        self.agenda.pass_over(missed.name, missed.at, last)
+        if missed.kind is Kind.START:
+            run = OpenRun(run_id(state.tag, missed.at), state, missed.time, missed.at)
+            is_paused = state.is_paused(missed.at) and state.is_paused(last)
+            record = (
+                run.record("skipped", PAUSED) if is_paused else run.record("missed", "the scheduler was down or behind")
+            )
+            self.runs.changed[run.id] = record._replace(count=missed.total, last=missed.last)
+
     def _stop_or_restart(self, state: DagState, fire: Fire, at: Instant) -> None:
-        reason = f"its {fire.kind.name.lower()} schedule fired"
-        self.runs.drop_queue(state, "cancelled", reason)
-        if state.running or state.has_external_run:
-            state.cancelling = True
-            self._decisions.append(Cancel(fire.name, reason))
+        if _off_because(state):
+            return
+        for run in [*state.queue, *state.running]:
+            self._cancel(run, f"its {fire.kind.name.lower()} schedule fired")
         if fire.kind is Kind.RESTART:
-            run = OpenRun(run_id(state.tag, fire.at, "restart"), state, fire.time, "restart")
+            run = OpenRun(run_id(state.tag, fire.at, "restart"), state, fire.time, fire.at, "restart")
             run.delay = state.dag.restart_wait
-            self.runs.changed[run.id] = run
-            self.runs.enqueue(run, at)
+            self._queue(run, at)
 
-    def _note_external_run(self, event: ExternalRun, at: Instant) -> None:
-        state = self.dags[event.name]
-        state.has_external_run = event.alive
-        if event.succeeded:
-            state.succeeded = instant(event.succeeded)
-        self.runs.mark_ready(state, at)
 
-    def _go_back(self, event: ClockCorrected, now: datetime) -> None:
-        self.agenda.rewind(now)
-        self.runs.end_delays(Instant.max, instant(now))
-        for name, state in self.dags.items():
-            state.claims = event.histories[name].claimed if name in event.histories else ()
-            state.succeeded = state.succeeded and min(state.succeeded, instant(now))
+def _off_because(state: DagState) -> str | None:
+    """Why a DAG starts nothing by itself just now, if it doesn't."""
+    if state.dag.suspended:
+        return SUSPENDED
+    return PAUSED if state.pause and state.pause.until is None else None
+
+
+def _invalid(dag: DagDefinition) -> str:
+    return f"the DAG is invalid: {dag.invalid}"

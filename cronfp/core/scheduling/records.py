@@ -5,20 +5,26 @@ from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.scheduling.claims import Claims
 from cronfp.core.times.instants import Instant
 
-Status = Literal["pending", "running", "success", "failed", "cancelled", "skipped", "missed", "interrupted"]
-Trigger = Literal["schedule", "manual", "restart"]
+Status = Literal["pending", "running", "success", "partial", "failed", "cancelled", "skipped", "missed", "interrupted"]
+Trigger = Literal["schedule", "manual", "restart", "retry", "backfill"]
+Params = tuple[tuple[str, str], ...]
 
 UNFINISHED = ("pending", "running")
+BAD = ("failed", "partial", "missed", "interrupted")
+"""The statuses that somebody should hear of."""
 
-# Reasons that the store gives on taking over, and that the machine or the simulator gives too.
-CRASHED, REMOVED = "the scheduler ended while it ran", "the DAG was removed"
-SUSPENDED = "the DAG is suspended"
+LOST = "the process that ran it was lost"
 
 
 class Run(NamedTuple):
-    """What became of one fire or, when `status` is `missed`, of `count` fires from `scheduled` to `last`."""
+    """What became of one fire or of `count` fires, from `scheduled` to `last`, that were all passed over.
+
+    Each fire lies in exactly one record whose `trigger` is `schedule`. A retry or a backfill is a further record for
+    the same `scheduled` time. `folder` is the path or the name that the record is filed under.
+    """
 
     dag: str
     scheduled: datetime
@@ -30,19 +36,22 @@ class Run(NamedTuple):
     count: int  # type: ignore[assignment]  # the field hides tuple.count
     last: datetime
     id: str
+    attempt: int = 1
+    folder: str = ""
 
 
 class History(NamedTuple):
-    """A DAG's past. Its fires are accounted for `through` an instant, and in the later `claimed` stretches.
+    """A DAG's past. Its fires are accounted for `through` an instant, and in the later `claims`.
 
-    If its schedule has been `edited` since, `schedule` is the one that was in force, where that is known.
+    If its schedule has been `edited` since, `schedule` is the one that was in force. `backfilled` holds the later fires
+    that somebody has already run by hand.
     """
 
     through: Instant
-    claimed: tuple[tuple[Instant, Instant], ...] = ()
-    pending: tuple[Run, ...] = ()
+    claims: Claims = ()
     edited: bool = False
     schedule: Schedule | None = None
+    backfilled: frozenset[Instant] = frozenset()
 
 
 def dag_tag(folder: str, name: str) -> str:
@@ -59,3 +68,16 @@ def run_id(tag: str, at: Instant, trigger: Trigger = "schedule") -> str:
     """
     plain = f"{at.days * 86400 + at.seconds}-{tag}"
     return f"{plain}-{at.microseconds}-{trigger}" if at.microseconds or trigger != "schedule" else plain
+
+
+def next_attempt(run: Run) -> Run:
+    """The record of a run's retry. Its ID follows from the run's, so two who ask for it get one retry.
+
+    >>> now = datetime(2027, 1, 1)
+    >>> first = Run("a", now, now, now, "failed", None, "schedule", 1, now, "1798761600-5f3a")
+    >>> next_attempt(next_attempt(first)).id
+    '1798761600-5f3a-try3'
+    """
+    key, attempt = run.id.partition("-try")[0], run.attempt + 1
+    time = run.scheduled
+    return Run(run.dag, time, None, None, "pending", None, "retry", 1, time, f"{key}-try{attempt}", attempt, run.folder)

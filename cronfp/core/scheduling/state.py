@@ -6,45 +6,66 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.scheduling.catchup import Claims
-from cronfp.core.scheduling.records import Run, Status, Trigger
-from cronfp.core.times.instants import Instant
+from cronfp.core.scheduling.events import Paused
+from cronfp.core.scheduling.records import History, Params, Run, Status, Trigger
+from cronfp.core.times.instants import Instant, instant
 
 
 @dataclass(slots=True, eq=False)
 class DagState:
-    """A DAG's definition and its runs. `queue` holds those that wait, oldest first."""
+    """A DAG's definition and its runs. `queue` holds those that wait, in the order that they will go.
+
+    A DAG that is not `loaded` launches nothing. If it is only absent, `history` says how far it had got.
+    """
 
     dag: DagDefinition
+    folder: str
     tag: str
     loaded: bool = False
+    history: History | None = None
     queue: list[OpenRun] = field(default_factory=list)
     running: list[OpenRun] = field(default_factory=list)
-    has_external_run: bool = False
-    cancelling: bool = False
+    pause: Paused | None = None
     succeeded: Instant | None = None
-    claims: Claims = ()
+    backfilled: frozenset[Instant] = frozenset()
+
+    def is_paused(self, at: Instant) -> bool:
+        """Whether a fire falls in a pause. One that is still on covers every fire, whatever the clock says."""
+        return self.pause is not None and (self.pause.until is None or self.pause.since <= at < self.pause.until)
 
 
 @dataclass(slots=True, eq=False)
 class OpenRun:
-    """A run that waits or is going.
-
-    One with a `delay` waits that long once its DAG is idle, which sets `not_before`. One that `is_ready` lacks only a
-    worker.
-    """
+    """A run that waits or is going. `at` is the instant of its fire."""
 
     id: str
     owner: DagState
     scheduled: datetime
-    trigger: Trigger
+    at: Instant
+    trigger: Trigger = "schedule"
+    attempt: int = 1
+    params: Params = ()
     started: datetime | None = None
-    delay: timedelta | None = None
+    note: str | None = None  # what it waits for, if that is more than its turn
+    delay: timedelta | None = None  # how long it waits once its DAG is idle
     not_before: Instant | None = None
-    is_ready: bool = False
+    timer: Instant | None = None  # when it may go, times out or expires
+    is_ready: bool = False  # it is in line, for a place in a queue or for a worker
+    place: str | None = None  # the named queue in which it holds a place
+    is_external: bool = False
+    is_cancelled: bool = False
 
     def record(self, status: Status, reason: str | None = None, finished: datetime | None = None) -> Run:
         """This run as it is stored."""
-        name, time = self.owner.dag.name, self.scheduled
-        values = name, time, self.started, finished, status, reason, self.trigger, 1, time, self.id
-        return tuple.__new__(Run, values)  # twice as fast as `Run(*values)`, and every run makes two
+        owner, time = self.owner, self.scheduled
+        # `tuple.__new__` is twice as fast as `Run(...)`, and every run makes two records.
+        values = (
+            owner.dag.name, time, self.started, finished, status, reason,
+            self.trigger, 1, time, self.id, self.attempt, owner.folder,
+        )  # fmt: skip
+        return tuple.__new__(Run, values)
+
+
+def reopened(run: Run, owner: DagState, params: Params) -> OpenRun:
+    """The run that a record stands for."""
+    return OpenRun(run.id, owner, run.scheduled, instant(run.scheduled), run.trigger, run.attempt, params, run.started)

@@ -5,9 +5,12 @@ from datetime import datetime
 
 from cronfp.core.dags.definition import DagDefinition, Dags, active
 from cronfp.core.scheduling.agenda import Agenda
+from cronfp.core.scheduling.catchup import missed_between
+from cronfp.core.scheduling.clock_steps import ClockStep
 from cronfp.core.scheduling.due import Fire, Kind, Missed
-from cronfp.core.scheduling.events import ClockCorrected, ScheduleFailed
-from cronfp.core.times.instants import Instant, instant
+from cronfp.core.scheduling.events import ScheduleFailed
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, shift, time_at
 
 
 class Ticking:
@@ -21,17 +24,35 @@ class Ticking:
             self.dags[dag.name] = dag
             self.agenda.add(dag.name, Kind.START, schedule, dag.catchup_window)
 
-    def next(self, now: datetime) -> Fire | Missed | ScheduleFailed | ClockCorrected | Instant | None:
+    def next(self, now: datetime) -> Fire | Missed | ScheduleFailed | ClockStep | Instant | None:
         """The next thing to hand over or report; else the instant to sleep until; or None at the end."""
         agenda, at = self.agenda, instant(now)
-        if agenda.is_corrected(now):
-            agenda.rewind(now)
-            self._found = deque(due for due in self._found if due.at <= at)  # the others will come round again
-            return ClockCorrected({})
+        if step := agenda.step_at(at):
+            return self._take_step(step, now)
         if not self._found:
             self._found.extend(agenda.advance(now, at))
         if agenda.failures:
             return ScheduleFailed(*agenda.failures.pop())
         if not self._found:
             return agenda.next_at()
-        return self._found.popleft() if self._found[0].at <= at else self._found[0].at
+        if self._found[0].at > at:
+            return self._found[0].at
+        due = self._found.popleft()
+        if isinstance(due, Missed):
+            agenda.pass_over(due.name, due.at, instant(due.last))
+        return due
+
+    def _take_step(self, step: ClockStep, now: datetime) -> ClockStep:
+        """What was found but now lies ahead is put back, to come round again."""
+        found, self._found = self._found, deque()
+        for due in found:
+            last = instant(due.last) if isinstance(due, Missed) else due.at
+            if isinstance(due, Missed) or last > step.to:
+                self.agenda.pass_over(due.name, due.at, last)
+            if last <= step.to:
+                self._found.append(due)
+            elif isinstance(due, Missed):
+                edges = shift(due.time, -MICROSECOND), time_at(step.to + MICROSECOND, now.tzinfo)
+                self._found.extend(missed_between(due.name, due.schedule, *edges))
+        self.agenda.take_step(step, now)
+        return step

@@ -8,7 +8,7 @@ from cronfp.core.errors import CronError, quote
 _PLACEHOLDER = re.compile(r"\{(path|name|time|run_id)\}")
 
 
-def split_template(template: str) -> tuple[str, ...]:
+def split_template(template: str, option: str = "--exec") -> tuple[str, ...]:
     """The arguments of an `--exec` template. It is split once, before any value is filled in."""
     try:
         words = tuple(shlex.split(template))
@@ -17,7 +17,7 @@ def split_template(template: str) -> tuple[str, ...]:
     unknown = re.findall(r"(?<!\$)\{\w+\}", _PLACEHOLDER.sub("", template))
     if unknown or not words:
         problem = f"unknown placeholder {unknown[0]}" if unknown else "the command is empty"
-        raise CronError(problem, field="--exec", remedy="write a command with {path}, {name}, {time} or {run_id}")
+        raise CronError(problem, field=option, remedy="write a command with {path}, {name}, {time} or {run_id}")
     return words
 
 

@@ -1,16 +1,19 @@
 """A run's progress through its workflow: which steps go next, when to retry, and how the run ends."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from toolz import concat
+
+from cronfp.core.steps.patterns import any_line_matches
 from cronfp.core.steps.workflow import Retry, Step, Workflow
 
 TIMED_OUT = 124
 
 StepStatus = Literal["success", "failed", "skipped", "aborted", "cancelled"]
-Ending = Literal["success", "failed", "skipped", "cancelled", "interrupted"]
+Ending = Literal["success", "partial", "failed", "skipped", "cancelled", "interrupted"]
 
 
 class StepResult(NamedTuple):
@@ -25,14 +28,16 @@ class StepResult(NamedTuple):
     finished: datetime | None = None
     tolerated: bool = False
     output: str | None = None
+    timed_out: bool = False
 
 
 class Outcome(NamedTuple):
-    """How a run ended."""
+    """How a run ended and, if its own process says so, when."""
 
     status: Ending = "success"
     reason: str | None = None
     steps: tuple[StepResult, ...] = ()
+    finished: datetime | None = None
 
 
 def next_steps(
@@ -57,15 +62,21 @@ def next_steps(
     return ready[: workflow.max_active_steps - len(running)] if workflow.max_active_steps else ready, blocked
 
 
-def ancestors(steps: Sequence[Step], index: int) -> set[int]:
-    """The steps that one depends on, directly or not."""
-    found: set[int] = set()
-    todo = [index]
-    while todo:
-        new = set(steps[todo.pop()].depends) - found
-        found |= new
-        todo += new
+def ancestors(steps: Sequence[Step], index: int) -> list[int]:
+    """The steps that one depends on, directly or not, breadth first. Of two outputs with one name, the later wins."""
+    found = list(dict.fromkeys(steps[index].depends))
+    seen = set(found)
+    for each in found:  # the list grows as it is read
+        new = [needed for needed in dict.fromkeys(steps[each].depends) if needed not in seen]
+        seen.update(new)
+        found += new
     return found
+
+
+def outputs(steps: Sequence[Step], results: Mapping[int, StepResult], indexes: Iterable[int]) -> dict[str, str]:
+    """The variables that some steps have set."""
+    named = ((steps[index].output, results[index].output) for index in indexes)
+    return {name: value for name, value in named if name and value is not None}
 
 
 def retry_wait(retry: Retry, attempts: int, exit_code: int) -> float | None:
@@ -77,37 +88,38 @@ def retry_wait(retry: Retry, attempts: int, exit_code: int) -> float | None:
     if attempts > retry.limit or (retry.exit_codes and exit_code not in retry.exit_codes):
         return None
     wait: float = retry.interval * retry.backoff ** min(attempts - 1, 30)
-    return min(wait, retry.max_interval or wait)
+    return min(wait, retry.max_interval) if retry.max_interval and retry.backoff > 1 else wait
 
 
-def any_line_matches(lines: Iterable[str], patterns: Sequence[str], whole: bool) -> bool:
-    """Whether a line matches a `re:` pattern, or holds (with `whole`, is) a plain one."""
+def after_failure(step: Step, failed: StepResult, stdout: Iterable[str]) -> StepResult:
+    """A failed step's result once `continue_on` has had its say.
 
-    def matches(line: str, pattern: str) -> bool:
-        if pattern.startswith("re:"):
-            return re.search(pattern[3:], line) is not None
-        return line == pattern if whole else pattern in line
-
-    return any(matches(line.rstrip("\r\n"), pattern) for line in lines for pattern in patterns)
-
-
-def after_failure(step: Step, failed: StepResult, lines: Iterable[str]) -> StepResult:
-    """A failed step's result once `continue_on` has had its say. `lines` are its output."""
+    As in Dagu, `mark_success` forgives neither a timeout nor an exit code that cut the retries short.
+    """
     rule = step.continue_on
     listed = failed.exit_code in rule.exit_codes
-    if not (rule.failure or listed or (rule.output and any_line_matches(lines, rule.output, whole=False))):
+    if not (rule.failure or listed or (rule.output and any_line_matches(stdout, rule.output, whole=False))):
         return failed
-    return failed._replace(status="success") if rule.mark_success else failed._replace(tolerated=True)
+    is_forgiven = rule.mark_success and not failed.timed_out and failed.attempts > step.retry.limit
+    return failed._replace(status="success") if is_forgiven else failed._replace(tolerated=True)
 
 
-def first_failure(results: Iterable[StepResult]) -> str | None:
-    """Why a run with these results has failed, if it has. As in Dagu's exit code, a tolerated failure counts."""
-    failures = sorted((result for result in results if result.status == "failed"), key=lambda r: r.tolerated)
-    return f"step {failures[0].name!r} failed: {failures[0].reason}" if failures else None
+def ending_of(results: Collection[StepResult]) -> tuple[Ending, str | None]:
+    """The status of a run whose steps ended so, and the reason. Tolerated failures beside some success are partial."""
+    failures = sorted((result for result in results if result.status == "failed"), key=attrgetter("tolerated"))
+    if not failures:
+        return "success", None
+    is_partial = failures[0].tolerated and any(result.status == "success" for result in results)
+    return "partial" if is_partial else "failed", failure_of(failures[0])
 
 
-def closing_handler(results: Collection[StepResult]) -> str:
-    """Which handler follows these steps. A tolerated failure beside some success is a partial success."""
-    failures = [result for result in results if result.status == "failed"]
-    partial = all(result.tolerated for result in failures) and any(r.status == "success" for r in results)
-    return "failure" if failures and not partial else "success"
+def failure_of(result: StepResult) -> str:
+    """A run's reason, when this step failed it."""
+    return f"step {result.name!r} failed: {result.reason}"
+
+
+def combined(outcomes: Sequence[Outcome]) -> Outcome:
+    """Several runs of steps as one, with the worst status."""
+    ranks = ("skipped", "success", "partial", "failed", "cancelled", "interrupted")
+    worst = max(outcomes, key=lambda outcome: ranks.index(outcome.status))
+    return worst._replace(steps=tuple(concat(each.steps for each in outcomes)), finished=outcomes[-1].finished)

@@ -1,89 +1,166 @@
-"""The variables that a step sees, and the references to them in a DAG's text."""
+"""The values that a step sees, and filling them into a DAG's text. A value is filled in once and never read again."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cronfp.core.errors import CronError, quote
-from cronfp.core.steps.workflow import Pairs, Workflow
+from cronfp.core.steps.operators import apply_operator
+from cronfp.core.steps.references import CONTEXT_GROUPS, Reference, references
+from cronfp.core.steps.workflow import Pairs
 
-_PASSED = (
-    "PATH HOME USER SHELL TMPDIR TERM EDITOR VISUAL LANG TZ LD_LIBRARY_PATH XDG_CONFIG_HOME XDG_DATA_HOME "
-    "XDG_CACHE_HOME XDG_STATE_HOME DOCKER_HOST DOCKER_TLS_VERIFY DOCKER_CERT_PATH DOCKER_API_VERSION "
-    "DAGU_* DAG_* LC_* KUBERNETES_*"
-)
 _LONGEST_EXPANSION = 1024 * 1024
-CONTEXT = {
-    "run.id": "DAG_RUN_ID",
-    "dag.name": "DAG_NAME",
-    "paths.log_file": "DAG_RUN_LOG_FILE",
-    "paths.work_dir": "DAG_RUN_WORK_DIR",
-}
-REFERENCE = r"\$\{(?P<space>params|env|context)\.(?P<key>[\w.-]+)\}"
-VARIABLE = r"\$(?:\{(?P<braced>\w+)\}|(?P<bare>[A-Za-z_]\w*|[1-9]))"
+JSON_PATH = re.compile(r"(?:\.[A-Za-z_]\w*|\.?\[\d{1,9}\])+", re.ASCII)
+_GO_ESCAPES = dict(zip('"\\\a\b\f\n\r\t\v', '"\\abfnrtv', strict=True))
 
 
-class Scope(NamedTuple):
-    """What references can name: the variables, the named params, and `$1`, `$2`, ..."""
+@dataclass(frozen=True)
+class Scope:
+    """What references can name.
+
+    `env` is what a process gets. The DAG set the variables named in `own`; the rest came from the host. `bindings` are
+    by their full names, such as `params.X` and `context.run.id`, and `arguments` are `$1`, `$2` and so on.
+    """
 
     env: Mapping[str, str]
-    params: Mapping[str, str] = {}
+    own: frozenset[str] = frozenset()
+    bindings: Mapping[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
 
-    def plus(self, variables: Mapping[str, str]) -> "Scope":
-        """This scope with more variables, which win."""
-        return self._replace(env={**self.env, **variables})
+    def plus(self, variables: Mapping[str, str], **bindings: str) -> "Scope":
+        """This scope with more variables and bindings, which win."""
+        return Scope(
+            {**self.env, **variables}, self.own.union(variables), {**self.bindings, **bindings}, self.arguments
+        )
 
-    def lookup(self, found: re.Match[str]) -> str | None:
-        """The value that a match of `REFERENCE` or `VARIABLE` names, if it has one."""
-        match found["space"]:
-            case "params":
-                return self.params.get(found["key"])
-            case "env":
-                return self.env.get(found["key"])
-            case "context":
-                return self.env.get(CONTEXT.get(found["key"], ""))
-        name = found["braced"] or found["bare"]
-        if name in tuple("123456789") and int(name) <= len(self.arguments):
-            return self.arguments[int(name) - 1]
+    def over(self, host: Mapping[str, str]) -> "Scope":
+        """This scope with all of the host's variables beneath its own."""
+        return replace(self, env={**host, **self.env})
+
+    def binding(self, reference: Reference) -> str | None:
+        """The value of `${params.X}` and its kin."""
+        name = reference.name + reference.rest
+        if reference.name == "env":
+            return self.env.get(name.removeprefix("env."))
+        return self.bindings.get(full_name(name))
+
+    def variable(self, name: str) -> str | None:
+        """The value of `$NAME` or `$1`."""
+        if name.isdigit():
+            return self.arguments[int(name) - 1] or None if 0 < int(name[:9]) <= len(self.arguments) else None
         return self.env.get(name)
 
 
-def expand(text: str, scope: Scope) -> str:
-    """Fill in `$X`, `${X}` and references. Unknown ones stay as written.
+def full_name(binding: str) -> str:
+    """A binding's name, with a short name of the context written out."""
+    if binding == "run.started_at":
+        return "context.attempt.started_at"
+    return f"context.{binding}" if binding.partition(".")[0] in CONTEXT_GROUPS else binding
 
-    >>> expand("$A/${env.A}/$B", Scope({"A": "1"}))
-    '1/1/$B'
+
+class Found(NamedTuple):
+    """A reference that has a value. Dagu fills it in `anywhere`, or only where a shell would."""
+
+    reference: Reference
+    value: str
+    anywhere: bool
+    is_quoted: bool  # Dagu writes the value as a quoted string would hold it
+
+
+def _find(reference: Reference, scope: Scope, operators: bool) -> Found | None:
+    name, rest = reference.name, reference.rest
+    if reference.is_binding and (value := scope.binding(reference)) is not None:
+        return Found(reference, value, anywhere=True, is_quoted=False)
+    is_own = name in scope.own or name.isdigit()
+    if is_own and (value := _json_field(scope.env.get(name, ""), rest)) is not None:
+        whole = reference if reference.is_braced else reference._replace(end=reference.end + len(rest))
+        return Found(whole, value, anywhere=True, is_quoted=reference.in_double_quotes)
+    if (value := scope.variable(name)) is None:
+        return None
+    if not (reference.is_braced and rest):
+        is_quoted = is_own and reference.in_double_quotes
+        return Found(reference, value, anywhere=is_quoted, is_quoted=is_quoted)
+    if operators and not reference.in_single_quotes:
+        result = apply_operator(name, reference.operator, {**scope.env, name: value})
+        return None if result is None else Found(reference, result, anywhere=False, is_quoted=False)
+    return None
+
+
+def _json_field(text: str, path: str) -> str | None:
+    """The value at a path such as `.files[0]` in some JSON, as Dagu writes it."""
+    if not (JSON_PATH.fullmatch(path) and text.lstrip().startswith(("{", "["))):
+        return None
+    try:
+        value = json.loads(text)
+        for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", path):
+            value = value[key or int(index)]
+    except (ValueError, TypeError, RecursionError):
+        return None
+    except LookupError:
+        raise CronError(f"a variable holds JSON that has nothing at {path}") from None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if isinstance(value, str) else compact_json(value)
+
+
+def compact_json(value: object) -> str:
+    """JSON as Dagu writes it."""
+    text = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+    return re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def escaped(value: str) -> str:
+    r"""A value as it stands between double quotes in Go, and so in JSON or Python.
+
+    >>> print(escaped('say "hi"\n'))
+    say \"hi\"\n
     """
-    room = _LONGEST_EXPANSION
+    return "".join(
+        f"\\{_GO_ESCAPES[c]}" if c in _GO_ESCAPES else c if c.isprintable() else repr(c)[1:-1] for c in value
+    )
 
-    def filled(found: re.Match[str]) -> str:
-        nonlocal room
-        value = scope.lookup(found)
-        if (room := room - len(value or "")) < 0:
-            raise CronError(f"{quote(text)} expands to more than the limit of 1 MB")
-        return found[0] if value is None else value
 
-    return re.sub(f"{REFERENCE}|{VARIABLE}", filled, text)
+def fill_in(text: str, scope: Scope, write: Callable[[Found], str | None], is_plain: bool = False) -> str:
+    r"""A text with each reference replaced by what `write` makes of it. None leaves it as it is.
+
+    Only text that `is_plain` has its operators applied and its `\$` turned into `$`. Elsewhere those are the program's.
+    """
+    pieces, done, room = [], 0, _LONGEST_EXPANSION
+    for reference in references(text):
+        if reference.start < done:
+            continue
+        if reference.is_escaped:
+            if is_plain or reference.is_binding:
+                pieces.append(text[done : reference.start - 1])
+                done = reference.start
+        elif (found := _find(reference, scope, is_plain)) and (written := write(found)) is not None:
+            if (room := room - len(written)) < 0:
+                raise CronError(f"{quote(text)} expands to more than the limit of 1 MB")
+            pieces += [text[done : reference.start], written]
+            done = found.reference.end
+    return "".join([*pieces, text[done:]])
+
+
+def expand(text: str, scope: Scope) -> str:
+    r"""Fill in a variable's value, a path or the like. What is unknown, or in single quotes, stays as written.
+
+    >>> expand(r"$A/${A:+set}/$B/'$A'/\$A", Scope({"A": "1"}))
+    "1/set/$B/'$A'/$A"
+    """
+
+    def write(found: Found) -> str | None:
+        if found.reference.in_single_quotes and not found.anywhere:
+            return None
+        return escaped(found.value) if found.is_quoted else found.value
+
+    return fill_in(text, scope, write, is_plain=True)
 
 
 def evaluate(pairs: Pairs, scope: Scope) -> dict[str, str]:
     """Expand each value in order, so that it can use the ones above it."""
     values: dict[str, str] = {}
     for name, text in pairs:
-        values[name] = expand(text, scope.plus(values))
+        values[name] = expand(text, scope.plus(values)) if "$" in text else text
     return values
-
-
-def run_scope(workflow: Workflow, host: Mapping[str, str], context: Mapping[str, str]) -> Scope:
-    """A run's variables, low to high: the host's that pass, params, the DAG's `env`."""
-    allowed = ["*"] if workflow.passthrough is None else [*_PASSED.split(), *workflow.passthrough]
-    prefixes = tuple(name[:-1] for name in allowed if name.endswith("*"))
-    passed = {name: value for name, value in host.items() if name in allowed or name.startswith(prefixes)}
-    params = {name: value for name, value in workflow.params if name}
-    arguments = tuple(f"{name}={value}" if name else value for name, value in workflow.params)
-    as_json = dict.fromkeys(("DAG_PARAMS_JSON", "DAGU_PARAMS_JSON"), json.dumps(params)) if params else {}
-    own = {**context, **as_json, **params}
-    env = evaluate(workflow.env, Scope({**host, **own}, params, arguments))  # only here is the whole host seen
-    return Scope({**passed, **own, **env}, params, arguments)

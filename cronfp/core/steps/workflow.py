@@ -1,8 +1,9 @@
 """A DAG's steps as frozen values: all that the runner looks at."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Pairs = tuple[tuple[str, str], ...]
+Handler = Literal["init", "success", "failure", "abort", "exit"]
 
 
 class Condition(NamedTuple):
@@ -34,7 +35,7 @@ class Retry(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One step. `depends` holds positions in the workflow; `argv` is a command that no shell sees.
+    """One step. `depends` holds positions in the workflow; `argv` is a command in which nothing is filled in.
 
     `interpreter` is the command that is given the file of `script`, in place of a shell.
     """
@@ -46,6 +47,7 @@ class Step(NamedTuple):
     script: str | None = None
     interpreter: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
+    stdin: str | None = None
     shell: tuple[str, ...] = ()
     working_dir: str | None = None
     env: Pairs = ()
@@ -60,22 +62,25 @@ class Step(NamedTuple):
 
 
 class Workflow(NamedTuple):
-    """A run from start to end. A param with an empty name is positional.
+    """A run from start to end. A param with an empty name is positional, and one whose value is None has no default.
 
-    `passthrough` names the host's variables that steps see besides the usual ones (`NAME` or `PREFIX*`);
-    None lets them all through.
+    Steps see the host's variables that are usual or named in `passthrough` (`NAME` or `PREFIX*`); None lets them all
+    through. `host_env` is added to the host's, as it stands.
     """
 
     steps: tuple[Step, ...]
-    handlers: tuple[tuple[str, Step], ...] = ()
+    handlers: tuple[tuple[Handler, Step], ...] = ()
     preconditions: tuple[Condition, ...] = ()
-    params: Pairs = ()
+    consts: Pairs = ()
+    params: tuple[tuple[str, str | None], ...] = ()
+    required: tuple[str, ...] = ()
     env: Pairs = ()
-    dotenv: tuple[str, ...] = (".env",)
+    dotenv: tuple[str, ...] = ()
+    host_env: Pairs = ()
     passthrough: tuple[str, ...] | None = ()
     shell: tuple[str, ...] = ()
     working_dir: str | None = None
+    has_artifacts: bool = False
     max_active_steps: int = 0
     max_output_size: int = 1024 * 1024
-    timeout: float | None = None
     clean_up_time: float = 5

@@ -1,23 +1,21 @@
 """The scheduler's own machine, driven by imagined durations and outages instead of a clock and processes."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import NamedTuple
-
-from toolz import groupby
+from typing import NamedTuple, cast
 
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
 from cronfp.core.dags.timeline import fleet_window
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.agenda import Agenda
-from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Launch, Loaded, ScheduleFailed
+from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Launch, Loaded, Queued, ScheduleFailed
 from cronfp.core.scheduling.machine import Machine
-from cronfp.core.scheduling.policy import check_workers
-from cronfp.core.scheduling.records import CRASHED, UNFINISHED, History, Run
+from cronfp.core.scheduling.policy import check_limits
+from cronfp.core.scheduling.records import LOST, History, Run
 from cronfp.core.times.durations import MICROSECOND, format_duration
 from cronfp.core.times.instants import Instant, When, ambiguous, format_time, instant, time_at, to_datetime
 from cronfp.core.times.zones import Zone
@@ -49,9 +47,10 @@ class Simulation:
     durations: Durations
     outages: list[tuple[datetime, datetime]]
     workers: int
+    queues: Mapping[str, int]
 
     def __iter__(self) -> Iterator[Run]:
-        book: dict[str, Run] = {}  # the records not yet yielded
+        book: dict[str, Run | Queued | Launch] = {}  # the records not yet yielded
         order: deque[str] = deque()
         through, up = instant(self.start) - MICROSECOND, self.start
         for outage, over in self.outages:
@@ -62,14 +61,13 @@ class Simulation:
         yield from self._uptime(up, Instant.max, through, book, order)
 
     def _uptime(
-        self, now: datetime, down: Instant, through: Instant, book: dict[str, Run], order: deque[str]
+        self, now: datetime, down: Instant, through: Instant, book: dict[str, Run | Queued | Launch], order: deque[str]
     ) -> Iterator[Run]:
         """One scheduler's life: it takes over what is in the book, and dies at `down`."""
         at, tz, length = instant(now), now.tzinfo, duration_of(self.durations)
-        machine = Machine(Agenda(now, now, self.end), self.workers, folder_of(self.dags))
-        waiting = groupby(lambda run: run.dag, [run for run in book.values() if run.status == "pending"])
-        histories = {dag.name: History(through, pending=tuple(waiting.get(dag.name, ()))) for dag in self.dags}
-        events: list[Event] = [Loaded(self.dags, histories, starting=True)]
+        machine = Machine(Agenda(now, now, self.end), self.workers, folder_of(self.dags), self.queues)
+        histories = {dag.name: History(through) for dag in self.dags}
+        events: list[Event] = [Loaded(self.dags, histories), *(each for each in book.values() if type(each) is Queued)]
         ends: list[tuple[Instant, str, str]] = []
         while True:
             decisions, events = machine.advance(now, events), []
@@ -77,22 +75,24 @@ class Simulation:
                 if type(decision) is Launch:
                     run = decision.run
                     heappush(ends, (at + length(decision.dag, run.scheduled), run.dag, run.id))
-                    decision = run
-                if type(decision) is Run:
-                    if decision.id not in book:
-                        order.append(decision.id)
-                    book[decision.id] = decision
+                elif type(decision) is Run:
+                    run = decision
+                elif type(decision) is Queued:
+                    run = decision.run
                 elif type(decision) is Cancel:
-                    events += [
-                        Finished(key, now, "cancelled", decision.reason)
-                        for _, name, key in ends
-                        if name == decision.name
-                    ]
-                    ends = sorted(end for end in ends if end[1] != decision.name)
+                    ends = sorted(end for end in ends if end[2] != decision.id)
+                    events.append(Finished(decision.id, now, decision.status, decision.reason))
+                    continue
                 elif type(decision) is ScheduleFailed:
                     raise decision.error
-            while order and book[order[0]].status not in UNFINISHED:
-                yield book.pop(order.popleft())
+                else:
+                    continue
+                if run.id not in book:
+                    order.append(run.id)
+                book[run.id] = decision
+            while order and type(first := book[order[0]]) is Run:
+                del book[order.popleft()]
+                yield first
 
             if events:
                 continue
@@ -108,7 +108,9 @@ class Simulation:
             if at == down:
                 events.append(Closing())
         for _, _, key in ends:
-            book[key] = book[key]._replace(status="interrupted", reason=CRASHED, finished=time_at(down, tz))
+            book[key] = cast(Launch, book[key]).run._replace(
+                status="interrupted", reason=LOST, finished=time_at(down, tz)
+            )
 
     @cached_property
     def summary(self) -> list[Tally]:
@@ -159,6 +161,7 @@ def simulate(
     outages: Iterable[tuple[When, When]] = (),
     workers: int = 256,
     tz: Zone | None = None,
+    queues: Mapping[str, int] | None = None,
 ) -> Simulation:
     """Predict what `run_scheduler` would do with the fires in a window, by running the same machine.
 
@@ -170,6 +173,7 @@ def simulate(
         outages: `(start, end)` windows in which no scheduler runs. A run that one cuts short is `interrupted`.
         workers: How many runs may go at once.
         tz: The zone for dates, text without an offset and schedules without a zone.
+        queues: How many runs each named queue lets go at once.
 
     Returns:
         A lazy iterable of `Run` that displays a summary.
@@ -179,9 +183,9 @@ def simulate(
     dag   success  skipped  missed  cancelled  interrupted  longest wait
     sync  72       72       0       0          0            0s
     """
-    check_workers(workers)
+    check_limits(workers, queues)
     duration_of(durations)
-    fleet = definitions(dags)
+    fleet = [replace(dag, invalid=None) if dag.invalid else dag for dag in definitions(dags)]
     schedules = (each for dag in fleet for each in (dag.schedule, dag.stop_schedule, dag.restart_schedule))
     start, end = fleet_window(schedules, start, end, tz)
     downs = [(to_datetime(first, start.tzinfo), to_datetime(last, start.tzinfo)) for first, last in outages]
@@ -191,4 +195,4 @@ def simulate(
         if instant(last) < instant(first):
             raise CronError(f"the window from {format_time(first)} to {format_time(last)} ends before it starts")
     downs = sorted((down for down in downs if instant(down[0]) < instant(down[1])), key=lambda down: instant(down[0]))
-    return Simulation(fleet, start, end, durations, downs, workers)
+    return Simulation(fleet, start, end, durations, downs, workers, queues or {})

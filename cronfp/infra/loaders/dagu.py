@@ -4,23 +4,26 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import tzinfo
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from toolz import groupby, unique
+from toolz import groupby
 
 from cronfp.core.cron.dialects import DialectName, dialect_named
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.errors import CronError, printable, quote
-from cronfp.core.formats.dagu.schedule import read_dag, retention_days
-from cronfp.core.formats.dagu.step import VERSIONED
-from cronfp.core.formats.dagu.workflow import read_workflow
+from cronfp.core.errors import CronError, quote
+from cronfp.core.formats.dagu.dag import calling_another, possible_calls, with_workflow, workspaces
+from cronfp.core.formats.dagu.problems import Problems
+from cronfp.core.formats.dagu.schedule import read_schedule_keys
+from cronfp.core.formats.dagu.workflow import Layers, read_workflow
 from cronfp.core.formats.document import Table
-from cronfp.core.times.zones import Zone, zone_of
+from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.loaders.dagu_home import dagu_home, settings_in
-from cronfp.infra.loaders.files import Signature, StrPath, reported, signature_of
+from cronfp.infra.loaders.files import Signature, StrPath, absolute, read_text, reported, settled, signature_of
+from cronfp.infra.loaders.source import Snapshot
 from cronfp.infra.loaders.yaml_files import read_yaml
 from cronfp.infra.log import say
 
@@ -41,7 +44,7 @@ def load_dags(
         on_error: Called with the error of each bad file. Without it, one error lists them all.
 
     Returns:
-        The DAGs of the good files, in order of name.
+        The DAGs of the good files, in order of name. One with a mistake in its steps is among them, as `invalid`.
 
     >>> _ = (folder / "backup.yaml").write_text("schedule: 0 3 * * *")
     >>> load_dags(folder, tz="Europe/Madrid")
@@ -49,39 +52,44 @@ def load_dags(
     """
     folder = DagFolder(path, tz, dialect)
     folder.refresh()
-    dags, errors = folder.contents()
+    dags, errors, _ = folder.contents()
     if not (dags or errors):
         say(logging.WARNING, folder.emptiness)
-    return reported(dags, errors, on_error)
+    return reported(dags, list(errors), on_error)
 
 
 class _File(NamedTuple):
-    """What one file held when it was last read. `dag` outlives a broken edit; `calls` may name sub-DAGs."""
+    """What one file held when it was last read. `calls` may name other DAGs."""
 
-    signature: Signature
+    signature: Signature | None
+    digest: int | None
     dag: DagDefinition | None
     error: CronError | None = None
     calls: tuple[str, ...] = ()
 
 
 class DagFolder:
-    """A folder, or one file, that can be read repeatedly. Only the files that changed are parsed again."""
+    """A folder, or one file, that can be read repeatedly. Only the files whose text has changed are parsed again."""
 
     def __init__(self, path: StrPath, tz: Zone | None = None, dialect: DialectName = "dagu") -> None:
-        self.path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its own name)
+        self.path = absolute(path)
         if not self.path.exists():
             raise CronError("there is no such folder or file", path=self.path, remedy="check the path")
-        self._is_folder = self.path.is_dir()
-        self.folder = self.path if self._is_folder else self.path.parent
+        self.is_folder = self.path.is_dir()
+        self.folder = self.path if self.is_folder else self.path.parent
         home = dagu_home()
         self.home = home if home.owns(self.folder) else None
-        self._named_zone = tz or (self.home and self.home.tz)
-        self.tz = zone_of(self._named_zone) if self._named_zone else local_zone()
-        self._dialect = dialect_named(dialect)
+        self.named_zone = named_zone = zone_of(tz or (self.home.tz if self.home else None))
+        self.tz = named_zone or local_zone()
+        self.dialect = dialect_named(dialect)
+        settings = {"TZ": _as_tz_variable(named_zone), "DAGU_DEFAULT_SHELL": self.home and self.home.shell}
+        self._host_env = tuple((name, value) for name, value in settings.items() if value)
         self._files: dict[str, _File] = {}
-        self._owners: dict[str, Path | None] = {}
-        self._seen: tuple[dict[str, Signature], dict[str, Signature], frozenset[str]] | None = None
-        self._settled = True
+        self._folders = [str(self.folder)]
+        self._link_targets: set[str] = set()
+        self._bases: dict[Path, Signature] | None = None
+        self._flags: frozenset[str] = frozenset()
+        self._listing_errors: list[CronError] = []
 
     @property
     def emptiness(self) -> str:
@@ -90,29 +98,53 @@ class DagFolder:
 
     def glance(self) -> object:
         """A cheap value that changes when a file is added, removed or replaced, but not when edited in place."""
-        return signature_of(self.path), self.home and signature_of(self.home.suspend)
+        others = [*(self._bases or ()), self.home.suspend] if self.home else []
+        return [signature_of(path) for path in (self.path, *self._folders, *others)]
+
+    def places(self) -> set[str]:
+        """The real folders in which an edit may happen."""
+        return {*map(os.path.realpath, self._folders), *map(os.path.dirname, self._link_targets)}
+
+    def concerns(self, path: str) -> bool:
+        """Whether a change to a file in one of those could matter."""
+        return _is_dag_file(path) or path in self._link_targets
+
+    def is_stale(self, dag: DagDefinition) -> bool:
+        """Whether a DAG's file differs from when it was read."""
+        file = self._files.get(path := str(dag.path))
+        return file is None or file.signature != signature_of(path)
 
     def refresh(self) -> bool:
-        """Look at the files, and say whether anything has changed."""
-        found, bases = dict(self._discover()), {str(path): signature_of(path) for path in self._bases()}
-        flags = frozenset(os.listdir(self.home.suspend) if self.home and self.home.suspend.is_dir() else ())  # noqa: PTH208
-        seen, before = (found, bases, flags), self._seen or ({}, {}, frozenset())
-        if seen == self._seen and self._settled:
-            return False
-        # Editors and git replace a file by removing it first, so one has to be missing twice to be gone.
-        files = {path: file for path, file in self._files.items() if path in before[0]}
-        for path, signature in found.items():
-            if path not in files or files[path].signature != signature or bases != before[1]:
-                files[path] = self._read_file(Path(path), signature, files.get(path))
-        self._files, self._seen, self._settled = files, seen, len(files) == len(found)
-        return True
+        """Look at every file, and say whether anything has changed."""
+        errors: list[CronError] = []
+        found = list(self._discover(errors))
+        bases, flags = {path: signature_of(path) for path in self._base_paths()}, self._read_flags(errors)
+        changed = (bases, flags, list(map(str, errors))) != (
+            self._bases,
+            self._flags,
+            list(map(str, self._listing_errors)),
+        )
+        known = self._files if bases == self._bases else {}
+        unlisted = tuple(f"{error.path}{os.sep}" for error in errors)  # what was in these stays as it is
+        files = {path: file for path, file in self._files.items() if path.startswith(unlisted)}
+        for path in found:
+            signature, former = signature_of(path), known.get(path)
+            if former and former.signature == signature:
+                files[path] = former
+            else:
+                files[path] = self._read_file(Path(path), settled(signature), former)
+                changed = changed or former is None or files[path].digest != former.digest
+        changed = changed or len(files) != len(self._files)
+        self._files, self._bases, self._flags, self._listing_errors = files, bases, flags, errors
+        return changed
 
-    def contents(self) -> tuple[list[DagDefinition], list[CronError]]:
+    def contents(self) -> Snapshot:
         """What the last `refresh` found."""
         files = [file for _, file in sorted(self._files.items())]
-        errors = list(unique((file.error for file in files if file.error), key=str))
+        errors = [*self._listing_errors, *(file.error for file in files if file.error)]
         by_name = groupby(lambda pair: pair[0].name, [(file.dag, file.calls) for file in files if file.dag])
-        labels = {*by_name, *(Path(path).stem for path in self._files)}
+        labels = {*by_name, *(os.path.basename(path).rpartition(".")[0] for path in self._files)}  # noqa: PTH119
+        suspended = self._suspended()
         dags = []
         for name, rivals in sorted(by_name.items()):
             for dag, calls in rivals:
@@ -120,105 +152,115 @@ class DagFolder:
                     other = next(rival.path for rival, _ in rivals if rival is not dag)
                     problem = f"the name {quote(name)} is also that of {other}"
                     errors.append(CronError(problem, path=dag.path, remedy="rename one of them"))
-                if len(rivals) == 1 or self._owners.get(name) == dag.path:  # a newcomer stops no running DAG
-                    dags.append(self._in_context(dag, calls, labels))
-        self._owners = {dag.name: dag.path for dag in dags}
-        return dags, errors
+                else:
+                    dag = self._with_calls(dag, calls, labels)
+                    dags.append(replace(dag, suspended=True) if suspended and dag.path in suspended else dag)
+        return Snapshot(dags, errors, suspended)
 
-    def _in_context(self, dag: DagDefinition, calls: tuple[str, ...], labels: set[str]) -> DagDefinition:
-        """A DAG with what only the rest of the folder can tell: whether it is suspended, or calls another."""
-        path = dag.path
-        assert path and self._seen
-        if self.home and self.home.flag_name(path) in self._seen[2]:
-            dag = replace(dag, suspended=True)
+    def _suspended(self) -> set[Path]:
+        if not (self.home and self._flags):
+            return set()
+        return {path for path in map(Path, self._files) if self.home.flag_name(path) in self._flags}
+
+    def _with_calls(self, dag: DagDefinition, calls: tuple[str, ...], labels: set[str]) -> DagDefinition:
+        """Only the rest of the folder can tell whether a `run` names another DAG."""
         for call in calls:
             stem = Path(call).stem if _is_dag_file(call) else call
-            nearby = not self._is_folder and any((self.folder / f"{stem}.{e}").is_file() for e in ("yaml", "yml"))
-            if (stem in labels or nearby) and stem not in (dag.name, path.stem):
-                return _calls_another(dag, call)
+            nearby = not self.is_folder and any(signature_of(self.folder / f"{stem}.{e}") for e in ("yaml", "yml"))
+            if (stem in labels or nearby) and dag.path and stem not in (dag.name, dag.path.stem):
+                return calling_another(dag, call)
         return dag
 
-    def _discover(self) -> Iterator[tuple[str, Signature]]:
-        if not self._is_folder:
-            yield from [(str(self.path), signature_of(self.path))] if self.path.exists() else []
+    def _discover(self, errors: list[CronError]) -> Iterator[str]:
+        """The DAG files. A link that leads nowhere is among them, to be named in an error of its own."""
+        self._link_targets = set()
+        if not self.is_folder:
+            self._link_targets.add(os.path.realpath(self.path))
+            yield from [str(self.path)] if os.path.lexists(self.path) else []
             return
-        recursive, todo = self.home and self.home.recursive, [str(self.path)]
-        while todo:
-            folder = todo.pop()
+        self._folders = [str(self.path)]
+        for folder in self._folders:  # the list grows as it is read
             try:
                 entries = [entry for entry in os.scandir(folder) if entry.name[0] not in ".#"]
+            except (FileNotFoundError, NotADirectoryError):
+                continue
             except OSError as error:
-                raise CronError(f"cannot list it: {error.strerror}", path=folder) from None
+                errors.append(CronError(f"cannot list it: {error.strerror}", path=Path(folder)))
+                continue
             for entry in entries:
-                if entry.is_dir():
+                if entry.is_dir(follow_symlinks=False):
                     is_workspaces = entry.name == "workspaces" and folder == str(self.path)
-                    todo += [entry.path] if recursive and not (entry.is_symlink() or is_workspaces) else []
-                elif _is_dag_file(entry.name) and (entry.is_file() or not Path(entry).exists()):
-                    yield entry.path, signature_of(entry.path)
+                    self._folders += [entry.path] if self.home and self.home.recursive and not is_workspaces else []
+                elif _is_dag_file(entry.name) and entry.is_file(follow_symlinks=False):
+                    yield entry.path
+                elif _is_dag_file(entry.name) and (os.path.isfile(entry) or not os.path.exists(entry)):  # noqa: PTH110, PTH113
+                    self._link_targets.add(os.path.realpath(entry))
+                    yield entry.path
 
-    def _bases(self) -> list[Path]:
+    def _base_paths(self) -> list[Path]:
         return [self.home.base, *self.home.dags.glob("workspaces/*/base.yaml")] if self.home else []
 
-    def _read_file(self, path: Path, signature: Signature, former: _File | None) -> _File:
+    def _read_flags(self, errors: list[CronError]) -> frozenset[str]:
         try:
-            documents = read_yaml(path)
+            return frozenset(os.listdir(self.home.suspend) if self.home else ())  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return frozenset()
+        except OSError as error:
+            errors.append(CronError(f"cannot list the suspend flags: {error.strerror}", path=error.filename))
+            return self._flags
+
+    def _read_file(self, path: Path, signature: Signature | None, former: _File | None) -> _File:
+        digest = None
+        try:
+            text = read_text(path)
+            digest = hash(text)
+            if former and former.digest == digest:
+                return former._replace(signature=signature)
+            documents = read_yaml(path, text)
             if not documents:
                 raise CronError("the file is empty", line=1, remedy="give it a schedule and steps, or remove it")
             table = documents[0].settings(precondition="preconditions")
-            dag = read_dag(table, path, self.tz, self._dialect)
+            dag = self._with_workflow(read_schedule_keys(table, path, self.tz, self.dialect), table)
         except CronError as error:
             error.path = path
-            return (former or _File(signature, None))._replace(signature=signature, error=error)
-        bases: list[Table] = []
-        try:
-            bases = self._inherited(table)
-            workflow, notes, calls = read_workflow([*bases, table])
-        except CronError as error:
-            if error.path and former and former.dag:  # a broken edit of base.yaml
-                return former._replace(signature=signature, error=error)
-            days = retention_days([*bases, table])
-            return _File(signature, replace(dag, unsupported=error.summary, hist_retention_days=days))
-        zone = (("TZ", str(self.tz)),) if isinstance(self._named_zone, str) else ()
-        workflow = workflow._replace(env=(*zone, *workflow.env), passthrough=self.home.passthrough if self.home else ())
-        dag = replace(
-            dag, workflow=workflow, notes=(*dag.notes, *notes), hist_retention_days=retention_days([*bases, table])
-        )
+            return _File(signature, digest, None, error)
+        calls = possible_calls(table)
         inner = [call for call in calls if any(call == other.get("name") for other in documents[1:])]
-        return _File(signature, _calls_another(dag, inner[0]) if inner else dag, None, tuple(calls))
+        return _File(signature, digest, calling_another(dag, inner[0]) if inner else dag, None, calls)
 
-    def _inherited(self, table: Table) -> list[Table]:
-        """The `base.yaml` files that a DAG inherits from, lowest first."""
+    def _with_workflow(self, dag: DagDefinition, table: Table) -> DagDefinition:
         if not self.home:
-            return []
-        labels = [label for key in ("labels", "tags") for label in _labels(table, key)]
-        names = [label.partition("=")[2] for label in labels if label.startswith("workspace=")]
-        paths = [self.home.base, *(self.home.dags / "workspaces" / Path(name).name / "base.yaml" for name in names)]
-        return [_base(path, signature_of(path)) for path in paths]
+            return with_workflow(dag, Layers([table]), self._host_env, ())
+        paths = [
+            self.home.base,
+            *(self.home.dags / "workspaces" / Path(n).name / "base.yaml" for n in workspaces(table)),
+        ]
+        try:
+            bases = [_base(path, signature_of(path)) for path in paths]
+        except CronError as error:
+            return replace(dag, invalid=error.summary, hist_retention_days=0)
+        dag = with_workflow(dag, Layers([*bases, table]), self._host_env, self.home.passthrough)
+        return replace(dag, queue=None) if self.home.queues is None else dag
 
 
 @lru_cache(maxsize=64)
 def _base(path: Path, signature: Signature) -> Table:
-    """A `base.yaml`, read once per version of it. A fault in it names that file, not the DAG's."""
+    """A `base.yaml`, read once per version of it. A mistake in it names that file, not the DAG's."""
     try:
-        table = settings_in(path)
-        read_workflow([table])
+        table, problems = settings_in(path), Problems()
     except CronError as error:
         error.path = path
         raise
+    read_workflow(Layers([table]), problems)
+    if problems.invalid:
+        raise CronError(problems.invalid, path=path)
     return table
 
 
-def _labels(table: Table, key: str) -> Iterator[str]:
-    for entry in table.entries(key):
-        if isinstance(entry, Table):
-            yield from (f"{name}={value}" for name, value in entry.items())
-        elif isinstance(entry, str):
-            yield from entry.replace(",", " ").split()
-
-
-def _calls_another(dag: DagDefinition, call: str) -> DagDefinition:
-    unsupported = f"run: {quote(call)} names another DAG, and {VERSIONED}"
-    return replace(dag, workflow=None, unsupported=printable(unsupported))
+def _as_tz_variable(zone: tzinfo | None) -> str | None:
+    """A zone as `TZ` names it. There, an offset counts westwards."""
+    name = zone_name(zone) if zone else None
+    return f"LOCAL{'-' if name[0] == '+' else '+'}{name[1:]}" if name and name[0] in "+-" else name
 
 
 def _is_dag_file(name: str) -> bool:

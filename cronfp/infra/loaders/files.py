@@ -1,8 +1,8 @@
 """What every loader needs: a file's text, whether it has changed, and a way to report several errors."""
 
 import os
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from cronfp.core.dags.definition import DagDefinition
@@ -12,6 +12,7 @@ StrPath = str | os.PathLike[str]
 Signature = tuple[int, ...]
 
 LARGEST_FILE = 1024 * 1024
+_TIMESTAMP_GRAIN_NS = 20_000_000
 
 
 def read_text(path: Path) -> str:
@@ -56,7 +57,18 @@ class _Errors(CronError):
 
 def signature_of(path: StrPath) -> Signature:
     """A value that changes whenever a file does. It is empty if there is no such file."""
-    with suppress(OSError):
+    try:
         status = os.stat(path)  # noqa: PTH116 (this runs for every file at every look)
-        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-    return ()
+    except OSError:
+        return ()
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def settled(signature: Signature) -> Signature | None:
+    """A signature to remember, or None if the file is so new that another edit could get the same times."""
+    return None if signature and 0 <= time.time_ns() - signature[0] < _TIMESTAMP_GRAIN_NS else signature
+
+
+def absolute(path: StrPath) -> Path:
+    """A path made absolute, with its links kept."""
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100

@@ -36,9 +36,9 @@ class _Built:
     own_keys: set[str] | None = None
 
 
-def read_yaml(path: Path) -> list[Table]:
-    """The file's non-empty documents, each of which must be a map."""
-    text = read_text(path)
+def read_yaml(path: Path, text: str | None = None) -> list[Table]:
+    """A file's non-empty documents, each of which must be a map. `text` is its content, if that has been read."""
+    text = read_text(path) if text is None else text
     try:
         return _documents(yaml.parse(text, Loader=yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:

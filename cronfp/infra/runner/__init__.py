@@ -1,6 +1,8 @@
-"""Running a workflow's steps as processes.
+"""Running a workflow's steps. Each run has a process of its own, so that it outlives whoever started it.
 
-A run's *context* is its ID, its folder of logs and the request to stop it.
+That process is the run's *supervisor*. It is forked from the *launcher*, a small idle process, and never from the
+caller, which may have threads. The run's *live folder* holds its lock, its request to stop and, at last, its outcome.
 
-Read `context`, `run`, `step` and `processes`.
+On the caller's side, read `run`, `context`, `request`, `live`, `spawn` and `handover`. On the other side, read
+`launcher`, `supervisor`, `step` and `processes`.
 """

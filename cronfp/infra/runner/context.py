@@ -1,42 +1,58 @@
-"""A run's link to whoever started it: its ID, its folder of logs, and the request to stop."""
+"""A run's link to whoever started it. It goes with the run to whichever thread, process or machine performs it."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple, Self
 
+from cronfp.core.scheduling.records import Params, Trigger
 from cronfp.core.steps.progress import Outcome
+from cronfp.infra.runner.live import LiveRun
+
+
+class Folders(NamedTuple):
+    """Where runs keep things. Each of the three holds a folder for each run, and only `live` is needed to schedule."""
+
+    logs: Path
+    work: Path
+    live: Path
+
+    @classmethod
+    def beside(cls, state_file: Path) -> Self:
+        """The folders that belong to a state file."""
+        return cls(*(state_file.with_name(f"{state_file.name}.{ending}") for ending in ("d", "work", "live")))
 
 
 @dataclass(slots=True)
 class RunContext:
-    """It goes with the run to whichever thread, process or machine performs it.
+    """What a run needs besides its `Due`, and what its steps have come to so far.
 
-    `logs` holds a folder for each run. Without it, a run uses a temporary one.
+    Without `folders` a run uses temporary ones. `fallback` is the command for a DAG that can't run here: none if it is
+    empty, and Dagu if it is None.
     """
 
     id: str
-    logs: Path | None = None
-    cancelled: bool = False
-    has_processes: bool = False
-    outcome: Outcome = field(default=Outcome())
+    folders: Folders | None = None
+    keeps_logs: bool = False
+    trigger: Trigger = "manual"
+    attempt: int = 1
+    params: Params = ()
+    will_retry: bool = False
+    fallback: tuple[str, ...] | None = None
+    is_only_steps: bool = False  # the action does nothing else, so the outcome of the steps is that of the run
+    is_supervised: bool = False
+    cancelled: str | None = None
+    on_cancel: Callable[[], object] | None = None
+    outcomes: list[Outcome] = field(default_factory=list)
 
-    @property
-    def folder(self) -> Path | None:
-        """Where this run's logs and scratch files go."""
-        return self.logs and self.logs / self.id
-
-    def cancel(self, elsewhere: bool = False) -> None:
-        """Ask the run to stop. A copy of the context in another process learns of it from a file."""
-        self.cancelled = True
-        if elsewhere and self.folder:
-            with suppress(OSError):
-                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                (self.folder / "cancel").touch()
-
-    def is_cancelled(self) -> bool:
-        """Whether the run has been asked to stop."""
-        return self.cancelled or (self.folder is not None and (self.folder / "cancel").exists())
+    def cancel(self, reason: str, elsewhere: bool = False) -> None:
+        """Ask the run to stop. Its supervisor, and a copy of this context `elsewhere`, hear through the live folder."""
+        self.cancelled = self.cancelled or reason
+        if self.folders and (elsewhere or self.is_supervised):
+            LiveRun(self.folders.live / self.id).request_stop(reason)
+        if callback := self.on_cancel:
+            callback()
 
 
 CURRENT: ContextVar[RunContext | None] = ContextVar("context", default=None)

@@ -1,99 +1,100 @@
-"""Process groups: starting them, stopping them, and telling from outside whether they still live.
+"""A supervisor's processes: starting them, hearing of their end, and stopping them with all that they started."""
 
-A process inherits a lock on a log file, so the lock lasts exactly as long as it does, whatever becomes of
-its parent, and no reused process ID can be mistaken for it. `<log>.pid` lies beside the log meanwhile.
-"""
-
+import asyncio
+import ctypes
 import os
 import signal
 import subprocess
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-POLL = 0.1
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+_LIBC = ctypes.CDLL(None)
+_CHECK_EVERY = 0.02
 
 
-def _marker(log: Path) -> Path:
-    return log.with_name(log.name + ".pid")
+def adopt_orphans() -> None:
+    """Become the parent of each descendant whose own parent ends, so that none is left a zombie or out of reach."""
+    if sys.platform == "linux":
+        _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-@contextmanager
-def presence(log: Path) -> Iterator[IO[bytes]]:
-    """Open a log for appending, and show as alive for as long as the block lasts or the file stays open."""
-    import fcntl  # POSIX only, and the rest of the library is not
+class Process(NamedTuple):
+    """A process that leads a group of its own, and its exit code to come."""
 
-    with log.open("ab") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
-        _marker(log).touch()
+    pid: int
+    exit_code: asyncio.Future[int]
+
+
+class Processes:
+    """Every child of this process. asyncio's own subprocesses would not do, as adopted orphans need reaping too."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._started: dict[int, tuple[subprocess.Popen[bytes], asyncio.Future[int]]] = {}
+        self._groups: list[int] = []
+        self._loop.add_signal_handler(signal.SIGCHLD, self.reap)
+
+    def start(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, streams: Sequence[IO[bytes] | int]
+    ) -> Process:
+        """Start a process. `streams` are its stdin, stdout and stderr."""
+        stdin, stdout, stderr = streams
+        child = subprocess.Popen(
+            argv, env=env, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+        )
+        self._started[child.pid] = child, self._loop.create_future()
+        self._groups.append(child.pid)
+        return Process(child.pid, self._started[child.pid][1])
+
+    def reap(self) -> bool:
+        """Collect the children that have ended. Returns whether any is left."""
         try:
-            yield file
+            while (found := os.waitpid(-1, os.WNOHANG))[0]:
+                if found[0] in self._started:
+                    child, exit_code = self._started.pop(found[0])
+                    child.returncode = code = os.waitstatus_to_exitcode(found[1])
+                    exit_code.set_result(code if code >= 0 else 128 - code)
+        except ChildProcessError:
+            return False
         finally:
-            _marker(log).unlink(missing_ok=True)
+            self._groups = _signal(self._groups, 0)  # the number of an empty group may be used again
+        return True
+
+    async def stop(self, process: Process, number: int, patience: float) -> None:
+        """Signal a process's group, and any that its descendants have made. Kill what is left after a while."""
+        await self._stop({process.pid, *_groups_below(process.pid)}, number, patience)
+        await process.exit_code
+
+    async def stop_all(self, patience: float) -> None:
+        """The same for whatever the steps have left running."""
+        await self._stop({*self._groups, *_groups_below(os.getpid())}, signal.SIGTERM, patience)
+
+    async def _stop(self, groups: Iterable[int], number: int, patience: float) -> None:
+        alive, deadline = _signal(groups, number), self._loop.time() + patience
+        while alive and self._loop.time() < deadline:
+            await asyncio.sleep(_CHECK_EVERY)
+            alive = _signal(alive, 0)
+        _signal(alive, signal.SIGKILL)
 
 
-def survivors(folder: Path) -> list[int]:
-    """What is still alive of a run: the ID of each process group, or 0 for a holder that leads none."""
-    alive = []
-    for marker in folder.glob("*.pid"):
-        import fcntl
-
-        with suppress(FileNotFoundError), marker.with_suffix("").open("rb") as log:
-            try:
-                fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                alive.append(int(marker.read_text() or 0))
-    return alive
+def _groups_below(pid: int) -> Iterator[int]:
+    with suppress(psutil.Error):
+        for descendant in psutil.Process(pid).children(recursive=True):
+            with suppress(ProcessLookupError):
+                yield os.getpgid(descendant.pid)
 
 
-def signal_groups(groups: Collection[int], number: int) -> list[int]:
+def _signal(groups: Iterable[int], number: int) -> list[int]:
     """Send a signal (0 only asks) to process groups. Returns those that still exist."""
     reached = []
-    for group in filter(None, groups):
+    for group in groups:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, number)
             reached.append(group)
     return reached
-
-
-def stop_groups(
-    groups: Collection[int], number: int, patience: float, reap: Callable[[], object] = lambda: None
-) -> None:
-    """Signal process groups, give them `patience` seconds to end, and kill what is left."""
-    alive, deadline = signal_groups(groups, number), time.monotonic() + patience
-    while alive and time.monotonic() < deadline:
-        time.sleep(POLL / 5)
-        reap()
-        alive = signal_groups(alive, 0)
-    signal_groups(alive, signal.SIGKILL)
-
-
-@contextmanager
-def spawned(
-    argv: Sequence[str], env: Mapping[str, str], cwd: Path, stdout: Path, stderr: Path, log: Path
-) -> Iterator[subprocess.Popen[bytes]]:
-    """Start a process in a group of its own, with its output appended straight to files."""
-    with presence(log) as held:
-        with ExitStack() as files:
-            out = files.enter_context(stdout.open("ab"))
-            err = held if stderr == log else files.enter_context(stderr.open("ab"))
-            process = subprocess.Popen(
-                argv,
-                env=env,
-                cwd=cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                pass_fds=[held.fileno()],  # twice over, as some programs close stderr and others all the rest
-                start_new_session=True,
-            )
-        try:
-            with suppress(OSError):
-                _marker(log).write_text(str(process.pid))
-            yield process
-        finally:
-            if process.poll() is None:
-                signal_groups([process.pid], signal.SIGKILL)
-                process.wait()

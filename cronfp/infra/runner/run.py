@@ -1,44 +1,27 @@
-"""Running a DAG: its steps as their dependencies allow, between its handlers."""
+"""Running a DAG, as its caller sees it: one call that returns when the run has ended."""
 
-import os
-import signal
-import time
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from cronfp.core.dags.definition import DagDefinition, Due
-from cronfp.core.errors import CronError
-from cronfp.core.formats.dotenv import read_dotenv
-from cronfp.core.steps.exec_template import fill_template
-from cronfp.core.steps.progress import (
-    TIMED_OUT,
-    Outcome,
-    StepResult,
-    ancestors,
-    closing_handler,
-    first_failure,
-    next_steps,
-)
-from cronfp.core.steps.variables import run_scope
-from cronfp.core.steps.workflow import Step, Workflow
+from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.steps.workflow import Pairs, Workflow
 from cronfp.infra.loaders.dagu import load_dags
-from cronfp.infra.loaders.files import read_text
-from cronfp.infra.runner.context import CURRENT, RunContext
-from cronfp.infra.runner.processes import stop_groups
-from cronfp.infra.runner.step import Setting, placed, run_step
-
-_LEAST_HANDLER_TIME = 5
-_DAGU_STATUS = {"success": "succeeded", "failure": "failed", "abort": "aborted"}
+from cronfp.infra.runner.context import CURRENT, Folders, RunContext
+from cronfp.infra.runner.handover import DAGU_TRIGGERS, fallback_for, handing_over, utc_stamp
+from cronfp.infra.runner.live import LiveRun
+from cronfp.infra.runner.request import Request
+from cronfp.infra.runner.spawn import LAUNCHER, host_environment
 
 
 def run_dag(due: Due) -> None:
-    """Run a DAG's shell steps, and raise a `CronError` if the run fails.
+    """Run a DAG's shell steps in a process of their own, and raise a `CronError` unless they all succeed.
+
+    A DAG that needs more than shell steps goes to `dagu start`, if Dagu is on `PATH`.
 
     Args:
         due: The DAG, as `load_dags` gives it, and the time that it is due.
@@ -50,19 +33,37 @@ def run_dag(due: Due) -> None:
     Traceback (most recent call last):
     cronfp.core.errors.CronError: step 'cmd_2' failed: exit code 3
     """
-    dag = due.dag
-    if dag.workflow is None and dag.unsupported is None and dag.path is not None:
-        dag = load_dags(dag.path)[0]
-    if dag.unsupported:
-        raise CronError(not_runnable(dag))
-    if dag.workflow is None:
+    dag = _with_steps(due.dag)
+    if dag.invalid:
+        raise CronError(f"{dag.name} is invalid: {dag.invalid}")
+    with _context() as context:
+        if dag.workflow:
+            timeout = dag.timeout.total_seconds() if dag.timeout else None
+            _supervise(Due(dag, due.time), dag.workflow, context, context.params, timeout)
+        elif template := fallback_for(context.fallback):
+            _supervise(due, handing_over(template, Due(dag, due.time), context), context)
+        else:
+            raise CronError(not_runnable(dag))
+
+
+def _with_steps(dag: DagDefinition) -> DagDefinition:
+    """A DAG that was made by hand with just a path gets its steps from there."""
+    if dag.workflow or dag.unsupported or dag.invalid:
+        return dag
+    if dag.path is None:
         raise CronError(f"{dag.name} has no steps", remedy="load it from a file, or pass an action")
-    _perform(dag, dag.workflow, _context())
+    errors: list[CronError] = []
+    found = {each.name: each for each in load_dags(dag.path, on_error=errors.append)}
+    if dag.name in found or (found and not dag.path.is_dir()):
+        loaded = found.get(dag.name) or found.popitem()[1]
+        return replace(loaded, timeout=dag.timeout or loaded.timeout)
+    remedy = did_you_mean(dag.name, list(found))
+    raise errors[0] if errors else CronError(f"there is no DAG {quote(dag.name)}", path=dag.path, remedy=remedy)
 
 
 def not_runnable(dag: DagDefinition) -> str:
-    """Why the embedded runner refuses a DAG, and the way out."""
-    return f"not runnable here: {dag.unsupported}; hand it to Dagu with --exec 'dagu start {{path}}'"
+    """Why a DAG's steps can't run here, and the way out."""
+    return f"not runnable here: {dag.unsupported}; put dagu on PATH, or name a command with --fallback or --exec"
 
 
 @dataclass(frozen=True)
@@ -72,123 +73,75 @@ class Exec:
     words: tuple[str, ...]
 
     def __call__(self, due: Due) -> None:
-        context, (dag, when) = _context(), due
-        argv = fill_template(self.words, path=str(dag.path), name=dag.name, time=when.isoformat(), run_id=context.id)
-        _perform(
-            dag,
-            Workflow((Step("exec", argv=argv),), dotenv=(), passthrough=None, clean_up_time=10),
-            context,
-            Path.cwd(),
-        )
+        with _context() as context:
+            _supervise(due, handing_over(self.words, due, context), context)
 
 
-def _context() -> RunContext:
-    """The context of the run that this thread is performing, or a new one outside any."""
-    return CURRENT.get() or RunContext(uuid4().hex)
+def is_only_steps(action: object) -> bool:
+    """Whether all that an action does is done by a supervisor."""
+    return action is run_dag or isinstance(action, Exec)
 
 
-def _perform(dag: DagDefinition, workflow: Workflow, context: RunContext, cwd: Path | None = None) -> None:
-    with ExitStack() as stack:
-        context.has_processes = True
-        stack.callback(setattr, context, "has_processes", False)
-        folder = context.folder or Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+@contextmanager
+def _context() -> Iterator[RunContext]:
+    """The context of the run that this thread is performing, or a new one outside any. It has folders."""
+    context = CURRENT.get() or RunContext(uuid4().hex)
+    if context.folders:
+        yield context
+        return
+    with TemporaryDirectory(prefix="cronfp-", ignore_cleanup_errors=True) as scratch:
+        context.folders = Folders.beside(Path(scratch, "run"))
         try:
-            setting = _prepare(dag, workflow, context, folder, cwd)
-        except OSError as error:
-            raise CronError(f"cannot prepare the run: {error}") from None
-        context.outcome = outcome = _run(setting)
-    if outcome.status in ("failed", "cancelled"):
+            yield context
+        finally:
+            context.folders = None
+
+
+def _supervise(
+    due: Due, workflow: Workflow, context: RunContext, params: Pairs = (), timeout: float | None = None
+) -> None:
+    assert context.folders
+    logs, work, live_folder = (folder / context.id for folder in context.folders)
+    live = LiveRun(live_folder)
+    request = Request(
+        workflow,
+        _bindings(due, context),
+        params,
+        host_environment(),
+        due.time.isoformat(),
+        due.dag.path.absolute().parent if due.dag.path else Path.cwd(),
+        logs,
+        work,
+        live_folder,
+        timeout,
+        context.will_retry,
+        context.keeps_logs,
+        context.is_only_steps,
+    )
+    try:
+        with LAUNCHER.start(request) as outcome_file:
+            context.is_supervised = True
+            if context.cancelled:
+                live.request_stop(context.cancelled)
+            outcome = live.wait(outcome_file)
+    except OSError as error:
+        raise CronError(f"cannot start the run: {error}") from None
+    except BaseException:  # such as Ctrl-C in a notebook: leave no process behind
+        live.request_stop("its caller was interrupted")
+        live.wait_for_all()
+        raise
+    finally:
+        context.is_supervised = False
+    context.outcomes.append(outcome)
+    if outcome.status not in ("success", "skipped"):
         raise CronError(outcome.reason or outcome.status)
 
 
-def _prepare(dag: DagDefinition, workflow: Workflow, context: RunContext, folder: Path, cwd: Path | None) -> Setting:
-    """Make the run's folders and work out its variables."""
-    work, home = folder / "work", dag.path.parent if dag.path else Path.cwd()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    work.mkdir(exist_ok=True)
-    (folder / "run.log").touch()
-    variables = {
-        "DAG_NAME": dag.name,
-        "DAG_RUN_ID": context.id,
-        "DAG_RUN_LOG_FILE": str(folder / "run.log"),
-        "DAG_RUN_WORK_DIR": str(work),
+def _bindings(due: Due, context: RunContext) -> dict[str, str]:
+    return {
+        "context.dag.name": due.dag.name,
+        "context.run.id": context.id,
+        "context.run.scheduled_at": utc_stamp(due.time),
+        "context.attempt.id": str(context.attempt),
+        "context.trigger.type": DAGU_TRIGGERS[context.trigger],
     }
-    scope = run_scope(workflow, os.environ, variables)
-    cwd = cwd or (placed(workflow.working_dir, scope, home) if workflow.working_dir else work)
-    for name in workflow.dotenv:
-        for file in [file for base in (cwd, home) if (file := placed(name, scope, base)).is_file()][:1]:
-            scope = scope.plus(read_dotenv(read_text(file), scope))
-    return Setting(workflow, context, folder, cwd, scope, time.monotonic() + (workflow.timeout or float("inf")))
-
-
-def _run(setting: Setting) -> Outcome:
-    """Preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and then `exit`."""
-    workflow, handlers, numbers = setting.workflow, dict(setting.workflow.handlers), count(1)
-    results: list[StepResult] = []
-
-    def take(step: Step | None, within: Setting) -> str:
-        results.extend(_steps(workflow._replace(steps=(step,)), within, numbers) if step else ())
-        return results[-1].status if step else "success"
-
-    gate = Step("preconditions", preconditions=workflow.preconditions) if workflow.preconditions else None
-    if take(gate, setting) != "success" or take(handlers.get("init"), setting) not in ("success", "skipped"):
-        event = "abort"
-    else:
-        own = _steps(workflow, setting, numbers)
-        results += own
-        event = closing_handler(own)
-        setting = replace(setting, scope=setting.scope.plus(_outputs(workflow, dict(enumerate(own)))))
-
-    cancelled = any(result.status == "cancelled" for result in results)
-    _stop_strays(setting, results)
-    event = "abort" if cancelled else event
-    closing = replace(setting, scope=setting.scope.plus({"DAG_RUN_STATUS": _DAGU_STATUS[event]}))
-    for name in (event, "exit"):
-        # Handlers outlast the run's timeout, and a cancelled run's get a short time of their own.
-        cancelled = cancelled or setting.is_cancelled()
-        limit = time.monotonic() + max(workflow.clean_up_time, _LEAST_HANDLER_TIME) if cancelled else float("inf")
-        take(handlers.get(name), replace(closing, deadline=limit, cancellable=not cancelled))
-    _stop_strays(setting, results)
-
-    if any(result.status == "cancelled" for result in results):
-        return Outcome("cancelled", "the run was cancelled", tuple(results))
-    if reason := first_failure(results):
-        return Outcome("failed", reason, tuple(results))
-    if gate and results[0].status == "skipped":
-        return Outcome("skipped", results[0].reason, tuple(results))
-    return Outcome("success", None, tuple(results))
-
-
-def _stop_strays(setting: Setting, results: list[StepResult]) -> None:
-    """A stop or a timeout also ends what earlier steps left running in the background."""
-    if setting.is_cancelled() or any(result.exit_code == TIMED_OUT for result in results):
-        stop_groups(setting.strays, signal.SIGTERM, setting.workflow.clean_up_time)
-        setting.strays.clear()
-
-
-def _outputs(workflow: Workflow, results: dict[int, StepResult]) -> dict[str, str]:
-    named = ((workflow.steps[index].output, results[index].output) for index in sorted(results))
-    return {name: value for name, value in named if name and value is not None}
-
-
-def _steps(workflow: Workflow, setting: Setting, numbers: Iterator[int]) -> list[StepResult]:
-    """Run each step on a thread of its own as soon as it is ready."""
-    results: dict[int, StepResult] = {}
-    running: dict[Future[StepResult], int] = {}
-    with ThreadPoolExecutor(len(workflow.steps) or 1) as threads:
-        try:
-            while len(results) < len(workflow.steps):
-                ready, blocked = next_steps(workflow, results, set(running.values()))
-                results |= blocked
-                for index in ready:
-                    outputs = _outputs(
-                        workflow, {before: results[before] for before in ancestors(workflow.steps, index)}
-                    )
-                    within = replace(setting, scope=setting.scope.plus(outputs))
-                    running[threads.submit(run_step, workflow.steps[index], next(numbers), within)] = index
-                for future in () if blocked else wait(running, return_when=FIRST_COMPLETED).done:
-                    results[running.pop(future)] = future.result()
-        except BaseException:  # such as Ctrl-C in a notebook: leave no process behind
-            setting.context.cancel()
-            raise
-    return [results[index] for index in sorted(results)]

@@ -1,53 +1,75 @@
 """Running one step: its preconditions, its processes, its retries and its output."""
 
+import asyncio
+import os
 import re
 import shutil
 import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
 
-from cronfp.core.errors import quote
-from cronfp.core.steps.progress import TIMED_OUT, StepResult, after_failure, any_line_matches, retry_wait
-from cronfp.core.steps.shell import SCRIPT, Invocation, invocations
+from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.steps.environment import check_variable, with_context
+from cronfp.core.steps.patterns import any_line_matches
+from cronfp.core.steps.progress import TIMED_OUT, StepResult, StepStatus, after_failure, retry_wait
+from cronfp.core.steps.shell import SCRIPT, Invocation, command, invocations, shell_of
 from cronfp.core.steps.variables import Scope, evaluate, expand
-from cronfp.core.steps.workflow import Condition, Step, Workflow
+from cronfp.core.steps.workflow import Condition, Step
 from cronfp.infra.clock import now
-from cronfp.infra.runner.context import RunContext
-from cronfp.infra.runner.processes import POLL, signal_groups, spawned, stop_groups
+from cronfp.infra.runner.processes import Process, Processes
+from cronfp.infra.runner.request import RUN_MARK, Request
 
 _LONGEST_LINE = 1024 * 1024
+_MOST_OUTPUT = 1024 * 1024
+"""Bytes in all the outputs of a run together. A process can be given about twice as many."""
+_LINES_QUOTED = 10
 
 
-@dataclass(frozen=True)
+class Halt(Exception):
+    """A step is being ended from outside. It gets `patience` seconds to clean up."""
+
+    def __init__(self, status: StepStatus, reason: str, patience: float, timed_out: bool = False) -> None:
+        self.status, self.reason, self.patience, self.timed_out = status, reason, patience, timed_out
+
+
+@dataclass
 class Setting:
-    """What the steps of a run share. `strays` are process groups that outlived their step."""
+    """What the steps of a run share."""
 
-    workflow: Workflow
-    context: RunContext
-    folder: Path
+    request: Request
+    processes: Processes
     cwd: Path
-    scope: Scope
-    deadline: float = float("inf")
-    cancellable: bool = True
-    strays: list[int] = field(default_factory=list)
+    steps_started: int = 0
+    output_bytes: int = 0
 
-    def is_cancelled(self) -> bool:
-        return self.cancellable and self.context.is_cancelled()
+    def log(self, *lines: str) -> None:
+        """Add to the run's own log."""
+        with suppress(OSError), self.open_log("run.log") as file:
+            stamp = f"{now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+            file.write("".join(f"{stamp} {printable(line)}\n" for line in lines).encode())
 
+    def open_log(self, name: str) -> IO[bytes]:
+        """Open a log to add to and to read. Its folder is made afresh, as logs may be deleted at any time."""
+        self.request.logs.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.request.logs.mkdir(mode=0o700, exist_ok=True)
+        return (self.request.logs / name).open("a+b")
 
-class _Halted(Exception):
-    """A step was ended from outside. The arguments are its status, exit code and reason."""
-
-
-def log_stem(number: int, name: str) -> str:
-    """The name, less `.out` or `.err`, of a step's log."""
-    return f"{number:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:60]}"
+    def make_folder(self, folder: Path) -> None:
+        """Make a folder and its parents. The DAG's own is never made: if it is missing, a deploy is under way."""
+        home = self.request.home
+        for each in reversed([folder, *folder.parents]):
+            if not each.is_dir():
+                if home.is_relative_to(each):
+                    raise CronError("the DAG's folder is not there", path=home)
+                each.mkdir(exist_ok=True)
 
 
 def placed(text: str, scope: Scope, base: Path) -> Path:
@@ -56,131 +78,173 @@ def placed(text: str, scope: Scope, base: Path) -> Path:
     return base / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
 
-def run_step(step: Step, number: int, setting: Setting) -> StepResult:
-    """Take a step to its end. Whatever goes wrong is in the result."""
-    started, running = now(UTC), _Step(step, number, setting)
-    try:
-        result = running.run()
-    except _Halted as halt:
-        result = StepResult(step.name, *halt.args)
-    except (OSError, ValueError) as error:
-        result = StepResult(step.name, "failed", None, str(error))
-    if result.status == "failed":
-        result = after_failure(step, result, running.lines())
-    return result._replace(attempts=running.attempts, started=started, finished=now(UTC))
+async def run_step(step: Step, scope: Scope, setting: Setting, halt: asyncio.Future[Halt]) -> StepResult:
+    """Take a step to its end, or until `halt` is set. Whatever goes wrong is in the result."""
+    started = now(UTC)
+    setting.log(f"{step.name}: started")
+    with closing(_RunningStep(step, setting, halt)) as running:
+        try:
+            result = await running.run(scope)
+        except Halt as stop:
+            code = TIMED_OUT if stop.timed_out else None
+            result = StepResult(step.name, stop.status, code, stop.reason, timed_out=stop.timed_out)
+        except (OSError, ValueError) as error:
+            result = StepResult(
+                step.name, "failed", None, error.summary if isinstance(error, CronError) else str(error)
+            )
+        result = result._replace(attempts=running.attempts, started=started, finished=now(UTC))
+        if result.status == "failed" and not halt.done():
+            result = after_failure(step, result, running.lines("out"))
+        complaints = running.last_words(_LINES_QUOTED) if result.status == "failed" else []
+    setting.log(": ".join(filter(None, (step.name, result.status, result.reason))), *(f"  | {x}" for x in complaints))
+    return result
 
 
-class _Step:
-    def __init__(self, step: Step, number: int, setting: Setting) -> None:
-        self.step, self.setting, self.attempts = step, setting, 0
-        stem = setting.folder / log_stem(number, step.name)
-        self.out, self.err, self.script = (stem.with_suffix(end) for end in (".out", ".err", ".script"))
-        self.starts = {self.out: 0, self.err: 0}  # where the latest try begins in each log
-        self.deadline = time.monotonic() + (step.timeout or float("inf"))
+class _RunningStep:
+    def __init__(self, step: Step, setting: Setting, halt: asyncio.Future[Halt]) -> None:
+        self.step, self.setting, self.halt = step, setting, halt
+        self.attempts = 0
+        self._logs: dict[str, IO[bytes]] = {}  # kept open, so that deleting them costs the run nothing
+        self._starts = {"out": 0, "err": 0}  # where the latest attempt begins in each
+        setting.steps_started += 1
+        number = setting.request.part * 10_000 + setting.steps_started
+        self._stem = f"{number:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', step.name)[:60]}"
 
-    def run(self) -> StepResult:
-        step, setting = self.step, self.setting
-        self._check()
-        own = {
-            "DAG_RUN_STEP_NAME": step.name,
-            "DAG_RUN_STEP_STDOUT_FILE": str(self.out),
-            "DAG_RUN_STEP_STDERR_FILE": str(self.err),
-        }
-        scope = setting.scope.plus(own)
-        scope = scope.plus(evaluate(step.env, scope))
-        self.cwd = placed(step.working_dir or ".", scope, setting.cwd)
-        self.scope = scope.plus({"PWD": str(self.cwd)})
-        self.cwd.mkdir(parents=True, exist_ok=True)
-        if unmet := next((condition for condition in step.preconditions if not self._holds(condition)), None):
-            reason = f"the precondition {quote(unmet.condition)} is not met"
+    def close(self) -> None:
+        for log in self._logs.values():
+            log.close()
+
+    async def run(self, scope: Scope) -> StepResult:
+        step = self.step
+        if self.halt.done():
+            raise self.halt.result()
+        self._prepare(scope)
+        if unmet := [condition for condition in step.preconditions if not await self._holds(condition)]:
+            reason = f"the precondition {quote(unmet[0].condition)} is not met"
             return StepResult(step.name, "skipped", None, reason, tolerated=step.continue_on.skipped)
-        while (code := self._attempt()) and (wait := retry_wait(step.retry, self.attempts, code)) is not None:
-            resume = time.monotonic() + wait
-            while time.monotonic() < resume:
-                self._check()
-                time.sleep(POLL)
+        while (code := await self._attempt()) and (wait := retry_wait(step.retry, self.attempts, code)) is not None:
+            self.setting.log(f"{step.name}: exit code {code}; trying again in {wait:g}s")
+            if (await asyncio.wait([self.halt], timeout=wait))[0]:
+                raise self.halt.result()
         output = self._output()
-        if code:
-            # A reason is logged, and stderr may hold a secret. So it is quoted only where no log will be kept.
-            stderr = () if setting.context.logs else self._lines(self.err)
-            last_words = deque(filter(None, map(str.strip, stderr)), maxlen=1)
-            reason = ": ".join([f"exit code {code}", *map(quote, last_words)])
-            return StepResult(step.name, "failed", code, reason, output=output)
-        return StepResult(step.name, "success", 0, output=output)
+        if not code:
+            return StepResult(step.name, "success", 0, output=output)
+        # A reason is stored and sent, and stderr may hold a secret. So it is quoted only where no log will be kept.
+        last_words = [] if self.setting.request.keeps_logs else self.last_words(1)
+        return StepResult(
+            step.name, "failed", code, ": ".join([f"exit code {code}", *map(quote, last_words)]), output=output
+        )
 
-    def _holds(self, condition: Condition) -> bool:
+    def _prepare(self, scope: Scope) -> None:
+        """Work out the step's folder, variables and shell."""
+        step, setting, request = self.step, self.setting, self.setting.request
+        for stream in self._starts:
+            self._logs[stream] = setting.open_log(f"{self._stem}.{stream}")
+        scope = with_context(
+            scope, {"context.step.name": step.name} | ({"context.step.id": step.id} if step.id else {})
+        )
+        self.cwd = placed(step.working_dir or ".", scope.over(request.host), setting.cwd)
+        scope = scope.plus({"PWD": os.path.normpath(self.cwd)})
+        files = {f"context.paths.step_std{stream}_file": str(log.name) for stream, log in self._logs.items()}
+        scope = with_context(scope, files)
+        self.scope = with_context(scope.plus(evaluate(step.env, scope)), files)
+        self.shell = shell_of(step, request.workflow, self.scope, {**request.host, **dict(request.workflow.host_env)})
+        setting.make_folder(self.cwd)
+
+    async def _holds(self, condition: Condition) -> bool:
         if condition.expected is None:
-            test = self.step._replace(commands=(condition.condition,), script=None)
-            met = self._in_turn(invocations(test, self.setting.workflow, self.scope), self.out, self.err) == 0
+            test = command(condition.condition, self.shell, self.scope)
+            met = await self._process(test, subprocess.DEVNULL, self._logs["err"], self._deadline()) == 0
         else:
-            lines = expand(condition.condition, self.scope).split("\n")
+            lines = expand(condition.condition, self.scope).removesuffix("\n").split("\n")
             met = any_line_matches(lines, [condition.expected], whole=True)
         return met != condition.negate
 
-    def _attempt(self) -> int:
-        """Run the step's commands once. Output that we must read goes to the log first, then to its file."""
-        step, self.attempts = self.step, self.attempts + 1
-        self.starts = {log: log.stat().st_size if log.exists() else 0 for log in self.starts}
-        named = ((self.out, step.stdout), (self.err, step.stderr))
-        files = {log: placed(name, self.scope, self.cwd) for log, name in named if name}
-        for file in files.values():
-            file.parent.mkdir(parents=True, exist_ok=True)
-        is_read = bool(step.output or step.continue_on.output)
-        targets = [log if is_read else files.get(log, log) for log in self.starts]
-        try:
-            return self._in_turn(invocations(step, self.setting.workflow, self.scope), *targets)
-        finally:
-            for log, file in files.items() if is_read else ():
-                with suppress(FileNotFoundError), log.open("rb") as source, file.open("ab") as copy:
-                    source.seek(self.starts[log])
-                    shutil.copyfileobj(source, copy)
+    def _deadline(self) -> float | None:
+        return self.step.timeout and time.monotonic() + self.step.timeout
 
-    def _in_turn(self, processes: Sequence[Invocation], stdout: Path, stderr: Path) -> int:
-        return next(filter(None, (self._process(each, stdout, stderr) for each in processes)), 0)
+    async def _attempt(self) -> int:
+        """Run the step's commands once. Output that we must read goes to the log first, and then to its file."""
+        step, deadline = self.step, self._deadline()
+        self.attempts += 1
+        self._starts = {stream: log.seek(0, os.SEEK_END) for stream, log in self._logs.items()}
+        with ExitStack() as stack:
+            targets = dict(self._logs)
+            for stream, name in (("out", step.stdout), ("err", step.stderr)):
+                if name is None:
+                    continue
+                path = placed(name, self.scope, self.cwd)
+                self.setting.make_folder(path.parent)
+                file = stack.enter_context(path.open("ab"))
+                if stream == "out" and (step.output or step.continue_on.output):
+                    stack.callback(self._copy_stdout, file)
+                else:
+                    targets[stream] = file
+            for invocation in invocations(step, self.shell, self.scope):
+                if code := await self._process(invocation, targets["out"], targets["err"], deadline):
+                    return code
+        return 0
 
-    def _process(self, invocation: Invocation, stdout: Path, stderr: Path) -> int:
-        self._check()
+    def _copy_stdout(self, file: IO[bytes]) -> None:
+        self._logs["out"].seek(self._starts["out"])
+        shutil.copyfileobj(self._logs["out"], file)
+
+    async def _process(
+        self, invocation: Invocation, stdout: IO[bytes] | int, stderr: IO[bytes], deadline: float | None
+    ) -> int:
+        if self.halt.done():
+            raise self.halt.result()
+        process = self._start(invocation, stdout, stderr)
+        timeout = deadline and deadline - time.monotonic()
+        ends: list[asyncio.Future[Any]] = [process.exit_code, self.halt]
+        await asyncio.wait(ends, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        if process.exit_code.done():
+            return process.exit_code.result()
+        halt = self.halt.result() if self.halt.done() else Halt("failed", "it timed out", patience=0, timed_out=True)
+        await self.setting.processes.stop(process, signal.Signals[self.step.stop_signal], halt.patience)
+        raise halt
+
+    def _start(self, invocation: Invocation, stdout: IO[bytes] | int, stderr: IO[bytes]) -> Process:
+        live = self.setting.request.live
+        script = live / f"{self._stem}.script"
         if invocation.script is not None:
-            self.script.write_text(invocation.script, encoding="utf-8")
-        argv = [str(self.script) if word == SCRIPT else word for word in invocation.argv]
-        with spawned(argv, {**self.scope.env, **invocation.env}, self.cwd, stdout, stderr, self.err) as process:
-            try:
-                while process.returncode is None:
-                    self._check()
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(POLL)
-            except _Halted:
-                patience = self.setting.workflow.clean_up_time if self.setting.is_cancelled() else 0
-                stop_groups([process.pid], signal.Signals[self.step.stop_signal], patience, process.poll)
-                raise
-        self.setting.strays.extend(signal_groups([process.pid], 0))
-        return process.returncode if process.returncode >= 0 else 128 - process.returncode
-
-    def _check(self) -> None:
-        """Raise if the step must end now."""
-        if self.setting.is_cancelled():
-            raise _Halted("cancelled", None, "the run was cancelled")
-        if time.monotonic() >= min(self.deadline, self.setting.deadline):
-            raise _Halted("failed", TIMED_OUT, "it timed out")
-        self._check_size()
-
-    def _check_size(self) -> None:
-        limit = self.setting.workflow.max_output_size
-        if self.step.output and self.out.exists() and self.out.stat().st_size - self.starts[self.out] > limit:
-            raise _Halted("failed", None, f"its output is over max_output_size ({limit:,} bytes)")
+            live.mkdir(mode=0o700, parents=True, exist_ok=True)
+            script.write_text(invocation.script, encoding="utf-8", errors="surrogateescape")
+        argv = [str(script) if word == SCRIPT else word for word in invocation.argv]
+        env = {**self.scope.env, **invocation.env, RUN_MARK: str(live)}
+        if self.step.stdin is None:
+            return self.setting.processes.start(argv, env, self.cwd, (subprocess.DEVNULL, stdout, stderr))
+        with TemporaryFile(dir=live) as stdin:
+            stdin.write(self.step.stdin.encode(errors="surrogateescape"))
+            stdin.seek(0)
+            return self.setting.processes.start(argv, env, self.cwd, (stdin, stdout, stderr))
 
     def _output(self) -> str | None:
+        """The value of the step's `output` variable. One that no later process could be given fails this step."""
         if not self.step.output:
             return None
-        self._check_size()
-        return "".join(self._lines(self.out)).strip()
+        limit, log = self.setting.request.workflow.max_output_size, self._logs["out"]
+        log.seek(self._starts["out"])
+        data = log.read(min(limit, _MOST_OUTPUT) + 1)
+        if len(data) > limit:
+            raise CronError(f"its output is over max_output_size ({limit:,} bytes)")
+        value = data.decode(errors="surrogateescape").strip(" \t\n\r\v\f")
+        check_variable(self.step.output, value)
+        if self.setting.output_bytes + len(data) > _MOST_OUTPUT:
+            raise CronError("the outputs of the run come to over 1 MB", remedy="pass large ones in files")
+        self.setting.output_bytes += len(data)
+        return value
 
-    def _lines(self, log: Path) -> Iterator[str]:
-        with suppress(FileNotFoundError), log.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-            file.seek(self.starts[log])
-            yield from iter(lambda: file.readline(_LONGEST_LINE), "")
+    def lines(self, stream: str, start: int = 0) -> Iterator[str]:
+        """What the step has printed."""
+        if log := self._logs.get(stream):
+            log.seek(start)
+            while line := log.readline(_LONGEST_LINE):
+                yield line.decode(errors="replace")
 
-    def lines(self) -> Iterator[str]:
-        """What the latest try printed."""
-        for log in self.starts:
-            yield from self._lines(log)
+    def last_words(self, most: int) -> list[str]:
+        """The last lines that the latest attempt wrote to stderr."""
+        if "err" not in self._logs:
+            return []
+        start = max(self._starts["err"], self._logs["err"].seek(0, os.SEEK_END) - 4096)
+        return list(deque(filter(None, map(str.strip, self.lines("err", start))), maxlen=most))

@@ -1,7 +1,8 @@
 """The scheduler: the shell that feeds events to `core.scheduling` and carries out its decisions.
 
-A *turn* is one go round the loop. An *action* is what is called for each fire. An *external run* belongs to another
-process.
+A *turn* is one go round the loop. A *term* is the life of one machine: it ends when the scheduler loses the lead or the
+store fails, and the next one starts from the store, just as after a restart. An *action* is what is called for each
+fire.
 
-Read `run`, `loop`, `workers` and `external_runs`; then `control`, `dask` and `signals`.
+Read `run`, `loop`, `term` and `tracker`; then `workers`, `actions` and `dask`. `control` is for the commands.
 """

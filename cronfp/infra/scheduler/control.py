@@ -2,41 +2,52 @@
 
 import threading
 from contextlib import closing
+from dataclasses import replace
 from uuid import uuid4
 
-from cronfp.core.dags.definition import DagDefinition, Due, folder_of
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.scheduling.events import Queued
 from cronfp.core.scheduling.records import Run, run_id
 from cronfp.core.times.instants import instant
 from cronfp.infra.clock import Clock
-from cronfp.infra.log import log_run
-from cronfp.infra.runner.context import RunContext
-from cronfp.infra.runner.processes import presence
+from cronfp.infra.loaders.source import FixedDags, Place
 from cronfp.infra.runner.run import run_dag
-from cronfp.infra.scheduler.run import store_key
-from cronfp.infra.scheduler.workers import perform
+from cronfp.infra.scheduler.loop import Loop
+from cronfp.infra.scheduler.term import Limits
+from cronfp.infra.scheduler.tracker import Tracker
+from cronfp.infra.scheduler.workers import Workers
+from cronfp.infra.store.definitions import introduce
+from cronfp.infra.store.open_records import write_record
 from cronfp.infra.store.session import Session
 from cronfp.infra.store.store import Store
 
 
 def start_dag(dag: DagDefinition, store: Store, clock: Clock, stop: threading.Event) -> Run:
-    """Run a DAG to its end, whatever its schedule, suspension or other runs. Setting `stop` cancels it."""
-    now = clock.now()
-    context = RunContext(run_id(uuid4().hex[:16], instant(now), "manual"), store.logs)
-    run = Run(dag.name, now, now, None, "running", None, "manual", 1, now, context.id)
-
-    def cancel_on_stop() -> None:
-        stop.wait()
-        context.cancel()
-
-    threading.Thread(target=cancel_on_stop, daemon=True).start()
-    with store.explained(), closing(Session(store, store_key(folder_of([dag])), timeout=30)) as session:
-        session.prepare()
-        (store.logs / run.id).mkdir(mode=0o700)
-        with presence(store.logs / run.id / "run.log"):  # tells a scheduler that this run's owner lives
-            session.write([run], {}, now)
-            log_run(run)
-            outcome = perform(run_dag, Due(dag, now), context)
-            run = run._replace(finished=clock.now(), status=outcome.status, reason=outcome.reason)
-            session.write([run], {run.id: outcome.steps}, now)
-    log_run(run)
-    return run
+    """Run a DAG to its end, whatever its schedule or suspension. Setting `stop` cancels it."""
+    now, place = clock.now(), Place(dag.path.parent if dag.path else None)
+    with (
+        closing(Session(store, place, {}, is_guest=True)) as session,
+        closing(Workers(run_dag, clock, None, store.folders)) as pool,
+    ):
+        with session.transaction(instant(now)) as db:
+            introduce(db, session.folder, place.folder, dag)
+            run = Run(
+                dag.name,
+                now,
+                None,
+                None,
+                "pending",
+                None,
+                "manual",
+                1,
+                now,
+                run_id(uuid4().hex[:16], instant(now), "manual"),
+                1,
+                session.folder,
+            )
+            write_record(db, Queued(run), session.owner.token)
+        tracker = Tracker(
+            FixedDags([replace(dag, schedule=None, stop_schedule=None, restart_schedule=None)]), place.folder, False
+        )
+        Loop(tracker, session, pool, clock, now.tzinfo, Limits(1, {}), grace=0).run(stop, stop)
+    return next(each for each in store.runs(dag.name) if each.id == run.id)

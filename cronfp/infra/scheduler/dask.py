@@ -1,18 +1,28 @@
 """The little that running on Dask needs beyond its `Executor`.
 
-Dask runs the tasks of a lost worker again. A marker on the cluster, set before a run starts, turns the
-second go into an `interrupted` outcome. Another carries the request to stop.
+Dask runs a task again when it loses a worker, even one that had finished. So each run gets a *permit* on the cluster,
+which the first worker to start it uses up. Any later go finds none, and does nothing.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError, Executor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from uuid import uuid4
 
-from cronfp.core.errors import CronError
+from cronfp.core.dags.definition import Due
+from cronfp.core.errors import CronError, missing_extra
 from cronfp.core.steps.progress import Outcome
-from cronfp.infra.runner.context import RunContext
+from cronfp.infra.runner.context import Folders, RunContext
+from cronfp.infra.scheduler.actions import Action, describe_error, perform
+
+_LOG_TAIL = 1024 * 1024
+_WORKER_LOST = Outcome("interrupted", "the worker that ran it was lost")
 
 
 @contextmanager
@@ -21,7 +31,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError:
-        raise CronError("--dask needs Dask", remedy='install the dask extra: pip install ".[dask]"') from None
+        raise missing_extra("--dask", "dask") from None
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
@@ -30,44 +40,100 @@ def dask_executor(address: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
-def dask_client(executor: Executor | None) -> Any:
-    """The client behind an executor, if it is Dask's."""
-    return getattr(executor, "_client", None) if type(executor).__module__.startswith("distributed") else None
-
-
-def _markers(context: RunContext, client: Any = None) -> list[Any]:
+def _flag(kind: str, key: str, client: Any = None) -> Any:
     from distributed import Event
 
-    return [Event(f"cronfp-{kind}-{context.id}", client) for kind in ("started", "cancel")]
+    return Event(f"cronfp-{kind}-{key}", client)
 
 
-def at_most_once(perform: Callable[[RunContext], Outcome], context: RunContext) -> Outcome:
-    """On a worker: perform a run, unless another worker has begun it."""
-    started, cancel = _markers(context)
-    if started.is_set():
-        return Outcome("interrupted", "the worker that ran it was lost")
-    started.set()
-    done = threading.Event()
+class Cluster:
+    """Performs runs on Dask's workers. Each call waits, so it is made from a thread of its own."""
+
+    def __init__(self, executor: Executor, client: Any) -> None:
+        self._executor, self._client = executor, client
+
+    @classmethod
+    def behind(cls, executor: Executor | None) -> Self | None:
+        """The cluster behind an executor, if it is Dask's."""
+        is_dask = executor is not None and type(executor).__module__.startswith("distributed")
+        return cls(executor, vars(executor)["_client"]) if executor and is_dask else None
+
+    def perform(self, action: Action, due: Due, context: RunContext) -> Outcome:
+        """Perform a run at most once, pass on any request to stop it, and bring its logs back."""
+        assert context.folders
+        key, woken = uuid4().hex, threading.Event()
+        permit, stop = _flag("permit", key, self._client), _flag("stop", key, self._client)
+        # A worker that can see this file shares our disk.
+        (proof := context.folders.live / context.id / key).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        proof.touch()
+        permit.set()
+        future = self._executor.submit(partial(_on_worker, action, due, replace(context), proof), key)
+        future.add_done_callback(lambda _: woken.set())
+        context.on_cancel = woken.set
+        try:
+            if not context.cancelled:
+                woken.wait()
+            if not future.done():
+                stop.set()
+                if permit.is_set():  # no worker has started it, and now none will
+                    permit.clear()
+                    if future.cancel():
+                        return Outcome("cancelled", context.cancelled)
+            outcome, logs = future.result()
+        except BaseException as error:
+            is_lost = isinstance(error, CancelledError) or type(error).__name__ in (
+                "KilledWorker",
+                "FutureCancelledError",
+            )
+            return _WORKER_LOST if is_lost else Outcome("failed", describe_error(error))
+        finally:
+            with suppress(Exception):  # a cluster that is gone holds nothing
+                permit.clear()
+                if not future.cancelled():
+                    stop.clear()
+        with suppress(OSError):
+            _save_logs(logs, context.folders.logs / context.id)
+        return outcome
+
+
+def _save_logs(logs: Mapping[str, bytes], folder: Path) -> None:
+    for name, tail in logs.items():
+        folder.parent.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / Path(name).name).write_bytes(tail)
+
+
+def _on_worker(
+    action: Action, due: Due, context: RunContext, proof: Path, key: str
+) -> tuple[Outcome, dict[str, bytes]]:
+    """Returns the outcome and, unless they are on the scheduler's own disk, the end of each log."""
+    permit, stop, done = _flag("permit", key), _flag("stop", key), threading.Event()
+    if not permit.is_set():
+        return _WORKER_LOST, {}
+    permit.clear()
 
     def listen() -> None:
-        while not (done.wait(0.5) or context.cancelled):
-            context.cancelled = cancel.is_set()
+        with suppress(Exception):  # the cluster has gone, and the run goes on under its own timeout
+            while not stop.is_set():
+                if done.wait(0.5):
+                    return
+            context.cancel("the run was cancelled")
 
-    threading.Thread(target=listen, daemon=True).start()
-    try:
-        return perform(context)
-    finally:
-        done.set()
+    with ExitStack() as stack:
+        stack.callback(done.set)
+        is_remote = not proof.exists()
+        if is_remote:
+            scratch = stack.enter_context(TemporaryDirectory(prefix="cronfp-", ignore_cleanup_errors=True))
+            context.folders = Folders.beside(Path(scratch, "run"))
+        threading.Thread(target=listen, daemon=True).start()
+        outcome = perform(action, due, context)
+        return outcome, _tails(context.folders.logs / context.id) if is_remote and context.folders else {}
 
 
-def cancel_remotely(client: Any, context: RunContext) -> None:
-    """Ask whichever worker has a run to stop it."""
-    with suppress(Exception):  # a cluster that is gone has stopped it
-        _markers(context, client)[1].set()
-
-
-def forget(client: Any, context: RunContext) -> None:
-    """Free the markers of a run that has ended."""
-    with suppress(Exception):
-        for marker in _markers(context, client):
-            marker.clear()
+def _tails(folder: Path) -> dict[str, bytes]:
+    tails = {}
+    for log in filter(Path.is_file, folder.glob("*")):
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _LOG_TAIL))
+            tails[log.name] = file.read()
+    return tails

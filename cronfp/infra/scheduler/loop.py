@@ -1,76 +1,82 @@
-"""The shell round the machine: gather the events, advance, write the records, act, wait."""
+"""The scheduler's loop: take a turn, carry out what was decided, and wait. Nothing runs until the store has it."""
 
 import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
+from typing import Literal, assert_never
 
-from cronfp.core.dags.definition import DagDefinition, Due
-from cronfp.core.scheduling.agenda import Agenda
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError
+from cronfp.core.scheduling.clock_steps import ClockStep
 from cronfp.core.scheduling.events import (
     Cancel,
-    ClockCorrected,
     Closing,
     Decision,
     Event,
     Finished,
     Launch,
-    Loaded,
+    Queued,
+    Released,
+    Removed,
+    Running,
+    SaveDefinition,
     ScheduleFailed,
 )
-from cronfp.core.scheduling.machine import Machine
-from cronfp.core.scheduling.records import History, Run
-from cronfp.core.steps.progress import Outcome, StepResult
+from cronfp.core.scheduling.records import Run
 from cronfp.core.times.durations import SECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 from cronfp.infra.clock import Clock, is_real
-from cronfp.infra.loaders.dagu import DagFolder
-from cronfp.infra.loaders.watch import Watcher
-from cronfp.infra.log import log_correction, log_loaded, log_retirement, log_run, say
-from cronfp.infra.runner.run import not_runnable, run_dag
-from cronfp.infra.scheduler.external_runs import ExternalRuns
-from cronfp.infra.scheduler.workers import Job, Workers
+from cronfp.infra.log import log_clock_step, log_retirement, log_run, say
+from cronfp.infra.scheduler.term import Limits, Term
+from cronfp.infra.scheduler.tracker import Tracker
+from cronfp.infra.scheduler.workers import Ended, Workers
 from cronfp.infra.store.session import Session
 
-_PRUNE_EVERY = timedelta(hours=1)
+OnStop = Literal["wait", "leave"]
+
 _LONGEST_CLEAN_UP = 120
+_STAND_BY_POLL = SECOND / 4
 
 
+class Listener:
+    """Hears what a scheduler does. Its methods are called on the scheduling thread, so they must not wait."""
+
+    def on_record(self, run: Run, dag: DagDefinition | None) -> None:
+        """A record has ended, and is stored."""
+
+    def on_turn(self, problems: Mapping[str, str], store_error: str | None) -> None:
+        """A turn is over. `problems` are those of the files. A scheduler that only stands by says nothing."""
+
+
+@dataclass
 class Loop:
-    """One scheduler's life. Decisions wait in `outbox` until the store has them, so nothing runs unrecorded."""
+    """One scheduler's life."""
 
-    def __init__(
-        self,
-        source: DagFolder | list[DagDefinition],
-        folder: str,
-        clock: Clock,
-        tz: tzinfo | None,
-        session: Session | None,
-        pool: Workers,
-        workers: int,
-        until: datetime | None,
-        grace: float,
-    ) -> None:
-        self.clock, self.tz, self.session, self.pool, self.grace = clock, tz, session, pool, grace
-        self.end = Instant.max if until is None else instant(until)
-        is_fake = not is_real(clock)
-        self.watcher = Watcher(source, eager=is_fake) if isinstance(source, DagFolder) else None
-        self.poll = (30 if is_fake else 1) * SECOND
-        self.external = ExternalRuns(session) if session else None
-        self.machine = Machine(Agenda(self.now(), self.now(), until), workers, folder)
-        self.dags: dict[str, DagDefinition] = {}
-        self.unloaded = source if isinstance(source, list) else None
-        self.events: list[Event] = []
-        self.outbox: list[Decision] = []
-        self.steps: dict[str, tuple[StepResult, ...]] = {}
-        self.started = self.standing_by = self.ending = False
-        self.is_first_load = True
-        self.pruned = Instant.min
-        self.retry = timedelta(0)
+    tracker: Tracker
+    session: Session | None
+    workers: Workers
+    clock: Clock
+    tz: tzinfo | None
+    limits: Limits
+    grace: float = 30
+    on_stop: OnStop = "wait"
+    listener: Listener = field(default_factory=Listener)
 
-    def now(self) -> datetime:
+    def __post_init__(self) -> None:
+        self._term: Term | None = None
+        self._reached: Instant | None = None  # how far the fires were accounted for at the last turn that was stored
+        self._ended: list[Ended] = []  # runs whose ends the store doesn't have yet
+        self._released: list[Event] = []
+        self._leads: bool | None = None
+        self._is_ending = self._is_closing = False
+        self._retry = timedelta(0)
+
+    def _now(self) -> datetime:
         return to_datetime(self.clock.now(), self.tz)
 
     def run(self, stop: threading.Event, hurry: threading.Event) -> None:
@@ -78,16 +84,30 @@ class Loop:
         try:
             self._serve(stop)
         except BaseException:
-            if self.pool.jobs and not self.pool.inline:  # such as Ctrl-C in a notebook: leave no process behind
+            if self.workers.jobs and not self.workers.inline:  # such as Ctrl-C in a notebook: leave no process behind
                 self._cancel_all()
             raise
-        self._wind_down(stop, hurry)
+        if self.on_stop == "leave" and stop.is_set():
+            self._turn_while(self.workers.are_starting, _LONGEST_CLEAN_UP)
+            say(logging.INFO, f"leaving {len(self.workers.jobs)} running, for the next scheduler to record")
+        else:
+            if self.workers.jobs and not self.workers.has_news() and self.grace:
+                say(logging.INFO, f"stopping: waiting up to {self.grace:g}s for {len(self.workers.jobs)} running")
+            self._turn_while(lambda: not hurry.is_set(), self.grace, closing=stop.is_set)
+            self._cancel_all()
+        if not self._is_guest:
+            say(logging.INFO, "scheduler stopped")
+
+    @property
+    def _is_guest(self) -> bool:
+        return self.session is not None and self.session.is_guest
 
     def _serve(self, stop: threading.Event) -> None:
-        wake = stop if self.pool.inline else self.pool.wake
+        wake = stop if self.workers.inline else self.workers.wake
+        end = Instant.max if self.limits.until is None else instant(self.limits.until)
 
         def relay() -> None:  # a clock waits on one event, and both a stop and a run's end must wake it
-            while not (self.ending or stop.wait(1)):
+            while not (self._is_ending or stop.wait(1)):
                 pass
             wake.set()
 
@@ -95,163 +115,174 @@ class Loop:
             threading.Thread(target=relay, name="cronfp-stop", daemon=True).start()
         try:
             while True:
-                self.pool.wake.clear()
+                self.workers.wake.clear()
                 if stop.is_set():
                     return
-                now = self.now()
+                self.tracker.refresh()
+                now = self._now()
                 wake_at = self._turn(now)
-                if instant(now) >= self.end or (wake_at is None and not self.pool.jobs):
+                if instant(now) >= end or wake_at is None:
                     return
-                if not self.pool.has_news():
-                    wake_at = instant(now) + _PRUNE_EVERY if wake_at is None else wake_at
-                    self.clock.sleep_until(time_at(min(wake_at, self.end), self.tz), wake)
+                if not (self.workers.has_news() or self._released):
+                    self.clock.sleep_until(time_at(min(wake_at, end), self.tz), wake)
         finally:
-            self.ending = True
-
-    def _wind_down(self, stop: threading.Event, hurry: threading.Event) -> None:
-        """Give the runs the grace period, cancel those left, and wait for their processes to be gone."""
-        if self.pool.jobs and not self.pool.has_news():
-            say(logging.INFO, f"stopping: waiting up to {self.grace:g}s for {len(self.pool.jobs)} running")
-        self._wait(self.grace, stop.is_set, hurry.is_set)
-        self._cancel_all()
-        say(logging.INFO, "scheduler stopped")
+            self._is_ending = True
 
     def _cancel_all(self) -> None:
-        for job in self.pool.jobs.values():
-            self.pool.cancel(job, "the scheduler was stopped", give_up=Instant.min)
-        self._wait(_LONGEST_CLEAN_UP)
-        self.pool.abandon_overdue(Instant.max, all_kinds=True)
-        self._wait(0)
+        for job in self.workers.jobs.values():
+            self.workers.cancel(job, Cancel(job.run.id, job.run.dag, "the scheduler was stopped"), give_up=Instant.min)
+        self._turn_while(lambda: True, _LONGEST_CLEAN_UP)
+        self.workers.abandon_overdue(Instant.max, all_kinds=True)
+        self._turn_while(lambda: False, 0)
 
-    def _wait(
-        self, seconds: float, closing: Callable[[], bool] = lambda: True, hurry: Callable[[], bool] = lambda: False
+    def _turn_while(
+        self, go_on: Callable[[], bool], seconds: float, closing: Callable[[], bool] = lambda: True
     ) -> None:
-        """Keep turning while there is work, for so much real time: that is what processes live in."""
+        """Keep turning while there are runs, for so much real time: that is what processes live in."""
         deadline = time.monotonic() + seconds
-        while self.pool.jobs or self.outbox:
-            self.pool.wake.clear()
-            self.events += [Closing()] if closing() else []
-            self._turn(self.now())
-            if hurry() or time.monotonic() >= deadline or not self.pool.jobs:
+        while self.workers.jobs or self._ended:
+            self.workers.wake.clear()
+            self._is_closing = self._is_closing or closing()
+            self._turn(self._now())
+            if not (go_on() and self.workers.jobs) or time.monotonic() >= deadline:
                 return
-            if not self.pool.has_news():
-                self.pool.wake.wait(0.05)
+            if not self.workers.has_news():
+                self.workers.wake.wait(0.2)
 
     def _turn(self, now: datetime) -> Instant | None:
-        """Do all that can be done now. Returns when to turn again, or None if only a run's end can matter."""
+        """Do all that can be done now. Returns when to turn again, or None if nothing can ever happen."""
         at = instant(now)
-        self.pool.abandon_overdue(at)
-        for job, outcome, finished in self.pool.ended():
-            self._note_end(job, outcome, finished)
+        self.workers.abandon_overdue(at)
+        self._ended += self.workers.ended()
         try:
-            if not (self.started or self._take_over()):
-                return at + SECOND / 2
-            if self.outbox:  # left over from when the store last failed
-                self._act(at)
-                now = self.now()
-            self._gather(now)
-            events, self.events = self.events, []
-            self.outbox = self.machine.advance(now, events)
-            wake_at = self.machine.wake_at
-            self._act(at)
-            if self.session and not self.pruned <= at < self.pruned + _PRUNE_EVERY and not self.ending:
-                self.pruned, wake_at = (self.pruned, at) if self.session.prune(now) else (at, wake_at)
-        except (sqlite3.Error, OSError) as error:
-            if not self.retry:
-                say(logging.ERROR, f"cannot write to the store, so nothing is launched until it can be: {error}")
-            self.retry = min(2 * self.retry or SECOND / 4, 2 * self.poll)
-            return at + self.retry
-        if self.retry:
-            say(logging.WARNING, "the store can be written again")
-            self.retry = timedelta(0)
-        if self.watcher or self.pool.stopping or (self.external and self.external.watched):
-            return at + self.poll if wake_at is None else min(wake_at, at + self.poll)
-        return wake_at
-
-    def _note_end(self, job: Job, outcome: Outcome, finished: datetime) -> None:
-        started, finished = to_datetime(job.started, self.tz), to_datetime(finished, self.tz)
-        self.events.append(Finished(job.run.id, finished, outcome.status, outcome.reason, started))
-        if outcome.steps:
-            self.steps[job.run.id] = outcome.steps
-        if outcome.status == "interrupted" and self.external:
-            self.external.watch([job.run])
-
-    def _take_over(self) -> bool:
-        """Become the folder's scheduler, if nobody else is."""
-        if self.session and self.external:
-            if not self.session.try_lock():
-                if not self.standing_by:
-                    say(logging.INFO, "another scheduler has this folder and store: standing by")
-                self.standing_by = True
-                return False
-            self.session.prepare()
-            self._look(instant(self.now()))
-            for run in self.session.take_over(dag.name for dag in self.unloaded or ()):
-                log_run(run)
-            self.external.watch(self.session.interrupted())
-        self.started = True
-        return True
-
-    def _look(self, at: Instant) -> None:
-        if self.watcher and not self.ending and (dags := self.watcher.changes(at)) is not None:
-            self.unloaded = dags
-
-    def _gather(self, now: datetime) -> None:
-        """Add to the events what has happened outside: to the clock, the files, and other processes' runs."""
-        if not any(type(event) in (Loaded, ClockCorrected) for event in self.events):  # one at a time
-            if self.machine.agenda.is_corrected(now):
-                self.events.append(ClockCorrected(self._histories([*self.dags.values()], now)))
-                log_correction(now)
-            else:
-                self._look(instant(now))
-                self._load(max(now, self.machine.agenda.cursor, key=instant))
-        if self.external:
-            self.events += self.external.news(self.dags)
-
-    def _load(self, now: datetime) -> None:
-        if self.unloaded is None:
-            return
-        current = {dag.name: dag for dag in self.unloaded}
-        changed = [dag for name, dag in current.items() if dag != self.dags.get(name)]
-        removed = [name for name in self.dags if name not in current]
-        histories = self._histories([dag for dag in changed if dag.name not in self.dags], now)
-        self.events.append(Loaded(changed, histories, removed, starting=bool(self.session) and self.is_first_load))
-        log_loaded(changed, removed, self.is_first_load)
-        for dag in changed:
-            if dag.unsupported and self.pool.action is run_dag:
-                say(logging.WARNING, f"{dag.name}: {not_runnable(dag)}")
-        self.dags, self.unloaded, self.is_first_load = current, None, False
-
-    def _histories(self, dags: list[DagDefinition], now: datetime) -> dict[str, History]:
-        return self.session.histories(dags, now) if self.session and dags else {}
-
-    def _act(self, at: Instant) -> None:
-        """Write the outbox, and only then carry it out."""
-        through = self.machine.agenda.cursor
-        refused = self.session.write(self.outbox, self.steps, through) if self.session and self.outbox else set()
-        decisions, self.outbox = self.outbox, []
+            with self.session.transaction(at) if self.session else nullcontext():
+                term, self._term = self._current_term(now), None  # it only goes on if what it decides is stored
+                decisions = term.advance(now, self._ends())
+                refused = self._write(term, decisions)
+                has_more = not self._is_ending and term.prune(now)
+        except (sqlite3.Error, OSError, CronError) as error:
+            if not self.session:
+                raise
+            return at + self._note_failure(error)
+        self._term = term
+        self._note_success(term)
         for decision in decisions:
-            if type(decision) is Run:
+            self._carry_out(decision, refused, now)
+        return at if has_more else self._next_turn(term, at)
+
+    def _current_term(self, now: datetime) -> Term:
+        session, term = self.session, self._term
+        if self._is_closing and session:
+            session.resign()
+        leads = not self._is_closing and (session is None or session.lead(now))
+        if term and not (session and session.is_reopened) and (leads == term.leads or self._is_closing):
+            term.events += [Closing()] if self._is_closing else []
+            return term
+        self._term = None
+        term = Term(now, leads, self.tracker, session, self.limits, self._reached)
+        jobs = [*self.workers.jobs.values(), *(each.job for each in self._ended)]
+        term.events += [Running(job.run, job.due.dag, job.context.params, external=False) for job in jobs]
+        return term
+
+    def _ends(self) -> list[Event]:
+        released, self._released = self._released, []
+        return released + [
+            Finished(
+                job.run.id, to_datetime(at, self.tz), outcome.status, outcome.reason, to_datetime(job.started, self.tz)
+            )
+            for job, outcome, at in self._ended
+        ]
+
+    def _write(self, term: Term, decisions: Sequence[Decision]) -> Container[str]:
+        if not (self.session and decisions):
+            return ()
+        steps = {job.run.id: outcome.steps for job, outcome, _ in self._ended if outcome.steps}
+        following = self.tracker.present if term.leads and not term.machine.closing else ()
+        return self.session.write(decisions, steps, following, instant(term.machine.agenda.cursor))
+
+    def _note_failure(self, error: Exception) -> timedelta:
+        """Returns how long to wait before trying again."""
+        if not self._retry:
+            say(logging.ERROR, f"cannot write to the store, so nothing is launched until it can be: {error}")
+        if self._leads is not False:
+            self.listener.on_turn(self.tracker.problems, str(error))
+        self._retry = min(2 * self._retry or SECOND / 4, self._poll())
+        return self._retry
+
+    def _note_success(self, term: Term) -> None:
+        for each in self._ended:
+            self.workers.clean_up(each.job)
+        self._ended.clear()
+        if self._retry:
+            say(logging.WARNING, "the store can be written again")
+            self._retry = timedelta(0)
+        if self._is_closing or self._is_guest:
+            return
+        if term.leads:
+            self._reached = instant(term.machine.agenda.cursor)
+            self.listener.on_turn(self.tracker.problems, None)
+        if term.leads and not self._leads:
+            self._announce()
+        elif not term.leads and self._leads is not False:
+            say(logging.INFO, "another scheduler has this folder and store: standing by")
+        self._leads = term.leads
+
+    def _announce(self) -> None:
+        dags = self.tracker.present.values()
+        timed = sum(dag.schedule is not None and not dag.suspended for dag in dags)
+        level = logging.INFO if timed else logging.WARNING
+        say(level, f"scheduler started; DAGs loaded: {len(dags)}, with a schedule in force: {timed}")
+
+    def _carry_out(self, decision: Decision, refused: Container[str], now: datetime) -> None:
+        match decision:
+            case Launch() | Queued() if decision.run.id in refused:
+                self._released.append(Released(decision.run.id))
+            case Launch():
+                log_run(decision.run)
+                self.workers.launch(decision)
+            case Queued():
+                log_run(decision.run)
+            case Run():
                 if decision.id not in refused:
                     log_run(decision)
-                self.steps.pop(decision.id, None)
-            elif type(decision) is Launch:
-                self._launch(decision, decision.run.id in refused)
-            elif type(decision) is Cancel:
-                if job := self.pool.jobs.get(decision.name):
-                    self.pool.cancel(job, decision.reason, give_up=at + min(self.grace, 1e9) * SECOND)
-                if self.external:
-                    self.external.cancel(decision.name)
-                say(logging.INFO, f"{decision.name}: cancelling, as {decision.reason}")
-            elif type(decision) is ScheduleFailed:
+                    self.listener.on_record(decision, self.tracker.known.get(decision.dag))
+            case Cancel():
+                if job := self.workers.jobs.get(decision.id):
+                    self.workers.cancel(job, decision, give_up=instant(now) + min(self.grace, 1e9) * SECOND)
+            case SaveDefinition():
+                if reason := self.workers.why_not(decision.dag):
+                    say(logging.WARNING, f"{decision.dag.name}: {reason}")
+            case Removed():
+                say(logging.INFO, f"{decision.name}: removed")
+            case ScheduleFailed():
                 log_retirement(decision.name, decision.error)
+            case ClockStep():
+                log_clock_step(decision, now)
+            case _:
+                assert_never(decision)
 
-    def _launch(self, launch: Launch, is_refused: bool) -> None:
-        instead = None
-        if is_refused:
-            instead = Outcome("skipped", "it was claimed already")
-        else:
-            log_run(launch.run)
-            if Closing() in self.events:  # the store came back too late
-                instead = Outcome("cancelled", "the scheduler was stopped")
-        self.pool.launch(launch.run, Due(launch.dag, launch.run.scheduled), instead)
+    def _poll(self) -> timedelta:
+        """How often to look for what no event tells of. Under a fake clock, each look costs real time."""
+        if is_real(self.clock):
+            return SECOND / 4 if self._is_guest else SECOND
+        is_watching = self.tracker.source.may_change or self.workers.stopping or self._is_waiting_for_others()
+        return 30 * SECOND if is_watching else 3600 * SECOND
+
+    def _is_waiting_for_others(self) -> bool:
+        if self.session is None:
+            return False
+        records = self.session.records
+        if self._is_guest:
+            return bool(records.own)
+        return any(records.own or run.dag in self.tracker.known for run, _ in records.external.values())
+
+    def _next_turn(self, term: Term, at: Instant) -> Instant | None:
+        if not term.leads:
+            return at + _STAND_BY_POLL
+        wake_at = term.machine.wake_at
+        is_expecting = self.workers.jobs or self._released or self.tracker.source.may_change
+        if wake_at is None and not (is_expecting or self._is_waiting_for_others()):
+            return None
+        if wake_at is not None and not (self.session or self.tracker.source.may_change or self.workers.stopping):
+            return wake_at
+        return at + self._poll() if wake_at is None else min(wake_at, at + self._poll())

@@ -1,23 +1,34 @@
 """`run_scheduler`: checking what it is given, and putting the parts together."""
 
+import logging
 import os
 import threading
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from datetime import UTC
+from typing import get_args
 
 from cronfp.core.cron.dialects import DialectName
-from cronfp.core.dags.definition import Dags, definitions, folder_of
-from cronfp.core.errors import CronError, quote
-from cronfp.core.scheduling.policy import check_workers
+from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
+from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.scheduling.policy import check_limits
+from cronfp.core.steps.exec_template import split_template
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.infra.clock import Clock, SystemClock, clock_time, now
+from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real, now
 from cronfp.infra.loaders.dagu import DagFolder
-from cronfp.infra.loaders.files import StrPath
-from cronfp.infra.runner.run import run_dag
-from cronfp.infra.scheduler.loop import Loop
-from cronfp.infra.scheduler.workers import Action, Workers
+from cronfp.infra.loaders.files import StrPath, absolute, reported
+from cronfp.infra.loaders.source import FixedDags, Place
+from cronfp.infra.loaders.watch import Watcher
+from cronfp.infra.log import say
+from cronfp.infra.runner.run import is_only_steps, run_dag
+from cronfp.infra.scheduler.actions import Action
+from cronfp.infra.scheduler.loop import Loop, OnStop
+from cronfp.infra.scheduler.options import Options
+from cronfp.infra.scheduler.term import Limits
+from cronfp.infra.scheduler.tracker import Tracker
+from cronfp.infra.scheduler.workers import Workers
 from cronfp.infra.store.session import Session
 from cronfp.infra.store.store import Store
 
@@ -36,12 +47,17 @@ def run_scheduler(
     hurry: threading.Event | None = None,
     tz: Zone | None = None,
     dialect: DialectName = "dagu",
+    name: str | None = None,
+    queues: Mapping[str, int] | None = None,
+    on_stop: OnStop = "wait",
+    fallback: str | None = None,
 ) -> None:
     """Launch each DAG when it is due, and account for every fire.
 
     Args:
         dags: DAG definitions, a mapping of name to schedule, or a path, which is reloaded as it changes.
-        action: Called with each `Due`, on a thread (inline under a `FakeClock`). Raising means `failed`.
+        action: Called with each `Due`, on a thread (inline under a `FakeClock`). It may be `async`.
+            Raising means `failed`.
         clock: Where time comes from. By default, the machine.
         stop: An event that ends the scheduler: it launches nothing more, and queued runs stay `pending`.
         until: Take no fire from this time on. Queued runs may still start during the grace period.
@@ -52,6 +68,10 @@ def run_scheduler(
         hurry: An event that cuts the grace period short.
         tz: The zone of schedules that name none.
         dialect: How to read the cron expressions of a path.
+        name: What the records are filed under, for a folder that moves and for DAGs that come from no folder.
+        queues: How many runs each named queue lets go at once. One that is not listed lets one go.
+        on_stop: With `leave`, a stop neither waits for runs of shell steps nor cancels them.
+        fallback: The command for a DAG that can't run here. By default Dagu, if it is on `PATH`; `""` for none.
 
     >>> from cronfp import FakeClock
     >>> clock = FakeClock("2027-01-01T08:00Z")
@@ -59,32 +79,83 @@ def run_scheduler(
     2027-01-01 09:00:00+00:00
     2027-01-02 09:00:00+00:00
     """
-    check_workers(workers)
+    check_limits(workers, queues)
     if not grace >= 0:
         raise CronError(f"{quote(grace)} is not a grace period", field="grace", remedy="give seconds, from 0 up")
-    source = DagFolder(dags, tz, dialect) if isinstance(dags, str | os.PathLike) else definitions(dags)
-    if isinstance(source, DagFolder):
-        _refuse_beside_dagu(source)
-    clock = clock or SystemClock(source.tz if isinstance(source, DagFolder) else tz)
-    folder = store_key(str(source.folder) if isinstance(source, DagFolder) else folder_of(source))
+    _check_on_stop(on_stop, can_leave=is_only_steps(action) and store is not None and executor is None)
+    template = None if fallback is None else split_template(fallback, "--fallback") if fallback.strip() else ()
+    files = DagFolder(dags, tz, dialect) if isinstance(dags, str | os.PathLike) else None
+    listed = [] if isinstance(dags, str | os.PathLike) else definitions(dags)
+    if files:
+        _check_files(files, runs_steps=action is run_dag)
+    clock = clock or SystemClock(files.tz if files else tz)
+    place = place_of_files(files, name) if files else _place_of(listed, name)
+    if store and store.is_default:
+        _check_real_store(clock, place)
     zone = zone_of(tz) or clock_time(clock).tzinfo
-    end = None if until is None else to_datetime(until, zone)
+    dagus_queues = files.home.queues if files and files.home else None
+    limits = Limits(
+        workers, {**(dagus_queues or {}), **(queues or {})}, None if until is None else to_datetime(until, zone)
+    )
     with ExitStack() as stack:
+        pool = stack.enter_context(
+            closing(Workers(action, clock, executor, store.folders if store else None, template))
+        )
+        source = Watcher(files, not is_real(clock), pool.wake) if files else FixedDags(listed)
+        stack.callback(source.close)
         session = None
         if store:
-            with store.explained():
-                session = stack.enter_context(closing(Session(store, folder)))
-        pool = stack.enter_context(closing(Workers(action, clock, executor, store.logs if store else None)))
-        loop = Loop(source, folder, clock, zone, session, pool, workers, end, grace)
+            options = Options.of(files, place, action, template, limits)._asdict()
+            heirs = [dag.name for dag in listed] if store.is_default else []
+            session = stack.enter_context(closing(Session(store, place, options, heirs)))
+        tracker = Tracker(source, place.folder, runs_steps=action is run_dag)
+        loop = Loop(tracker, session, pool, clock, zone, limits, grace, on_stop)
         loop.run(stop or threading.Event(), hurry or threading.Event())
 
 
-def store_key(folder: str) -> str:
-    """What a folder's records are filed under. All the paths to one folder give one key."""
-    return folder and os.path.realpath(folder)
+def place_of_files(files: DagFolder, name: str | None = None) -> Place:
+    """Whose records a folder's, or a file's, are."""
+    return Place(files.folder, _checked(name), None if files.is_folder else frozenset([printable(files.path.name)]))
 
 
-def _refuse_beside_dagu(source: DagFolder) -> None:
-    if source.home and source.home.scheduler_is_running(now(UTC)):
+def _place_of(dags: Sequence[DagDefinition], name: str | None) -> Place:
+    if not (folder := folder_of(dags)):
+        return Place(None, _checked(name))
+    return Place(absolute(folder), _checked(name), frozenset(printable(dag.path.name) for dag in dags if dag.path))
+
+
+def _checked(name: str | None) -> str | None:
+    if name is not None and not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise CronError(f"{quote(name)} is not a name", field="name", remedy="pass one short line of text")
+    return name
+
+
+def _check_on_stop(on_stop: OnStop, can_leave: bool) -> None:
+    if on_stop not in get_args(OnStop):
+        raise CronError(f"cannot {quote(on_stop)} at a stop", field="on_stop", remedy="write wait or leave")
+    if on_stop == "leave" and not can_leave:
+        problem = "only shell steps on this machine can be left running, and only with a store"
+        raise CronError(problem, field="on_stop", remedy="write wait")
+
+
+def _check_files(files: DagFolder, runs_steps: bool) -> None:
+    if files.home and files.home.scheduler_is_running(now(UTC)):
         remedy = "to switch, stop `dagu scheduler` (or replace `dagu start-all` by `dagu server`) and wait 30 seconds"
         raise CronError("Dagu's scheduler is running on this folder, and both would launch every DAG", remedy=remedy)
+    files.refresh()
+    dags, errors, _ = files.contents()
+    if not (dags or errors):
+        say(logging.ERROR, f"{files.emptiness}; waiting for some")
+    if not files.is_folder:
+        reported(dags, list(errors), on_error=None)
+        if runs_steps and dags and dags[0].invalid:
+            raise CronError(dags[0].invalid, path=files.path)
+
+
+def _check_real_store(clock: Clock, place: Place) -> None:
+    if not is_real(clock):
+        problem = "this is your real state file, and a fake clock would write an invented history into it"
+        raise CronError(problem, field="store", remedy='for a test, pass Store(":memory:")')
+    if place.folder is None and place.name is None:
+        problem = "these DAGs come from no folder, so your real state file can't tell them from another program's"
+        raise CronError(problem, field="name", remedy='pass name=, such as name="billing"')

@@ -1,7 +1,9 @@
 """The state file, which holds every record.
 
-Writing a fire's record *claims* it, and a fire can be claimed only once. A *session* is one scheduler's use of the
-file.
+Writing a fire's record *claims* it, and a fire can be claimed only once. A *session* is one process's use of the file.
+It *owns* the runs that it launches. Of a folder's sessions, the one that *leads* takes the fires; a *guest* only runs
+what a command has asked for.
 
-Read `schema`, `store` and `session`.
+Read `schema`, `migrations`, `store` and `owners`; then `session`, which draws on `connection`, `folders`,
+`definitions`, `open_records`, `missed` and `retention`.
 """

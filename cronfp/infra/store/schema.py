@@ -4,48 +4,64 @@ Times are whole microseconds since 1970, beside the name of the zone to show the
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
 
-from cronfp.core.errors import printable
+from cronfp.core.errors import CronError, printable
 from cronfp.core.scheduling.records import Run
 from cronfp.core.steps.progress import StepResult
 from cronfp.core.times.durations import MICROSECOND, SECOND
 from cronfp.core.times.instants import instant, time_at
-from cronfp.core.times.zones import zone_of
+from cronfp.core.times.zones import zone_name, zone_of
 
-FORMAT_VERSION = 1
-
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"crfp")
 
-SCHEMA = (
-    """CREATE TABLE runs (
+TABLES = {
+    # `owner` is the session that launched a run or, for a guest, will. `stop` is why somebody wants it ended. A missed
+    # stretch keeps the schedule that it counts. While it lies ahead of the clock, its status is `withdrawn`.
+    "records": """
         id TEXT PRIMARY KEY, folder TEXT NOT NULL, dag TEXT NOT NULL, scheduled INTEGER NOT NULL,
         started INTEGER, finished INTEGER, status TEXT NOT NULL, reason TEXT, trigger TEXT NOT NULL,
-        count INTEGER NOT NULL, last INTEGER NOT NULL, zone TEXT NOT NULL, clock_zone TEXT,
-        missed_schedule TEXT)""",
-    "CREATE INDEX runs_by_dag ON runs (dag, folder, scheduled)",
-    "CREATE INDEX manual_runs ON runs (folder) WHERE trigger = 'manual'",
-    """CREATE TABLE steps (
+        count INTEGER NOT NULL, last INTEGER NOT NULL, zone TEXT NOT NULL, clock_zone TEXT, missed_schedule TEXT,
+        attempt INTEGER NOT NULL DEFAULT 1, owner TEXT, not_before INTEGER, params TEXT, stop TEXT""",
+    "steps": """
         run TEXT NOT NULL, position INTEGER NOT NULL, name TEXT NOT NULL, status TEXT NOT NULL,
         exit_code INTEGER, reason TEXT, attempts INTEGER NOT NULL, started INTEGER, finished INTEGER,
-        PRIMARY KEY (run, position))""",
-    # The schedule in force for each DAG, and how far its fires are accounted for.
-    """CREATE TABLE dags (
-        folder TEXT NOT NULL, name TEXT NOT NULL, schedule TEXT NOT NULL, through INTEGER NOT NULL,
-        retention_days INTEGER NOT NULL, PRIMARY KEY (folder, name))""",
+        PRIMARY KEY (run, position)""",
+    # The definition in force for each DAG, and how far its fires are accounted for. `settings` and `marks` are JSON.
+    # `boot` is the last boot for which an @reboot job ran.
+    "dags": """
+        folder TEXT NOT NULL, name TEXT NOT NULL, schedule TEXT, through INTEGER NOT NULL,
+        retention_days INTEGER NOT NULL, file TEXT, settings TEXT NOT NULL DEFAULT '{}',
+        removed INTEGER NOT NULL DEFAULT 0, marks TEXT NOT NULL DEFAULT '[]', paused INTEGER, resumed INTEGER,
+        boot TEXT, PRIMARY KEY (folder, name)""",
     # What is left of pruned records: stretches in which every fire was claimed. An open one may grow.
-    """CREATE TABLE spent (
+    "spent": """
         folder TEXT NOT NULL, dag TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
-        open INTEGER NOT NULL, PRIMARY KEY (folder, dag, first))""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+        open INTEGER NOT NULL, PRIMARY KEY (folder, dag, first)""",
+    # `options` is JSON: how the folder was last scheduled, so that a command can run its DAGs the same way.
+    "folders": "id TEXT PRIMARY KEY, name TEXT UNIQUE, options TEXT NOT NULL DEFAULT '{}'",
+    "paths": "path TEXT PRIMARY KEY, folder TEXT NOT NULL",
+    # The sessions that lead. `files` is a JSON list, or NULL for the whole folder.
+    "leaders": "owner TEXT PRIMARY KEY, folder TEXT NOT NULL, files TEXT, pid INTEGER NOT NULL, since INTEGER NOT NULL",
+    "problems": "folder TEXT NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL, PRIMARY KEY (folder, file)",
+    # The days since 1970 on which a folder's scheduler ran.
+    "days": "folder TEXT NOT NULL, day INTEGER NOT NULL, PRIMARY KEY (folder, day)",
+}
+INDEXES = (
+    "CREATE INDEX IF NOT EXISTS runs_by_dag ON records (dag, folder, scheduled)",
+    "CREATE INDEX runs_by_time ON records (scheduled)",
+    "CREATE INDEX unusual_runs ON records (status, scheduled) WHERE status != 'success'",
+    "CREATE INDEX extra_runs ON records (dag, folder, started) WHERE trigger != 'schedule'",
 )
-
-RUN_COLUMNS = "dag, scheduled, started, finished, status, reason, trigger, count, last, id, zone, clock_zone"
+IS_OPEN = "status IN ('pending', 'running') AND status != 'success'"  # the second half lets SQLite use `unusual_runs`
+RUN_COLUMNS = (
+    "dag, scheduled, started, finished, status, reason, trigger, count, last, id, attempt, folder, zone, clock_zone"
+)
 
 
 @contextmanager
@@ -61,29 +77,8 @@ def micros(time: datetime | None) -> int | None:
     return None if time is None else instant(time) // MICROSECOND
 
 
-def _zone_name(time: datetime | None) -> str | None:
-    """A time's zone as it is stored: its IANA name, or else its offset in seconds."""
-    if time is None:
-        return None
-    return getattr(time.tzinfo, "key", None) or str((time.utcoffset() or timedelta(0)) // SECOND)
-
-
-@lru_cache(maxsize=256)
-def _zone_named(name: str) -> tzinfo:
-    """The inverse of `_zone_name`."""
-    return timezone(int(name) * SECOND) if name.lstrip("-").isdigit() else zone_of(name)
-
-
 def time_from(stored: int | None, tz: tzinfo | None) -> Any:
     return None if stored is None else time_at(stored * MICROSECOND, tz)
-
-
-def row_from(run: Run) -> tuple[object, ...]:
-    """A row of `RUN_COLUMNS`."""
-    dag, scheduled, started, finished, status, reason, trigger, count, last, key = run
-    first, zones = micros(scheduled), (_zone_name(scheduled), _zone_name(started or finished))
-    ran, end = (micros(started), micros(finished)), first if last is scheduled else micros(last)
-    return dag, first, *ran, status, reason and printable(reason), trigger, count, end, key, *zones
 
 
 def step_row(step: StepResult) -> tuple[object, ...]:
@@ -92,9 +87,40 @@ def step_row(step: StepResult) -> tuple[object, ...]:
     return step.name, *outcome, micros(step.started), micros(step.finished)
 
 
-def run_from(row: tuple[Any, ...]) -> Run:
+def _zone_text(time: datetime | None) -> str | None:
+    """A time's zone as it is stored: its IANA name, or else its offset in seconds."""
+    if time is None:
+        return None
+    name = zone_name(time.tzinfo) if hasattr(time.tzinfo, "key") else None
+    return name or str((time.utcoffset() or timedelta(0)) // SECOND)
+
+
+@lru_cache(maxsize=256)
+def _zone_from(text: str) -> tzinfo:
+    """The inverse of `_zone_text`. A zone that this machine doesn't know only changes how a time is shown."""
+    if text.lstrip("-").isdigit():
+        return timezone(int(text) * SECOND)
+    try:
+        return zone_of(text)
+    except CronError:
+        return UTC
+
+
+def row_from(run: Run) -> tuple[object, ...]:
+    """A row of `RUN_COLUMNS`."""
+    dag, scheduled, started, finished, status, reason, trigger, count, last, key, attempt, folder = run
+    first, zones = micros(scheduled), (_zone_text(scheduled), _zone_text(started or finished))
+    ran, end = (micros(started), micros(finished)), first if last is scheduled else micros(last)
+    return dag, first, *ran, status, reason and printable(reason), trigger, count, end, key, attempt, folder, *zones
+
+
+def run_from(row: Sequence[Any]) -> Run:
     """A record, from a row of `RUN_COLUMNS`."""
-    dag, scheduled, started, finished, status, reason, trigger, count, last, key, zone, clock_zone = row
-    tz, clock_tz = _zone_named(zone), _zone_named(clock_zone or zone)
+    dag, scheduled, started, finished, status, reason, trigger, count, last, key, attempt, folder, zone, clock_zone = (
+        row
+    )
+    tz, clock_tz = _zone_from(zone), _zone_from(clock_zone or zone)
     ran = time_from(started, clock_tz), time_from(finished, clock_tz)
-    return Run(dag, time_from(scheduled, tz), *ran, status, reason, trigger, count, time_from(last, tz), key)
+    return Run(
+        dag, time_from(scheduled, tz), *ran, status, reason, trigger, count, time_from(last, tz), key, attempt, folder
+    )

@@ -1,202 +1,264 @@
-"""One folder's part of a store, as its scheduler writes it: claims, histories and pruning."""
+"""One process's use of one folder's part of a store.
 
-import shutil
+Each turn of a scheduler is one transaction, in which it reads what others have done, decides, and writes. So no two
+processes ever decide from the same state. Every method but `transaction` and `close` is called inside one.
+"""
+
+import json
+import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from functools import partial
+from typing import Any
 
-from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
-from cronfp.core.errors import printable
-from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.serialize import from_json, is_edited, to_json
-from cronfp.core.scheduling.catchup import missed_between
-from cronfp.core.scheduling.events import Decision, Launch, SaveDefinition
-from cronfp.core.scheduling.records import CRASHED, REMOVED, History, Run, dag_tag
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.scheduling.claims import Claims
+from cronfp.core.scheduling.clock_steps import ClockStep, clock_step
+from cronfp.core.scheduling.events import (
+    Cancel,
+    Decision,
+    Event,
+    Launch,
+    ManualSuccess,
+    Paused,
+    Queued,
+    Removed,
+    SaveDefinition,
+)
+from cronfp.core.scheduling.records import History, Run
 from cronfp.core.steps.progress import StepResult
-from cronfp.core.times.durations import DAY, MICROSECOND
-from cronfp.core.times.instants import Instant, instant, shift, time_at
-from cronfp.infra.store.schema import RUN_COLUMNS, micros, row_from, run_from, step_row, transaction
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant
+from cronfp.infra.loaders.source import Place
+from cronfp.infra.log import log_pruned
+from cronfp.infra.runner.live import LiveRun
+from cronfp.infra.store.connection import Connection
+from cronfp.infra.store.definitions import StoredDag, claims_after, history_of, save_definitions, stored_dags
+from cronfp.infra.store.folders import Leader, find_folder, remember_paths, try_to_lead
+from cronfp.infra.store.missed import take_step
+from cronfp.infra.store.open_records import OpenRecords, Record, run_of, write_record
+from cronfp.infra.store.owners import Owner
+from cronfp.infra.store.retention import PRUNED_AT_ONCE, prune, remove_files, sweep_live_folder
+from cronfp.infra.store.schema import IS_OPEN, step_row, transaction
 from cronfp.infra.store.store import Store
 
-_PRUNED_AT_ONCE = 500
-
-# A record only ever moves on: pending, running, ended. So a fire that has one can't be claimed again.
-_WRITE = f"""
-    INSERT INTO runs ({RUN_COLUMNS}, folder) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (id) DO UPDATE SET started = excluded.started, finished = excluded.finished,
-        status = excluded.status, reason = excluded.reason, clock_zone = excluded.clock_zone
-    WHERE status = 'pending' OR status = 'running' AND excluded.finished IS NOT NULL"""
-# A missed stretch keeps the schedule that it counts, in case a clock correction has to shorten it.
 _NOTE_SCHEDULE = """
-    UPDATE runs SET missed_schedule = (SELECT schedule FROM dags WHERE folder = runs.folder AND name = runs.dag)
+    UPDATE records SET missed_schedule = (SELECT schedule FROM dags WHERE folder = records.folder AND name = dag)
     WHERE id = ?"""
-_ADVANCE = "UPDATE dags SET through = ? WHERE folder = ? AND name = ?"
-_STEP = "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-_ENROL = "INSERT OR REPLACE INTO dags VALUES (?, ?, ?, ?, ?)"
-_CLAIMS = """
-    SELECT scheduled, last FROM runs WHERE folder = :folder AND dag = :dag AND scheduled > :through
-        AND trigger != 'manual'
-    UNION ALL SELECT first, last FROM spent WHERE folder = :folder AND dag = :dag AND last > :through
-    ORDER BY 1"""
-_EXPIRED = f"""
-    WITH kept (name, days) AS (
-        SELECT name, retention_days FROM dags WHERE folder = :folder
-        UNION SELECT dag, {RETENTION_DAYS} FROM runs WHERE folder = :folder AND trigger = 'manual'
-            AND dag NOT IN (SELECT name FROM dags WHERE folder = :folder))
-    SELECT id, dag, scheduled, status, trigger FROM kept CROSS JOIN runs
-    WHERE dag = name AND folder = :folder AND days > 0 AND scheduled < :now - days * :day
-        AND max(last, coalesce(finished, 0)) < :now - days * :day AND status NOT IN ('pending', 'running')
-    ORDER BY dag, scheduled LIMIT {_PRUNED_AT_ONCE}"""
-_EXTEND = """
-    UPDATE spent SET last = max(last, :at) WHERE folder = :folder AND dag = :dag AND open
-        AND first = (SELECT max(first) FROM spent WHERE folder = :folder AND dag = :dag AND first <= :at)"""
+_OPEN_AND_OURS = f"""
+    SELECT id FROM records WHERE {IS_OPEN} AND folder = ?1 AND scheduled <= ?2 AND coalesce(owner, ?3) = ?3"""
+_LOSE_TRACK = "UPDATE records SET status = 'interrupted', reason = 'the state file was replaced' WHERE id = ?"
+_MANUAL_SUCCESSES = """
+    SELECT dag, max(finished) FROM records INDEXED BY extra_runs
+    WHERE folder = ? AND trigger != 'schedule' AND trigger = 'manual' AND status = 'success' GROUP BY dag"""
 
 
 class Session:
-    """Each method is one transaction, and raises `sqlite3.Error` having changed nothing if it can't be done."""
+    """A scheduler's session or, with `is_guest`, a command's. `options` say how the folder is being scheduled."""
 
-    def __init__(self, store: Store, folder: str, timeout: float = 0.25) -> None:
-        self.store, self.folder = store, printable(folder)
-        self.db = store.connect(timeout)
-        self._lock: sqlite3.Connection | None = None
+    def __init__(
+        self,
+        store: Store,
+        place: Place,
+        options: Mapping[str, Any],
+        heirs: Collection[str] = (),
+        is_guest: bool = False,
+    ) -> None:
+        self.store, self.place, self.is_guest = store, place, is_guest
+        self.folder = ""
+        self.owner = Owner(store.folders.live)
+        self.records = OpenRecords(store.folders.live, self.owner.token, is_guest)
+        self._options, self._heirs = options, heirs
+        self._connection = Connection(store, timeout=30 if is_guest else 1)
+        self._db: sqlite3.Connection
+        self._version: int | None = None
+        self._told: dict[tuple[type, str], Event] = {}
+        self._on_commit: list[Callable[[], object]] = []
 
     def close(self) -> None:
-        """Let go of the file and of the folder's lock."""
-        self.db.close()
-        if self._lock:
-            self._lock.close()
+        """Let go of the file. Another scheduler may then take over."""
+        self._connection.close()
+        self.owner.close()
 
-    def prepare(self) -> None:
-        """Get ready to write. With a write-ahead log, a reader never holds up a claim."""
-        self.store.logs.mkdir(mode=0o700, exist_ok=True)
-        self.db.execute("PRAGMA journal_mode = WAL")
-        self.db.execute("PRAGMA synchronous = FULL")
-
-    def try_lock(self) -> bool:
-        """Become the folder's one scheduler, unless there is one. SQLite takes the OS's lock, on any platform."""
-        if self._lock:
-            return True
-        self.store.logs.mkdir(mode=0o700, exist_ok=True)
-        lock = sqlite3.connect(self.store.logs / f"{dag_tag(self.folder, '')}.lock", timeout=0, isolation_level=None)
+    @contextmanager
+    def transaction(self, at: Instant) -> Iterator[sqlite3.Connection]:
+        """All of a block's writes or none. Raises `sqlite3.Error`, `OSError` or `CronError` if the file won't do."""
+        self._on_commit = []
         try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN IMMEDIATE")
-        except sqlite3.Error as error:
-            lock.close()
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            return False
-        self._lock = lock
+            self._db = self._connection.current(at)
+            with transaction(self._db):
+                self.owner.hold()
+                if self._connection.is_new:
+                    self.folder = find_folder(self._db, self.place, self._heirs)
+                yield self._db
+        except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                self._connection.close()
+            self._version = None
+            raise
+        self._connection.is_new = self._connection.was_replaced = False
+        for action in self._on_commit:
+            action()
+
+    @property
+    def is_reopened(self) -> bool:
+        """Whether the file has been opened anew, so that what a machine remembers may no longer hold."""
+        return self._connection.is_new
+
+    def lead(self, now: datetime) -> bool:
+        """Whether this session is the one to take the fires. It becomes so if no other is."""
+        if self.is_guest:
+            return True
+        if (
+            not self._db.execute("SELECT 1 FROM leaders WHERE owner = ?", (self.owner.token,)).fetchone()
+            or self.is_reopened
+        ):
+            me = Leader(self.owner.token, self.folder, self.place.files, os.getpid(), now)
+            return try_to_lead(self._db, self.store.folders.live, me)
         return True
 
-    def _select(self, where: str, *values: object) -> list[Run]:
-        query = f"SELECT {RUN_COLUMNS} FROM runs WHERE folder = ? AND {where} ORDER BY scheduled"
-        return list(map(run_from, self.db.execute(query, (self.folder, *values))))
+    def resign(self) -> None:
+        """Let a scheduler that is standing by take over."""
+        self._db.execute("DELETE FROM leaders WHERE owner = ?", (self.owner.token,))
 
-    def take_over(self, names: Iterable[str]) -> list[Run]:
-        """Close the records that the last scheduler left open and no DAG will adopt. Returns them."""
-        known = set(names)
-        ended = [
-            run._replace(status="interrupted", reason=CRASHED)
-            if run.status == "running"
-            else run._replace(status="skipped", reason=REMOVED)
-            for run in self._select("status IN ('pending', 'running') AND trigger != 'manual'")
-            if run.status == "running" or run.dag not in known
+    def start_afresh(self, reached: Instant | None) -> None:
+        """Get ready for a new machine. A file that has been replaced is told of the runs that are open."""
+        if self._connection.was_replaced and reached is not None:
+            rows = self._db.execute(_OPEN_AND_OURS, (self.folder, reached // MICROSECOND, self.owner.token)).fetchall()
+            self._db.executemany(_LOSE_TRACK, [row for row in rows if row[0] not in self.records.own])
+            for record in self.records.own.values():
+                self._write(replace(record, run=record.run._replace(folder=self.folder)))
+        self.records.start_afresh()
+        self._version, self._told = None, {}
+
+    def take_over(self, names: Collection[str], at: Instant) -> tuple[dict[str, StoredDag], ClockStep | None]:
+        """The stored DAGs that are this session's, and any step that the clock has made since they were last run."""
+        if self.is_guest:
+            return {}, None
+        self._db.execute("UPDATE folders SET options = ? WHERE id = ?", (json.dumps(self._options), self.folder))
+        sweep_live_folder(self._db, self.store.folders.live)
+
+        def ours() -> dict[str, StoredDag]:
+            files, stored = self.place.files, stored_dags(self._db, "folder = ?", self.folder)
+            return {dag.name: dag for dag in stored if files is None or dag.file in files or dag.name in names}
+
+        scheduled = [dag for dag in ours().values() if dag.schedule_text]
+        reached = max((dag.through for dag in scheduled), default=at)
+        marks = tuple(sorted({mark for dag in scheduled for mark in dag.marks}))
+        if step := clock_step(reached, reached, marks, at):
+            take_step(self._db, self.folder, ours().keys(), step)
+        return ours(), step or (ClockStep(at, at, marks) if marks else None)
+
+    def history(self, stored: StoredDag, dag: DagDefinition, at: Instant) -> History:
+        """A stored DAG's past."""
+        return history_of(self._db, stored, dag, at)
+
+    def claims(self, name: str, after: Instant) -> Claims:
+        """The fires of a DAG that are on record and later than an instant."""
+        return claims_after(self._db, self.folder, name, after)
+
+    def take_step(self, names: Collection[str], step: ClockStep) -> None:
+        """Move the accounts with a clock that has jumped."""
+        if not self.is_guest:
+            take_step(self._db, self.folder, names, step)
+
+    def news(self, names: Container[str], tz: tzinfo | None, look_again: bool) -> list[Event]:
+        """What other processes have done since the last call, and what has become of their runs."""
+        version = self._db.execute("PRAGMA data_version").fetchone()[0]
+        events: list[Event] = []
+        if look_again or version != self._version or self.records.a_guest_has_gone():
+            self._version = version
+            events = [*self._standing_facts(), *self.records.reread(self._db, self.folder, names)]
+        return events + self.records.ended_orphans(names, tz) if self.records.external else events
+
+    def _standing_facts(self) -> Iterator[Event]:
+        """The pauses and manual successes that the machine has not been told of."""
+        pauses = [
+            dag.pause for dag in stored_dags(self._db, "folder = ? AND paused IS NOT NULL", self.folder) if dag.pause
         ]
-        self.end(ended)
-        return ended
-
-    def end(self, runs: Iterable[Run]) -> None:
-        """Give open records their last status, when nobody saw them finish."""
-        query = "UPDATE runs SET status = ?, reason = ? WHERE id = ? AND status IN ('pending', 'running')"
-        with transaction(self.db):
-            self.db.executemany(query, [(run.status, run.reason, run.id) for run in runs])
-
-    def interrupted(self) -> list[Run]:
-        """The runs whose steps may have outlived them."""
-        return self._select("status = 'interrupted'")
-
-    def manual(self) -> list[Run]:
-        """The runs of `cronfp start` that are going on or have succeeded."""
-        return self._select("trigger = 'manual' AND status IN ('running', 'success')")
-
-    def version(self) -> int:
-        """A number that changes when another connection writes."""
-        return int(self.db.execute("PRAGMA data_version").fetchone()[0])
+        rows = self._db.execute(_MANUAL_SUCCESSES, (self.folder,))
+        facts: list[Paused | ManualSuccess] = [
+            *pauses,
+            *(ManualSuccess(name, at * MICROSECOND) for name, at in rows if at),
+        ]
+        for fact in facts:
+            if self._told.get((type(fact), fact.name)) != fact:
+                self._told[type(fact), fact.name] = fact
+                yield fact
 
     def write(
-        self, decisions: Sequence[Decision], steps: Mapping[str, Sequence[StepResult]], through: datetime
+        self,
+        decisions: Sequence[Decision],
+        steps: Mapping[str, Sequence[StepResult]],
+        following: Container[str],
+        at: Instant,
     ) -> set[str]:
-        """Write records, enrolments and step results, which account for their DAGs' fires `through` a time.
+        """Write decisions, which account for the fires of the DAGs in `following` up to an instant.
 
-        Returns the IDs of the fires that were claimed already.
+        Returns the IDs of the records that could not be written, because their fires were claimed already.
         """
-        db, folder, reached = self.db, self.folder, micros(through)
-        runs = [each.run if isinstance(each, Launch) else each for each in decisions if isinstance(each, Run | Launch)]
-        enrolled = [each.dag for each in decisions if type(each) is SaveDefinition]
-        with transaction(db):
-            refused = {run.id for run in runs if not db.execute(_WRITE, (*row_from(run), folder)).rowcount}
-            fresh = [run for run in runs if not (run.finished or run.trigger == "manual" or run.id in refused)]
-            db.executemany(_NOTE_SCHEDULE, [(run.id,) for run in fresh if run.status == "missed"])
-            db.executemany(_ADVANCE, [(reached, folder, run.dag) for run in fresh])
-            rows = [(folder, dag.name, to_json(dag.schedule), reached, dag.hist_retention_days) for dag in enrolled]
-            db.executemany(_ENROL, rows)
-            db.executemany(_STEP, [(key, n, *step_row(step)) for key in steps for n, step in enumerate(steps[key])])
+        db, folder, reached, own = self._db, self.folder, at // MICROSECOND, self.records.own
+        records = [each for each in decisions if isinstance(each, Run | Queued | Launch)]
+        refused = {run_of(record).id for record in records if not self._write(record)}
+        fresh = [run for run in map(run_of, records) if run.id not in own and run.id not in refused]
+        db.executemany(_NOTE_SCHEDULE, [(run.id,) for run in fresh if run.status == "missed"])
+        steps = {**{key: outcome.steps for key, outcome in self.records.outcomes.items()}, **steps}
+        rows = [(key, n, *step_row(step)) for key in steps for n, step in enumerate(steps[key])]
+        db.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        for cancel in decisions:
+            if isinstance(cancel, Cancel) and cancel.id in self.records.external:
+                db.execute("UPDATE records SET stop = ? WHERE id = ?", (cancel.reason, cancel.id))
+                self._on_commit.append(
+                    partial(LiveRun(self.store.folders.live / cancel.id).request_stop, cancel.reason)
+                )
+        if not self.is_guest:
+            advanced = [(reached, folder, run.dag) for run in fresh if run.dag in following]
+            db.executemany("UPDATE dags SET through = ? WHERE folder = ? AND name = ?", advanced)
+            self._write_definitions(decisions, reached)
+        self._on_commit.append(partial(self._remember, records, refused))
         return refused
 
-    def histories(self, dags: Sequence[DagDefinition], now: datetime) -> dict[str, History]:
-        """The past of each DAG that the store knows. Missed records that now lie in the future are withdrawn."""
-        found, query = {}, "SELECT schedule, through FROM dags WHERE folder = ? AND name = ?"
-        with transaction(self.db):
-            for dag in dags:
-                if row := self.db.execute(query, (self.folder, dag.name)).fetchone():
-                    edited = is_edited(row[0], dag.schedule)
-                    schedule, through = from_json(row[0]) if edited else dag.schedule, row[1] * MICROSECOND
-                    if through > instant(now):
-                        self._withdraw(dag.name, dag.schedule, now)
-                        through = instant(now)
-                    pending = tuple(self._select("dag = ? AND status = 'pending'", dag.name))
-                    found[dag.name] = History(through, self._claimed(dag.name, through), pending, edited, schedule)
-        return found
+    def _write(self, record: Record) -> bool:
+        """A scheduler's pending records have no owner, so that whoever leads next takes them."""
+        return write_record(
+            self._db, record, None if isinstance(record, Queued) and not self.is_guest else self.owner.token
+        )
 
-    def _withdraw(self, name: str, current: Schedule | None, now: datetime) -> None:
-        for run in self._select("dag = ? AND status = 'missed' AND last > ?", name, micros(now)):
-            [spelled] = self.db.execute("SELECT missed_schedule FROM runs WHERE id = ?", (run.id,)).fetchone()
-            schedule = from_json(spelled or "[]") or current
-            after = time_at(instant(run.scheduled) - MICROSECOND, now.tzinfo)
-            if past := schedule and missed_between(name, schedule, after, shift(now, MICROSECOND)):
-                values = past[0].total, micros(past[0].last), run.id
-                self.db.execute("UPDATE runs SET count = ?, last = ? WHERE id = ?", values)
+    def _write_definitions(self, decisions: Sequence[Decision], reached: int) -> None:
+        removed = [(reached, self.folder, each.name) for each in decisions if isinstance(each, Removed)]
+        self._db.executemany(
+            "UPDATE dags SET schedule = NULL, removed = 1, through = ? WHERE folder = ? AND name = ?", removed
+        )
+        if saved := [each.dag for each in decisions if isinstance(each, SaveDefinition)]:
+            save_definitions(self._db, self.folder, self.place.folder, saved, reached)
+
+    def _remember(self, records: Iterable[Record], refused: Container[str]) -> None:
+        for record in records:
+            if isinstance(record, Run) or record.run.id in refused:
+                self.records.own.pop(run_of(record).id, None)
             else:
-                self.db.execute("DELETE FROM runs WHERE id = ?", (run.id,))
-        self.db.execute(_ADVANCE, (micros(now), self.folder, name))
+                self.records.own[record.run.id] = record
+        while self.records.outcomes:
+            LiveRun(self.store.folders.live / self.records.outcomes.popitem()[0]).remove()
 
-    def _claimed(self, name: str, through: Instant) -> tuple[tuple[Instant, Instant], ...]:
-        stretches: list[tuple[Instant, Instant]] = []
-        for first, last in self.db.execute(
-            _CLAIMS, {"folder": self.folder, "dag": name, "through": through // MICROSECOND}
-        ):
-            if not stretches or last * MICROSECOND > stretches[-1][1]:  # not inside the one before
-                stretches.append((first * MICROSECOND, last * MICROSECOND))
-        return tuple(stretches)
+    def note_files(self, problems: Mapping[str, str]) -> None:
+        """Remember where the folder is now, and which of its files won't load."""
+        if self.is_guest:
+            return
+        remember_paths(self._db, self.place, self.folder)
+        stored = self._db.execute("SELECT file FROM problems WHERE folder = ?", (self.folder,)).fetchall()
+        ours = [(self.folder, file) for (file,) in stored if self.place.files is None or file in self.place.files]
+        self._db.executemany("DELETE FROM problems WHERE folder = ? AND file = ?", ours)
+        self._db.executemany(
+            "INSERT OR REPLACE INTO problems VALUES (?, ?, ?)", [(self.folder, *each) for each in problems.items()]
+        )
 
     def prune(self, now: datetime) -> bool:
-        """Remove some expired records with their logs, keeping their claims. True if more are left."""
-        rows = self.db.execute(
-            _EXPIRED, {"folder": self.folder, "now": micros(now), "day": DAY // MICROSECOND}
-        ).fetchall()
-        if not rows:
-            return False
-        for key, *_ in rows:
-            shutil.rmtree(self.store.logs / key, ignore_errors=True)
-        with transaction(self.db):
-            for key, dag, scheduled, status, trigger in rows:
-                self.db.execute("DELETE FROM runs WHERE id = ?", (key,))
-                self.db.execute("DELETE FROM steps WHERE run = ?", (key,))
-                fire = {"folder": self.folder, "dag": dag, "at": scheduled}
-                if status == "missed":  # never launched, so no stretch of claims may reach across it
-                    query = "UPDATE spent SET open = 0 WHERE folder = :folder AND dag = :dag AND first <= :at"
-                    self.db.execute(query, fire)
-                elif trigger != "manual" and not self.db.execute(_EXTEND, fire).rowcount:
-                    self.db.execute("INSERT OR IGNORE INTO spent VALUES (:folder, :dag, :at, :at, 1)", fire)
-        return len(rows) == _PRUNED_AT_ONCE
+        """Remove some expired records and, once that is committed, their files. True if more are left."""
+        pruned = [] if self.is_guest else prune(self._db, self.folder, instant(now) // MICROSECOND)
+        self._on_commit += [partial(remove_files, self.store.folders, key) for _, key in pruned]
+        self._on_commit.append(partial(log_pruned, [name for name, _ in pruned]))
+        return len(pruned) == PRUNED_AT_ONCE

@@ -1,25 +1,27 @@
 """Opening a state file safely, and reading records out of it."""
 
 import os
+import shutil
 import sqlite3
+import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
+from tempfile import mkdtemp
 
 from platformdirs import user_state_path
 
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.records import Run
-from cronfp.core.steps.progress import StepResult
-from cronfp.infra.store.schema import (
-    APPLICATION_ID,
-    FORMAT_VERSION,
-    RUN_COLUMNS,
-    SCHEMA,
-    run_from,
-    time_from,
-    transaction,
-)
+from cronfp.core.steps.progress import Outcome, StepResult
+from cronfp.infra.runner.context import Folders
+from cronfp.infra.runner.live import LiveRun
+from cronfp.infra.store.migrations import create, from_format_1, without_format_1_users
+from cronfp.infra.store.owners import outcome_of_orphan, owner_is_alive
+from cronfp.infra.store.schema import APPLICATION_ID, FORMAT_VERSION, RUN_COLUMNS, run_from, time_from, transaction
+
+_SELECT = f"SELECT owner, {RUN_COLUMNS} FROM records WHERE status != 'withdrawn'"
 
 
 def default_state_file() -> Path:
@@ -30,44 +32,72 @@ def default_state_file() -> Path:
 class Store:
     """Every run's record, in one SQLite file that is private to its user and safe between processes.
 
-    With no path it is the default file in the user's state folder. Step logs lie in `<path>.d/`. A store
-    holds nothing open, so any thread may use it and there is nothing to close.
+    With no path it is the user's real one, in their state folder. `":memory:"` is a store for tests, which is gone once
+    nothing refers to it. Step logs lie in `<path>.d/`. A store holds nothing open, so any thread may use it and there
+    is nothing to close.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        if path == ":memory:":
-            raise CronError("a store must be a file", remedy="pass a path, or store=None to keep no records")
-        self.path = Path(path or default_state_file()).expanduser().resolve()
-        self.logs = self.path.with_name(self.path.name + ".d")
+        self.is_temporary = path is not None and os.fspath(path) == ":memory:"
+        if self.is_temporary:
+            path = Path(mkdtemp(prefix="cronfp-"), "state.db")  # a real file, so that it behaves just as one does
+            weakref.finalize(self, shutil.rmtree, path.parent, ignore_errors=True)
+        self.path = Path(os.path.realpath(Path(path or default_state_file()).expanduser()))
+        self.is_default = self.path == Path(os.path.realpath(default_state_file()))
+        self.folders = Folders.beside(self.path)
+        self.logs = self.folders.logs
         with self.explained():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-            if not self.path.is_file():  # such as /dev/null, whose mode is not ours to change
-                raise OSError("it is not a regular file")
-            with closing(self.connect()) as db:
-                if self._is_blank(db):
-                    self.path.chmod(0o600)
-                    with suppress(sqlite3.OperationalError):  # another process is doing the same
-                        db.execute("PRAGMA journal_mode = WAL")
-                    with transaction(db):
-                        if self._is_blank(db):  # another process may have been first
-                            for statement in SCHEMA:
-                                db.execute(statement)
+            self.prepare()
 
-    def _is_blank(self, db: sqlite3.Connection) -> bool:
+    def prepare(self) -> None:
+        """Make the file if there is none, and bring it to today's format."""
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.path.exists():
+            self.remove_side_files()
+            self.path.touch(mode=0o600)
+        if not self.path.is_file():  # such as /dev/null, whose mode is not ours to change
+            raise OSError("it is not a regular file")
+        for side_file in self.side_files():  # SQLite gives them the file's mode, which may have been mended since
+            with suppress(OSError):
+                side_file.chmod(self.path.stat().st_mode & 0o777)
+        with closing(self.connect(timeout=60)) as db:
+            if (version := self._version(db)) == FORMAT_VERSION:
+                return
+            if not version:
+                self.path.chmod(0o600)
+                with suppress(sqlite3.OperationalError):  # another process is doing the same
+                    db.execute("PRAGMA journal_mode = WAL")
+            with ExitStack() as locks, transaction(db):
+                if (version := self._version(db)) == 0:  # another process may have been first
+                    create(db)
+                elif version == 1:
+                    locks.enter_context(without_format_1_users(db, self.path, self.logs))
+                    from_format_1(db)
+
+    def side_files(self) -> list[Path]:
+        """SQLite's write-ahead log and its index."""
+        return [self.path.with_name(self.path.name + ending) for ending in ("-wal", "-shm")]
+
+    def remove_side_files(self) -> None:
+        """Remove them, once they belong to a file that is no longer there."""
+        for file in self.side_files():
+            file.unlink(missing_ok=True)
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        """The file's format version. That of a blank one is 0."""
         query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         owner, version, tables = db.execute(query).fetchone()
+        if owner != APPLICATION_ID and (owner or version or tables):
+            raise CronError("this database is not cronfp's", path=self.path, remedy="use another state file")
         if version > FORMAT_VERSION:
             problem = f"it has format version {version}, from a newer cronfp; this one reads {FORMAT_VERSION}"
             raise CronError(problem, path=self.path, remedy="upgrade cronfp, or use another state file")
-        if owner != APPLICATION_ID and (owner or version or tables):
-            raise CronError("this database is not cronfp's", path=self.path, remedy="use another state file")
-        return not tables
+        return version if tables else 0
 
     def connect(self, timeout: float = 10) -> sqlite3.Connection:
         """A new connection, which waits `timeout` seconds for another writer."""
-        return sqlite3.connect(self.path, timeout=timeout, isolation_level=None, check_same_thread=False)
+        uri = f"{self.path.as_uri()}?mode=rw"
+        return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None, check_same_thread=False)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -77,25 +107,52 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             raise CronError(f"cannot use this state file: {error}", path=self.path) from error
 
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """A connection for the length of a block."""
+        with self.explained(), closing(self.connect()) as db:
+            yield db
+
     def runs(self, dag: str | None = None) -> Iterator[Run]:
         """The records of one DAG or of all, oldest first."""
-        where, values = ("", ()) if dag is None else ("WHERE dag = ?", (dag,))
-        query = f"SELECT {RUN_COLUMNS} FROM runs {where} ORDER BY scheduled, dag, rowid"
-        with self.explained(), closing(self.connect()) as db:
-            yield from map(run_from, db.execute(query, values))
+        where, values = ("", ()) if dag is None else ("AND dag = ?", (dag,))
+        with self.reading() as db:
+            yield from self.select(db, f"{where} ORDER BY scheduled, dag, rowid", *values)
+
+    def select(self, db: sqlite3.Connection, clauses: str, *values: object) -> Iterator[Run]:
+        """The records that some further SQL picks. One whose owner is gone shows what is true of it now."""
+        is_alive = cache(partial(owner_is_alive, self.folders.live))
+        for owner, *row in db.execute(f"{_SELECT} {clauses}", values):
+            run = run_from(row)
+            if run.status == "running" and (outcome := outcome_of_orphan(self.folders.live, run.id, is_alive(owner))):
+                run = self._as_it_ended(run, outcome)
+            yield run
+
+    def _as_it_ended(self, run: Run, outcome: Outcome) -> Run:
+        with self.reading() as db:  # its owner may have recorded it, and left, since we read it
+            latest = db.execute(f"SELECT {RUN_COLUMNS} FROM records WHERE id = ? AND status != 'running'", (run.id,))
+            if row := latest.fetchone():
+                return run_from(row)
+        finished = outcome.finished and outcome.finished.astimezone((run.started or run.scheduled).tzinfo)
+        return run._replace(status=outcome.status, reason=outcome.reason, finished=finished)
 
     def steps(self, run: Run) -> list[StepResult]:
         """How each step of a finished run ended."""
+        unrecorded = LiveRun(self.folders.live / run.id).outcome().steps
         query = "SELECT name, status, exit_code, reason, attempts, started, finished FROM steps WHERE run = ?"
-        with self.explained(), closing(self.connect()) as db:
+        with self.reading() as db:
             rows = db.execute(f"{query} ORDER BY position", (run.id,)).fetchall()
         tz = run.scheduled.tzinfo
-        return [StepResult._make([*row[:5], time_from(row[5], tz), time_from(row[6], tz), False, None]) for row in rows]
+        recorded = [
+            StepResult(name, status, code, reason, attempts, time_from(started, tz), time_from(finished, tz))
+            for name, status, code, reason, attempts, started, finished in rows
+        ]
+        return recorded or list(unrecorded)
 
     def log_files(self, run: Run) -> list[Path]:
         """The stdout (`.out`) and stderr (`.err`) of each step of a run, in the order that they started."""
         files = [*(self.logs / run.id).glob("*.out"), *(self.logs / run.id).glob("*.err")]
-        return sorted(files, key=lambda file: file.stem)
+        return sorted(files, key=lambda file: file.name.partition("-")[0].zfill(9))
 
     def __repr__(self) -> str:
-        return f"Store({str(self.path)!r})"
+        return f"Store({':memory:' if self.is_temporary else str(self.path)!r})"

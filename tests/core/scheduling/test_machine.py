@@ -4,10 +4,21 @@ import pytest
 
 from cronfp import DagDefinition, Run
 from cronfp.core.scheduling.agenda import Agenda
-from cronfp.core.scheduling.events import Cancel, Closing, ExternalRun, Finished, Launch, Loaded, ScheduleFailed
+from cronfp.core.scheduling.events import (
+    Cancel,
+    Closing,
+    Finished,
+    Launch,
+    Loaded,
+    Queued,
+    Released,
+    Removed,
+    Running,
+    ScheduleFailed,
+)
 from cronfp.core.scheduling.machine import Machine
 from cronfp.core.scheduling.records import History
-from cronfp.core.times.instants import instant
+from cronfp.core.times.instants import Instant, instant
 from tests.support.model import MINUTE, utc
 
 
@@ -20,7 +31,7 @@ def dag(name="a", schedule="*/10 * * * *", **options):
 
 
 def load(*dags, **options):
-    return Loaded(dags, **{"starting": True} | options)
+    return Loaded(dags, **{"histories": {each.name: History(Instant.min, edited=True) for each in dags}} | options)
 
 
 def told(decision):
@@ -29,7 +40,11 @@ def told(decision):
             return f"launch {run.dag} {run.scheduled:%H:%M}"
         case Run(name, scheduled, status=status, count=count):
             return f"{status} {name} {scheduled:%H:%M}" + f" x{count}" * (count > 1)
-        case Cancel(name):
+        case Queued(run):
+            return told(run)
+        case Removed(name):
+            return f"remove {name}"
+        case Cancel(_, name):
             return f"cancel {name}"
         case ScheduleFailed(name):
             return f"retire {name}"
@@ -52,6 +67,7 @@ def play(rows, workers=9):
     return machine
 
 
+OTHERS = Run("a", t("08:00"), t("08:00"), None, "running", None, "manual", 1, t("08:00"), "x")
 TABLES = {
     "skip": [
         ("09:00", [load(dag())], "launch a 09:00"),
@@ -98,8 +114,8 @@ TABLES = {
         ("09:20", [Loaded([dag(suspended=True)])], "skipped a 09:10, skipped a 09:20"),
     ],
     "another process's run holds the queue back": [
-        ("09:00", [load(dag(overlap_policy="all")), ExternalRun("a", alive=True)], "pending a 09:00"),
-        ("09:01", [ExternalRun("a", alive=False)], "launch a 09:00"),
+        ("09:00", [load(dag(overlap_policy="all")), Running(OTHERS, dag())], "pending a 09:00"),
+        ("09:01", [Released("x")], "launch a 09:00"),
     ],
     "closing records ends and launches nothing": [
         ("09:00", [load(dag())], "launch a 09:00"),

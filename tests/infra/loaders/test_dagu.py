@@ -86,7 +86,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("schedule: [{at: 2027-03-01T09:00:00}]\n", 1, "offset"),
         ("schedule:\n  stop:\n", 2, "no schedule"),
         ("name: a\ncatchup_window: 0s\n", 2, "catchup_window"),
-        ("name: a\noverlap_policy: queue\n", 2, "skip, all or latest"),
+        ("name: a\noverlap_policy: queue\n", 2, "skip, all, latest or allow"),
         ("skip_if_successful: maybe\n", 1, "true or false"),
         ("name: ..\n", 1, "can't be a name"),
         ("schedule:0 9 * * *\n", 1, "space after each colon"),
@@ -145,7 +145,8 @@ def test_dagus_settings_apply_to_its_own_folder_only(monkeypatch, tmp_path, vari
         path.write_text(text)
     [own], [other] = load_dags(config / "dags"), load_dags(tmp_path)
     assert (str(own.schedule.tz), own.suspended, own.catchup_window) == ("Asia/Tokyo", True, None)
-    assert own.workflow.env == (("TZ", "Asia/Tokyo"), ("A", "base"), ("A", "workspace"), ("A", "own"))
+    assert own.workflow.host_env == (("TZ", "Asia/Tokyo"),)
+    assert own.workflow.env == (("A", "base"), ("A", "workspace"), ("A", "own"))
     assert (other.suspended, other.workflow.env, other.workflow.max_active_steps) == (False, (), 0)
     assert load_dags(config / "dags", tz="UTC")[0].schedule == NINE
 
@@ -211,4 +212,4 @@ def test_any_file_gives_a_dag_or_a_cron_error(tmp_path, content):
     except CronError as error:
         assert error.path.name == "job.yaml"
     else:
-        assert (dag.workflow is None) != (dag.unsupported is None)
+        assert (dag.workflow is None) == bool(dag.unsupported or dag.invalid)

@@ -1,6 +1,9 @@
 import json
+import os
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -75,7 +78,7 @@ HANDLERS = "\nhandler_on:\n" + "".join(
         ("steps: [echo a >> o]", "success", "init a success exit"),
         ("steps: [false; echo a >> o, echo b >> o]", "failed", "init failure exit"),
         ("type: graph\nsteps: [exit 1, sleep 0.1; echo b >> o]", "failed", "init b failure exit"),
-        ("steps: [{run: exit 1, continue_on: failed}, echo b >> o]", "failed", "init b success exit"),
+        ("steps: [{run: exit 1, continue_on: failed}, echo b >> o]", "partial", "init b success exit"),
         (
             "steps: [{run: echo a >> o; exit 2, retry_policy: {limit: 3, interval_sec: 0, exit_code: [1]}}]",
             "failed",
@@ -158,12 +161,7 @@ def test_no_process_outlives_a_stop(start, tmp_path):
         ("{run: other}", "", "another DAG"),
         ("{run: x, with: {url: y}}", "", "url"),
         ("{run: x, output: {a: b}}", "", "output"),
-        ("{run: x, depends: cmd_9}", "", "no step"),
-        ("{run: x, depends: cmd_2}", "", "cycle"),
-        ("{run: x, depends: cmd_1}", "type: chain", "depends"),
         ("'echo ${cmd_1.stdout}'", "", "cmd_1.stdout"),
-        ('{command: [sh, "\'"], script: x}', "", "never closed"),
-        ("{name: empty}", "", "no command"),
     ],
 )
 def test_what_we_cannot_run_is_refused_before_any_step(tmp_path, step, top, says):
@@ -172,3 +170,89 @@ def test_what_we_cannot_run_is_refused_before_any_step(tmp_path, step, top, says
     with pytest.raises(CronError, match=f"not runnable here: .*{says}.*--exec"):
         run_dag(Due(load_dags(tmp_path / "job.yaml")[0], now()))
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("step", "top", "says"),
+    [
+        ("{run: x, depends: cmd_9}", "", "no step"),
+        ("{run: x, depends: cmd_2}", "", "cycle"),
+        ("{run: x, depends: cmd_1}", "type: chain", "depends"),
+        ('{command: [sh, "\'"], script: x}', "", "never closed"),
+        ("{name: empty}", "", "no command"),
+        ("x", "timeout_sec: soon", "not a number"),
+        ("x", "type: grpah", "did you mean 'graph'"),
+        ("x", "handler_on: {falure: x}", "did you mean 'failure'"),
+        ("{run: x, retry_policy: {limit: 1, interval_secs: 1}}", "container: x", "did you mean 'interval_sec'"),
+    ],
+)
+def test_a_mistake_makes_a_dag_invalid(tmp_path, step, top, says):
+    (tmp_path / "job.yaml").write_text(f"{top}\nsteps: [touch {tmp_path}/ran, {step}]")
+    with pytest.raises(CronError, match=f"job is invalid: .*{says}"):
+        run_dag(Due(load_dags(tmp_path / "job.yaml")[0], now()))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a24_a_slow_pattern_runs_in_the_runs_own_process(start):
+    long_line = "head -c 100000 /dev/zero | tr '\\\\0' x"
+    rule = "{output: ['re:.*warning.*'], mark_success: true}"
+    status, [pid], _ = start(
+        f'steps: [{{run: "echo $PPID > o; {long_line}; echo warning; false", continue_on: {rule}}}]'
+    )
+    assert status == "success" and int(pid) != os.getpid()
+
+
+def test_a29_orphans_are_adopted_and_reaped(start):
+    orphan = "(sleep 100 & echo $! > pid); ps -o ppid= -p $(cat pid) >> o; echo $PPID >> o; kill $(cat pid)"
+    gone = "while ps -p $(cat pid) > /dev/null; do sleep 0.02; done"
+    status, [parent, supervisor], _ = start(f"timeout_sec: 60\nsteps: ['{orphan}', '{gone}']")
+    assert (status, parent.strip()) == ("success", supervisor)
+
+
+@pytest.mark.parametrize(
+    ("command", "says"), [("head -c 200000 /dev/zero | tr '\\0' x", "200,002 bytes"), ("printf 'a\\0b'", "NUL")]
+)
+def test_a30_an_output_that_no_variable_can_hold_fails_its_own_step(start, tmp_path, command, says):
+    text = f"steps: [{{run: {json.dumps(command)}, output: V}}, echo next >> o]"
+    assert start(text + HANDLERS)[:2] == ("failed", ["init", "failure", "exit"])
+    assert says in next(Store(tmp_path / "state.db").runs()).reason
+
+
+def test_a31_a_dags_timeout_leaves_time_to_clean_up(start):
+    step = "trap 'sleep 0.3; echo cleaned >> o; exit' TERM; sleep 100 & wait"
+    assert start(f'timeout_sec: 1\nmax_clean_up_time_sec: 10\nsteps: ["{step}"]')[:2] == ("failed", ["cleaned"])
+
+
+def test_a32_exit_124_is_an_exit_code_like_any_other(start):
+    status, [pid], _ = start("steps: ['sleep 100 & echo $! > o', {run: exit 124, continue_on: failed}]")
+    assert status == "partial" and is_alive(pid)
+    os.kill(int(pid), signal.SIGKILL)
+
+
+def test_a_timeout_reaches_a_process_that_left_its_group(start):
+    _, pids, _ = start("""steps: [{run: "(setsid sh -c 'echo $$ >> o; sleep 100' &); sleep 100", timeout_sec: 1}]""")
+    eventually(lambda: pids and not any(map(is_alive, pids)))
+
+
+def test_a_run_whose_own_process_is_lost_is_interrupted_and_leaves_nothing_running(start):
+    status, [pid], _ = start("steps: ['echo $$ > o; kill -9 $PPID; sleep 100']")
+    assert status == "interrupted"
+    eventually(lambda: not is_alive(pid))
+
+
+def test_a21_deleting_the_logs_harms_only_the_logs(start, tmp_path):
+    steps = [
+        {"run": f"echo kept > $DAG_RUN_WORK_DIR/f; echo value; rm -r {tmp_path}/state.db.d/*", "output": "V"},
+        {"script": "echo $V $(cat $DAG_RUN_WORK_DIR/f) > o"},
+    ]
+    assert start(f"steps: {json.dumps(steps)}")[:2] == ("success", ["value kept"])
+
+
+def test_a_quiet_run_leaves_two_entries_and_what_a_step_saved_is_kept(start, tmp_path):
+    def left():
+        return sorted(path.name for path in tmp_path.glob("state.db.*/**/*"))
+
+    start("steps: ['true', {script: 'true'}]")
+    assert left() == [next(Store(tmp_path / "state.db").runs()).id, "run.log"]
+    [folder] = start("steps: ['echo x > $DAG_RUN_WORK_DIR/saved; echo $DAG_RUN_WORK_DIR > o']")[1]
+    assert lines(Path(folder, "saved")) == ["x"]

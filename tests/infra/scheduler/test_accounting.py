@@ -1,4 +1,4 @@
-"""The accounting law: every fire ends in exactly one record, and none is launched twice."""
+"""The accounting law: every fire ends in exactly one record, and none is launched twice or early."""
 
 import queue
 import shutil
@@ -7,7 +7,10 @@ import tempfile
 import threading
 from collections import Counter
 from concurrent.futures import Executor, Future
-from datetime import timedelta
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from hypothesis import settings
@@ -19,41 +22,49 @@ from tests.support.model import MINUTE, utc
 
 NAMES = st.sampled_from("ab")
 PERIODS = st.sampled_from([5, 10, 30])
-EXTRAS = st.tuples(st.sampled_from(["skip", "all", "latest"]), st.sampled_from(["", "25m"]))
+EXTRAS = st.tuples(
+    st.sampled_from(["skip", "all", "latest", "allow"]), st.sampled_from(["", "25m"]), st.sampled_from(["", "db"])
+)
+TEMPLATE = """
+schedule: '*/{} * * * *'
+overlap_policy: {}
+catchup_window: '{}'
+queue: '{}'
+retry_policy: {{limit: 1, interval_sec: 120}}
+"""
 
 
 class Lockstep(FakeClock, Executor):
     """A real scheduler on a thread, which only moves between a `poke` and its next sleep."""
 
-    def __init__(self, machine):
-        self.machine, self.stop = machine, threading.Event()
-        self.asleep, self.awake, self.running, self.crashed = queue.Queue(), queue.Queue(), [], False
+    def __init__(self, world):
+        self.world, self.stop = world, threading.Event()
+        self.asleep, self.awake, self.running = queue.Queue(), queue.Queue(), []
         self.thread = threading.Thread(target=self.serve, daemon=True)
         self.thread.start()
         assert self.asleep.get(timeout=60) is None
 
     def serve(self):
-        options = {"clock": self, "executor": self, "stop": self.stop, "workers": 1, "grace": 0, "tz": "UTC"}
+        options = {"clock": self, "executor": self, "stop": self.stop, "workers": 2, "grace": 0, "tz": "UTC"}
         try:
-            run_scheduler(self.machine.folder, self.machine.launched.append, store=self.machine.store, **options)
+            run_scheduler(self.world.folder, self.world.launch, store=self.world.store, **options)
         except BaseException as error:
             self.asleep.put(error)
 
     def now(self):
-        return self.machine.now
+        return self.world.now
 
     def sleep_until(self, when, wake=None):
         self.asleep.put(None)
         self.awake.get()
 
     def submit(self, task, *args):
-        self.running.append((future := Future(), task(*args)))
+        self.running.append((future := Future(), task(*args), self.world.launched[-1].dag))
         return future
 
     def poke(self):
-        for _ in range(2):  # a removed file takes two looks
-            self.awake.put(None)
-            assert self.asleep.get(timeout=60) is None
+        self.awake.put(None)
+        assert self.asleep.get(timeout=60) is None
 
     def end(self):
         self.stop.set()
@@ -62,105 +73,193 @@ class Lockstep(FakeClock, Executor):
         assert self.asleep.empty()
 
 
+@dataclass
+class Account:
+    """What the model knows of one DAG: the period in force, how far it has got, and since when its file is gone."""
+
+    period: int
+    reached: datetime
+    absent_since: datetime | None = None
+
+
 class Accounting(RuleBasedStateMachine):
     """The model is the set of fires that the clock has passed under the schedule then in force."""
 
     @initialize(a=PERIODS, b=PERIODS, extras=EXTRAS)
     def begin(self, a, b, extras):
-        self.root = Path(tempfile.mkdtemp())
-        self.folder, self.store = self.root / "dags", Store(self.root / "0.db")
-        self.folder.mkdir()
+        self.root, self.serial = Path(tempfile.mkdtemp()), count(1)
+        self.folder, self.store = self.root / "current", Store(self.root / "0.db")
+        (self.root / "0").mkdir(), self.folder.symlink_to("0")
         self.now = self.reached = utc("2027-01-01T00:01:30")
-        self.written, self.in_force, self.launched, self.scheduler = {}, {}, [], None
-        self.owed, self.accounted = set(), {}
+        self.files, self.accounts, self.marks = {}, {}, set()  # a file's period is None while it is broken
+        self.owed, self.withdrawn, self.statuses, self.launched = set(), set(), {}, []
+        self.scheduler, self.store_is_away = None, False
         self.edit("a", a, extras)
         self.edit("b", b, extras)
         self.start()
 
-    def catch_up(self):
-        """What a live scheduler's turn does to the model."""
-        if self.reached - self.now > timedelta(hours=3):
-            self.correct()
-        first = self.reached.replace(second=0) + MINUTE
-        for time in (first + n * MINUTE for n in range((self.now - first) // MINUTE + 1)):
-            self.owed |= {(name, time) for name, period in self.in_force.items() if time.minute % period == 0}
-        self.reached, self.in_force = max(self.reached, self.now), dict(self.written)
+    def launch(self, due):
+        assert due.time <= self.now or (due.dag.name, due.time) in self.owed  # it may have waited since a wrong clock
+        self.launched.append(due)
+        others = [dag for future, _, dag in self.scheduler.running if not future.done()] if self.scheduler else []
+        assert due.dag.overlap_policy == "allow" or due.dag.name not in [dag.name for dag in others]
+        assert not (due.dag.queue and any(dag.queue for dag in others))
 
-    def correct(self):
-        """Missed fires that now lie in the future are owed no more."""
-        self.owed = {fire for fire in self.owed if fire[1] <= self.now or self.accounted[fire] != "missed"}
+    # The model
+
+    def owe(self, name, account, until):
+        first = account.reached.replace(second=0) + MINUTE
+        times = (first + n * MINUTE for n in range((until - first) // MINUTE + 1))
+        self.owed |= {(name, time) for time in times if time.minute % account.period == 0}
+        self.withdrawn -= {fire for fire in self.withdrawn if fire[0] == name and fire[1] <= until}
+        account.reached = max(account.reached, until)
+
+    def follow_the_clock(self):
+        if self.now < self.reached:
+            ahead = {fire for fire in self.owed if fire[1] > self.now and self.statuses[fire] == "missed"}
+            self.withdrawn = {fire for fire in self.withdrawn if fire[1] > self.reached} | ahead
+            self.owed -= ahead
+            self.marks.add(self.reached)
+            self.move_accounts(min, self.now)
+        elif passed := {mark for mark in self.marks if mark <= self.now}:
+            back = {
+                fire for fire in self.withdrawn if self.reached < fire[1] <= max(passed) and fire[0] in self.accounts
+            }
+            self.owed, self.withdrawn, self.marks = self.owed | back, self.withdrawn - back, self.marks - passed
+            self.move_accounts(max, max(passed))
         self.reached = self.now
+
+    def move_accounts(self, pick, to):
+        for account in self.accounts.values():
+            account.reached = pick(account.reached, to)
+            if account.absent_since:
+                account.absent_since += to - self.reached
+
+    def take_a_turn(self, is_starting=False):
+        self.follow_the_clock()
+        just_before = self.now.replace(second=0) - MINUTE / 2
+        for name, account in list(self.accounts.items()):
+            if name not in self.files:
+                account.absent_since = self.now if is_starting else account.absent_since or self.now
+                if self.now - account.absent_since >= 5 * MINUTE:
+                    del self.accounts[name]
+                    self.withdrawn -= {fire for fire in self.withdrawn if fire[0] == name}
+                continue
+            was_down, account.absent_since = is_starting or account.absent_since, None
+            self.owe(name, account, just_before if was_down else self.now)  # the current minute is the new schedule's
+            account.period = self.files[name] or account.period
+            self.owe(name, account, self.now)
+        for name, period in self.files.items():
+            if period and name not in self.accounts:
+                self.accounts[name] = Account(period, self.now)
+                self.owed |= {
+                    (name, run.scheduled)
+                    for run in self.store.runs(name)
+                    if run.scheduled == self.now.replace(second=0) and is_starting
+                }
 
     def turn(self):
         if self.scheduler:
             self.scheduler.poke()
-            self.catch_up()
+            if not self.store_is_away:
+                self.take_a_turn()
 
-    @precondition(lambda self: not self.scheduler and self.now >= self.reached)
+    # The world
+
+    @precondition(lambda self: not self.scheduler)
     @rule()
     def start(self):
-        edited = {name: period for name, period in self.written.items() if self.in_force.get(name) != period}
-        minute = self.now.replace(second=0)
-        if self.reached < minute:  # the current minute belongs to the schedule that is loaded now
-            self.now, real = minute - MINUTE / 2, self.now
-            self.catch_up()
-            self.now = real
-        elif not self.in_force:
-            self.in_force = edited
         self.scheduler = Lockstep(self)
-        self.turn()
+        self.take_a_turn(is_starting=True)
 
     @rule(minutes=st.sampled_from([1, 4, 5, 10, 45, 300]))
     def time_passes(self, minutes):
         self.now += minutes * MINUTE
         self.turn()
 
-    @precondition(lambda self: self.scheduler and self.reached - self.now < timedelta(hours=1))
-    @rule(minutes=st.sampled_from([2, 20, 240]))
+    @precondition(lambda self: self.scheduler and not self.store_is_away and self.files.keys() == self.accounts.keys())
+    @rule(minutes=st.sampled_from([1, 2, 20, 240, 3000]))
     def clock_steps_back(self, minutes):
         self.now -= minutes * MINUTE
         self.turn()
 
     @precondition(lambda self: self.scheduler and self.scheduler.running)
-    @rule()
-    def a_run_finishes(self):
-        future, outcome = self.scheduler.running.pop()
-        future.set_result(outcome)
+    @rule(fails=st.booleans())
+    def a_run_finishes(self, fails):
+        future, outcome, _ = self.scheduler.running.pop()
+        future.set_result(outcome._replace(status="failed") if fails else outcome)
         self.turn()
 
     @rule(name=NAMES, period=PERIODS, extras=EXTRAS)
     def edit(self, name, period, extras):
-        text = "schedule: '*/{} * * * *'\noverlap_policy: {}\ncatchup_window: '{}'".format(period, *extras)
-        (new := self.folder / "new").write_text(text)
-        new.rename(self.folder / f"{name}.yaml")
-        self.written[name] = period
+        (self.folder / f"{name}.yaml").write_text(TEMPLATE.format(period, *extras))
+        self.files[name] = period
         self.turn()
 
-    @precondition(lambda self: self.scheduler)
+    @precondition(lambda self: not self.store_is_away)
+    @rule(name=NAMES)
+    def break_a_file(self, name):
+        (self.folder / f"{name}.yaml").write_text("schedule: [")
+        self.files[name] = None
+        self.turn()
+
+    @precondition(lambda self: "a" in self.files and not self.marks and not self.store_is_away)
+    @rule(new_name=st.sampled_from([None, "c"]))
+    def remove_or_rename(self, new_name):
+        (self.folder / "a.yaml").replace(self.folder / (f"{new_name}.yaml" if new_name else "gone"))
+        period = self.files.pop("a")
+        self.files |= {new_name: period} if new_name else {}
+        self.turn()
+
+    @rule()
+    def swap_the_link(self):
+        shutil.copytree(self.folder, release := self.root / str(next(self.serial)))
+        (self.root / "next").symlink_to(release)
+        (self.root / "next").replace(self.folder)
+        self.turn()
+
+    @precondition(lambda self: self.scheduler and not self.store_is_away)
+    @rule()
+    def store_goes(self):
+        self.store.path.rename(self.root / "away"), self.store.path.mkdir()
+        self.store_is_away = True
+        self.turn()
+
+    @precondition(lambda self: self.store_is_away)
+    @rule()
+    def store_comes_back(self):
+        self.store.path.rmdir(), (self.root / "away").rename(self.store.path)
+        self.store_is_away = False
+        self.scheduler.poke()
+        self.take_a_turn(is_starting=True)
+
+    @precondition(lambda self: self.scheduler and not self.store_is_away)
     @rule(crash=st.booleans())
     def goes_down(self, crash):
         if crash:  # go on from a copy of the store as it is now, which is all that `kill -9` would leave
-            copy = self.root / f"{int(self.store.path.stem) + 1}.db"
-            source, target = self.store.connect(), sqlite3.connect(copy)
-            source.backup(target)
-            source.close(), target.close()
+            copy = self.root / f"{next(self.serial)}.db"
+            with self.store.reading() as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
             self.store = Store(copy)
         self.scheduler.end()
         self.scheduler = None
 
+    @precondition(lambda self: not self.store_is_away)
     @invariant()
     def every_fire_is_in_exactly_one_record(self):
         runs, found = list(self.store.runs()), []
-        singles = {(run.dag, run.scheduled) for run in runs if run.status != "missed"}
-        for run in runs:
+        for run in (run for run in runs if run.trigger == "schedule"):
             fires = [(name, time) for name, time in self.owed if name == run.dag and run.scheduled <= time <= run.last]
-            fires = [fire for fire in fires if run.status != "missed" or fire not in singles]
             assert len(fires) == run.count, run
             found += [(fire, run.status) for fire in fires]
         assert Counter(fire for fire, _ in found) == Counter(self.owed)
-        self.accounted = dict(found)
+        self.statuses = dict(found)
         launches = [(due.dag.name, due.time) for due in self.launched]
         assert sorted(launches) == sorted((run.dag, run.scheduled) for run in runs if run.started)
+        failed = {(run.dag, run.scheduled) for run in runs if run.status == "failed" and run.attempt == 1}
+        retried = [(run.dag, run.scheduled) for run in runs if run.trigger == "retry"]
+        assert len(retried) == len(set(retried)) and set(retried) <= failed
+        assert {fire for fire in failed if fire[0] == "b"} <= set(retried)  # the others may have been removed
 
     def teardown(self):
         if getattr(self, "scheduler", None):
@@ -169,4 +268,4 @@ class Accounting(RuleBasedStateMachine):
 
 
 TestAccounting = Accounting.TestCase
-TestAccounting.settings = settings(max_examples=settings().max_examples // 2, stateful_step_count=30)
+TestAccounting.settings = settings(max_examples=settings().max_examples, stateful_step_count=40)

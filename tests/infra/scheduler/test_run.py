@@ -1,39 +1,33 @@
+import asyncio
 import os
-import sqlite3
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, timedelta
 from multiprocessing import get_context
-from pathlib import Path
+from operator import attrgetter
 
 import pytest
 
-from cronfp import CronError, DagDefinition, FakeClock, Store, at, cron_parse, load_dags, now, run_scheduler, simulate
+from cronfp import (
+    CronError,
+    DagDefinition,
+    Due,
+    FakeClock,
+    at,
+    cron_parse,
+    load_dags,
+    now,
+    run_dag,
+    run_scheduler,
+    simulate,
+)
 from cronfp.infra.scheduler.control import start_dag
-from tests.support.model import DAY, MINUTE, utc
+from tests.support.model import DAY, MINUTE
 from tests.support.processes import eventually
+from tests.support.scenes import play, records, t
 from tests.support.stage import Stage
-
-
-@pytest.fixture
-def store(tmp_path):
-    return Store(tmp_path / "state" / "state.db")
-
-
-def play(dags, store, start, end, durations=None, cues=(), **options):
-    stage = Stage(t(start), durations, cues)
-    run_scheduler(dags, stage.action, clock=stage, executor=stage, store=store, until=t(end), tz="UTC", **options)
-    return [f"{name} {time:%H:%M}" for name, time in stage.launched]
-
-
-def t(text):
-    return utc(text if "-" in text else f"2027-01-01T{text}")
-
-
-def records(runs):
-    return [f"{run.scheduled:%H:%M} {run.status}" + f" x{run.count}" * (run.count > 1) for run in runs]
 
 
 def test_simulate_predicts_the_scheduler(store):
@@ -147,67 +141,12 @@ def test_pending_runs_are_adopted(store):
     assert [run.status for run in store.runs()] == ["success", "success", "skipped"]
 
 
-def test_a_clock_that_was_a_year_ahead_silences_nothing(store):
-    dags = {"a": "0 * * * *"}
-    play(dags, store, "09:00", "09:30")
-    play(dags, store, "2028-01-01T09:00", "2028-01-01T09:30")
-    assert play(dags, store, "11:30", "12:30") == ["a 12:00"]
-    assert play(dags, store, "2028-01-01T08:00", "2028-01-01T10:30") == ["a 08:00", "a 10:00"]
-
-
-def test_a_run_queued_under_a_wrong_clock_does_not_hide_later_downtime(store):
-    dags, stop = {"a": "0 * * * *", "b": "0 * * * *"}, threading.Event()
-    run_scheduler(dags, lambda due: stop.set(), clock=FakeClock(t("20:00")), store=store, stop=stop, workers=1)
-    assert play(dags, store, "08:30", "08:40") == ["b 20:00"]
-    play(dags, store, "10:30", "10:40")
-    assert records(store.runs("b")) == ["09:00 missed x2", "20:00 success"]
-
-
-def test_pruning_keeps_the_claims_and_removes_the_logs(tmp_path, store):
-    (tmp_path / "a.yaml").write_text("schedule: 0 9 * * *\nhist_retention_days: 2\nsteps: [echo hi]")
-    dags = load_dags(tmp_path, tz="UTC")
-    run_scheduler(dags, clock=FakeClock(t("00:00")), store=store, until="2027-01-06T10:00")
-    assert [run.scheduled.day for run in store.runs()] == [5, 6]
-    assert {path.parent.name for path in store.logs.glob("*/*.out")} == {run.id for run in store.runs()}
-    assert play(dags, store, "00:00", "2027-01-07T10:00") == ["a 09:00"]
-
-
 def test_nothing_runs_while_the_store_is_locked(store, caplog):
     with closing(store.connect()) as rival:
         cues = [(t("09:05"), lambda: rival.execute("BEGIN IMMEDIATE")), (t("09:10:01"), rival.rollback)]
         assert play({"a": "*/10 * * * *"}, store, "09:00", "09:25", cues=cues) == ["a 09:00", "a 09:10", "a 09:20"]
     assert list(store.runs())[1].started == t("09:10:01")
     assert "cannot write to the store" in caplog.text and "can be written again" in caplog.text
-
-
-def test_the_state_file(tmp_path, store):
-    assert (store.path.stat().st_mode & 0o777, store.path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
-    assert Store().path.is_relative_to(Path.home())
-    for script, says in (
-        ("PRAGMA user_version = 2", "newer"),
-        ("PRAGMA user_version = 1; PRAGMA application_id = 7", "not cronfp's"),
-    ):
-        with closing(sqlite3.connect(store.path)) as db:
-            db.executescript(script)
-        before = store.path.read_bytes()
-        with pytest.raises(CronError, match=says):
-            Store(store.path)
-        assert store.path.read_bytes() == before
-    os.mkfifo(tmp_path / "pipe")
-    with pytest.raises(CronError, match="not a regular file"):
-        Store(tmp_path / "pipe")
-    (tmp_path / "notes").write_text("not a database " * 20)
-    with pytest.raises(CronError, match="notes: cannot use"):
-        Store(tmp_path / "notes")
-
-
-def test_a_version_1_file_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.db")) as db:
-        db.executescript((Path(__file__).parents[1] / "store" / "state-v1.sql").read_text())
-    old = Store(tmp_path / "old.db")
-    assert records(old.runs()) == ["09:00 success", "10:00 missed x2", "12:00 success"]
-    assert [step.status for step in old.steps(next(old.runs()))] == ["success"]
-    assert play({"a": cron_parse("0 * * * *", tz="UTC")}, old, "12:00:30", "13:30") == ["a 13:00"]
 
 
 def soon(seconds=0.2):
@@ -262,3 +201,65 @@ def test_a_users_own_clock_behaves_as_the_fake_one(store):
 
     run_scheduler({"a": "0 * * * *"}, lambda due: None, clock=Mine(), until="2027-01-02", store=store)
     assert [run.status for run in store.runs()] == ["success"] * 24
+
+
+@pytest.mark.parametrize("clock", [None, FakeClock(now(UTC))])
+def test_a5_a_coroutine_is_awaited(store, clock):
+    ran = []
+
+    async def action(due):
+        await asyncio.sleep(0)
+        ran.append(1 / len(due.dag.name[1:]))
+
+    dags = dict.fromkeys(["x", "ok"], at((clock.now() if clock else now(UTC)) + timedelta(seconds=0.2)))
+    run_scheduler(dags, action, store=store, clock=clock)
+    assert (ran, [run.status for run in store.runs()]) == ([1], ["success", "failed"])
+
+
+def test_a_generator_is_no_action(store):
+    run_scheduler({"a": "@hourly"}, lambda due: (yield), clock=FakeClock(t("09:00")), until=t("09:01"), store=store)
+    assert "generator" in next(store.runs()).reason
+
+
+def test_a_coroutine_is_cancelled_at_its_timeout(store):
+    run_scheduler([DagDefinition("a", soon(), timeout="100ms")], lambda due: asyncio.sleep(1000), store=store)
+    assert [(run.status, run.reason) for run in store.runs()] == [("failed", "it timed out")]
+
+
+def test_a34_run_dag_finds_the_named_dag_and_each_call_counts(tmp_path, store):
+    for name in "ab":
+        (tmp_path / f"{name}.yaml").write_text(f"steps: [{{name: {name}, run: echo {name}}}]")
+
+    def both(due):
+        for name in "ba":
+            run_dag(Due(DagDefinition(name, None, tmp_path), due.time))
+
+    run_scheduler({"both": "@hourly"}, both, clock=FakeClock(t("09:00")), until=t("09:01"), store=store)
+    [run] = store.runs()
+    assert [step.name for step in store.steps(run)] == ["b", "a"]
+    assert [file.read_text() for file in store.log_files(run)] == ["b\n", "a\n"]
+
+
+def test_simulate_predicts_queues_timeouts_and_retries(store):
+    hourly = DagDefinition("a", "0 9,10 * * *", queue="db")
+    dags = [
+        hourly,
+        replace(hourly, name="b", timeout="7m", retries=2, retry_wait="1m", retry_backoff=2),
+        replace(hourly, name="c", queue="pair", schedule="*/5 9 * * *", overlap_policy="allow"),
+    ]
+    durations = {"a": 20 * MINUTE, "b": 9 * MINUTE, "c": 12 * MINUTE}
+    play(dags, store, "09:00", "12:00", durations, queues={"pair": 2})
+    predicted = simulate(dags, t("09:00"), t("12:00"), durations=durations, queues={"pair": 2})
+    assert sorted(store.runs(), key=attrgetter("id")) == sorted(predicted, key=attrgetter("id"))
+    assert [f"{run.attempt} {run.status} {run.started:%M}" for run in store.runs("b")][:3] == [
+        *("1 failed 20", "2 failed 28", "3 failed 37")
+    ]
+
+
+def test_a_retry_survives_a_restart(store):
+    dags = [DagDefinition("a", "0 9 * * *", retries=1, retry_wait="30m")]
+    for start, end in (("09:00", "09:10"), ("09:20", "11:00")):
+        run_scheduler(dags, lambda due: 1 / 0, clock=FakeClock(t(start)), until=t(end), store=store)
+    assert [(run.trigger, run.attempt, run.started) for run in store.runs()] == [
+        *(("schedule", 1, t("09:00")), ("retry", 2, t("09:30")))
+    ]

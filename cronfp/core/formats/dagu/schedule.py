@@ -1,26 +1,25 @@
-"""From a Dagu file's document to a `DagDefinition`. Only the name and the schedule keys can make this fail."""
+"""A Dagu file's name and schedule keys. A mistake in these keeps the file from loading."""
 
-import re
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
 from cronfp.core.cron.dialects import DialectName
-from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition, OverlapPolicy
+from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
 from cronfp.core.errors import CronError, did_you_mean, quote
-from cronfp.core.formats.dagu.workflow import SCHEDULE_KEYS
 from cronfp.core.formats.document import Node, Table
 from cronfp.core.schedules.algebra import at
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import parse_duration
 
+SCHEDULE_KEYS = ("schedule", "catchup_window", "overlap_policy", "skip_if_successful", "restart_wait_sec")
 _KINDS = ("start", "stop", "restart")
 _MOST_ENTRIES = 1000
 
 
-def read_dag(table: Table, path: Path, tz: tzinfo, dialect: DialectName) -> DagDefinition:
+def read_schedule_keys(table: Table, path: Path, tz: tzinfo, dialect: DialectName) -> DagDefinition:
     """The scheduling side of a DAG, from its file's `settings()`."""
     for key in [key for key in table if key not in SCHEDULE_KEYS][:100]:
         if remedy := _slip_for(key):
@@ -59,13 +58,6 @@ def read_dag(table: Table, path: Path, tz: tzinfo, dialect: DialectName) -> DagD
         error.field = error.field or "catchup_window"
         error.line = error.line or table.lines.get(error.field)
         raise
-
-
-def retention_days(layers: list[Table]) -> int:
-    """How long a DAG's records are kept. What is not a positive number keeps them for ever, losing nothing."""
-    stated = filter(None, (table.get("hist_retention_days") for table in reversed(layers)))
-    written = next(stated, str(RETENTION_DAYS))
-    return int(written) if isinstance(written, str) and re.fullmatch("[0-9]{1,6}", written) else 0
 
 
 @lru_cache(maxsize=1024)

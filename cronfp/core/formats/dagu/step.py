@@ -1,54 +1,91 @@
-"""The keys of a step, and those of a DAG that are like them. A `CronError` means "not runnable here"."""
+"""The keys of a step, and those of a DAG that are like them. Any key that is not listed here is refused."""
 
 import re
 import shlex
 import signal
-from collections.abc import Iterator
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from toolz import concat
 
 from cronfp.core.errors import CronError, quote
+from cronfp.core.formats.dagu.problems import VERSIONED, Problems
+from cronfp.core.formats.dagu.values import read_env
 from cronfp.core.formats.document import Node, Table
+from cronfp.core.steps.patterns import compile_pattern
 from cronfp.core.steps.workflow import Condition, ContinueOn, Retry, Step
 
-_STEP_KEYS = (
+_UNDERSTOOD = (
     *("name", "id", "depends", "command", "run", "script", "shell", "shell_args", "with", "working_dir", "env"),
     *("output", "stdout", "stderr", "continue_on", "retry_policy", "preconditions", "timeout_sec"),
     *("signal_on_stop", "description", "log_output", "mail_on_error"),
 )
-VERSIONED = "means different things in different versions of Dagu"
+_DAGUS = (
+    *("action", "exec", "shell_packages", "output_schema", "outputs", "inputs", "dependencies", "repeat_policy"),
+    *("call", "params", "parallel", "foreach", "worker_selector", "container", "type", "config", "llm", "messages"),
+    *("approval", "value", "routes", "executor"),
+)
+_DEFAULTS = ("continue_on", "retry_policy", "timeout_sec", "mail_on_error", "signal_on_stop", "env", "preconditions")
+_FOREIGN_SHELLS = ("direct", "nix-shell", "pwsh", "powershell", "cmd")
 
 
-def read_step(table: Table, fallback_name: str) -> Step:
-    if "run" in table and "params" in table:
-        raise table.error("params", f"with run, this {VERSIONED}")
-    table.only(_STEP_KEYS)
-    if clash := "run" in table and next((key for key in ("command", "script", "shell") if key in table), None):
-        raise table.error(clash, "this can't stand beside run", "keep one; run takes its shell from with.shell")
-    commands, script = table.texts("run") or table.texts("command"), table.text("script")
-    if not (commands or script):
-        raise CronError(
-            "a step has no command, run or script", field="steps", line=min(table.lines.values(), default=None)
-        )
-    stop_signal = (table.text("signal_on_stop") or "SIGTERM").upper()
-    if stop_signal not in signal.Signals.__members__:
-        raise table.error("signal_on_stop", f"unknown signal {quote(stop_signal)}", "write a name such as SIGINT")
-    return Step(
-        table.text("name") or table.text("id") or fallback_name,
-        table.text("id"),
-        commands=() if script else commands,
-        script=script,
-        interpreter=tuple(word for text in commands for word in _split(table, "command", text)) if script else (),
-        shell=read_shell(table) or read_shell(table.table("with").only(("shell", "shell_args"))),
-        working_dir=table.text("working_dir"),
-        env=tuple(read_env(table)),
-        output=(table.text("output") or "").removeprefix("$") or None,
-        stdout=table.text("stdout"),
-        stderr=table.text("stderr"),
-        continue_on=_continue_on(table),
-        retry=_retry(table),
-        preconditions=read_conditions(table),
-        timeout=table.number("timeout_sec") or None,
-        stop_signal=stop_signal,
+def read_defaults(table: Table) -> Table:
+    """The keys that a DAG gives to each of its steps."""
+    return table.table("defaults").only(_DEFAULTS, ("repeat_policy",))
+
+
+def read_step(table: Table, fallback_name: str, defaults: Sequence[Table], problems: Problems) -> Step:
+    """A step, without its dependencies. `defaults` are lowest first."""
+    step_id = problems.read(None, table.text, "id")
+    step = Step(problems.read(None, table.text, "name") or step_id or fallback_name, step_id)
+    if strangers := list(table.strangers(_UNDERSTOOD, _DAGUS)):
+        problems.errors += strangers
+        return step  # the other keys may mean something else beside these
+    layers = [*defaults, table]
+
+    def holder(key: str) -> Table:
+        return next((layer for layer in reversed(layers) if key in layer), table)
+
+    step = problems.read(step, _with_commands, step, table)
+    return step._replace(
+        shell=problems.read((), _step_shell, table),
+        working_dir=problems.read(None, table.text, "working_dir"),
+        env=problems.read_each(read_env, layers),
+        output=(problems.read(None, _plain_name, table, "output") or "").removeprefix("$") or None,
+        stdout=problems.read(None, _plain_name, table, "stdout"),
+        stderr=problems.read(None, _plain_name, table, "stderr"),
+        continue_on=problems.read(ContinueOn(), _continue_on, holder("continue_on")),
+        retry=problems.read(Retry(), _retry, holder("retry_policy")),
+        preconditions=problems.read_each(read_conditions, layers),
+        timeout=problems.read(0.0, holder("timeout_sec").number, "timeout_sec") or None,
+        stop_signal=problems.read("SIGTERM", _stop_signal, holder("signal_on_stop")),
     )
+
+
+def _with_commands(step: Step, table: Table) -> Step:
+    for key in ("command", "script", "shell"):
+        if key in table and "run" in table:
+            raise table.error(key, "this can't stand beside run", "keep one; run takes its shell from with.shell")
+    commands, script = table.texts("run") or table.texts("command"), table.text("script")
+    if script:
+        return step._replace(script=script, interpreter=tuple(concat(_split(table, "command", c) for c in commands)))
+    if not commands:
+        line = min(table.lines.values(), default=None)
+        raise CronError("a step has no command, run or script", field="steps", line=line)
+    return step._replace(commands=commands)
+
+
+def _plain_name(table: Table, key: str) -> str | None:
+    if isinstance(table.get(key), Table) or "\\$" in (table.text(key) or ""):
+        raise table.unsupported(key, "only a plain name is supported")
+    return table.text(key)
+
+
+def _stop_signal(table: Table) -> str:
+    name = (table.text("signal_on_stop") or "SIGTERM").upper()
+    if name not in signal.Signals.__members__:
+        raise table.error("signal_on_stop", f"unknown signal {quote(name)}", "write a name such as SIGINT")
+    return name
 
 
 def _words(table: Table, key: str) -> tuple[str, ...]:
@@ -65,79 +102,51 @@ def _split(table: Table, key: str, text: str) -> tuple[str, ...]:
         raise table.error(key, "a quote is never closed") from None
 
 
+def _step_shell(table: Table) -> tuple[str, ...]:
+    return read_shell(table) or read_shell(table.table("with").only(("shell", "shell_args"), ("shell_packages",)))
+
+
 def read_shell(table: Table) -> tuple[str, ...]:
-    if "shell" not in table and "shell_args" in table:
-        raise table.error("shell_args", "there is no shell to pass these to", "name the shell beside them")
-    return (*_words(table, "shell"), *_words(table, "shell_args")) if "shell" in table else ()
-
-
-def _pairs(table: Table, key: str) -> Iterator[tuple[str, str]]:
-    """A map, or a list of maps and `K=V` texts. Text with no `=` gets an empty name."""
-    for entry in table.entries(key):
-        if isinstance(entry, Table):
-            yield from ((name, entry.text(name) or "") for name in entry)
-        elif isinstance(entry, str):
-            yield _pair(entry)
-        else:
-            raise table.error(key, "expected NAME: value or NAME=value")
-
-
-def _pair(text: str) -> tuple[str, str]:
-    found = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
-    return (found[1], found[2]) if found else ("", text)
-
-
-def read_env(table: Table) -> Iterator[tuple[str, str]]:
-    for name, value in _pairs(table, "env"):
-        if not name or "=" in name:
-            raise table.error("env", f"{quote(name or value)} is not a variable", "write NAME: value or NAME=value")
-        if "`" in value:
-            raise table.error("env", f"a backtick, as in {name}, {VERSIONED}", "compute it in a step with output:")
-        yield name, value
-
-
-def read_params(table: Table) -> Iterator[tuple[str, str]]:
-    entries = table.entries("params")
-    declared = [e.settings() for e in entries if isinstance(e, Table) and "name" in e and len(e) > 1]
-    if isinstance(table.get("params"), str):
-        yield from map(_pair, _words(table, "params"))
-    elif declared and isinstance(table["params"], list):
-        if len(declared) < len(entries):
-            raise table.error("params", "declared and plain params are mixed", "give each one a name and a default")
-        for param in declared:
-            param.only(("name", "default", "type", "description", "required"))
-            if param.flag("required") and param.get("default") is None:
-                raise param.error("required", "a scheduled run has no value for this param", "give it a default")
-            yield param.text("name") or "", param.text("default") or ""
-    elif any(isinstance(entry, Table) and {"schema", "eval"} & entry.keys() for entry in entries):
-        raise table.error("params", "schema and eval are not supported")
-    else:
-        yield from _pairs(table, "params")
+    """A shell and its arguments, if the table names one."""
+    if "shell" not in table:
+        if "shell_args" in table:
+            raise table.unsupported("shell_args", "there is no shell beside these to pass them to")
+        return ()
+    shell = (*_words(table, "shell"), *_words(table, "shell_args"))
+    if shell and PurePosixPath(shell[0]).stem.lower() in _FOREIGN_SHELLS:
+        raise table.unsupported("shell", f"{quote(shell[0])} is not supported")
+    for word in shell[1:]:
+        if re.fullmatch("-[A-Za-z]*c[A-Za-z]*", word) and word != "-c":
+            raise table.unsupported("shell", f"Dagu takes no -c inside {quote(word)}", "write the flags apart")
+    return shell
 
 
 def _patterns(table: Table, key: str) -> tuple[str, ...]:
     for pattern in table.texts(key):
         try:
-            re.compile(pattern[3:] if pattern.startswith("re:") else "")
+            is_known = not pattern.startswith("re:") or compile_pattern(pattern[3:])
         except (re.error, RecursionError, OverflowError) as error:
             raise table.error(key, f"{quote(pattern)} is not a regular expression: {error}") from None
+        if not is_known:
+            raise table.unsupported(key, f"{quote(pattern)} may not match here as it does in Go")
     return table.texts(key)
 
 
 def read_conditions(table: Table) -> tuple[Condition, ...]:
+    """The preconditions of a DAG or a step."""
+
     def condition(entry: Node) -> Condition:
         if isinstance(entry, str):
             return Condition(entry)
         if not isinstance(entry, Table):
             raise table.error("preconditions", "expected a command, or a map with a condition")
-        entry = entry.settings(command="condition").only(("condition", "expected", "negate"))
-        text = entry.text("condition") or ""
-        expected = None if entry.get("expected") is None else (*_patterns(entry, "expected"), "")[0]
-        if expected is not None and "`" in text + expected:
-            raise table.error("preconditions", f"a backtick beside expected {VERSIONED}", "test it in a command")
-        if expected is None and not text:
+        entry = entry.settings(command="condition").only(("condition", "expected", "negate"), ("eval",))
+        text, expected = entry.text("condition"), entry.text("expected")
+        if not text:
             raise table.error("preconditions", "there is no condition")
-        return Condition(text, entry.text("expected") or expected, entry.flag("negate"))
+        if _patterns(entry, "expected") and "`" in f"{text}{expected}":
+            raise table.unsupported("preconditions", f"a backtick beside expected {VERSIONED}", "test it in a command")
+        return Condition(text, expected, entry.flag("negate"))
 
     return tuple(map(condition, table.entries("preconditions")))
 
@@ -157,9 +166,14 @@ def _retry(step: Table) -> Retry:
     table = step.table("retry_policy").only(("limit", "interval_sec", "exit_code", "backoff", "max_interval_sec"))
     if table and not {"limit", "interval_sec"} <= table.keys():
         raise step.error("retry_policy", "it needs both limit and interval_sec")
-    is_flag = (table.text("backoff") or "no").isalpha()
-    backoff = 1 + table.flag("backoff") if is_flag else table.number("backoff")
-    if backoff <= 1 and not is_flag:
-        raise table.error("backoff", "the factor must be above 1", "or write true, which doubles each wait")
     codes, longest = tuple(map(int, table.numbers("exit_code"))), table.number("max_interval_sec") or None
-    return Retry(int(table.number("limit")), table.number("interval_sec"), codes, backoff, longest)
+    return Retry(int(table.number("limit")), table.number("interval_sec"), codes, read_backoff(table), longest)
+
+
+def read_backoff(policy: Table) -> float:
+    """The factor by which each wait between retries grows."""
+    if (policy.text("backoff") or "no").isalpha():
+        return 2 if policy.flag("backoff") else 1
+    if 0 < policy.number("backoff") <= 1:
+        raise policy.error("backoff", "the factor must be above 1", "or write true, which doubles each wait")
+    return policy.number("backoff") or 1

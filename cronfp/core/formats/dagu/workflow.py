@@ -1,162 +1,156 @@
-"""From a DAG file's document to a `Workflow`. A `CronError` from here means "not runnable here", and says why."""
+"""From a DAG file's layers to its workflow and its policies. Any key that is not listed here is refused."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import get_args
 
-from cronfp.core.errors import CronError, did_you_mean, quote
-from cronfp.core.formats.dagu.step import read_conditions, read_env, read_params, read_shell, read_step
-from cronfp.core.formats.document import Node, Table
-from cronfp.core.steps.progress import ancestors
-from cronfp.core.steps.variables import CONTEXT
-from cronfp.core.steps.workflow import Pairs, Step, Workflow
+from toolz import concat
 
-SCHEDULE_KEYS = ("schedule", "catchup_window", "overlap_policy", "skip_if_successful", "restart_wait_sec")
-_MAIL_KEYS = ("mail_on", "smtp", "error_mail", "info_mail", "wait_mail", "mail_on_error")
-_DAG_KEYS = (
-    *("name", "steps", "type", "shell", "shell_args", "working_dir", "env", "dotenv", "params"),
-    *("preconditions", "handler_on", "max_active_steps", "max_output_size", "timeout_sec"),
-    *("max_clean_up_time_sec", "description", "group", "labels", "tags", "hist_retention_days"),
-    *("hist_retention_runs", "log_dir", "log_output", "run_config", "webhook", "otel", "max_active_runs", "queue"),
+from cronfp.core.errors import Unsupported, did_you_mean, quote
+from cronfp.core.formats.dagu.graph import step_groups, step_table, with_dependencies
+from cronfp.core.formats.dagu.problems import Problems
+from cronfp.core.formats.dagu.references import check_references, texts_in
+from cronfp.core.formats.dagu.schedule import SCHEDULE_KEYS
+from cronfp.core.formats.dagu.step import read_conditions, read_defaults, read_shell, read_step
+from cronfp.core.formats.dagu.values import Defaults, read_consts, read_env, read_params
+from cronfp.core.formats.document import Table
+from cronfp.core.steps.workflow import ContinueOn, Handler, Retry, Step, Workflow
+
+_UNDERSTOOD = (
+    *("name", "steps", "type", "shell", "shell_args", "working_dir", "env", "dotenv", "params", "consts", "defaults"),
+    *("preconditions", "handler_on", "max_active_steps", "max_output_size", "timeout_sec", "max_clean_up_time_sec"),
+    *("queue", "retry_policy", "hist_retention_days", "description", "group", "labels", "tags"),
 )
-_HANDLERS = ("init", "success", "failure", "abort", "exit")
-_MOST_STEPS = 2000
+_WITHOUT_EFFECT = (
+    *("hist_retention_runs", "log_dir", "log_output", "run_config", "webhook", "otel", "max_active_runs"),
+    *("mail_on", "smtp", "error_mail", "info_mail", "wait_mail", "mail_on_error"),
+)
+_DAGUS = (
+    *("tasks", "artifacts", "step_types", "actions", "delay_sec", "worker_selector", "container", "resources"),
+    *("registry_auths", "ssh", "s3", "llm", "redis", "harnesses", "harness", "kubernetes", "secrets", "tools"),
+    "functions",
+)
+_KEYS = (*_UNDERSTOOD, *SCHEDULE_KEYS, *_WITHOUT_EFFECT)
+_HANDLERS: tuple[Handler, ...] = get_args(Handler)
+_BLANK = Workflow(())
 
 
-class Reading(NamedTuple):
-    """A workflow, notes on it, and the `run` values that Dagu 1.x would have taken for the name of another DAG."""
+class Layers:
+    """The `settings()` of any `base.yaml` files, and last those of the DAG's own."""
 
-    workflow: Workflow
-    notes: list[str]
-    calls: list[str]
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self.tables, self.own = tables, tables[-1]
+
+    def holder(self, key: str) -> Table:
+        """The highest layer that has a key."""
+        for table in reversed(self.tables):
+            if key in table:
+                return table
+        return self.own
 
 
-def read_workflow(layers: Sequence[Table]) -> Reading:
-    """A DAG's workflow, from the `settings()` of any `base.yaml` files and then of its own."""
-    dag = layers[-1].only((*_DAG_KEYS, *SCHEDULE_KEYS, *_MAIL_KEYS))
-
-    def holder(key: str) -> Table:
-        return next((table for table in reversed(layers) if key in table), dag)
-
-    kind = (holder("type").text("type") or "").lower() or None
-    if kind not in (None, "chain", "graph"):
-        raise holder("type").error("type", f"{quote(kind)} is not supported", "write chain or graph")
-    groups = _groups(dag)
-    steps, guessed = _wired(groups, "graph" if isinstance(dag.get("steps"), Table) else kind)
-    handlers = {
-        event: read_step(_as_table(node, table.lines[event]), f"on_{event}")
-        for table in (source.table("handler_on", cancel="abort").only(_HANDLERS) for source in layers)
-        for event, node in table.items()
-        if node
-    }
-    dotenv = holder("dotenv")
+def read_workflow(layers: Layers, problems: Problems) -> Workflow:
+    """A DAG's workflow. It is only fit to run if nothing was added to `problems`."""
+    read, holder = problems.read, layers.holder
+    for table in layers.tables:
+        problems.errors += table.strangers(_KEYS, _DAGUS)
+    defaults = [read(Table(), read_defaults, table) for table in layers.tables if "defaults" in table]
+    groups = read(list[list[Table]](), step_groups, layers.own)
+    params, required = _params(layers, problems)
     workflow = Workflow(
-        steps,
-        tuple(handlers.items()),
-        read_conditions(holder("preconditions")),
-        tuple(read_params(holder("params"))),
-        tuple(pair for table in layers for pair in read_env(table)),
-        () if dotenv.get("dotenv") == [] else (".env", *dotenv.texts("dotenv")),
-        shell=read_shell(holder("shell")),
-        working_dir=holder("working_dir").text("working_dir"),
-        max_active_steps=int(holder("max_active_steps").number("max_active_steps")),
-        max_output_size=int(holder("max_output_size").number("max_output_size")) or Workflow(()).max_output_size,
-        timeout=holder("timeout_sec").number("timeout_sec") or None,
-        clean_up_time=holder("max_clean_up_time_sec").number("max_clean_up_time_sec", Workflow(()).clean_up_time),
+        _steps(layers, groups, defaults, problems),
+        _handlers(layers, defaults, problems),
+        preconditions=read((), read_conditions, holder("preconditions")),
+        consts=problems.read_each(read_consts, layers.tables),
+        params=tuple(params),
+        required=tuple(required),
+        env=problems.read_each(read_env, layers.tables),
+        dotenv=read((), _dotenv, layers),
+        shell=read((), read_shell, holder("shell") if "shell" in holder("shell") else holder("shell_args")),
+        working_dir=read(None, holder("working_dir").text, "working_dir"),
+        max_active_steps=int(read(0.0, holder("max_active_steps").number, "max_active_steps")),
+        max_output_size=int(read(0.0, holder("max_output_size").number, "max_output_size")) or _BLANK.max_output_size,
+        clean_up_time=read(0.0, holder("max_clean_up_time_sec").number, "max_clean_up_time_sec", _BLANK.clean_up_time),
     )
-    _check_references(workflow)
-    step_tables = [table for group in groups for table in group]
-    tables = (*layers, *step_tables)
-    mail = dict.fromkeys(table.spellings[key] for table in tables for key in _MAIL_KEYS if key in table)
-    notes = [f"{', '.join(mail)}: no effect, as cronfp sends no mail"] if mail else []
-    if guessed:
-        notes.append("steps with no depends wait for the step above; `type: graph` runs them side by side")
-    calls = [text for table in step_tables for text in table.texts("run") if not re.search(r"\s", text)]
-    return Reading(workflow, notes, calls)
+    check_references(workflow, problems)
+    _check_logs(layers, workflow, problems)
+    _remark_on_idle_keys(layers, list(concat(groups)), problems)
+    has_artifacts = any("DAG_RUN_ARTIFACTS_DIR" in text or "paths.artifacts_dir" in text for text in texts_in(workflow))
+    return workflow._replace(has_artifacts=has_artifacts)
 
 
-def _groups(dag: Table) -> list[list[Table]]:
-    """The steps in each of their shapes, as groups that may run side by side."""
-    node = dag.get("steps")
-    if isinstance(node, Table):
-        groups = [[_as_table(step, node.lines[name])] for name, step in node.items()]
-        for [table], name in zip(groups, node, strict=True):
-            table["name"] = name
-    else:
-        items = ((line, item if isinstance(item, list) else [item]) for line, item in dag.numbered("steps"))
-        groups = [[_as_table(step, line) for step in item] for line, item in items if item]
-    if sum(map(len, groups)) > _MOST_STEPS:
-        raise dag.error("steps", f"there are more than {_MOST_STEPS:,} steps")
-    return groups
+def _steps(layers: Layers, groups: list[list[Table]], defaults: list[Table], problems: Problems) -> tuple[Step, ...]:
+    tables = list(concat(groups))
+    steps = [
+        read_step(table, f"{'script' if 'script' in table else 'cmd'}_{number}", defaults, problems)
+        for number, table in enumerate(tables, 1)
+    ]
+    kind = (problems.read(None, layers.holder("type").text, "type") or "").lower() or None
+    if kind not in (None, "chain", "graph"):
+        holder, remedy = layers.holder("type"), did_you_mean(kind, ("chain", "graph"), cutoff=0.75)
+        error = holder.error if remedy else holder.unsupported
+        problems.errors.append(error("type", f"{quote(kind)} is not supported", remedy or "write chain or graph"))
+    if isinstance(layers.own.get("steps"), Table):
+        kind = "graph"
+    wired = problems.read(steps, with_dependencies, steps, groups, kind)
+    if kind is None and any(step.depends and "depends" not in table for step, table in zip(wired, tables, strict=True)):
+        problems.notes.append("steps with no depends wait for the step above; `type: graph` runs them side by side")
+    return tuple(wired)
 
 
-def _as_table(step: Node, line: int) -> Table:
-    if isinstance(step, Table):
-        return step.settings(dir="working_dir", precondition="preconditions")
-    if not isinstance(step, str):
-        raise CronError("a step is a command or a map", field="steps", line=line)
-    table = Table()
-    table["command"], table.lines["command"] = step, line
-    return table
+def _handlers(layers: Layers, defaults: list[Table], problems: Problems) -> tuple[tuple[Handler, Step], ...]:
+    """As in Dagu, a handler is not retried and no failure of it is tolerated."""
+    handlers: dict[Handler, Step] = {}
+    for layer in layers.tables:
+        table = problems.read(Table(), partial(layer.table, cancel="abort"), "handler_on")
+        problems.errors += table.strangers(_HANDLERS, ("wait",))
+        for event in _HANDLERS:
+            if table.get(event) and (own := problems.read(None, step_table, table[event], table.lines[event])):
+                step = read_step(own, f"on_{event}", defaults, problems)
+                handlers[event] = step._replace(retry=Retry(), continue_on=ContinueOn())
+    return tuple(handlers.items())
 
 
-def _wired(groups: Sequence[Sequence[Table]], kind: str | None) -> tuple[tuple[Step, ...], bool]:
-    """The steps with their dependencies, and whether any of those had to be guessed."""
-    tables = [table for group in groups for table in group]
-    steps = [read_step(table, f"{'script' if 'script' in table else 'cmd'}_{n}") for n, table in enumerate(tables, 1)]
-    positions: dict[str, int] = {}
-    for index, step in enumerate(steps):
-        for label in filter(None, (step.name, step.id)):
-            if positions.setdefault(label, index) != index:
-                raise tables[index].error("name", f"two steps are called {quote(label)}", "rename one of them")
-    for index, table in enumerate(tables):
-        for label in table.texts("depends"):
-            if kind == "chain":
-                raise table.error("depends", "a chain has no use for this", "remove it, or write type: graph")
-            if label not in positions:
-                raise table.error("depends", f"there is no step {quote(label)}", did_you_mean(label, list(positions)))
-        steps[index] = steps[index]._replace(depends=tuple(positions[label] for label in table.texts("depends")))
-    try:
-        TopologicalSorter({index: step.depends for index, step in enumerate(steps)}).prepare()
-    except CycleError as cycle:
-        names = " -> ".join(steps[index].name for index in cycle.args[1])
-        raise tables[cycle.args[1][0]].error("depends", f"the steps form a cycle: {quote(names)}") from None
-
-    looks_down = any(needed > index for index, step in enumerate(steps) for needed in step.depends)
-    if kind == "graph":
-        return tuple(steps), False
-    above, guessed = range(0), False
-    for group in groups:
-        here = range(above.stop, above.stop + len(group))
-        for index in (index for index in here if "depends" not in tables[index]):
-            waits = tuple(other for other in above if not (looks_down and index in ancestors(steps, other)))
-            steps[index], guessed = steps[index]._replace(depends=waits), guessed or bool(waits)
-        above = here
-    return tuple(steps), guessed and kind is None
+def _params(layers: Layers, problems: Problems) -> tuple[Defaults, list[str]]:
+    """A DAG's own params come first, so that they keep their positions, and then those that it inherits."""
+    params: Defaults = []
+    required: list[str] = []
+    for table in reversed(layers.tables):
+        more, names = problems.read((Defaults(), list[str]()), read_params, table)
+        taken = {name for name, _ in params}
+        params += [(name, value) for name, value in more if name not in taken]
+        required += names
+    for name, value in params:
+        if value is None and name in required:
+            problems.notes.append(f"the param {name} has no default, so a run fails unless `cronfp start` gives it")
+    return params, required
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _texts(item)
+def _dotenv(layers: Layers) -> tuple[str, ...]:
+    if layers.holder("dotenv").get("dotenv") == []:
+        return ()
+    return tuple(dict.fromkeys([".env", *concat(table.texts("dotenv") for table in layers.tables)]))
 
 
-def _check_references(workflow: Workflow) -> None:
-    """Refuse a `${a.b}` that Dagu would fill in and we would not. Any other is the script's own."""
-    steps = (*workflow.steps, *(step for _, step in workflow.handlers))
-    variables: Pairs = (*workflow.params, *workflow.env, *(pair for step in steps for pair in step.env))
-    dagus: Collection[str | None] = {
-        *("consts", "steps", "secrets", "context"),
-        *(label for step in steps for label in (step.id, step.name, step.output)),
-        *(name for name, _ in variables),
-    } - {"env", "params"}
-    for text in _texts(workflow):
-        for head, rest in re.findall(r"\$\{([\w-]+)\.([^{}]*)\}", text):
-            supported = rest in CONTEXT if head == "context" else head in ("env", "params") and "." not in rest
-            if not supported and (head in dagus or head in ("env", "params")):
-                raise CronError(f"the reference {quote(f'${{{head}.{rest}}}')} is not supported")
-        if "\0" in text:
-            raise CronError(f"{quote(text)} holds a NUL character, which no process can be given")
+def _check_logs(layers: Layers, workflow: Workflow, problems: Problems) -> None:
+    """We keep stdout and stderr apart, which only matters to a step that reads them back."""
+    if any(step.continue_on.output for step in workflow.steps) and "merged" in texts_of(layers.tables, "log_output"):
+        problems.errors.append(Unsupported("log_output: merged beside continue_on.output is not supported"))
+
+
+def texts_of(node: object, key: str) -> Iterator[str]:
+    """Each text that stands under a key, however deep."""
+    if isinstance(node, Table) and isinstance(text := node.get(key), str):
+        yield text
+    if isinstance(node, Table | list):
+        for child in node.values() if isinstance(node, Table) else node:
+            yield from texts_of(child, key)
+
+
+def _remark_on_idle_keys(layers: Layers, steps: list[Table], problems: Problems) -> None:
+    own = [table.spellings[key] for table in (layers.own, *steps) for key in table if key in _WITHOUT_EFFECT]
+    idle_in_base = (*_WITHOUT_EFFECT, *SCHEDULE_KEYS)
+    inherited = [table.spellings[key] for table in layers.tables[:-1] for key in table if key in idle_in_base]
+    for keys, place in ((own, ""), (inherited, " in base.yaml")):
+        if keys:
+            problems.notes.append(f"{', '.join(dict.fromkeys(keys))}{place}: no effect")

@@ -1,0 +1,91 @@
+"""Which DAGs the machine has: loaded, edited, absent for a while, or removed."""
+
+from datetime import datetime, timedelta
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.scheduling.agenda import Agenda
+from cronfp.core.scheduling.catchup import past_fires
+from cronfp.core.scheduling.clock_steps import ClockStep
+from cronfp.core.scheduling.due import Fire, Missed
+from cronfp.core.scheduling.events import Absent, Loaded
+from cronfp.core.scheduling.records import History, dag_tag
+from cronfp.core.scheduling.state import DagState
+from cronfp.core.times.instants import Instant, instant
+
+LONGEST_ABSENCE = timedelta(minutes=5)
+
+
+class Roster:
+    """Each DAG's state by name. It keeps the agenda following the schedules that are in force."""
+
+    def __init__(self, agenda: Agenda, folder: str) -> None:
+        self.agenda, self.folder = agenda, folder
+        self.by_name: dict[str, DagState] = {}
+        self.absent_until: dict[str, Instant] = {}
+        self._followed: dict[str, DagDefinition] = {}
+
+    def state(self, name: str) -> DagState:
+        """A DAG's state. One that has not been loaded gets a blank one, to hang its runs on."""
+        if name not in self.by_name:
+            self.by_name[name] = DagState(DagDefinition(name, None), self.folder, dag_tag(self.folder, name))
+        return self.by_name[name]
+
+    def define(self, dag: DagDefinition) -> DagState:
+        """Put a definition in force, all but its schedules."""
+        if dag.name not in self.by_name:
+            self.by_name[dag.name] = DagState(dag, self.folder, dag_tag(self.folder, dag.name))
+        state = self.by_name[dag.name]
+        if state.history and state.history.schedule != dag.schedule:
+            state.history = state.history._replace(edited=True)
+        state.dag, state.loaded = dag, True
+        self.absent_until.pop(dag.name, None)
+        return state
+
+    def follow(self, dag: DagDefinition, load: Loaded, now: datetime) -> list[Fire | Missed]:
+        """Put a loaded DAG's schedules on the agenda. Returns the past fires that it still has to account for."""
+        agenda, state = self.agenda, self.by_name[dag.name]
+        if dag.name not in self._followed and not state.history:
+            agenda.note_arrival(dag.name)
+        self._unfollow(dag.name)
+        self._followed[dag.name] = dag
+        agenda.add_dag(dag)
+        history, state.history = load.histories.get(dag.name) or state.history, None
+        if history is None:
+            return []
+        state.backfilled = history.backfilled
+        if history.claims:
+            agenda.claims[dag.name] = history.claims
+        try:
+            return agenda.unclaimed(past_fires(dag, history, agenda.cursor, now, load.after_stall))
+        except Exception as error:  # a user's schedule may raise anything
+            agenda.failures.append((dag.name, error))
+            return []
+
+    def mark_absent(self, event: Absent, at: Instant) -> None:
+        """Stop a DAG where it is, ready to go on from there."""
+        state = self.state(event.dag.name)
+        self.unload(state)
+        state.dag = event.dag
+        state.history = event.history or History(instant(self.agenda.cursor), schedule=event.dag.schedule)
+        self.absent_until[event.dag.name] = at + LONGEST_ABSENCE
+
+    def unload(self, state: DagState) -> None:
+        """Take a DAG off the agenda, and forget how far it had got."""
+        state.loaded, state.history = False, None
+        self.absent_until.pop(state.dag.name, None)
+        self._unfollow(state.dag.name)
+
+    def _unfollow(self, name: str) -> None:
+        if dag := self._followed.pop(name, None):
+            self.agenda.remove_dag(dag)
+
+    def take_step(self, step: ClockStep) -> None:
+        """Keep what is remembered of each DAG in line with a clock that has been set."""
+        for state in self.by_name.values():
+            if state.history:
+                through = (min if step.went_back else max)(state.history.through, step.to)
+                state.history = state.history._replace(through=through)
+            if state.succeeded is not None and step.went_back:
+                state.succeeded = min(state.succeeded, step.to)
+        for name in self.absent_until:
+            self.absent_until[name] += step.to - step.left

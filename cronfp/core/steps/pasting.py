@@ -1,0 +1,102 @@
+"""Filling values into commands and scripts so that they stay text, where Dagu pastes them in as code."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from pathlib import PurePosixPath
+
+from cronfp.core.errors import CronError
+from cronfp.core.steps.variables import Found, Scope, escaped, fill_in
+
+_INERT = re.compile(r"[\w./:=@%+,~-]*").fullmatch
+_MEANINGFUL = re.compile(r"[^\w ./:=@%+,~\-\xa1-\u2027\u2030-\ud7ff\ue000-\U0010ffff]")
+_READS_ESCAPES = re.compile(r"(python|pypy|node)[\d.]*").fullmatch
+_TOKENS = re.compile(
+    r"""\\.|\$\(|[()'"`\n]|(?<![^\s;])\#
+    |(?<!<)<<(?!<)-?[ \t]*(?P<quote>['"\\]?)(?P<word>[A-Za-z_][\w.-]*)(?:(?<=\w)(?P=quote))?""",
+    re.VERBOSE | re.DOTALL,
+)
+_CODE = ("", "(", "`")
+_OPENERS = {'"': ("$(", "`")} | dict.fromkeys(_CODE, ("$(", "(", "'", '"', "`", "#"))
+
+
+def _contexts(text: str) -> Iterator[tuple[int, str]]:
+    """Each place in shell text where the quoting changes, and what it changes to.
+
+    That is a quote, `(`, `#` for a comment, `<<` for a here-document, or `<<WORD` for one in which nothing expands.
+    """
+    stack, at = [""], 0
+    waiting: list[re.Match[str]] = []  # the here-documents that start on the next line
+    while found := _TOKENS.search(text, at):
+        token, inside, at = found[0], stack[-1], found.end()
+        if (inside, token) in (("'", "'"), ("'", "\\'"), ('"', '"'), ("`", "`"), ("(", ")"), ("#", "\n")):
+            stack.pop()
+        elif token in _OPENERS.get(inside, ()):
+            stack.append(token[-1])
+        elif inside in _CODE and found["word"]:
+            waiting.append(found)
+        elif found["word"]:
+            at = found.start() + 2  # its quotes belong to the text round it
+        while token == "\n" and stack[-1] in _CODE and waiting:
+            opening = waiting.pop(0)
+            yield at, "<<" + opening["word"] * bool(opening["quote"])
+            indent = "\t*" if opening[0].startswith("<<-") else ""
+            closing = re.compile(f"^{indent}{re.escape(opening['word'])}$", re.MULTILINE).search(text, at)
+            at = closing.end() if closing else len(text)
+        yield at, stack[-1]
+
+
+def for_shell(text: str, scope: Scope) -> tuple[str, dict[str, str]]:
+    """Shell text with Dagu's references filled in, and the variables that carry what a shell could take for code.
+
+    `$X` is left to the shell, unless it stands where only Dagu would fill it in.
+
+    >>> for_shell("echo ${params.A} ${params.B}", Scope({}, bindings={"params.A": "a.txt", "params.B": "$(reboot)"}))
+    ('echo a.txt ${CRONFP_VALUE_0}', {'CRONFP_VALUE_0': '$(reboot)'})
+    """
+    changes, carried = [(0, ""), *_contexts(text)] if "$" in text else [], dict[str, str]()
+
+    def write(found: Found) -> str | None:
+        reference = found.reference
+        inside = changes[bisect_right(changes, reference.start, key=itemgetter(0)) - 1][1]
+        is_literal = inside == "'" or inside.startswith("<<")
+        is_home = reference.name in scope.own and found.value.partition("/")[0] == "~" and _INERT(found.value)
+        if is_home and not reference.in_single_quotes:
+            return found.value  # a shell would not expand the ~ in a variable
+        if not found.anywhere or inside == "#":
+            return None
+        value = escaped(found.value) if found.is_quoted and is_literal else found.value
+        if word := inside[2:]:
+            if word in value.split():
+                raise CronError(f"a value for {text[reference.start : reference.end]} would end its here-document")
+            return value
+        if _INERT(value) and not re.search(r"\$\w*$", text[max(0, reference.start - 200) : reference.start]):
+            return value
+        carried[name := f"CRONFP_VALUE_{len(carried)}"] = value
+        return f"'\"${{{name}}}\"'" if inside == "'" else f"${{{name}}}"
+
+    return fill_in(text, scope, write), carried
+
+
+def for_program(text: str, scope: Scope, program: Sequence[str], with_variables: bool) -> str:
+    r"""The text of a program in some other language, with its references filled in.
+
+    Python and JavaScript get each character that could end a string as an escape. Any other gets no such value.
+
+    >>> print(for_program("print('${params.A}')", Scope({}, bindings={"params.A": "it's"}), ["python3"], False))
+    print('it\u0027s')
+    """
+    reads_escapes = any(_READS_ESCAPES(PurePosixPath(word).name) for word in program[:2])
+
+    def write(found: Found) -> str | None:
+        reference = found.reference
+        is_wanted = reference.name.isdigit() or (with_variables and reference.name in scope.own)
+        if not (found.anywhere or (is_wanted and not reference.in_single_quotes)):
+            return None
+        if _MEANINGFUL.search(found.value) and not reads_escapes:
+            problem = f"the value of {text[reference.start : reference.end]} could be taken for code by {program[0]}"
+            raise CronError(problem, remedy="have the script read it from an environment variable")
+        return _MEANINGFUL.sub(lambda character: f"\\u{ord(character[0]):04x}", found.value)
+
+    return fill_in(text, scope, write)

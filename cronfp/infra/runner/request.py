@@ -1,0 +1,29 @@
+"""All that a supervisor is told."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.core.steps.workflow import Pairs, Workflow
+
+RUN_MARK = "CRONFP_RUN"
+"""The variable that marks each process of a run. It holds the run's live folder."""
+
+
+class Request(NamedTuple):
+    """One workflow to run. An action may run several, and `part` numbers them."""
+
+    workflow: Workflow
+    context: Mapping[str, str]
+    params: Pairs
+    host: Mapping[str, str]
+    scheduled: str
+    home: Path  # the folder of the DAG's file
+    logs: Path
+    work: Path
+    live: Path
+    timeout: float | None
+    will_retry: bool
+    keeps_logs: bool
+    is_whole_run: bool
+    part: int = 0

@@ -1,0 +1,212 @@
+"""A run, from inside its own process: its steps as their dependencies allow, between its handlers."""
+
+import asyncio
+import os
+import signal
+from contextlib import suppress
+from datetime import UTC
+from pathlib import Path
+
+from cronfp.core.errors import CronError
+from cronfp.core.formats.dotenv import read_dotenv
+from cronfp.core.steps.environment import check_variable, run_scope, with_context
+from cronfp.core.steps.progress import (
+    Ending,
+    Outcome,
+    StepResult,
+    ancestors,
+    ending_of,
+    failure_of,
+    next_steps,
+    outputs,
+)
+from cronfp.core.steps.variables import Scope
+from cronfp.core.steps.workflow import Handler, Step
+from cronfp.infra.clock import now
+from cronfp.infra.loaders.files import read_text
+from cronfp.infra.runner.live import LiveRun
+from cronfp.infra.runner.processes import Processes
+from cronfp.infra.runner.request import Request
+from cronfp.infra.runner.step import Halt, Setting, placed, run_step
+
+_LEAST_HANDLER_TIME = 5
+_DAGU_STATUS: dict[Ending, str] = {
+    "success": "succeeded",
+    "partial": "partially_succeeded",
+    "failed": "failed",
+    "cancelled": "aborted",
+    "skipped": "aborted",
+}
+_HANDLER_FOR: dict[str, Handler] = {
+    "succeeded": "success",
+    "partially_succeeded": "success",
+    "failed": "failure",
+    "aborted": "abort",
+}
+
+
+async def supervise(request: Request, control: int) -> Outcome:
+    """Take a run to its end. A byte on `control`, or a signal to this process, cancels it."""
+    setting = Setting(request, Processes(), request.work)
+    setting.log(f"run {request.context['context.run.id']} started")
+    run = _Run(setting, control)
+    try:
+        scope = _prepare(setting)
+    except (OSError, CronError) as error:
+        outcome = Outcome("failed", f"cannot prepare the run: {error}")
+    else:
+        outcome = await run.run(scope)
+    setting.log(": ".join(filter(None, (f"run ended: {outcome.status}", outcome.reason))))
+    with suppress(OSError):
+        _tidy(setting)
+    return outcome
+
+
+def _prepare(setting: Setting) -> Scope:
+    """Make the run's folders and work out its variables."""
+    request, workflow = setting.request, setting.request.workflow
+    request.work.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    request.work.mkdir(mode=0o700, exist_ok=True)
+    context = {
+        **request.context,
+        "context.attempt.started_at": f"{now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "context.paths.log_file": str(request.logs / "run.log"),
+        "context.paths.work_dir": str(request.work),
+    }
+    if workflow.has_artifacts:
+        (request.logs / "artifacts").mkdir(parents=True, exist_ok=True)
+        context["context.paths.artifacts_dir"] = str(request.logs / "artifacts")
+    scope = run_scope(workflow, request.host, context, request.params).plus({"CRONFP_SCHEDULED": request.scheduled})
+    search = [placed(workflow.working_dir or ".", scope.over(request.host), request.home), request.home]
+    found: dict[str, str] = {}
+    for name in workflow.dotenv:
+        candidates = (placed(name, scope.over(request.host), base) for base in search)
+        if file := next(filter(Path.is_file, candidates), None):
+            found |= read_dotenv(read_text(file))
+    scope = with_context(scope.plus(found), context)
+    for name in scope.own:
+        check_variable(name, scope.env[name])
+    if workflow.working_dir:
+        setting.cwd = placed(workflow.working_dir, scope.over(request.host), request.home)
+    return scope
+
+
+def _tidy(setting: Setting) -> None:
+    """Leave no empty file or folder, unless something that a step started in the background may yet write there."""
+    request = setting.request
+    if not setting.processes.reap():
+        for log in [*request.logs.glob("*.out"), *request.logs.glob("*.err")]:
+            if not log.stat().st_size and int(log.name.partition("-")[0]) // 10_000 == request.part:
+                log.unlink()
+        with suppress(OSError):
+            request.work.rmdir()
+    if request.work.exists():
+        (request.logs / "work").symlink_to(os.path.relpath(request.work, request.logs))
+
+
+class _Run:
+    def __init__(self, setting: Setting, control: int) -> None:
+        self.setting, self.workflow = setting, setting.request.workflow
+        self.handlers = dict(self.workflow.handlers)
+        self.results: list[StepResult] = []
+        self.cancelled: str | None = None
+        self._reached_steps = False
+        self._loop = asyncio.get_running_loop()
+        self._halt: asyncio.Future[Halt] = self._loop.create_future()  # ends the steps that are going now
+        self._control = control
+        self._loop.add_reader(control, self._cancel)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            self._loop.add_signal_handler(number, self._cancel)
+        if LiveRun(setting.request.live).stop_reason():
+            self._cancel()
+
+    def _cancel(self) -> None:
+        self._loop.remove_reader(self._control)
+        if not self.cancelled:
+            self.cancelled = LiveRun(self.setting.request.live).stop_reason() or "the run was cancelled"
+            _set(self._halt, Halt("cancelled", "the run was cancelled", self.workflow.clean_up_time))
+
+    def _limit(self, seconds: float | None, patience: float) -> None:
+        if seconds:
+            self._loop.call_later(seconds, _set, self._halt, Halt("failed", "it timed out", patience, timed_out=True))
+
+    async def run(self, scope: Scope) -> Outcome:
+        """Preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and then `exit`."""
+        self._limit(self.setting.request.timeout, self.workflow.clean_up_time)
+        status, reason, scope = await self._main_part(scope)
+        dagu_status = _DAGU_STATUS[status] if self._reached_steps else "aborted"
+        await self._stop_strays()
+        closing: list[Handler] = [_HANDLER_FOR[dagu_status], "exit"]
+        if dagu_status == "failed" and self.setting.request.will_retry:
+            closing.remove("failure")  # it is for the last attempt
+        for name in closing:
+            result = await self._closing_handler(name, with_context(scope, {"context.run.status": dagu_status}))
+            if result and result.status == "cancelled":
+                status, reason = "cancelled", self.cancelled
+            elif result and result.status == "failed" and status not in ("failed", "cancelled"):
+                status, reason, dagu_status = "failed", failure_of(result), "failed"
+        await self._stop_strays()
+        return Outcome(status, reason, tuple(self.results))
+
+    async def _main_part(self, scope: Scope) -> tuple[Ending, str | None, Scope]:
+        """All that comes before the closing handlers. Also returns the scope that they get."""
+        status: Ending = "success"
+        reason = None
+        gate = Step("preconditions", preconditions=self.workflow.preconditions) if self.workflow.preconditions else None
+        for step in filter(None, (gate, self.handlers.get("init"))):
+            result = await self._alone(step, with_context(scope, {"context.run.status": "running"}))
+            if result.status == "failed":
+                status, reason = "failed", failure_of(result)
+            elif result.status == "skipped" and step is gate:
+                status, reason = "skipped", result.reason
+            if status != "success":
+                break
+        else:
+            self._reached_steps = True
+            results = await self._steps(scope)
+            self.results += (results[index] for index in sorted(results))
+            status, reason = ending_of(results.values())
+            scope = scope.plus(outputs(self.workflow.steps, results, sorted(results)))
+        if any(result.status == "cancelled" for result in self.results):
+            return "cancelled", self.cancelled, scope
+        return status, reason, scope
+
+    async def _alone(self, step: Step, scope: Scope) -> StepResult:
+        self.results.append(await run_step(step, scope, self.setting, self._halt))
+        return self.results[-1]
+
+    async def _closing_handler(self, name: Handler, scope: Scope) -> StepResult | None:
+        """Handlers outlast the run's timeout, and a cancelled run's get a short time of their own."""
+        step = self.handlers.get(name)
+        if step is None:
+            return None
+        self._halt = self._loop.create_future()
+        if self.cancelled:
+            self._limit(max(self.workflow.clean_up_time, _LEAST_HANDLER_TIME), patience=0)
+        return await self._alone(step, scope)
+
+    async def _stop_strays(self) -> None:
+        """A stop or a timeout also ends what earlier steps left running in the background."""
+        if self.cancelled or any(result.timed_out for result in self.results):
+            await self.setting.processes.stop_all(self.workflow.clean_up_time)
+
+    async def _steps(self, scope: Scope) -> dict[int, StepResult]:
+        """Start each step as soon as it is ready."""
+        steps = self.workflow.steps
+        results: dict[int, StepResult] = {}
+        running: dict[asyncio.Task[StepResult], int] = {}
+        while len(results) < len(steps):
+            ready, blocked = next_steps(self.workflow, results, set(running.values()))
+            results |= blocked
+            for index in ready:
+                within = scope.plus(outputs(steps, results, ancestors(steps, index)))
+                running[asyncio.create_task(run_step(steps[index], within, self.setting, self._halt))] = index
+            if not blocked:
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                results |= {running.pop(task): task.result() for task in done}
+        return results
+
+
+def _set(halt: asyncio.Future[Halt], how: Halt) -> None:
+    if not halt.done():
+        halt.set_result(how)

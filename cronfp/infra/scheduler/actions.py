@@ -1,0 +1,74 @@
+"""Calling an action, wherever that happens, and saying how it went."""
+
+import inspect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+
+from cronfp.core.dags.definition import Due
+from cronfp.core.errors import CronError
+from cronfp.core.steps.progress import Outcome, combined
+from cronfp.infra.runner.context import CURRENT, RunContext
+
+Action = Callable[[Due], object]
+
+
+def perform(action: Action, due: Due, context: RunContext) -> Outcome:
+    """Call an action to its end. It has succeeded unless it raises, even if it got over a failure of some steps."""
+    token = CURRENT.set(context)
+    try:
+        if (result := action(due)) is not None:
+            _see_through(result, context)
+    except (Exception, SystemExit) as error:
+        steps = combined(context.outcomes).steps if context.outcomes else ()
+        last = context.outcomes[-1] if context.outcomes else None
+        if last and isinstance(error, CronError) and error.problem == last.reason:
+            return Outcome(last.status, last.reason, steps)
+        return Outcome("failed", describe_error(error), steps)
+    finally:
+        CURRENT.reset(token)
+    if not context.outcomes:
+        return _SUCCESS
+    whole = combined(context.outcomes)
+    return whole if whole.status in ("success", "skipped") else Outcome(steps=whole.steps)
+
+
+_SUCCESS = Outcome()
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception as a record's reason."""
+    return error.summary if isinstance(error, CronError) else f"{type(error).__name__}: {error}"[:1000]
+
+
+def _see_through(result: object, context: RunContext) -> None:
+    """Await what an action returned, if it is awaitable. Returning is not running."""
+    if inspect.isgenerator(result) or inspect.isasyncgen(result):
+        raise CronError("the action is a generator, so calling it ran nothing", remedy="take the yield out of it")
+    if not inspect.isawaitable(result):
+        return
+    import asyncio  # only coroutines pay for this import
+
+    async def main() -> None:
+        task = asyncio.ensure_future(result)
+
+        def cancel() -> None:
+            with suppress(RuntimeError):  # it has just ended
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+        context.on_cancel = cancel
+        if context.cancelled:
+            task.cancel()
+        try:
+            await task
+        except asyncio.CancelledError:
+            raise CronError("the coroutine was cancelled") from None
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(main())
+    else:  # an inline action in a notebook, whose own loop has this thread
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(copy_context().run, asyncio.run, main()).result()

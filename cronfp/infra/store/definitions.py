@@ -1,0 +1,153 @@
+"""What the store remembers of each DAG: enough to account for its fires when its file can't be read."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError, printable
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.serialize import loads, to_data
+from cronfp.core.scheduling.claims import Claims, merge_claims
+from cronfp.core.scheduling.events import Paused
+from cronfp.core.scheduling.records import History
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant
+
+UNKNOWN_SCHEDULE = "{}"
+"""Stands for a schedule of which nothing is known. It is taken to be the one that the DAG has now."""
+
+_SAVE = """
+    INSERT INTO dags (folder, name, schedule, through, retention_days, file, settings) VALUES (?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET schedule = excluded.schedule, through = excluded.through,
+        retention_days = excluded.retention_days, file = excluded.file, settings = excluded.settings, removed = 0"""
+_CLAIMS = """
+    SELECT scheduled, last FROM records WHERE dag = :dag AND folder = :folder AND scheduled > :after
+        AND trigger IN ('schedule', 'restart') AND status != 'withdrawn'
+    UNION ALL SELECT first, last FROM spent WHERE folder = :folder AND dag = :dag AND last > :after"""
+_BACKFILLED = """
+    SELECT scheduled FROM records WHERE dag = ? AND folder = ? AND scheduled > ? AND trigger = 'backfill'
+        AND status IN ('pending', 'running', 'success')"""
+
+
+class StoredDag(NamedTuple):
+    """A row of `dags`. `file` is relative to the folder."""
+
+    folder: str
+    name: str
+    schedule_text: str | None
+    through: Instant
+    retention_days: int
+    file: str | None
+    settings: Mapping[str, Any]
+    is_removed: bool
+    marks: tuple[Instant, ...]
+    pause: Paused | None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """The schedule that was in force, if there was one and it can be made again."""
+        return read_schedule(self.schedule_text)
+
+    def definition(self, folder: Path | None) -> DagDefinition:
+        """The DAG as far as it is remembered. It has no steps, and so is invalid."""
+        window = self.settings.get("catchup_window")
+        return DagDefinition(
+            self.name,
+            self.schedule,
+            folder and folder / (self.file or f"{self.name}.yaml"),
+            catchup_window=window and timedelta(seconds=window),
+            overlap_policy=self.settings.get("overlap_policy", "skip"),
+            queue=self.settings.get("queue"),
+            hist_retention_days=self.retention_days,
+            invalid="its file is not there",
+        )
+
+
+def stored_dags(db: sqlite3.Connection, where: str = "1", *values: object) -> list[StoredDag]:
+    """The DAGs that some SQL picks, in order of name."""
+    columns = "folder, name, schedule, through, retention_days, file, settings, removed, marks, paused, resumed"
+
+    def stored(row: Sequence[Any]) -> StoredDag:
+        folder, name, schedule, through, days, file, settings, removed, marks, paused, resumed = row
+        pause = None if paused is None else Paused(name, paused * MICROSECOND, resumed and resumed * MICROSECOND)
+        ahead = tuple(mark * MICROSECOND for mark in json.loads(marks))
+        return StoredDag(
+            folder, name, schedule, through * MICROSECOND, days, file, json.loads(settings), bool(removed), ahead, pause
+        )
+
+    return list(map(stored, db.execute(f"SELECT {columns} FROM dags WHERE {where} ORDER BY name, folder", values)))
+
+
+def file_of(dag: DagDefinition, folder: Path | None) -> str | None:
+    """A DAG's file as it is stored."""
+    if not (dag.path and folder):
+        return None
+    return printable(str(dag.path).removeprefix(f"{folder}{os.sep}"))
+
+
+def _settings(dag: DagDefinition) -> str:
+    window = dag.catchup_window and dag.catchup_window.total_seconds()
+    settings = {"catchup_window": window, "overlap_policy": dag.overlap_policy, "queue": dag.queue}
+    return json.dumps(settings | {"suspended": dag.suspended})
+
+
+def save_definitions(
+    db: sqlite3.Connection, key: str, folder: Path | None, dags: Iterable[DagDefinition], at: int
+) -> None:
+    """Remember that some definitions are in force from a time on."""
+    rows = [
+        (key, dag.name, schedule_text(dag.schedule), at, dag.hist_retention_days, file_of(dag, folder), _settings(dag))
+        for dag in dags
+    ]
+    db.executemany(_SAVE, rows)
+
+
+def introduce(db: sqlite3.Connection, key: str, folder: Path | None, dag: DagDefinition) -> None:
+    """Make a DAG that no scheduler has seen known by name. It has no schedule in force, so it has missed nothing."""
+    query = (
+        "INSERT OR IGNORE INTO dags (folder, name, through, retention_days, file, settings) VALUES (?, ?, 0, ?, ?, ?)"
+    )
+    db.execute(query, (key, dag.name, dag.hist_retention_days, file_of(dag, folder), _settings(dag)))
+
+
+def schedule_text(schedule: Schedule | None) -> str | None:
+    """A schedule as `dumps` writes it. Of a user's own class or calendar, only its name is kept."""
+    if schedule is None:
+        return None
+    return json.dumps({"version": 1, "schedule": to_data(schedule, unknown=lambda value: type(value).__name__)})
+
+
+@lru_cache(maxsize=1024)
+def read_schedule(text: str | None) -> Schedule | None:
+    """The inverse of `schedule_text`, or None if the schedule can't be made again."""
+    try:
+        return loads(text) if text else None
+    except (CronError, LookupError, TypeError):
+        return None
+
+
+def history_of(db: sqlite3.Connection, stored: StoredDag, dag: DagDefinition, at: Instant) -> History:
+    """A DAG's past. If the schedule that was in force can't be made again, today's stands in for it."""
+    is_same = stored.schedule_text in (schedule_text(dag.schedule), UNKNOWN_SCHEDULE)
+    former = dag.schedule if is_same else stored.schedule_text and (stored.schedule or dag.schedule)
+    edited = not is_same and (stored.schedule is None or former != dag.schedule)
+    backfilled = db.execute(_BACKFILLED, (dag.name, stored.folder, stored.through // MICROSECOND))
+    return History(
+        stored.through,
+        claims_after(db, stored.folder, dag.name, min(stored.through, at)),
+        edited,
+        former or None,
+        frozenset(time * MICROSECOND for (time,) in backfilled),
+    )
+
+
+def claims_after(db: sqlite3.Connection, folder: str, name: str, after: Instant) -> Claims:
+    """The fires of a DAG that are on record and later than an instant."""
+    rows = db.execute(_CLAIMS, {"folder": folder, "dag": name, "after": after // MICROSECOND})
+    return merge_claims((first * MICROSECOND, last * MICROSECOND) for first, last in rows)

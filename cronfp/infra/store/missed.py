@@ -1,0 +1,70 @@
+"""Keeping missed records true when the clock jumps.
+
+A fire that was passed over, and lies ahead again, is not missed after all: its record is *withdrawn*. It is not
+deleted, as the clock may be the one that is wrong. If the clock leaps back to where it was, the record comes back.
+"""
+
+import json
+import sqlite3
+from collections.abc import Collection
+
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.scheduling.catchup import missed_between
+from cronfp.core.scheduling.clock_steps import ClockStep
+from cronfp.core.scheduling.records import Run, dag_tag, run_id
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, shift, time_at
+from cronfp.infra.store.definitions import read_schedule
+from cronfp.infra.store.schema import RUN_COLUMNS, row_from, run_from
+
+_MISSED = "folder = ? AND status IN ('missed', 'withdrawn') AND status != 'success'"
+
+
+def take_step(db: sqlite3.Connection, folder: str, names: Collection[str], step: ClockStep) -> None:
+    """Move some DAGs' accounts from where a step left off to where it leads."""
+    left, to = step.left // MICROSECOND, step.to // MICROSECOND
+
+    def picked(where: str, at: int) -> list[tuple[str]]:
+        rows = db.execute(f"SELECT id, dag FROM records WHERE {_MISSED} AND {where}", (folder, at))
+        return [(key,) for key, name in rows if name in names]
+
+    _split(db, folder, names, step.left)
+    lived_again = picked("status = 'withdrawn' AND scheduled <= ?", left)
+    db.executemany("DELETE FROM records WHERE id = ?", lived_again)
+    _split(db, folder, names, step.to)
+    # A withdrawn record gives up its ID, which is that of its first fire, so that the fire can be claimed.
+    withdraw = "UPDATE OR REPLACE records SET status = 'withdrawn', id = '~' || id WHERE id = ?"
+    restore = "UPDATE OR IGNORE records SET status = 'missed', id = substr(id, 2) WHERE id = ?"
+    db.executemany(withdraw, picked("status = 'missed' AND last > ?", to))
+    db.executemany(restore, picked("status = 'withdrawn' AND last <= ?", to))
+    marks = json.dumps([mark // MICROSECOND for mark in step.marks])
+    through = f"{'min' if step.went_back else 'max'}(through, ?)"
+    query = f"UPDATE dags SET through = {through}, marks = ? WHERE folder = ? AND name = ?"
+    db.executemany(query, [(to, marks, folder, name) for name in names])
+
+
+def _split(db: sqlite3.Connection, folder: str, names: Collection[str], at: Instant) -> None:
+    """Cut in two each missed record that has fires on both sides of an instant."""
+    query = f"SELECT missed_schedule, {RUN_COLUMNS} FROM records WHERE {_MISSED} AND scheduled <= ?2 AND last > ?2"
+    for text, *row in db.execute(query, (folder, at // MICROSECOND)).fetchall():
+        run, schedule = run_from(row), read_schedule(text)
+        if run.dag not in names:
+            continue
+        db.execute("DELETE FROM records WHERE id = ?", (run.id,))
+        for part in _parts(run, schedule, at):
+            key = "~" * run.id.startswith("~") + run_id(dag_tag(folder, run.dag), instant(part.scheduled))
+            values = (*row_from(part._replace(id=key)), text)
+            db.execute(
+                f"INSERT OR IGNORE INTO records ({RUN_COLUMNS}, missed_schedule) VALUES ({', '.join('?' * 15)})", values
+            )
+
+
+def _parts(run: Run, schedule: Schedule | None, at: Instant) -> list[Run]:
+    """Without its schedule a stretch can't be counted again, and only its first fire is known to lie behind."""
+    if schedule is None:
+        return [run._replace(count=1, last=run.scheduled)]
+    tz = run.scheduled.tzinfo
+    before = shift(run.scheduled, -MICROSECOND), time_at(at + MICROSECOND, tz)
+    after = time_at(at, tz), shift(run.last, MICROSECOND)
+    stretches = (stretch for window in (before, after) for stretch in missed_between(run.dag, schedule, *window))
+    return [run._replace(scheduled=each.time, last=each.last, count=each.total) for each in stretches]

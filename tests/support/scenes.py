@@ -1,0 +1,19 @@
+"""Playing a scheduler's day in no time, and reading its records."""
+
+from cronfp import run_scheduler
+from tests.support.model import utc
+from tests.support.stage import Stage
+
+
+def play(dags, store, start, end, durations=None, cues=(), **options):
+    stage = Stage(t(start), durations, cues)
+    run_scheduler(dags, stage.action, clock=stage, executor=stage, store=store, until=t(end), tz="UTC", **options)
+    return [f"{name} {time:%H:%M}" for name, time in stage.launched]
+
+
+def t(text):
+    return utc(text if "-" in text else f"2027-01-01T{text}")
+
+
+def records(runs):
+    return [f"{run.scheduled:%H:%M} {run.status}" + f" x{run.count}" * (run.count > 1) for run in runs]
