@@ -2,6 +2,7 @@
 
 from .core.dags.definition import DagDefinition as DagDefinition
 from .core.dags.definition import Due as Due
+from .core.dags.findings import Finding as Finding
 from .core.dags.timeline import timeline as timeline
 from .core.errors import CronError as CronError
 from .core.schedules.algebra import at as at
@@ -17,7 +18,6 @@ from .core.schedules.schedule import Schedule as Schedule
 from .core.scheduling.records import Run as Run
 from .explore.checks.dst import DstEffect as DstEffect
 from .explore.checks.dst import dst_report as dst_report
-from .explore.checks.lint import Finding as Finding
 from .explore.checks.lint import lint as lint
 from .explore.checks.measure import GapStats as GapStats
 from .explore.checks.measure import ScheduleDiff as ScheduleDiff

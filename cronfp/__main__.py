@@ -1,6 +1,6 @@
 """`python -m cronfp`."""
 
-from cronfp.cli import main
+from cronfp.cli.main import main
 
 if __name__ == "__main__":
     main()

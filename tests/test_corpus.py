@@ -3,15 +3,14 @@
 import json
 import os
 import re
-import threading
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from cronfp import FakeClock, Store, SystemClock, dag_ticker, load_crontab, load_dags, next_fire, timeline
-from cronfp.infra.scheduler.control import start_dag
+from cronfp import FakeClock, dag_ticker, load_crontab, load_dags, next_fire, timeline
 from tests.support.model import iso, utc
+from tests.support.scenes import start_file
 
 CORPUS = Path(os.environ.get("CRONFP_CORPUS", "")).absolute()
 pytestmark = pytest.mark.skipif("CRONFP_CORPUS" not in os.environ, reason="CRONFP_CORPUS is not set")
@@ -31,14 +30,19 @@ def test_a_week_of_ticks_is_the_timeline():
     assert first == second == [due for due in timeline(dags, start, end) if due.time > start]
 
 
-def test_each_dag_succeeds_or_is_refused_by_key(tmp_path):
-    store, dags = Store(tmp_path / "state.db"), load_dags(CORPUS / "dags")
-    runs = [start_dag(dag, store, SystemClock(), threading.Event()) for dag in dags]
-    assert sum(run.status == "success" for run in runs) >= 90
+def test_each_dag_succeeds_or_is_refused_by_key(store):
+    dags = load_dags(CORPUS / "dags")
+    assert [dag.invalid for dag in dags if dag.invalid] == []
+    runs = [start_file(dag.path, store, params=tuple((name, "x") for name in _required(dag))) for dag in dags]
+    assert sum(run.status == "success" for run in runs) >= 91
     for dag, run in zip(dags, runs, strict=True):
         if run.status != "success":
-            assert re.search(r"unsupported keys? (\w+)", run.reason)[1] + ":" in dag.path.read_text()
+            assert re.search(r"unsupported key (\w+)", run.reason)[1] + ":" in dag.path.read_text()
             assert store.log_files(run) == []
+
+
+def _required(dag):
+    return dag.workflow.required if dag.workflow else ()
 
 
 def test_each_crontab_has_the_jobs_that_its_name_says():

@@ -1,96 +1,129 @@
-"""The commands that read the store: `history` and `logs`."""
+"""The commands that read records: `history` and `logs`."""
 
 import re
-from collections import deque
-from datetime import datetime
-from functools import partial
-from pathlib import Path
-from typing import Annotated
+import sqlite3
+from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
+from itertools import islice
+from typing import Annotated, get_args
 
 from typer import Argument, Option
 
-from cronfp.cli.options import AsJson, State, Tz
-from cronfp.cli.output import remark, show, show_json
-from cronfp.core.errors import CronError, did_you_mean, printable, quote
-from cronfp.core.scheduling.records import Run
-from cronfp.core.times.durations import format_duration
-from cronfp.core.times.instants import format_time, instant, to_datetime
+from cronfp.cli.options import AsJson, Dag, Name, RunId, State, Tz
+from cronfp.cli.output import Row, remark, roughly, show, show_json, show_table, show_wrapped, wall_time
+from cronfp.cli.stores import existing_store
+from cronfp.cli.streaming import RunOutput, follow
+from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.scheduling.records import UNFINISHED, Run, Status, short_id
+from cronfp.core.times.durations import to_timedelta
+from cronfp.core.times.instants import format_time, instant, shift, to_datetime
 from cronfp.core.times.zones import zone_of
-from cronfp.explore.tables import columns
-from cronfp.infra.store.store import Store, default_state_file
-
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-
-
-def _existing(state: Path | None) -> Store:
-    path = (state or default_state_file()).expanduser()
-    if not path.exists():
-        raise CronError("there is no state file", path=path, remedy="run a DAG first, or name the file with --state")
-    return Store(path)
-
-
-def _no_runs(store: Store, dag: str | None) -> str:
-    if dag is None:
-        return f"no runs in {store.path}"
-    remedy = did_you_mean(dag, {run.dag for run in store.runs()} - {dag})
-    return CronError(f"no runs of {quote(dag)} in {store.path}", remedy=remedy).summary
+from cronfp.infra.clock import local_zone, now
+from cronfp.infra.store.definitions import StoredDag, stored_dags
+from cronfp.infra.store.queries import find_dags, folder_key, latest_started, newest_runs, open_runs, run_starting_with
+from cronfp.infra.store.store import Store
 
 
 def history(
     dag: Annotated[str | None, Argument(metavar="DAG", help="Only this DAG.")] = None,
+    statuses: Annotated[list[str] | None, Option("--status", metavar="STATUS", help="Only these. Repeatable.")] = None,
+    since: Annotated[str | None, Option(metavar="AGO|TIME", help="Only since then: 12h, 7d, or a date.")] = None,
+    count: Annotated[int | None, Option("-n", min=1, metavar="N", help="Only the latest so many.")] = None,
     state: State = None,
-    count: Annotated[int | None, Option("-n", min=1, help="Only the latest so many.")] = None,
+    name: Name = None,
     tz: Tz = None,
     as_json: AsJson = False,
 ) -> None:
     """List what became of each fire, oldest first.
 
-    Example: cronfp history heartbeat -n 20
+    Example: cronfp history --status failed --since 12h
     """
-    store, zone = _existing(state), zone_of(tz)
-    latest = deque(store.runs(dag), maxlen=count)
-    runs = [Run._make(to_datetime(v, zone) if isinstance(v, datetime) else v for v in run) for run in latest]
+    store, zone, wanted = existing_store(state), zone_of(tz), _statuses(statuses or [])
+    start = _since(since, zone) if since else None
+    with store.reading() as db:
+        in_folder = stored_dags(db, "folder = ?", folder_key(db, name)) if name else None
+        dags = find_dags(db, dag, name) if dag else in_folder
+        runs = list(islice(newest_runs(store, db, dags, wanted, start), count))[::-1]
     if not runs:
-        remark(_no_runs(store, dag))
+        remark("no runs match" if wanted or since else f"no runs in {store.path}")
     elif as_json:
         for run in runs:
-            show_json(run._asdict())
+            show_json({key: to_datetime(v, zone) if isinstance(v, datetime) else v for key, v in run._asdict().items()})
     else:
-        print(columns([("scheduled", "dag", "status", "trigger", "took", "id", "reason"), *map(_row, runs)]))
+        zone = zone or runs[-1].scheduled.tzinfo
+        has_triggers = any(run.trigger != "schedule" for run in runs)
+        headings = ["DAG", "SCHEDULED", "STATUS", *["TRIGGER"] * has_triggers, "TOOK", "ID"]
+        remark(f"times are in {zone}")
+        show_table(headings, [_row(run, zone, has_triggers) for run in runs])
 
 
-def _row(run: Run) -> tuple[str, ...]:
-    took = format_duration(instant(run.finished) - instant(run.started)) if run.started and run.finished else ""
-    stretch = f"{run.count:,} fires, to {format_time(run.last)}: " if run.count > 1 else ""
-    return format_time(run.scheduled), run.dag, run.status, run.trigger, took, run.id, stretch + (run.reason or "")
+def _statuses(options: Sequence[str]) -> set[str]:
+    known, wanted = get_args(Status), {word.strip().lower() for option in options for word in option.split(",")}
+    for word in wanted - set(known):
+        remedy = did_you_mean(word, known) or f"choose from {', '.join(known)}"
+        raise CronError(f"there is no status {quote(word)}", field="--status", remedy=remedy)
+    return wanted
+
+
+def _since(text: str, zone: tzinfo | None) -> datetime:
+    if re.match(r"\d{4}-", text):
+        return to_datetime(text, zone or local_zone())
+    return shift(now(UTC), -to_timedelta(text, "--since"))
+
+
+def _row(run: Run, zone: tzinfo | None, has_triggers: bool) -> Row:
+    took = roughly(instant(run.finished) - instant(run.started)) if run.started and run.finished else ""
+    more = f"{run.count:,} fires, to {wall_time(to_datetime(run.last, zone))}: " if run.count > 1 else ""
+    scheduled = wall_time(to_datetime(run.scheduled, zone))
+    cells = run.dag, scheduled, run.status, *[run.trigger] * has_triggers, took, short_id(run.id)
+    return Row(cells, more + (run.reason or ""))
 
 
 def logs(
-    dag: Annotated[str, Argument(metavar="DAG", help="The DAG's name.")],
+    dag: Dag,
+    run_id: RunId = None,
+    is_following: Annotated[bool, Option("-f", "--follow", help="Keep printing until the run ends.")] = False,
     state: State = None,
-    run_id: Annotated[str | None, Option("--run", metavar="ID", help="This run. Default: the latest to start.")] = None,
+    name: Name = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Print how each step of a run ended, and what it wrote.
+    """Print how each step of a run ended, and what it wrote. By default, of the latest run to start.
 
-    Example: cronfp logs heartbeat
+    Example: cronfp logs heartbeat -f
     """
-    store = _existing(state)
-    started = [
-        (instant(run.started), run.id, run) for run in store.runs(dag) if run.started and run_id in (None, run.id)
-    ]
-    if not started:
-        raise CronError(f"{quote(dag)} has started no run {quote(run_id)}" if run_id else _no_runs(store, dag))
-    run = max(started)[2]
-    show(f"{run.dag} {format_time(run.scheduled)} {run.status}{f': {run.reason}' if run.reason else ''}")
+    store = existing_store(state)
+    with store.reading() as db:
+        dags = find_dags(db, dag, name)
+        run = run_starting_with(store, db, dags, run_id) if run_id else _latest(store, db, dags, is_following)
+    _show_record(run, as_json)
+    if is_following and run.status in UNFINISHED:
+        _show_record(follow(store, run, as_json, show, given_up=lambda: False), as_json)
+        return
+    if run.status in UNFINISHED:
+        RunOutput(store, run, as_json).show_progress(is_complete=True)
+        return
     for step in store.steps(run):
-        show(f"  {step.name}: {step.status}{f': {step.reason}' if step.reason else ''}")
-    show_logs(store, run)
+        if as_json:
+            show_json({key: value for key, value in step._asdict().items() if key in step._fields[:7]})
+        else:
+            show_wrapped(": ".join(filter(None, (step.name, step.status, step.reason))), indent="  ")
+    RunOutput(store, run, as_json).show_output()
 
 
-def show_logs(store: Store, run: Run) -> None:
-    """Print a run's output, with colours removed and other control characters spelled out."""
-    for file in (file for file in store.log_files(run) if file.stat().st_size):
-        show(f"--- {file.stem.partition('-')[2]} (std{file.suffix[1:]})")
-        with file.open(encoding="utf-8", errors="replace") as log:
-            for line in iter(partial(log.readline, 65536), ""):
-                print(*map(printable, _COLOURS.sub("", line).removesuffix("\n").split("\t")), sep="\t")
+def _latest(store: Store, db: sqlite3.Connection, dags: Sequence[StoredDag], or_waiting: bool) -> Run:
+    unfinished = [run for dag in dags for run in open_runs(store, db, dag)]
+    started = [run for run in unfinished if run.started] or [
+        run for dag in dags if (run := latest_started(store, db, dag))
+    ]
+    if or_waiting and unfinished and not any(run.started for run in unfinished):
+        return unfinished[0]
+    if not started:
+        raise CronError(f"{dags[0].name} has started no run yet")
+    return max(started, key=lambda run: instant(run.started or run.scheduled))
+
+
+def _show_record(run: Run, as_json: bool) -> None:
+    if as_json:
+        show_json(run._asdict())
+    else:
+        show_wrapped(f"{run.dag} {format_time(run.scheduled)} {run.status}{f': {run.reason}' if run.reason else ''}")

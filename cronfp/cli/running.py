@@ -1,79 +1,122 @@
-"""The commands that run things: `run` and `start`."""
+"""The command that runs the scheduler."""
 
+import logging
+import os
+import re
 import shutil
+import threading
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
-from typer import Argument, Exit, Option
+from typer import Option
 
-from cronfp.cli.options import Dialect, Folder, State, Tz, Workers
-from cronfp.cli.records import show_logs
+from cronfp.cli.options import (
+    Crontab,
+    Dialect,
+    Fallback,
+    Folder,
+    Queues,
+    State,
+    System,
+    Tz,
+    Workers,
+    no_crontab,
+    queue_limits,
+)
 from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.errors import CronError, quote
 from cronfp.core.steps.exec_template import split_template
-from cronfp.infra.clock import SystemClock
-from cronfp.infra.loaders.dagu import load_dags
 from cronfp.infra.loaders.dagu_home import dagu_home
+from cronfp.infra.log import say
 from cronfp.infra.runner.run import Exec, run_dag
-from cronfp.infra.scheduler.control import start_dag
 from cronfp.infra.scheduler.dask import dask_executor
+from cronfp.infra.scheduler.loop import OnStop
 from cronfp.infra.scheduler.run import run_scheduler
 from cronfp.infra.scheduler.signals import stop_signals
+from cronfp.infra.store.migrations import StillInUse
 from cronfp.infra.store.store import Store
 
 
 def run(
     path: Folder = None,
+    crontab: Crontab = False,
+    system: System = False,
     state: State = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="File the records under this, not the path.")
+    ] = None,
+    notify: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Tell this Apprise URL what goes wrong. Repeatable. Also from CRONFP_NOTIFY."),
+    ] = None,
+    heartbeat: Annotated[
+        str | None, Option(metavar="URL", help="Fetch this once a minute while healthy. Also from CRONFP_HEARTBEAT.")
+    ] = None,
+    queue: Queues = None,
+    workers: Workers = 256,
+    fallback: Fallback = None,
     template: Annotated[
         str | None,
         Option("--exec", metavar="TEMPLATE", help="Run this, not the steps. Fills in {path} {name} {time} {run_id}."),
     ] = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    workers: Workers = 256,
     grace: Annotated[float, Option(min=0, metavar="SECONDS", help="How long runs get to finish at a stop.")] = 30,
+    on_stop: Annotated[str, Option(metavar="wait|leave", help="With leave, a stop lets the runs go on.")] = "wait",
     tz: Tz = None,
     dialect: Dialect = "dagu",
 ) -> None:
     """Launch each DAG on time, until stopped. A second signal skips the wait for running DAGs.
 
-    Example: cronfp run notebooks/dags --exec 'dagu start {path}'
+    Example: cronfp run notebooks/dags
     """
     words = None if template is None else split_template(template)
-    if words and not (dask or "{" in words[0] or shutil.which(words[0])):
-        raise CronError(f"there is no program {quote(words[0])}", field="--exec", remedy="check its name and PATH")
+    for option, text in (("--exec", template), ("--fallback", fallback)):
+        program = split_template(text, option)[0] if text and text.strip() else None
+        if program and not (dask or "{" in program or shutil.which(program)):
+            raise CronError(f"there is no program {quote(program)}", field=option, remedy="check its name and PATH")
+    if (crontab or system) and path is None:
+        raise no_crontab()
     with ExitStack() as stack:
         executor = stack.enter_context(dask_executor(dask)) if dask else None
         stop, hurry = stack.enter_context(stop_signals())
+        if (store := _store_once_free(state, stop)) is None:
+            return
         run_scheduler(
             path or dagu_home().dags,
             Exec(words) if words else run_dag,
             stop=stop,
             hurry=hurry,
-            store=Store(state),
+            store=store,
             executor=executor,
             workers=workers,
             grace=grace,
             tz=tz,
             dialect=dialect_named(dialect),
+            name=name,
+            queues=queue_limits(queue),
+            on_stop=cast(OnStop, on_stop),
+            fallback=fallback,
+            crontab="system" if system else "user" if crontab else None,
+            notify=[*(notify or ()), *_urls_from_environment()],
+            heartbeat=heartbeat or os.environ.get("CRONFP_HEARTBEAT"),
         )
 
 
-def start(
-    file: Annotated[Path, Argument(metavar="FILE", help="A DAG file.")],
-    state: State = None,
-    tz: Tz = None,
-    dialect: Dialect = "dagu",
-) -> None:
-    """Run one DAG now, and print its output. Exit 1 if it fails.
+def _urls_from_environment() -> list[str]:
+    """They stand between spaces or commas. A comma inside a URL stays."""
+    return list(filter(None, re.split(r"[\s,]+(?=\w+://)|\s+", os.environ.get("CRONFP_NOTIFY", ""))))
 
-    Example: cronfp start notebooks/dags/heartbeat.yaml
-    """
-    if file.is_dir():
-        raise CronError("this is a folder", path=file, remedy="name one DAG file in it")
-    [dag], store = load_dags(file, tz=tz, dialect=dialect_named(dialect)), Store(state)
-    with stop_signals() as (stop, _):
-        record = start_dag(dag, store, SystemClock(tz), stop)
-    show_logs(store, record)
-    raise Exit(0 if record.status in ("success", "skipped") else 1)
+
+def _store_once_free(state: Path | None, stop: threading.Event) -> Store | None:
+    """The store, as soon as no older cronfp is running on it. None if we are stopped first."""
+    for tries in count():
+        try:
+            return Store(state)
+        except StillInUse as error:
+            if not tries:
+                say(logging.WARNING, f"{error.path}: {error.problem}: standing by")
+        if stop.wait(0.5):
+            break
+    return None

@@ -3,6 +3,7 @@
 import logging
 import threading
 from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
 from typing import Protocol
 
 from cronfp.core.errors import CronError, quote
@@ -109,3 +110,14 @@ class FakeClock:
 def is_real(clock: Clock) -> bool:
     """Whether time passes by itself. Any other clock may jump whenever it is slept on, so nothing runs meanwhile."""
     return isinstance(clock, SystemClock)
+
+
+def boot_id() -> str:
+    """Text that changes when the machine, or the container, starts again, and not when its clock is set."""
+    try:
+        first_process_started = Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19]
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {first_process_started}"
+    except OSError:
+        import psutil
+
+        return str(round(psutil.boot_time(), -2))

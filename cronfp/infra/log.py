@@ -8,7 +8,7 @@ from datetime import datetime
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import printable
 from cronfp.core.scheduling.clock_steps import SMALL_STEP, ClockStep
-from cronfp.core.scheduling.records import Run
+from cronfp.core.scheduling.records import Run, stretch
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant, time_at
 
@@ -29,25 +29,20 @@ def say(level: int, text: str) -> None:
 
 
 def log_run(run: Run) -> None:
-    """Say what has become of a fire."""
+    """Say what has become of a fire. The log record has the `Run` as its `run`."""
     level = _LEVELS.get(run.status, logging.INFO)
     if log.isEnabledFor(level):
-        what = {"schedule": "fire", "retry": f"attempt {run.attempt}"}.get(run.trigger, f"{run.trigger} run")
-        fires = (
-            stretch(run.scheduled, run.last, run.count) if run.count > 1 else f"{what} of {format_time(run.scheduled)}"
-        )
-        took = (instant(run.finished) - instant(run.started)).total_seconds() if run.started and run.finished else None
-        outcome = _WORDS.get(run.status, run.status) + ("" if took is None else f" after {took:.1f}s")
-        say(level, f"{run.dag}: {outcome} ({fires}){f': {run.reason}' if run.reason else ''}")
+        log.log(level, "%s", printable(describe_run(run)), extra={"run": run})
 
 
-def stretch(first: datetime, last: datetime, count: int) -> str:
-    """A run of fires in words."""
-    return (
-        f"{count} fires from {format_time(first)} to {format_time(last)}"
-        if count > 1
-        else f"fire of {format_time(first)}"
-    )
+def describe_run(run: Run) -> str:
+    """A record as one line."""
+    what = {"schedule": "fire", "retry": f"attempt {run.attempt}"}.get(run.trigger, f"{run.trigger} run")
+    fires = stretch(run.scheduled, run.last, run.count) if run.count > 1 else f"{what} of {format_time(run.scheduled)}"
+    outcome = _WORDS.get(run.status, run.status)
+    if run.started and run.finished:
+        outcome += f" after {max(0, (instant(run.finished) - instant(run.started)).total_seconds()):.1f}s"
+    return f"{run.dag}: {outcome} ({fires}){f': {run.reason}' if run.reason else ''}"
 
 
 def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) -> None:

@@ -1,6 +1,11 @@
 """Playing a scheduler's day in no time, and reading its records."""
 
-from cronfp import run_scheduler
+import threading
+from contextlib import closing
+
+from cronfp import SystemClock, run_scheduler
+from cronfp.infra.loaders.dagu import DagFolder
+from cronfp.infra.scheduler.control import errand_for_file, request_start
 from tests.support.model import utc
 from tests.support.stage import Stage
 
@@ -17,3 +22,9 @@ def t(text):
 
 def records(runs):
     return [f"{run.scheduled:%H:%M} {run.status}" + f" x{run.count}" * (run.count > 1) for run in runs]
+
+
+def start_file(path, store, clock=None, stop=None, params=()):
+    """What `cronfp start` does."""
+    with closing(errand_for_file(store, DagFolder(path), clock or SystemClock())) as errand:
+        return errand.finish([request_start(errand, params)], stop or threading.Event())[0]

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.algebra import union
 from cronfp.core.schedules.parse import cron_parse
@@ -33,7 +34,8 @@ class DagDefinition:
     `retry_max_wait`.
 
     The loaders fill in the rest. `workflow` holds the steps. Without one, `invalid` names a mistake in them, or
-    `unsupported` what only Dagu can run. `notes` are remarks for `cronfp check`.
+    `unsupported` what only Dagu can run. `notes` and `findings` are remarks for `cronfp check`, and `line` is where
+    the schedule stands in its file. A crontab's `@reboot` job runs `at_boot`.
 
     >>> DagDefinition("backup", "0 3 * * *", catchup_window="6h")
     DagDefinition(name='backup', schedule=cron_parse('0 3 * * *'))
@@ -60,6 +62,9 @@ class DagDefinition:
     invalid: str | None
     unsupported: str | None
     notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    line: int | None = field(compare=False)
+    at_boot: bool
 
     def __init__(
         self,
@@ -85,6 +90,9 @@ class DagDefinition:
         invalid: str | None = None,
         unsupported: str | None = None,
         notes: tuple[str, ...] = (),
+        findings: tuple[Finding, ...] = (),
+        line: int | None = None,
+        at_boot: bool = False,
     ) -> None:
         _check_name(name, "name")
         if queue is not None:
@@ -118,6 +126,9 @@ class DagDefinition:
             invalid=invalid,
             unsupported=unsupported,
             notes=notes,
+            findings=findings,
+            line=line,
+            at_boot=at_boot,
         )
 
     def __repr__(self) -> str:

@@ -166,6 +166,8 @@ class Machine:
         if event.not_before is not None:  # a wrong clock may have set it, so it is no further off than the policy says
             longest = retry_delay(state.dag, run.attempt - 1) if run.attempt > 1 else state.dag.restart_wait
             run.not_before = min(event.not_before, at + (longest or timedelta(0)))
+        if run.trigger == "backfill" and run.at > instant(self.agenda.cursor):
+            state.backfilled |= {run.at}
         if event.run.reason == _UNTIL_MENDED:
             self._wait_until_mended(run)
         self.runs.enqueue(run, at)

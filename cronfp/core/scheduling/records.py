@@ -1,12 +1,13 @@
 """The record of a run, and what a scheduler needs to know of the records that came before it."""
 
+import re
 from datetime import datetime
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.scheduling.claims import Claims
-from cronfp.core.times.instants import Instant
+from cronfp.core.times.instants import Instant, format_time
 
 Status = Literal["pending", "running", "success", "partial", "failed", "cancelled", "skipped", "missed", "interrupted"]
 Trigger = Literal["schedule", "manual", "restart", "retry", "backfill"]
@@ -70,14 +71,43 @@ def run_id(tag: str, at: Instant, trigger: Trigger = "schedule") -> str:
     return f"{plain}-{at.microseconds}-{trigger}" if at.microseconds or trigger != "schedule" else plain
 
 
+def requested_id(tag: str, at: Instant, trigger: Trigger, salt: str) -> str:
+    """The ID of a run that somebody asks for. What tells it from its fire's comes early, so that it can be cut.
+
+    >>> from datetime import timedelta
+    >>> requested_id("5f3a", timedelta(seconds=1798761600), "backfill", "09c4")
+    '1798761600b09c4-5f3a'
+    """
+    return f"{at.days * 86400 + at.seconds}{trigger[0]}{salt}-{tag}"
+
+
+def first_attempt_id(key: str) -> str:
+    """The ID of the run that a retry goes back to."""
+    return re.sub(r"r\d+-", "-", key, count=1)
+
+
+def short_id(key: str) -> str:
+    """The start of an ID, which is nearly always enough among one DAG's runs."""
+    return key[: key.find("-", 1)]
+
+
 def next_attempt(run: Run) -> Run:
     """The record of a run's retry. Its ID follows from the run's, so two who ask for it get one retry.
 
     >>> now = datetime(2027, 1, 1)
     >>> first = Run("a", now, now, now, "failed", None, "schedule", 1, now, "1798761600-5f3a")
     >>> next_attempt(next_attempt(first)).id
-    '1798761600-5f3a-try3'
+    '1798761600r3-5f3a'
     """
-    key, attempt = run.id.partition("-try")[0], run.attempt + 1
-    time = run.scheduled
-    return Run(run.dag, time, None, None, "pending", None, "retry", 1, time, f"{key}-try{attempt}", attempt, run.folder)
+    first, attempt, time = first_attempt_id(run.id), run.attempt + 1, run.scheduled
+    key = f"{short_id(first)}r{attempt}{first.removeprefix(short_id(first))}"
+    return Run(run.dag, time, None, None, "pending", None, "retry", 1, time, key, attempt, run.folder)
+
+
+def stretch(first: datetime, last: datetime, count: int) -> str:
+    """A run of fires in words."""
+    return (
+        f"{count} fires from {format_time(first)} to {format_time(last)}"
+        if count > 1
+        else f"fire of {format_time(first)}"
+    )

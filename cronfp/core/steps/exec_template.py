@@ -28,3 +28,10 @@ def fill_template(words: tuple[str, ...], **values: str) -> tuple[str, ...]:
     ('dagu', 'start', '/dags/a b.yaml')
     """
     return tuple(_PLACEHOLDER.sub(lambda found: values[found[1]], word) for word in words)
+
+
+def read_fallback(template: str | None) -> tuple[str, ...] | None:
+    """The arguments of a `--fallback` template: none if it is empty, and None for the default."""
+    if template is None:
+        return None
+    return split_template(template, "--fallback") if template.strip() else ()

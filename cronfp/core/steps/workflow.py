@@ -61,6 +61,35 @@ class Step(NamedTuple):
     stop_signal: str = "SIGTERM"
 
 
+class Smtp(NamedTuple):
+    """A mail server. Each part may hold references."""
+
+    host: str
+    port: str
+    username: str
+    password: str
+
+    def __repr__(self) -> str:
+        return f"Smtp({self.host!r}, {self.port!r}, ...)"
+
+
+class Letter(NamedTuple):
+    """Whom some mail is from and to, and how its subject starts."""
+
+    sender: str
+    to: tuple[str, ...]
+    prefix: str
+    attach_logs: bool
+
+
+class Mail(NamedTuple):
+    """The mail that a DAG's runs send."""
+
+    server: Smtp
+    on_failure: Letter | None
+    on_success: Letter | None
+
+
 class Workflow(NamedTuple):
     """A run from start to end. A param with an empty name is positional, and one whose value is None has no default.
 
@@ -84,3 +113,4 @@ class Workflow(NamedTuple):
     max_active_steps: int = 0
     max_output_size: int = 1024 * 1024
     clean_up_time: float = 5
+    mail: Mail | None = None

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
-from typing import NamedTuple
 
 from toolz import unique
 
 from cronfp.core.cron.dialects import DialectName
+from cronfp.core.dags.findings import Finding
 from cronfp.core.fields import DAY_OF_MONTH, DAY_OF_WEEK, MONTH, Field, one_of, onwards, span, star
 from cronfp.core.schedules.algebra import parts_of
 from cronfp.core.schedules.expression import CronExpression
@@ -20,17 +20,6 @@ from cronfp.explore.english.words import listing, ordinal
 
 _YEARS_AHEAD = range(2040, 2047)
 """Years in which each zone follows its standing rule, so that findings don't depend on today's date."""
-
-
-class Finding(NamedTuple):
-    """Something doubtful in a schedule: a short code, what it does, and what to write instead."""
-
-    code: str
-    message: str
-    suggestion: str
-
-    def __str__(self) -> str:
-        return f"{self.code}: {self.message} {self.suggestion}"
 
 
 def lint(schedule: Schedule | str, *, tz: Zone | None = None) -> list[Finding]:

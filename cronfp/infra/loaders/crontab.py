@@ -1,14 +1,21 @@
-"""Crontab files, to explore and simulate."""
+"""Crontab files."""
 
+import os
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
+import psutil
+
+from cronfp.core.cron.dialects import DialectName
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
-from cronfp.core.formats.crontab import read_crontab
+from cronfp.core.formats.crontab import Account, Job, read_crontab
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
-from cronfp.infra.loaders.files import StrPath, read_text, reported
+from cronfp.infra.loaders.files import Signature, StrPath, absolute, read_text, reported, settled, signature_of
+from cronfp.infra.loaders.source import Snapshot
 
 
 def load_crontab(
@@ -33,6 +40,61 @@ def load_crontab(
     >>> [dag.name for dag in load_crontab(folder / "crontab")]
     ['3: backup --all']
     """
-    file = Path(path).expanduser().absolute()
-    dags, errors = read_crontab(read_text(file), file, zone_of(tz) or local_zone(), system)
-    return reported(dags, errors, on_error)
+    jobs, errors = _read(absolute(path), zone_of(tz) or local_zone(), system)
+    return reported([job.dag for job in jobs if job.dag.schedule], errors, on_error)
+
+
+def _read(path: Path, tz: tzinfo, system: bool) -> tuple[list[Job], list[CronError]]:
+    """Cron passes bytes on as they are, so one that is not UTF-8 is no error."""
+    return read_crontab(read_text(path, errors="surrogateescape"), path, tz, system, _account())
+
+
+def _account() -> Account:
+    """A container's user may have no name and no home."""
+    user = psutil.Process().username()
+    home = os.environ.get("HOME", "")
+    return Account(user, home if home and Path(home).is_dir() else str(Path.cwd()))
+
+
+class CrontabFile:
+    """A crontab to run, which can be read repeatedly. Its jobs are named by what they say, not by where they stand."""
+
+    home = None
+    is_folder = False
+    dialect: DialectName = "vixie"
+
+    def __init__(self, path: StrPath, tz: Zone | None = None, system: bool = False) -> None:
+        self.path, self.system = absolute(path), system
+        self.folder = self.path.parent
+        self.named_zone = zone_of(tz)
+        self.tz = self.named_zone or local_zone()
+        self.emptiness = f"there are no jobs in {self.path}"
+        self.jobs, self.errors = _read(self.path, self.tz, system)
+        self._signature: Signature | None = None
+
+    def glance(self) -> object:
+        return signature_of(self.path)
+
+    def places(self) -> set[str]:
+        return {os.path.realpath(self.folder)}
+
+    def concerns(self, path: str) -> bool:
+        return Path(path).name == self.path.name
+
+    def is_stale(self, dag: DagDefinition) -> bool:
+        return self._signature != signature_of(self.path)
+
+    def refresh(self) -> bool:
+        if (signature := signature_of(self.path)) == self._signature:
+            return False
+        before, self._signature = (self.jobs, list(map(str, self.errors))), settled(signature)
+        try:
+            self.jobs, self.errors = _read(self.path, self.tz, self.system) if signature else ([], [])
+        except CronError as error:
+            self.jobs, self.errors = [], [error]
+        return before != (self.jobs, list(map(str, self.errors)))
+
+    def contents(self) -> Snapshot:
+        refused = [CronError(dag.unsupported, path=self.path, line=dag.line) for dag, _ in self.jobs if dag.unsupported]
+        dags = [replace(dag, name=name) for dag, name in self.jobs if not dag.unsupported]
+        return Snapshot(dags, [*self.errors, *refused])

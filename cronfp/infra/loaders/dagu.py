@@ -107,7 +107,7 @@ class DagFolder:
 
     def concerns(self, path: str) -> bool:
         """Whether a change to a file in one of those could matter."""
-        return _is_dag_file(path) or path in self._link_targets
+        return is_dag_file(path) or path in self._link_targets
 
     def is_stale(self, dag: DagDefinition) -> bool:
         """Whether a DAG's file differs from when it was read."""
@@ -165,7 +165,7 @@ class DagFolder:
     def _with_calls(self, dag: DagDefinition, calls: tuple[str, ...], labels: set[str]) -> DagDefinition:
         """Only the rest of the folder can tell whether a `run` names another DAG."""
         for call in calls:
-            stem = Path(call).stem if _is_dag_file(call) else call
+            stem = Path(call).stem if is_dag_file(call) else call
             nearby = not self.is_folder and any(signature_of(self.folder / f"{stem}.{e}") for e in ("yaml", "yml"))
             if (stem in labels or nearby) and dag.path and stem not in (dag.name, dag.path.stem):
                 return calling_another(dag, call)
@@ -191,9 +191,9 @@ class DagFolder:
                 if entry.is_dir(follow_symlinks=False):
                     is_workspaces = entry.name == "workspaces" and folder == str(self.path)
                     self._folders += [entry.path] if self.home and self.home.recursive and not is_workspaces else []
-                elif _is_dag_file(entry.name) and entry.is_file(follow_symlinks=False):
+                elif is_dag_file(entry.name) and entry.is_file(follow_symlinks=False):
                     yield entry.path
-                elif _is_dag_file(entry.name) and (os.path.isfile(entry) or not os.path.exists(entry)):  # noqa: PTH110, PTH113
+                elif is_dag_file(entry.name) and (os.path.isfile(entry) or not os.path.exists(entry)):  # noqa: PTH110, PTH113
                     self._link_targets.add(os.path.realpath(entry))
                     yield entry.path
 
@@ -263,5 +263,6 @@ def _as_tz_variable(zone: tzinfo | None) -> str | None:
     return f"LOCAL{'-' if name[0] == '+' else '+'}{name[1:]}" if name and name[0] in "+-" else name
 
 
-def _is_dag_file(name: str) -> bool:
+def is_dag_file(name: str) -> bool:
+    """Whether a file's name is that of a YAML file."""
     return name.lower().endswith((".yaml", ".yml"))

@@ -15,10 +15,10 @@ LARGEST_FILE = 1024 * 1024
 _TIMESTAMP_GRAIN_NS = 20_000_000
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """A UTF-8 file of up to 1 MB, with any kind of line ending."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", errors=errors) as file:
             text = file.read(LARGEST_FILE + 1)
         too_large = len(text) > LARGEST_FILE or path.stat().st_size > LARGEST_FILE
     except OSError as error:
@@ -72,3 +72,10 @@ def settled(signature: Signature) -> Signature | None:
 def absolute(path: StrPath) -> Path:
     """A path made absolute, with its links kept."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
+def tail_of(path: Path, size: int) -> bytes:
+    """The last bytes of a file."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read(size)

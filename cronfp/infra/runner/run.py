@@ -10,12 +10,14 @@ from uuid import uuid4
 from cronfp.core.dags.definition import DagDefinition, Due
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.steps.workflow import Pairs, Workflow
-from cronfp.infra.loaders.dagu import load_dags
+from cronfp.infra.loaders.dagu import is_dag_file, load_dags
 from cronfp.infra.runner.context import CURRENT, Folders, RunContext
 from cronfp.infra.runner.handover import DAGU_TRIGGERS, fallback_for, handing_over, utc_stamp
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.runner.request import Request
 from cronfp.infra.runner.spawn import LAUNCHER, host_environment
+
+WAY_OUT = "put dagu on PATH, or name a command with --fallback or --exec"
 
 
 def run_dag(due: Due) -> None:
@@ -40,7 +42,7 @@ def run_dag(due: Due) -> None:
         if dag.workflow:
             timeout = dag.timeout.total_seconds() if dag.timeout else None
             _supervise(Due(dag, due.time), dag.workflow, context, context.params, timeout)
-        elif template := fallback_for(context.fallback):
+        elif dag.path and is_dag_file(dag.path.name) and (template := fallback_for(context.fallback)):
             _supervise(due, handing_over(template, Due(dag, due.time), context), context)
         else:
             raise CronError(not_runnable(dag))
@@ -63,7 +65,7 @@ def _with_steps(dag: DagDefinition) -> DagDefinition:
 
 def not_runnable(dag: DagDefinition) -> str:
     """Why a DAG's steps can't run here, and the way out."""
-    return f"not runnable here: {dag.unsupported}; put dagu on PATH, or name a command with --fallback or --exec"
+    return f"not runnable here: {dag.unsupported}; {WAY_OUT}"
 
 
 @dataclass(frozen=True)

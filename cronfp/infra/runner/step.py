@@ -26,6 +26,7 @@ from cronfp.core.steps.workflow import Condition, Step
 from cronfp.infra.clock import now
 from cronfp.infra.runner.processes import Process, Processes
 from cronfp.infra.runner.request import RUN_MARK, Request
+from cronfp.infra.runner.scope import placed
 
 _LONGEST_LINE = 1024 * 1024
 _MOST_OUTPUT = 1024 * 1024
@@ -70,12 +71,6 @@ class Setting:
                 if home.is_relative_to(each):
                     raise CronError("the DAG's folder is not there", path=home)
                 each.mkdir(exist_ok=True)
-
-
-def placed(text: str, scope: Scope, base: Path) -> Path:
-    """A path as a DAG file writes it."""
-    path = Path(expand(text, scope))
-    return base / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
 
 async def run_step(step: Step, scope: Scope, setting: Setting, halt: asyncio.Future[Halt]) -> StepResult:

@@ -5,11 +5,9 @@ import os
 import signal
 from contextlib import suppress
 from datetime import UTC
-from pathlib import Path
 
 from cronfp.core.errors import CronError
-from cronfp.core.formats.dotenv import read_dotenv
-from cronfp.core.steps.environment import check_variable, run_scope, with_context
+from cronfp.core.steps.environment import check_variable, with_context
 from cronfp.core.steps.progress import (
     Ending,
     Outcome,
@@ -23,11 +21,11 @@ from cronfp.core.steps.progress import (
 from cronfp.core.steps.variables import Scope
 from cronfp.core.steps.workflow import Handler, Step
 from cronfp.infra.clock import now
-from cronfp.infra.loaders.files import read_text
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.runner.processes import Processes
 from cronfp.infra.runner.request import Request
-from cronfp.infra.runner.step import Halt, Setting, placed, run_step
+from cronfp.infra.runner.scope import dag_scope, placed
+from cronfp.infra.runner.step import Halt, Setting, run_step
 
 _LEAST_HANDLER_TIME = 5
 _DAGU_STATUS: dict[Ending, str] = {
@@ -76,14 +74,8 @@ def _prepare(setting: Setting) -> Scope:
     if workflow.has_artifacts:
         (request.logs / "artifacts").mkdir(parents=True, exist_ok=True)
         context["context.paths.artifacts_dir"] = str(request.logs / "artifacts")
-    scope = run_scope(workflow, request.host, context, request.params).plus({"CRONFP_SCHEDULED": request.scheduled})
-    search = [placed(workflow.working_dir or ".", scope.over(request.host), request.home), request.home]
-    found: dict[str, str] = {}
-    for name in workflow.dotenv:
-        candidates = (placed(name, scope.over(request.host), base) for base in search)
-        if file := next(filter(Path.is_file, candidates), None):
-            found |= read_dotenv(read_text(file))
-    scope = with_context(scope.plus(found), context)
+    scope = dag_scope(workflow, request.host, request.home, context, request.params)
+    scope = scope.plus({"CRONFP_SCHEDULED": request.scheduled})
     for name in scope.own:
         check_variable(name, scope.env[name])
     if workflow.working_dir:

@@ -4,5 +4,6 @@ A *turn* is one go round the loop. A *term* is the life of one machine: it ends 
 store fails, and the next one starts from the store, just as after a restart. An *action* is what is called for each
 fire.
 
-Read `run`, `loop`, `term` and `tracker`; then `workers`, `actions` and `dask`. `control` is for the commands.
+Read `run`, `loop`, `term` and `tracker`; then `workers`, `actions` and `dask`. The commands go through `control`,
+`errand` and `options`.
 """

@@ -18,6 +18,7 @@ from uuid import uuid4
 from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError, missing_extra
 from cronfp.core.steps.progress import Outcome
+from cronfp.infra.loaders.files import tail_of
 from cronfp.infra.runner.context import Folders, RunContext
 from cronfp.infra.scheduler.actions import Action, describe_error, perform
 
@@ -131,9 +132,4 @@ def _on_worker(
 
 
 def _tails(folder: Path) -> dict[str, bytes]:
-    tails = {}
-    for log in filter(Path.is_file, folder.glob("*")):
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - _LOG_TAIL))
-            tails[log.name] = file.read()
-    return tails
+    return {log.name: tail_of(log, _LOG_TAIL) for log in folder.glob("*") if log.is_file()}

@@ -4,13 +4,12 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from typing import Literal, assert_never
 
-from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.clock_steps import ClockStep
 from cronfp.core.scheduling.events import (
@@ -30,6 +29,7 @@ from cronfp.core.scheduling.events import (
 from cronfp.core.scheduling.records import Run
 from cronfp.core.times.durations import SECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
+from cronfp.infra.alerts.listener import Health, Listener
 from cronfp.infra.clock import Clock, is_real
 from cronfp.infra.log import log_clock_step, log_retirement, log_run, say
 from cronfp.infra.scheduler.term import Limits, Term
@@ -43,16 +43,6 @@ _LONGEST_CLEAN_UP = 120
 _STAND_BY_POLL = SECOND / 4
 
 
-class Listener:
-    """Hears what a scheduler does. Its methods are called on the scheduling thread, so they must not wait."""
-
-    def on_record(self, run: Run, dag: DagDefinition | None) -> None:
-        """A record has ended, and is stored."""
-
-    def on_turn(self, problems: Mapping[str, str], store_error: str | None) -> None:
-        """A turn is over. `problems` are those of the files. A scheduler that only stands by says nothing."""
-
-
 @dataclass
 class Loop:
     """One scheduler's life."""
@@ -63,9 +53,8 @@ class Loop:
     clock: Clock
     tz: tzinfo | None
     limits: Limits
-    grace: float = 30
-    on_stop: OnStop = "wait"
-    listener: Listener = field(default_factory=Listener)
+    listeners: Sequence[Listener] = ()
+    stop_reason: str = "the scheduler was stopped"
 
     def __post_init__(self) -> None:
         self._term: Term | None = None
@@ -75,19 +64,21 @@ class Loop:
         self._leads: bool | None = None
         self._is_ending = self._is_closing = False
         self._retry = timedelta(0)
+        self.grace = 0.0
 
     def _now(self) -> datetime:
         return to_datetime(self.clock.now(), self.tz)
 
-    def run(self, stop: threading.Event, hurry: threading.Event) -> None:
+    def run(self, stop: threading.Event, hurry: threading.Event, grace: float, on_stop: OnStop = "wait") -> None:
         """Schedule until told to stop, and then wind down."""
+        self.grace = grace
         try:
             self._serve(stop)
         except BaseException:
             if self.workers.jobs and not self.workers.inline:  # such as Ctrl-C in a notebook: leave no process behind
                 self._cancel_all()
             raise
-        if self.on_stop == "leave" and stop.is_set():
+        if on_stop == "leave" and stop.is_set():
             self._turn_while(self.workers.are_starting, _LONGEST_CLEAN_UP)
             say(logging.INFO, f"leaving {len(self.workers.jobs)} running, for the next scheduler to record")
         else:
@@ -130,7 +121,7 @@ class Loop:
 
     def _cancel_all(self) -> None:
         for job in self.workers.jobs.values():
-            self.workers.cancel(job, Cancel(job.run.id, job.run.dag, "the scheduler was stopped"), give_up=Instant.min)
+            self.workers.cancel(job, Cancel(job.run.id, job.run.dag, self.stop_reason), give_up=Instant.min)
         self._turn_while(lambda: True, _LONGEST_CLEAN_UP)
         self.workers.abandon_overdue(Instant.max, all_kinds=True)
         self._turn_while(lambda: False, 0)
@@ -163,9 +154,9 @@ class Loop:
         except (sqlite3.Error, OSError, CronError) as error:
             if not self.session:
                 raise
-            return at + self._note_failure(error)
+            return at + self._note_failure(at, error)
         self._term = term
-        self._note_success(term)
+        self._note_success(at, term)
         for decision in decisions:
             self._carry_out(decision, refused, now)
         return at if has_more else self._next_turn(term, at)
@@ -200,16 +191,16 @@ class Loop:
         following = self.tracker.present if term.leads and not term.machine.closing else ()
         return self.session.write(decisions, steps, following, instant(term.machine.agenda.cursor))
 
-    def _note_failure(self, error: Exception) -> timedelta:
+    def _note_failure(self, at: Instant, error: Exception) -> timedelta:
         """Returns how long to wait before trying again."""
         if not self._retry:
             say(logging.ERROR, f"cannot write to the store, so nothing is launched until it can be: {error}")
         if self._leads is not False:
-            self.listener.on_turn(self.tracker.problems, str(error))
+            self._tell_health(at, str(error))
         self._retry = min(2 * self._retry or SECOND / 4, self._poll())
         return self._retry
 
-    def _note_success(self, term: Term) -> None:
+    def _note_success(self, at: Instant, term: Term) -> None:
         for each in self._ended:
             self.workers.clean_up(each.job)
         self._ended.clear()
@@ -220,12 +211,18 @@ class Loop:
             return
         if term.leads:
             self._reached = instant(term.machine.agenda.cursor)
-            self.listener.on_turn(self.tracker.problems, None)
+            self._tell_health(at, None)
         if term.leads and not self._leads:
             self._announce()
         elif not term.leads and self._leads is not False:
             say(logging.INFO, "another scheduler has this folder and store: standing by")
         self._leads = term.leads
+
+    def _tell_health(self, at: Instant, store_error: str | None) -> None:
+        for listener in self.listeners:
+            listener.on_turn(
+                Health(at, self.session.folder if self.session else "", self.tracker.problems, store_error)
+            )
 
     def _announce(self) -> None:
         dags = self.tracker.present.values()
@@ -245,7 +242,8 @@ class Loop:
             case Run():
                 if decision.id not in refused:
                     log_run(decision)
-                    self.listener.on_record(decision, self.tracker.known.get(decision.dag))
+                    for listener in self.listeners:
+                        listener.on_record(decision, self.tracker.known.get(decision.dag))
             case Cancel():
                 if job := self.workers.jobs.get(decision.id):
                     self.workers.cancel(job, decision, give_up=instant(now) + min(self.grace, 1e9) * SECOND)
@@ -265,8 +263,11 @@ class Loop:
         """How often to look for what no event tells of. Under a fake clock, each look costs real time."""
         if is_real(self.clock):
             return SECOND / 4 if self._is_guest else SECOND
-        is_watching = self.tracker.source.may_change or self.workers.stopping or self._is_waiting_for_others()
-        return 30 * SECOND if is_watching else 3600 * SECOND
+        return 30 * SECOND if self._is_watching() or self._is_waiting_for_others() else 3600 * SECOND
+
+    def _is_watching(self) -> bool:
+        needs_turns = any(listener.needs_turns for listener in self.listeners)
+        return needs_turns or self.tracker.source.may_change or bool(self.workers.stopping)
 
     def _is_waiting_for_others(self) -> bool:
         if self.session is None:
@@ -283,6 +284,6 @@ class Loop:
         is_expecting = self.workers.jobs or self._released or self.tracker.source.may_change
         if wake_at is None and not (is_expecting or self._is_waiting_for_others()):
             return None
-        if wake_at is not None and not (self.session or self.tracker.source.may_change or self.workers.stopping):
+        if wake_at is not None and not (self.session or self._is_watching()):
             return wake_at
         return at + self._poll() if wake_at is None else min(wake_at, at + self._poll())

@@ -1,15 +1,20 @@
 """How a folder was last scheduled. The store keeps it, so that a command can run one of its DAGs the same way."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
 
 from cronfp.core.cron.dialects import DialectName
+from cronfp.core.errors import CronError, quote
 from cronfp.core.times.zones import zone_name
+from cronfp.infra.loaders.crontab import CrontabFile
 from cronfp.infra.loaders.dagu import DagFolder
 from cronfp.infra.loaders.source import Place
 from cronfp.infra.runner.run import Exec, run_dag
 from cronfp.infra.scheduler.actions import Action
-from cronfp.infra.scheduler.term import Limits
+from cronfp.infra.store.definitions import StoredDag
+
+DagFiles = DagFolder | CrontabFile
 
 
 class Options(NamedTuple):
@@ -22,13 +27,30 @@ class Options(NamedTuple):
     fallback: Sequence[str] | None = None
     workers: int = 256
     queues: Mapping[str, int] = {}
+    crontab: Literal["user", "system"] | None = None
+    clock_zone: str | None = None
 
     @classmethod
-    def of(
-        cls, files: DagFolder | None, place: Place, action: Action, fallback: Sequence[str] | None, limits: Limits
-    ) -> Self:
-        """The options of a scheduler."""
+    def of(cls, files: DagFiles | None, place: Place, action: Action) -> Self:
+        """The options that follow from a scheduler's files and its action."""
         kind = action.words if isinstance(action, Exec) else "steps" if action is run_dag else "python"
-        tz = zone_name(files.named_zone) if files and files.named_zone else None
-        path, dialect = str(place.folder) if place.folder else None, files.dialect if files else "dagu"
-        return cls(path, tz, dialect, kind, fallback, limits.workers, limits.queues)
+        options = cls(str(place.folder) if place.folder else None, action=kind)
+        if files:
+            options = options._replace(
+                tz=zone_name(files.named_zone) if files.named_zone else None, dialect=files.dialect
+            )
+        if isinstance(files, CrontabFile):
+            options = options._replace(crontab="system" if files.system else "user")
+        return options
+
+    def files_for(self, dag: StoredDag) -> DagFiles:
+        """A DAG's file, read as its scheduler would."""
+        if self.action == "python" or dag.file is None:
+            problem = f"no scheduler of {quote(dag.name)} is running, and only it knows how to run that DAG"
+            raise CronError(problem, remedy="start it first")
+        path = Path(self.path or dag.folder, dag.file)
+        return (
+            CrontabFile(path, self.tz, self.crontab == "system")
+            if self.crontab
+            else DagFolder(path, self.tz, self.dialect)
+        )

@@ -3,20 +3,25 @@
 import logging
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from datetime import UTC
-from typing import get_args
+from typing import Literal, get_args
 
 from cronfp.core.cron.dialects import DialectName
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.scheduling.policy import check_limits
-from cronfp.core.steps.exec_template import split_template
+from cronfp.core.scheduling.records import Run
+from cronfp.core.steps.exec_template import read_fallback
 from cronfp.core.times.instants import When, to_datetime
-from cronfp.core.times.zones import Zone, zone_of
+from cronfp.core.times.zones import Zone, zone_name, zone_of
+from cronfp.infra.alerts.alerting import Alerting
+from cronfp.infra.alerts.heartbeat import Heartbeat
+from cronfp.infra.alerts.listener import Listener, OnRecord
 from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real, now
+from cronfp.infra.loaders.crontab import CrontabFile
 from cronfp.infra.loaders.dagu import DagFolder
 from cronfp.infra.loaders.files import StrPath, absolute, reported
 from cronfp.infra.loaders.source import FixedDags, Place
@@ -25,7 +30,7 @@ from cronfp.infra.log import say
 from cronfp.infra.runner.run import is_only_steps, run_dag
 from cronfp.infra.scheduler.actions import Action
 from cronfp.infra.scheduler.loop import Loop, OnStop
-from cronfp.infra.scheduler.options import Options
+from cronfp.infra.scheduler.options import DagFiles, Options
 from cronfp.infra.scheduler.term import Limits
 from cronfp.infra.scheduler.tracker import Tracker
 from cronfp.infra.scheduler.workers import Workers
@@ -51,6 +56,10 @@ def run_scheduler(
     queues: Mapping[str, int] | None = None,
     on_stop: OnStop = "wait",
     fallback: str | None = None,
+    crontab: Literal["user", "system"] | None = None,
+    on_record: Callable[[Run], object] | None = None,
+    notify: Sequence[str] = (),
+    heartbeat: str | None = None,
 ) -> None:
     """Launch each DAG when it is due, and account for every fire.
 
@@ -72,6 +81,10 @@ def run_scheduler(
         queues: How many runs each named queue lets go at once. One that is not listed lets one go.
         on_stop: With `leave`, a stop neither waits for runs of shell steps nor cancels them.
         fallback: The command for a DAG that can't run here. By default Dagu, if it is on `PATH`; `""` for none.
+        crontab: Says that the path is a crontab: a user's, or one with a column of users, like `/etc/crontab`.
+        on_record: Called with each record that has ended, once it is stored, on a thread of its own.
+        notify: Apprise URLs to tell of what goes wrong. Needs the `notify` extra.
+        heartbeat: A URL to fetch once a minute while all is well with the scheduler itself.
 
     >>> from cronfp import FakeClock
     >>> clock = FakeClock("2027-01-01T08:00Z")
@@ -83,13 +96,14 @@ def run_scheduler(
     if not grace >= 0:
         raise CronError(f"{quote(grace)} is not a grace period", field="grace", remedy="give seconds, from 0 up")
     _check_on_stop(on_stop, can_leave=is_only_steps(action) and store is not None and executor is None)
-    template = None if fallback is None else split_template(fallback, "--fallback") if fallback.strip() else ()
-    files = DagFolder(dags, tz, dialect) if isinstance(dags, str | os.PathLike) else None
+    template = read_fallback(fallback)
+    files: DagFiles | None = None
     listed = [] if isinstance(dags, str | os.PathLike) else definitions(dags)
-    if files:
+    if isinstance(dags, str | os.PathLike):
+        files = CrontabFile(dags, tz, crontab == "system") if crontab else DagFolder(dags, tz, dialect)
         _check_files(files, runs_steps=action is run_dag)
     clock = clock or SystemClock(files.tz if files else tz)
-    place = place_of_files(files, name) if files else _place_of(listed, name)
+    place = _place_of_files(files, name) if files else _place_of(listed, name)
     if store and store.is_default:
         _check_real_store(clock, place)
     zone = zone_of(tz) or clock_time(clock).tzinfo
@@ -98,6 +112,12 @@ def run_scheduler(
         workers, {**(dagus_queues or {}), **(queues or {})}, None if until is None else to_datetime(until, zone)
     )
     with ExitStack() as stack:
+        urls = [notify] if isinstance(notify, str) else notify
+        listeners: list[Listener] = [Heartbeat(heartbeat)] if heartbeat else []
+        listeners += [OnRecord(on_record, patience=max(grace, 5))] if on_record else []
+        listeners += [Alerting(store, clock, action is run_dag, urls)] if urls or action is run_dag else []
+        for listener in listeners:
+            stack.callback(listener.close)
         pool = stack.enter_context(
             closing(Workers(action, clock, executor, store.folders if store else None, template))
         )
@@ -105,16 +125,17 @@ def run_scheduler(
         stack.callback(source.close)
         session = None
         if store:
-            options = Options.of(files, place, action, template, limits)._asdict()
+            options = Options.of(files, place, action)._replace(
+                fallback=template, workers=workers, queues=limits.queues, clock_zone=zone_name(zone)
+            )
             heirs = [dag.name for dag in listed] if store.is_default else []
-            session = stack.enter_context(closing(Session(store, place, options, heirs)))
+            session = stack.enter_context(closing(Session(store, place, options._asdict(), heirs)))
         tracker = Tracker(source, place.folder, runs_steps=action is run_dag)
-        loop = Loop(tracker, session, pool, clock, zone, limits, grace, on_stop)
-        loop.run(stop or threading.Event(), hurry or threading.Event())
+        loop = Loop(tracker, session, pool, clock, zone, limits, listeners)
+        loop.run(stop or threading.Event(), hurry or threading.Event(), grace, on_stop)
 
 
-def place_of_files(files: DagFolder, name: str | None = None) -> Place:
-    """Whose records a folder's, or a file's, are."""
+def _place_of_files(files: DagFiles, name: str | None) -> Place:
     return Place(files.folder, _checked(name), None if files.is_folder else frozenset([printable(files.path.name)]))
 
 
@@ -138,7 +159,7 @@ def _check_on_stop(on_stop: OnStop, can_leave: bool) -> None:
         raise CronError(problem, field="on_stop", remedy="write wait")
 
 
-def _check_files(files: DagFolder, runs_steps: bool) -> None:
+def _check_files(files: DagFiles, runs_steps: bool) -> None:
     if files.home and files.home.scheduler_is_running(now(UTC)):
         remedy = "to switch, stop `dagu scheduler` (or replace `dagu start-all` by `dagu server`) and wait 30 seconds"
         raise CronError("Dagu's scheduler is running on this folder, and both would launch every DAG", remedy=remedy)
@@ -146,10 +167,10 @@ def _check_files(files: DagFolder, runs_steps: bool) -> None:
     dags, errors, _ = files.contents()
     if not (dags or errors):
         say(logging.ERROR, f"{files.emptiness}; waiting for some")
-    if not files.is_folder:
+    if not (files.is_folder or dags):
         reported(dags, list(errors), on_error=None)
-        if runs_steps and dags and dags[0].invalid:
-            raise CronError(dags[0].invalid, path=files.path)
+    elif not files.is_folder and runs_steps and dags[0].invalid:
+        raise CronError(dags[0].invalid, path=files.path)
 
 
 def _check_real_store(clock: Clock, place: Place) -> None:

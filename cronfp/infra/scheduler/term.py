@@ -25,7 +25,7 @@ from cronfp.core.times.instants import Instant, instant
 from cronfp.infra.log import log_clock_step, say
 from cronfp.infra.scheduler.tracker import Tracker
 from cronfp.infra.store.definitions import StoredDag
-from cronfp.infra.store.open_records import run_of
+from cronfp.infra.store.open_records import new_run, run_of
 from cronfp.infra.store.session import Session
 
 _PRUNE_EVERY = timedelta(hours=1)
@@ -59,6 +59,7 @@ class Term:
         self._pruned = Instant.min
         self._look_again = False
         self._removals: list[Event] = []
+        self._at_boot: list[DagDefinition] = []
         stored: dict[str, StoredDag] = {}
         step = None
         if session:
@@ -98,6 +99,7 @@ class Term:
         self.events.append(Loaded(dags, histories, after_stall=reached is not None))
         self.events += [Absent(dag, history(dag) if dag.name in stored else None) for dag in gone]
         self._remove_unless_files(gone)
+        self._at_boot = [dag for dag in dags if dag.at_boot] if reached is None else []
         if session:
             session.note_files(tracker.problems)
 
@@ -115,6 +117,12 @@ class Term:
             self.events.append(Claimed({name: session.claims(name, step.to) for name in self.tracker.known}))
         if is_open and self.tracker.has_news:
             self._follow_files(at)
+        while self._at_boot:
+            dag = self._at_boot.pop()
+            if session is None:
+                self.events.append(Queued(new_run("", dag.name, now, "restart")))
+            elif not session.is_guest:
+                session.request_boot_run(dag, now)
         if session:
             self.events += session.news(self.tracker.known if is_open else (), now.tzinfo, self._look_again)
         events, self.events, self._look_again = [*self.events, *ends, *self._removals], [], False

@@ -65,7 +65,9 @@ class Tracker:
         current = {
             dag.name: replace(dag, invalid=None) if dag.invalid and not self._runs_steps else dag for dag in dags
         }
-        broken = {error.path: error.summary for error in errors}
+        # A crontab with one bad line is not broken: its other jobs load, and those that it no longer has are gone.
+        loading = {dag.path for dag in dags} if errors else set()
+        broken = {error.path: error.summary for error in errors if error.path not in loading}
         for name, known in self.known.items():
             new = current.get(name)
             if new is None and known.path in broken:
@@ -82,6 +84,7 @@ class Tracker:
         dags, errors, _ = self._snapshot
         invalid = [CronError(dag.invalid, path=dag.path) for dag in dags if dag.invalid and self._runs_steps]
         going_on = {dag.path for dag in self.present.values() if not dag.invalid} if errors or invalid else set()
+        going_on -= {dag.path for dag in dags if not dag.invalid} if going_on else set()
         problems: dict[str, str] = {}
         for error in [*errors, *invalid]:
             file = printable(str(error.path).removeprefix(f"{self._folder}{os.sep}"))

@@ -5,5 +5,6 @@ It *owns* the runs that it launches. Of a folder's sessions, the one that *leads
 what a command has asked for.
 
 Read `schema`, `migrations`, `store` and `owners`; then `session`, which draws on `connection`, `folders`,
-`definitions`, `open_records`, `missed` and `retention`.
+`definitions`, `open_records`, `missed` and `retention`. The commands use `queries`, `overview` and
+`requests`.
 """

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cronfp.core.errors import printable
 from cronfp.infra.loaders.source import Place
@@ -39,6 +39,9 @@ def find_folder(db: sqlite3.Connection, place: Place, heirs: Collection[str] = (
     A new name takes over its folder's records, unless another name has. One that has no folder takes over the records
     that format 1 kept for nameless DAGs, if they are of one of `heirs`.
     """
+
+    if place.key is not None:
+        return place.key
 
     def first(query: str, *values: object) -> str | None:
         return next((str(found) for (found,) in db.execute(query, values)), None)
@@ -89,3 +92,9 @@ def try_to_lead(db: sqlite3.Connection, live: Path, me: Leader) -> bool:
         "INSERT OR REPLACE INTO leaders VALUES (?, ?, ?, ?, ?)", (me.owner, me.folder, files, me.pid, micros(me.since))
     )
     return True
+
+
+def options_of(db: sqlite3.Connection, key: str) -> dict[str, Any]:
+    """How a folder was last scheduled."""
+    rows = db.execute("SELECT options FROM folders WHERE id = ?", (key,))
+    return next((json.loads(text) for (text,) in rows), {})

@@ -3,15 +3,17 @@
 import json
 import sqlite3
 from collections.abc import Container
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import cache, partial
 from pathlib import Path
+from uuid import uuid4
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.scheduling.events import Event, Finished, Launch, Queued, Released, Running, Stop
-from cronfp.core.scheduling.records import Params, Run
+from cronfp.core.scheduling.records import Params, Run, Trigger, dag_tag, requested_id
 from cronfp.core.steps.progress import Outcome
 from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import instant
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.store.definitions import stored_dags
 from cronfp.infra.store.owners import outcome_of_orphan, owner_is_alive
@@ -131,3 +133,9 @@ class OpenRecords:
                         )
                     )
         return events
+
+
+def new_run(folder: str, name: str, scheduled: datetime, trigger: Trigger) -> Run:
+    """The pending record of a run that no schedule asked for."""
+    key = requested_id(dag_tag(folder, name), instant(scheduled), trigger, salt=uuid4().hex[:5])
+    return Run(name, scheduled, None, None, "pending", None, trigger, 1, scheduled, key, 1, folder)

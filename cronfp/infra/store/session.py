@@ -32,14 +32,15 @@ from cronfp.core.scheduling.records import History, Run
 from cronfp.core.steps.progress import StepResult
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant
+from cronfp.infra.clock import boot_id
 from cronfp.infra.loaders.source import Place
 from cronfp.infra.log import log_pruned
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.store.connection import Connection
-from cronfp.infra.store.definitions import StoredDag, claims_after, history_of, save_definitions, stored_dags
+from cronfp.infra.store.definitions import StoredDag, claims_after, history_of, introduce, save_definitions, stored_dags
 from cronfp.infra.store.folders import Leader, find_folder, remember_paths, try_to_lead
 from cronfp.infra.store.missed import take_step
-from cronfp.infra.store.open_records import OpenRecords, Record, run_of, write_record
+from cronfp.infra.store.open_records import OpenRecords, Record, new_run, run_of, write_record
 from cronfp.infra.store.owners import Owner
 from cronfp.infra.store.retention import PRUNED_AT_ONCE, prune, remove_files, sweep_live_folder
 from cronfp.infra.store.schema import IS_OPEN, step_row, transaction
@@ -141,20 +142,30 @@ class Session:
         self._db.execute("UPDATE folders SET options = ? WHERE id = ?", (json.dumps(self._options), self.folder))
         sweep_live_folder(self._db, self.store.folders.live)
 
-        def ours() -> dict[str, StoredDag]:
-            files, stored = self.place.files, stored_dags(self._db, "folder = ?", self.folder)
-            return {dag.name: dag for dag in stored if files is None or dag.file in files or dag.name in names}
-
-        scheduled = [dag for dag in ours().values() if dag.schedule_text]
+        ours = self._stored(names)
+        scheduled = [dag for dag in ours.values() if dag.schedule_text]
         reached = max((dag.through for dag in scheduled), default=at)
         marks = tuple(sorted({mark for dag in scheduled for mark in dag.marks}))
         if step := clock_step(reached, reached, marks, at):
-            take_step(self._db, self.folder, ours().keys(), step)
-        return ours(), step or (ClockStep(at, at, marks) if marks else None)
+            take_step(self._db, self.folder, ours.keys(), step)
+            ours = self._stored(names)
+        return ours, step or (ClockStep(at, at, marks) if marks else None)
+
+    def _stored(self, names: Collection[str]) -> dict[str, StoredDag]:
+        """The stored DAGs that have these names or lie in this session's files, the removed ones too."""
+        files, stored = self.place.files, stored_dags(self._db, "folder = ?", self.folder)
+        return {dag.name: dag for dag in stored if files is None or dag.file in files or dag.name in names}
 
     def history(self, stored: StoredDag, dag: DagDefinition, at: Instant) -> History:
         """A stored DAG's past."""
         return history_of(self._db, stored, dag, at)
+
+    def request_boot_run(self, dag: DagDefinition, now: datetime) -> None:
+        """Queue a run of an `@reboot` job, unless it has had one since the machine or container started."""
+        introduce(self._db, self.folder, self.place.folder, dag)
+        query = "UPDATE dags SET boot = ?1 WHERE folder = ?2 AND name = ?3 AND boot IS NOT ?1"
+        if self._db.execute(query, (boot_id(), self.folder, dag.name)).rowcount:
+            write_record(self._db, Queued(new_run(self.folder, dag.name, now, "restart")), None)
 
     def claims(self, name: str, after: Instant) -> Claims:
         """The fires of a DAG that are on record and later than an instant."""
@@ -163,7 +174,7 @@ class Session:
     def take_step(self, names: Collection[str], step: ClockStep) -> None:
         """Move the accounts with a clock that has jumped."""
         if not self.is_guest:
-            take_step(self._db, self.folder, names, step)
+            take_step(self._db, self.folder, {*names, *self._stored(names)}, step)
 
     def news(self, names: Container[str], tz: tzinfo | None, look_again: bool) -> list[Event]:
         """What other processes have done since the last call, and what has become of their runs."""

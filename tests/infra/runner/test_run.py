@@ -8,9 +8,9 @@ from textwrap import dedent
 
 import pytest
 
-from cronfp import CronError, Due, Store, SystemClock, load_dags, now, run_dag
-from cronfp.infra.scheduler.control import start_dag
+from cronfp import CronError, Due, Store, load_dags, now, run_dag
 from tests.support.processes import eventually, is_alive, lines
+from tests.support.scenes import start_file
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def start(tmp_path):
     def start(text, stop=None):
         (tmp_path / "job.yaml").write_text(f"working_dir: .\n{dedent(text)}")
         store = Store(tmp_path / "state.db")
-        run = start_dag(load_dags(tmp_path / "job.yaml")[0], store, SystemClock(), stop or threading.Event())
+        run = start_file(tmp_path / "job.yaml", store, stop=stop)
         return run.status, lines(tmp_path / "o"), [step.status for step in store.steps(run)]
 
     return start

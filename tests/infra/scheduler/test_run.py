@@ -23,10 +23,9 @@ from cronfp import (
     run_scheduler,
     simulate,
 )
-from cronfp.infra.scheduler.control import start_dag
 from tests.support.model import DAY, MINUTE
 from tests.support.processes import eventually
-from tests.support.scenes import play, records, t
+from tests.support.scenes import play, records, start_file, t
 from tests.support.stage import Stage
 
 
@@ -129,7 +128,7 @@ def test_it_refuses_to_run_beside_dagus_scheduler(monkeypatch, tmp_path, store):
 def test_skip_if_successful_heeds_manual_runs_only(tmp_path, store):
     (tmp_path / "a.yaml").write_text("schedule: 0 * * * *\nskip_if_successful: true\nsteps: ['true']")
     [dag] = load_dags(tmp_path, tz="UTC")
-    cues = [(t("10:30"), lambda: start_dag(dag, store, FakeClock(t("10:30")), threading.Event()))]
+    cues = [(t("10:30"), lambda: start_file(dag.path, store, FakeClock(t("10:30"))))]
     assert play([dag], store, "09:00", "12:30", cues=cues) == ["a 09:00", "a 10:00", "a 12:00"]
 
 

@@ -8,6 +8,7 @@ from toolz import concat
 
 from cronfp.core.errors import Unsupported, did_you_mean, quote
 from cronfp.core.formats.dagu.graph import step_groups, step_table, with_dependencies
+from cronfp.core.formats.dagu.mail import MAIL_KEYS, read_mail
 from cronfp.core.formats.dagu.problems import Problems
 from cronfp.core.formats.dagu.references import check_references, texts_in
 from cronfp.core.formats.dagu.schedule import SCHEDULE_KEYS
@@ -23,14 +24,14 @@ _UNDERSTOOD = (
 )
 _WITHOUT_EFFECT = (
     *("hist_retention_runs", "log_dir", "log_output", "run_config", "webhook", "otel", "max_active_runs"),
-    *("mail_on", "smtp", "error_mail", "info_mail", "wait_mail", "mail_on_error"),
+    *("wait_mail", "mail_on_error"),
 )
 _DAGUS = (
     *("tasks", "artifacts", "step_types", "actions", "delay_sec", "worker_selector", "container", "resources"),
     *("registry_auths", "ssh", "s3", "llm", "redis", "harnesses", "harness", "kubernetes", "secrets", "tools"),
     "functions",
 )
-_KEYS = (*_UNDERSTOOD, *SCHEDULE_KEYS, *_WITHOUT_EFFECT)
+_KEYS = (*_UNDERSTOOD, *SCHEDULE_KEYS, *MAIL_KEYS, *_WITHOUT_EFFECT)
 _HANDLERS: tuple[Handler, ...] = get_args(Handler)
 _BLANK = Workflow(())
 
@@ -76,7 +77,7 @@ def read_workflow(layers: Layers, problems: Problems) -> Workflow:
     _check_logs(layers, workflow, problems)
     _remark_on_idle_keys(layers, list(concat(groups)), problems)
     has_artifacts = any("DAG_RUN_ARTIFACTS_DIR" in text or "paths.artifacts_dir" in text for text in texts_in(workflow))
-    return workflow._replace(has_artifacts=has_artifacts)
+    return workflow._replace(has_artifacts=has_artifacts, mail=read_mail(layers.tables, problems))
 
 
 def _steps(layers: Layers, groups: list[list[Table]], defaults: list[Table], problems: Problems) -> tuple[Step, ...]:

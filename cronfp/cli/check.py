@@ -1,0 +1,104 @@
+"""The command that says what a folder or a crontab would do."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from cronfp.cli.files import load_files
+from cronfp.cli.options import AsJson, Crontab, Dialect, Fallback, Folder, System, Tz
+from cronfp.cli.output import complain, remark, show, show_json
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.findings import Finding
+from cronfp.core.errors import CronError
+from cronfp.core.schedules.queries import cron_next
+from cronfp.core.steps.exec_template import read_fallback
+from cronfp.core.times.instants import format_time
+from cronfp.explore.checks.lint import lint
+from cronfp.explore.english.explain import explain
+from cronfp.explore.english.words import counted
+from cronfp.infra.clock import now
+from cronfp.infra.loaders.crontab import CrontabFile
+from cronfp.infra.runner.handover import fallback_for
+from cronfp.infra.runner.run import WAY_OUT
+
+_CANNOT_RUN = "can't run"
+
+
+def check(
+    path: Folder = None,
+    strict: Annotated[bool, Option("--strict", help="Also exit 1 if a DAG can't run or has a finding.")] = False,
+    fallback: Fallback = None,
+    tz: Tz = None,
+    dialect: Dialect = "dagu",
+    crontab: Crontab = False,
+    system: System = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show each DAG's next fire, what is doubtful in it, and where it would run. Exit 1 on an error.
+
+    Example: cronfp check notebooks/dags
+    """
+    dags, errors, files = load_files(path, tz, dialect, crontab, system)
+    is_crontab = isinstance(files, CrontabFile)
+    template = () if is_crontab else fallback_for(read_fallback(fallback))
+    start, findings_of = now(files.tz), lru_cache(maxsize=None)(lambda schedule, _: lint(schedule))
+    verdicts: Counter[str] = Counter()
+    has_findings = False
+    for dag in dags:
+        findings = [*(findings_of(dag.schedule, repr(dag.schedule)) if dag.schedule else ()), *dag.findings]
+        verdict, reason = _verdict(dag, template, is_crontab)
+        verdicts[verdict] += 1
+        has_findings = has_findings or bool(findings)
+        if dag.invalid:
+            errors.append(CronError(dag.invalid, path=dag.path))
+            complain(errors[-1])
+        if not (dag.at_boot and as_json):  # a line of JSON stands for a timed job
+            _show_check(dag, start, findings, verdict, reason, as_json)
+    tally = ", ".join(f"{total} {_plural(verdict, total)}" for verdict, total in verdicts.most_common())
+    remark(
+        ", ".join(
+            filter(None, [counted(len(dags), "job" if is_crontab else "DAG"), tally, counted(len(errors), "error")])
+        )
+    )
+    raise Exit(1 if errors or (strict and (verdicts[_CANNOT_RUN] or has_findings)) else 0)
+
+
+def _plural(verdict: str, total: int) -> str:
+    return verdict if total == 1 else verdict.replace("runs", "run", 1)
+
+
+def _verdict(dag: DagDefinition, fallback: tuple[str, ...], is_crontab: bool) -> tuple[str, str | None]:
+    """Where a DAG would run, and why or what to do about it."""
+    if dag.invalid:
+        also = f"; once that is mended, it needs Dagu: {dag.unsupported}" if dag.unsupported else ""
+        return _CANNOT_RUN, f"{dag.invalid}{also}"
+    if not dag.unsupported:
+        return "runs here", None
+    if fallback:
+        return f"runs through {Path(fallback[0]).name}", dag.unsupported
+    return _CANNOT_RUN, dag.unsupported if is_crontab else f"{dag.unsupported}; {WAY_OUT}"
+
+
+def _show_check(
+    dag: DagDefinition, start: datetime, findings: Sequence[Finding], verdict: str, reason: str | None, as_json: bool
+) -> None:
+    fire = None
+    with suppress(CronError):  # a search that gave up
+        fire = cron_next(dag.schedule, start) if dag.schedule and not dag.suspended else None
+    description = explain(dag.schedule) if dag.schedule else "Once for each boot" if dag.at_boot else "No schedule"
+    if as_json:
+        where = {"name": dag.name, "path": dag.path, "description": description, "next": fire}
+        state = {"suspended": dag.suspended, "runnable": dag.workflow is not None, "verdict": verdict, "reason": reason}
+        show_json(where | state | {"findings": [each._asdict() for each in findings], "notes": dag.notes})
+        return
+    show(f"{dag.name}: {description}")
+    if dag.schedule:
+        show(f"  next: {format_time(fire) if fire else 'suspended' if dag.suspended else 'never'}")
+    for line in (f"{verdict}: {reason}" if reason else verdict, *findings, *(f"note: {note}" for note in dag.notes)):
+        show(f"  {line}")

@@ -1,0 +1,36 @@
+"""Loading the DAGs that a command is pointed at."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cronfp.cli.options import no_crontab
+from cronfp.cli.output import complain
+from cronfp.core.cron.dialects import dialect_named
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError
+from cronfp.infra.loaders.crontab import CrontabFile
+from cronfp.infra.loaders.dagu import DagFolder
+from cronfp.infra.loaders.dagu_home import dagu_home
+from cronfp.infra.scheduler.options import DagFiles
+
+
+def load_files(
+    path: Path | None, tz: str | None, dialect: str, crontab: bool, system: bool
+) -> tuple[list[DagDefinition], list[CronError], DagFiles]:
+    """The DAGs that load, the errors (already printed), and their files."""
+    files: DagFiles
+    if crontab or system:
+        if path is None:
+            raise no_crontab()
+        files = CrontabFile(path, tz, system)
+        errors = files.errors
+        dags = [replace(dag, notes=(*dag.notes, f"`cronfp run --crontab` calls it {name}")) for dag, name in files.jobs]
+    else:
+        files = DagFolder(path or dagu_home().dags, tz, dialect_named(dialect))
+        files.refresh()
+        dags, errors = (snapshot := files.contents()).dags, list(snapshot.errors)
+        if not (dags or errors):
+            raise CronError(files.emptiness)
+    for error in errors:
+        complain(error)
+    return dags, errors, files

@@ -1,0 +1,217 @@
+"""The commands that act on one DAG. They go through the state file, so they need no live scheduler."""
+
+import logging
+import os
+import re
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from cronfp.cli.options import AsJson, Dag, Dialect, End, Name, RunId, Start, State, Tz
+from cronfp.cli.output import progress_bar, remark, show, show_json
+from cronfp.cli.stores import stored_dag
+from cronfp.cli.streaming import follow
+from cronfp.core.cron.dialects import dialect_named
+from cronfp.core.errors import CronError
+from cronfp.core.scheduling.records import UNFINISHED, Run, stretch
+from cronfp.core.times.instants import format_time
+from cronfp.explore.english.words import counted
+from cronfp.infra.clock import SystemClock, now
+from cronfp.infra.loaders.dagu import DagFolder, is_dag_file
+from cronfp.infra.log import describe_run
+from cronfp.infra.scheduler.control import (
+    errand_for_file,
+    plan_backfill,
+    request_retry,
+    request_start,
+    run_backfill,
+    stop_runs,
+)
+from cronfp.infra.scheduler.errand import Errand
+from cronfp.infra.scheduler.signals import stop_signals
+from cronfp.infra.store.folders import options_of
+from cronfp.infra.store.queries import last_attempt
+from cronfp.infra.store.requests import set_paused
+from cronfp.infra.store.store import Store
+
+_STOP_PATIENCE = 10
+
+
+def start(
+    dag: Annotated[str, Argument(metavar="DAG|FILE", help="A DAG's name, or its file.")],
+    params: Annotated[list[str] | None, Argument(metavar="[-- KEY=VALUE ...]", help="Values for its params.")] = None,
+    state: State = None,
+    name: Name = None,
+    tz: Tz = None,
+    dialect: Dialect = "dagu",
+    as_json: AsJson = False,
+) -> None:
+    """Run one DAG now, and print its output as it comes. Exit 1 if it fails.
+
+    A DAG given by name goes to its scheduler, if one is running. A file always runs here.
+
+    Example: cronfp start notebooks/dags/heartbeat.yaml
+    """
+    values = tuple(map(_param, params or ()))
+    if is_dag_file(dag) or os.sep in dag:
+        if Path(dag).is_dir():
+            raise CronError("this is a folder", path=dag, remedy="name one DAG file in it")
+        files = DagFolder(dag, tz, dialect_named(dialect))
+        errand = errand_for_file(Store(state), files, SystemClock(files.tz), name)
+    else:
+        errand = _errand(state, dag, name, tz)
+    with closing(errand):
+        _see_through(errand, request_start(errand, values), as_json)
+
+
+def _param(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
+    return (found[1], found[2]) if found else ("", text)
+
+
+def _errand(state: Path | None, dag: str, name: str | None, tz: str | None = None) -> Errand:
+    store, stored = stored_dag(state, dag, name)
+    with store.reading() as db:
+        return Errand(store, stored, SystemClock(tz or options_of(db, stored.folder).get("clock_zone")))
+
+
+def _see_through(errand: Errand, run: Run, as_json: bool) -> None:
+    """Stream a run's output until it ends, and exit by how it did."""
+    logging.getLogger().handlers[0].addFilter(_is_a_warning)
+    with stop_signals() as (interrupted, _), ThreadPoolExecutor(1) as thread:
+        ending = thread.submit(errand.finish, [run], interrupted)
+        try:
+            follow(errand.store, run, as_json, remark, given_up=ending.done)
+        except BrokenPipeError:  # nobody reads the output any more, which is no reason to end the run
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        [last] = ending.result()
+    if as_json:
+        show_json(last._asdict())
+    remark(describe_run(last))
+    raise Exit(0 if last.status in ("success", "skipped") else 1)
+
+
+def retry(dag: Dag, run_id: RunId = None, state: State = None, name: Name = None, as_json: AsJson = False) -> None:
+    """Run the latest run that did not succeed again, for the same scheduled time. Exit 1 if it fails.
+
+    Example: cronfp retry backup
+    """
+    with closing(_errand(state, dag, name)) as errand:
+        run = request_retry(errand, run_id)
+        if run.status != "success":
+            _see_through(errand, run, as_json)
+        remark(f"{dag}: nothing to retry, as the {stretch(run.scheduled, run.last, 1)} has succeeded")
+
+
+def backfill(
+    dag: Dag,
+    start: Start,
+    end: End,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list the fires that would run.")] = False,
+    include_pruned: Annotated[bool, Option("--include-pruned", help="Also fires whose records are pruned.")] = False,
+    state: State = None,
+    name: Name = None,
+    tz: Tz = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run each fire in a window that has no successful run, oldest first. Exit 1 if one fails.
+
+    Example: cronfp backfill ingest --from 2026-12-01 --to 2026-12-08 --dry-run
+    """
+    with closing(_errand(state, dag, name)) as errand:
+        fires, pruned = plan_backfill(errand, start, end, tz, include_pruned)
+        if pruned:
+            remark(f"leaving out {counted(pruned, 'fire')} whose records are pruned; --include-pruned runs them")
+        if dry_run:
+            for fire in fires:
+                show_json({"dag": dag, "scheduled": fire}) if as_json else show(format_time(fire))
+            remark(f"{counted(len(fires), 'fire')} would run")
+            return
+        logging.getLogger().handlers[0].addFilter(_is_a_warning)
+        with stop_signals() as (interrupted, _), progress_bar(f"Backfilling {dag}", len(fires)) as set_done:
+            runs = _watch_backfill(errand, fires, interrupted, set_done, as_json)
+    succeeded = sum(run.status in ("success", "skipped") for run in runs)
+    again = "; run the same command to finish" if succeeded < len(fires) else ""
+    remark(f"{succeeded:,} of {counted(len(fires), 'fire')} done{again}")
+    raise Exit(1 if again else 0)
+
+
+def _watch_backfill(
+    errand: Errand,
+    fires: Sequence[datetime],
+    interrupted: threading.Event,
+    set_done: Callable[[int], None],
+    as_json: bool,
+) -> list[Run]:
+    """Run a backfill on a thread, and tell of each run as it ends."""
+    going: deque[Run] = deque()
+    told = 0
+    with ThreadPoolExecutor(1) as thread:
+        ending = thread.submit(lambda: list(run_backfill(errand, fires, interrupted, on_queued=going.extend)))
+        while going or not ending.done():
+            is_last_look = ending.done()
+            with errand.store.reading() as db:
+                while going and (
+                    (run := last_attempt(errand.store, db, going[0])).status not in UNFINISHED or is_last_look
+                ):
+                    going.popleft()
+                    show_json(run._asdict()) if as_json else show(describe_run(run))
+                    set_done(told := told + 1)
+            wait([ending], timeout=0.2)
+        return ending.result()
+
+
+def _is_a_warning(record: logging.LogRecord) -> bool:
+    """The command itself tells how its runs went."""
+    return record.levelno > logging.INFO and not hasattr(record, "run")
+
+
+def stop(dag: Dag, state: State = None, name: Name = None, as_json: AsJson = False) -> None:
+    """End a DAG's runs, both those that are going and those that wait. Its next fire runs as usual.
+
+    Example: cronfp stop backup
+    """
+    store, stored = stored_dag(state, dag, name)
+    runs, deadline = stop_runs(store, stored), time.monotonic() + _STOP_PATIENCE
+    if not runs:
+        remark(f"{dag}: nothing is running")
+    for run in runs:
+        while run.status in UNFINISHED and time.monotonic() < deadline:
+            with store.reading() as db:
+                run = next(iter(store.select(db, "AND id = ?", run.id)), run)
+            time.sleep(0.05 if run.status in UNFINISHED else 0)
+        if as_json:
+            show_json(run._asdict())
+        else:
+            show(f"{dag}: asked to stop, and still cleaning up" if run.status in UNFINISHED else describe_run(run))
+
+
+def pause(dag: Dag, state: State = None, name: Name = None) -> None:
+    """Skip a DAG's fires until it is resumed, even across restarts. A run that is going is left alone.
+
+    Example: cronfp pause backup
+    """
+    show(f"{dag}: {'paused' if _set_paused(state, dag, name, True) else 'already paused'}")
+
+
+def resume(dag: Dag, state: State = None, name: Name = None) -> None:
+    """Let a paused DAG fire again. The fires that it skipped stay skipped.
+
+    Example: cronfp resume backup
+    """
+    show(f"{dag}: {'resumed' if _set_paused(state, dag, name, False) else 'not paused'}")
+
+
+def _set_paused(state: Path | None, dag: str, name: str | None, paused: bool) -> bool:
+    store, stored = stored_dag(state, dag, name)
+    with store.reading() as db:
+        return set_paused(db, stored, paused, now(UTC))

@@ -1,0 +1,23 @@
+"""Opening the state file, as the commands need it."""
+
+from pathlib import Path
+
+from cronfp.core.errors import CronError
+from cronfp.infra.store.definitions import StoredDag
+from cronfp.infra.store.queries import find_dag
+from cronfp.infra.store.store import Store, default_state_file
+
+
+def existing_store(state: Path | None) -> Store:
+    """A store that is there already."""
+    path = (state or default_state_file()).expanduser()
+    if not path.exists():
+        raise CronError("there is no state file", path=path, remedy="run a DAG first, or name the file with --state")
+    return Store(path)
+
+
+def stored_dag(state: Path | None, dag: str, folder: str | None) -> tuple[Store, StoredDag]:
+    """A store, and the DAG in it that a name means."""
+    store = existing_store(state)
+    with store.reading() as db:
+        return store, find_dag(store, db, dag, folder)

@@ -1,0 +1,26 @@
+"""Things in a schedule, or in the file round it, that are legal but probably not meant."""
+
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    """Something doubtful in a schedule: a short code, what it does, and what to write instead."""
+
+    code: str
+    message: str
+    suggestion: str
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message} {self.suggestion}"
+
+
+class DagFinding(NamedTuple):
+    """A finding, and the DAG that it is about."""
+
+    dag: str
+    code: str
+    message: str
+    suggestion: str
+
+    def __str__(self) -> str:
+        return f"{self.dag}: {Finding(*self[1:])}"
