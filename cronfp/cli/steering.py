@@ -136,6 +136,9 @@ def backfill(
                 show_json({"dag": dag, "scheduled": fire}) if as_json else show(format_time(fire))
             remark(f"{counted(len(fires), 'fire')} would run")
             return
+        if not fires:
+            remark(f"{dag}: nothing to backfill")
+            return
         logging.getLogger().handlers[0].addFilter(_is_a_warning)
         with stop_signals() as (interrupted, _), progress_bar(f"Backfilling {dag}", len(fires)) as set_done:
             runs = _watch_backfill(errand, fires, interrupted, set_done, as_json)

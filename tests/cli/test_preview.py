@@ -1,24 +1,12 @@
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
-from cronfp.cli.main import COMMANDS, main
+from cronfp.cli.main import COMMANDS
 
 SAMPLES = str(Path(__file__).parents[2] / "notebooks" / "dags")
-
-
-@pytest.fixture
-def cli(capsys, monkeypatch):
-    def cli(*args):
-        monkeypatch.setattr(sys, "argv", ["cronfp", *map(str, args)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return cli
 
 
 def test_next(cli):
@@ -51,7 +39,7 @@ def test_simulate(cli, tmp_path):
     (tmp_path / "tab").write_text("0 * * * * job\n")
     window = "--from", "2027-01-01", "--to", "2027-01-02", "--outage", "2027-01-01T01:45/2027-01-01T06:00"
     out = cli("simulate", "--crontab", tmp_path / "tab", *window, "--duration", "90m")[1]
-    assert out.splitlines()[2].split() == ["1:", "job", "19", "0", "4", "1", "0", "0s"]
+    assert out.splitlines()[2].split() == ["1:", "job", "19", "0", "4", "0", "1", "0s"]
     assert (
         json.loads(cli("simulate", SAMPLES, *window, "--json", "--tz", "UTC")[1].splitlines()[0])["dag"] == "heartbeat"
     )

@@ -1,48 +1,18 @@
 """`cronfp run` and its companions as real processes."""
 
 import json
+import shutil
 import signal
 import subprocess
+import sys
 from itertools import pairwise
 
+import psutil
 import pytest
 
 from cronfp import Store, now
 from tests.support.processes import CRONFP, cronfp, eventually, is_alive, lines
-
-
-class Site:
-    """A folder of DAGs that fire every second, and the schedulers on it."""
-
-    def __init__(self, root):
-        self.root, self.state, self.processes = root, root / "state.db", []
-
-    def write(self, name, command, extra="schedule: '* * * * * *'"):
-        (self.root / f"{name}.yaml").write_text(f"{extra}\nworking_dir: .\nsteps: [{json.dumps(command)}]")
-
-    def spawn(self, *args, command="run"):
-        with (self.root / f"{len(self.processes)}.log").open("w") as log:
-            argv = [*CRONFP, command, *args, "--state", self.state, "--dialect", "seconds"]
-            self.processes.append(subprocess.Popen(argv, stderr=log, stdout=subprocess.DEVNULL))
-        return self.processes[-1]
-
-    def log(self, n):
-        return (self.root / f"{n}.log").read_text()
-
-    def runs(self, status, dag=None):
-        return [run for run in Store(self.state).runs(dag) if run.status == status]
-
-
-@pytest.fixture
-def site(tmp_path):
-    yield (site := Site(tmp_path))
-    for process in site.processes:
-        process.kill(), process.wait()
-
-
-def stop(process, number=signal.SIGTERM):
-    process.send_signal(number)
-    return process.wait(60)
+from tests.support.site import WAIT, stop
 
 
 def test_a_second_scheduler_stands_by_and_takes_over(site):
@@ -131,3 +101,93 @@ def test_start_history_and_logs_with_no_set_up(site):
     assert (record["dag"], record["status"], record["trigger"]) == ("a", "failed", "manual")
     assert cronfp("history", "a").stdout.endswith("failed: exit code 3\n")
     assert cronfp("logs", "a").stdout.splitlines()[-3:] == [r"out\x1b]0;title\x07", "--- cmd_1 (stderr)", "err"]
+
+
+def test_a21_deleting_the_logs_wakes_no_standby(site):
+    site.write("a", "echo $DAG_RUN_ID >> o")
+    site.spawn(site.root)
+    eventually(lambda: site.runs("success"))
+    site.spawn(site.root)
+    eventually(lambda: "standing by" in site.log(1))
+    shutil.rmtree(site.root / "state.db.d", ignore_errors=True)
+    seen = len(site.runs("success"))
+    eventually(lambda: len(site.runs("success")) >= seen + 3)
+    assert "started (" not in site.log(1) and len(set(lines(site.root / "o"))) == len(lines(site.root / "o"))
+
+
+def test_a25_a27_a_run_keeps_its_timeout_after_kill_9_and_history_tells_the_truth(site):
+    site.write("a", "echo $$ >> o; sleep 100", "schedule: '* * * * * *'\ntimeout_sec: 2")
+    process = site.spawn(site.root)
+    [pid] = eventually(lambda: lines(site.root / "o"))
+    stop(process, signal.SIGKILL)
+    eventually(lambda: not is_alive(pid))
+    [run] = eventually(lambda: site.runs("failed"))
+    assert "time" in run.reason and not site.runs("running")
+
+
+def test_a26_a_step_that_closes_its_spare_descriptors_is_not_doubled(site):
+    closes = f"{sys.executable} -c 'import os; os.closerange(3, 999); os.system(\"echo >> o; {WAIT}\")'"
+    step = json.dumps({"run": f"exec {closes}", "stderr": "errors"})
+    (site.root / "a.yaml").write_text(f"schedule: '* * * * * *'\nworking_dir: .\nsteps: [{step}]")
+    process = site.spawn(site.root)
+    eventually(lambda: lines(site.root / "o"))
+    stop(process, signal.SIGKILL)
+    site.spawn(site.root)
+    eventually(lambda: site.log(1).count("skipped") >= 2)
+    assert len(lines(site.root / "o")) == 1
+
+
+@pytest.mark.parametrize("on_stop", ["wait", "leave"])
+def test_a_standby_takes_over_while_the_old_schedulers_run_goes_on(site, on_stop):
+    site.write("long", f"echo >> o; {WAIT}; exit 3")
+    site.write("short", "true")
+    first = site.spawn(site.root, "--on-stop", on_stop, "--grace", "100")
+    eventually(lambda: lines(site.root / "o"))
+    site.spawn(site.root)
+    eventually(lambda: "standing by" in site.log(1))
+    first.terminate()
+    eventually(lambda: "short: succeeded" in site.log(1))
+    assert first.wait(60) == 0 if on_stop == "leave" else first.poll() is None
+    assert len(lines(site.root / "o")) == 1
+    (site.root / "release").touch()
+    eventually(lambda: next(Store(site.state).runs("long")).status == "failed")
+
+
+def test_a28_many_parallel_steps_need_few_descriptors(site):
+    steps = json.dumps(["echo >> o; exec sleep 100"] * 4)
+    for n in range(24):
+        (site.root / f"d{n}.yaml").write_text(f"schedule: '* * * * * *'\ntype: graph\nworking_dir: .\nsteps: {steps}")
+    argv = [*CRONFP, "run", site.root, "--state", site.state, "--dialect", "seconds", "--grace", "0"]
+    process = subprocess.Popen(["sh", "-c", 'ulimit -n 96; exec "$@"', "sh", *argv], stderr=subprocess.DEVNULL)
+    try:
+        eventually(lambda: len(lines(site.root / "o")) == 96)
+    finally:
+        stop(process)
+    assert len(site.runs("cancelled")) == 24 and not site.runs("failed")
+
+
+def test_a_crontab_runs_as_under_cron_and_keeps_its_history_when_lines_move(site, monkeypatch):
+    monkeypatch.setenv("FROM_THE_CONTAINER", "yes")
+    job = f"* * * * * false; cat >> {site.root}/o; echo $A $FROM_THE_CONTAINER 5\\% >> {site.root}/o%one%two"
+    (tab := site.root / "tab").write_text(f"A = 'x y'\n{job}\n@reboot echo >> {site.root}/boots\n")
+    process = site.spawn("--crontab", tab)
+    eventually(lambda: len(site.runs("success")) >= 2)
+    stop(process)
+    assert lines(site.root / "o")[:3] == ["one", "two", "x y yes 5%"]
+    before = {run.dag for run in site.runs("success")}
+
+    tab.write_text(f"# moved\n* * * * * true\n@reboot echo >> {site.root}/boots\nA = 'x y'\n{job}\n")
+    process = site.spawn("--crontab", tab)
+    eventually(lambda: "DAGs loaded: 3" in site.log(1))
+    stop(process)
+    listed = {line["name"] for line in map(json.loads, site.ask("status", "--json").stdout.splitlines()[1:])}
+    assert before < listed and len(listed) == 3 and len(lines(site.root / "boots")) == 1
+
+
+def test_another_users_line_is_never_run(site):
+    ours = psutil.Process().username()
+    (tab := site.root / "tab").write_text(f"* * * * * somebody touch {site.root}/x\n* * * * * {ours} true\n")
+    process = site.spawn("--crontab", tab, "--system")
+    eventually(lambda: site.runs("success"))
+    stop(process)
+    assert "user somebody" in site.log(0) and not (site.root / "x").exists()

@@ -11,6 +11,9 @@ from cronfp.core.errors import CronError, Unsupported, did_you_mean, quote
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _LARGEST = 10**9
 
+_NAMES_A_KIND = ("action", "call", "executor", "type")
+"""The keys whose value says what kind of step it is, and so belongs in a message. Other values may be secret."""
+
 
 class Table(dict[str, "Node"]):
     """A YAML mapping that knows the line of each key, and how the file spells it."""
@@ -46,7 +49,10 @@ class Table(dict[str, "Node"]):
             if remedy:
                 yield self.error(key, "unknown key", remedy)
             else:
-                yield Unsupported(f"unsupported key {self.spellings.get(key, key)[:60]}", line=self.lines.get(key))
+                kind = f" ({quote(self[key])})" if key in _NAMES_A_KIND and isinstance(self[key], str) else ""
+                yield Unsupported(
+                    f"unsupported key {self.spellings.get(key, key)[:60]}{kind}", line=self.lines.get(key)
+                )
 
     def only(self, keys: Collection[str], dagus: Collection[str] = ()) -> "Table":
         """This table, once sure that it has no other keys."""

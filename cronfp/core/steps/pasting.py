@@ -68,7 +68,7 @@ def for_shell(text: str, scope: Scope) -> tuple[str, dict[str, str]]:
             return None
         value = escaped(found.value) if found.is_quoted and is_literal else found.value
         if word := inside[2:]:
-            if word in value.split():
+            if word in map(str.strip, value.split("\n")):
                 raise CronError(f"a value for {text[reference.start : reference.end]} would end its here-document")
             return value
         if _INERT(value) and not re.search(r"\$\w*$", text[max(0, reference.start - 200) : reference.start]):

@@ -5,6 +5,7 @@ import pytest
 from cronfp import DagDefinition, Run
 from cronfp.core.scheduling.agenda import Agenda
 from cronfp.core.scheduling.events import (
+    Absent,
     Cancel,
     Closing,
     Finished,
@@ -116,6 +117,22 @@ TABLES = {
     "another process's run holds the queue back": [
         ("09:00", [load(dag(overlap_policy="all")), Running(OTHERS, dag())], "pending a 09:00"),
         ("09:01", [Released("x")], "launch a 09:00"),
+    ],
+    "allow": [
+        ("09:00", [load(dag(overlap_policy="allow"))], "launch a 09:00"),
+        ("09:10", [], "launch a 09:10"),
+    ],
+    "a queue lets its runs go in order of fire": [
+        ("09:00", [load(dag("c", queue="db"), dag("a", "2 9 * * *", queue="db"))], "launch c 09:00"),
+        ("09:01", [load(dag("b", "1 9 * * *", queue="db"))], "pending b 09:01"),
+        ("09:02", [], "pending a 09:02"),
+        ("09:03", ["end c"], "success c 09:00, launch b 09:01"),
+    ],
+    "an absent DAG launches nothing, and is removed after five minutes": [
+        ("09:08", [load(dag())], ""),
+        ("09:09", [Absent(dag())], ""),
+        ("09:10", [], ""),
+        ("09:15", [], "remove a"),
     ],
     "closing records ends and launches nothing": [
         ("09:00", [load(dag())], "launch a 09:00"),

@@ -149,14 +149,19 @@ class Accounting(RuleBasedStateMachine):
             self.owe(name, account, just_before if was_down else self.now)  # the current minute is the new schedule's
             account.period = self.files[name] or account.period
             self.owe(name, account, self.now)
+            if was_down:
+                self.may_take_this_minute(name)
         for name, period in self.files.items():
             if period and name not in self.accounts:
                 self.accounts[name] = Account(period, self.now)
-                self.owed |= {
-                    (name, run.scheduled)
-                    for run in self.store.runs(name)
-                    if run.scheduled == self.now.replace(second=0) and is_starting
-                }
+                if is_starting:
+                    self.may_take_this_minute(name)
+
+    def may_take_this_minute(self, name):
+        """A schedule that is new at a start has the current minute, unless that is accounted for already."""
+        minute = self.now.replace(second=0)
+        if minute.minute % self.accounts[name].period == 0:
+            self.owed |= {(name, minute) for run in self.store.runs(name) if run.scheduled == minute}
 
     def turn(self):
         if self.scheduler:

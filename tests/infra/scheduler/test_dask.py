@@ -6,11 +6,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from cronfp import Store, at, load_dags, now, run_scheduler
 from cronfp.infra.scheduler.dask import dask_executor
 from tests.support.processes import eventually, is_alive, lines
+from tests.support.site import stop
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +51,29 @@ def test_a_lost_workers_run_is_not_run_again(tmp_path, address):
         os.killpg(int(pids[1]), signal.SIGKILL)
 
     assert run_once(tmp_path, address, "echo $PPID $$ >> o; sleep 100", kill_worker_and_step) == (["interrupted"], 1)
+
+
+def test_logs_come_back_and_the_stop_command_reaches_a_worker(site, address):
+    site.write("a", "echo from the worker; echo $$ >> o; sleep 100")
+    site.spawn(site.root, "--dask", address, "--grace", "0")
+    [pid] = eventually(lambda: lines(site.root / "o"))
+    site.ask("pause", "a")
+    site.ask("stop", "a")
+    eventually(lambda: site.runs("cancelled"))
+    assert not is_alive(pid) and "from the worker" in site.ask("logs", "a").stdout
+
+
+def test_a4_finished_runs_are_not_run_again_when_their_worker_is_lost(site, address):
+    site.write("a", "echo $DAG_RUN_ID >> o")
+    process = site.spawn(site.root, "--dask", address)
+    eventually(lambda: len(site.runs("success")) >= 3)
+    site.ask("pause", "a")
+    eventually(lambda: site.runs("skipped") and not site.runs("running"))
+    seen = len(site.runs("success"))
+    with Client(address) as client:
+        for pid in client.run(os.getpid).values():
+            os.kill(pid, signal.SIGKILL)
+    site.ask("resume", "a")
+    eventually(lambda: len(site.runs("success")) >= seen + 2)
+    stop(process)
+    assert len(set(lines(site.root / "o"))) == len(lines(site.root / "o"))

@@ -1,0 +1,60 @@
+import json
+
+import pytest
+
+from cronfp.cli.main import COMMANDS
+
+
+@pytest.fixture
+def no_dagu(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+
+
+def verdicts(cli, *args):
+    code, out, _ = cli("check", "--json", *args)
+    return code, {line["name"]: (line["verdict"], line["reason"]) for line in map(json.loads, out.splitlines())}
+
+
+def test_each_dag_gets_a_verdict_with_every_reason(cli, tmp_path, no_dagu):
+    (tmp_path / "here.yaml").write_text("steps: [echo]")
+    (tmp_path / "there.yaml").write_text("container: x\nsteps: [{action: http.request}]")
+    code, found = verdicts(cli, tmp_path)
+    assert (code, found["here"], found["there"][0]) == (0, ("runs here", None), "can't run")
+    assert "container" in found["there"][1] and "http.request" in found["there"][1]
+    assert verdicts(cli, tmp_path, "--strict")[0] == 1
+    code, found = verdicts(cli, tmp_path, "--strict", "--fallback", "dagu start {path}")
+    assert (code, found["there"][0]) == (0, "runs through dagu")
+
+
+def test_strict_fails_on_a_finding(cli, tmp_path):
+    (tmp_path / "a.yaml").write_text("schedule: '*/45 * * * *'\nsteps: [echo]")
+    assert [cli("check", tmp_path, *flags)[0] for flags in ([], ["--strict"])] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [("steps: [{name: one, run: x}, {run: y, depends: onee}]", "one"), ("timeout_secs: 5", "timeout_sec")],
+)
+def test_a10_a_mistake_is_an_error(cli, tmp_path, text, meant):
+    (tmp_path / "a.yaml").write_text(text)
+    code, _, err = cli("check", tmp_path)
+    assert code == 1 and f"did you mean '{meant}'" in err
+
+
+def test_it_names_the_scheduling_keys_of_base_yaml(cli, dagu_home):
+    (dagu_home / "base.yaml").write_text("schedule: '@daily'")
+    (dagu_home / "dags" / "a.yaml").write_text("steps: [echo]")
+    out = cli("check")[1]
+    assert "base.yaml" in out and "no effect" in out
+
+
+def test_c21_a_crontab(cli, tmp_path):
+    (tmp_path / "tab").write_text("MAILTO=ops\n@daily backup $(date +%F)\n")
+    out = cli("check", "--crontab", tmp_path / "tab")[1]
+    assert "--notify" in out and "first %" in out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_flags_as_flags(cli, command):
+    code, out, _ = cli(command, "--help")
+    assert code == 0 and "bool" not in out and max(map(len, out.splitlines())) <= 80

@@ -1,0 +1,32 @@
+import sys
+
+import pytest
+
+from cronfp.cli.main import main
+from tests.support.site import Site
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command in this process. Returns its exit status, its output and its errors."""
+
+    def cli(*args):
+        monkeypatch.setattr(sys, "argv", ["cronfp", *map(str, args)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return cli
+
+
+@pytest.fixture
+def site(tmp_path):
+    yield (site := Site(tmp_path))
+    site.close()
+
+
+@pytest.fixture
+def dagu_home(tmp_path, monkeypatch):
+    (tmp_path / "dagu" / "dags").mkdir(parents=True)
+    monkeypatch.setenv("DAGU_HOME", str(tmp_path / "dagu"))
+    return tmp_path / "dagu"
