@@ -1,21 +1,32 @@
 # The public names. `__init__.py` reads this file, and imports each name when it is first used.
 
+from .core.algebra.serialize import dumps as dumps
+from .core.algebra.serialize import loads as loads
+from .core.cron.dialect import Dialect as Dialect
 from .core.dags.definition import DagDefinition as DagDefinition
 from .core.dags.definition import Due as Due
+from .core.dags.findings import DagFinding as DagFinding
 from .core.dags.findings import Finding as Finding
 from .core.dags.timeline import timeline as timeline
 from .core.errors import CronError as CronError
-from .core.schedules.algebra import at as at
 from .core.schedules.expression import CronExpression as CronExpression
 from .core.schedules.fires import Fires as Fires
+from .core.schedules.lookups import cron_ceil as cron_ceil
+from .core.schedules.lookups import cron_floor as cron_floor
+from .core.schedules.lookups import cron_match as cron_match
 from .core.schedules.parse import cron_parse as cron_parse
+from .core.schedules.parse import parse_schedule as parse_schedule
+from .core.schedules.queries import Window as Window
 from .core.schedules.queries import between as between
-from .core.schedules.queries import cron_match as cron_match
 from .core.schedules.queries import cron_next as cron_next
 from .core.schedules.queries import next_fire as next_fire
 from .core.schedules.queries import prev_fire as prev_fire
+from .core.schedules.queries import windows as windows
 from .core.schedules.schedule import Schedule as Schedule
+from .core.schedules.simple import at as at
+from .core.schedules.simple import interval as interval
 from .core.scheduling.records import Run as Run
+from .explore.checks.dst import DagDstEffect as DagDstEffect
 from .explore.checks.dst import DstEffect as DstEffect
 from .explore.checks.dst import dst_report as dst_report
 from .explore.checks.lint import lint as lint

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from cronfp import FakeClock, dag_ticker, load_crontab, load_dags, next_fire, timeline
+from tests.support.dialects import wrong_cases
 from tests.support.model import iso, utc
 from tests.support.scenes import start_file
 
@@ -49,3 +50,8 @@ def test_each_crontab_has_the_jobs_that_its_name_says():
     files = sorted((CORPUS / "crontabs").iterdir())
     counts = [f"{len(load_crontab(file, system=file.name.startswith('system')))}jobs" for file in files]
     assert counts == [file.name.split("-")[1] for file in files] and len(files) == 46
+
+
+@pytest.mark.parametrize("name", ["aws", "quartz", "spring", "systemd"])
+def test_other_systems_expressions(name):
+    assert wrong_cases(CORPUS / "dialects" / f"{name}.jsonl") == []

@@ -15,7 +15,7 @@ PACKAGE = Path(cronfp.__file__).parent
 
 PURE_MODULES = {
     *("__future__", "abc", "bisect", "collections", "contextlib", "dataclasses", "datetime", "difflib", "enum"),
-    "fnmatch",
+    *("fnmatch", "numpy", "pandas", "pydantic_core"),
     *("functools", "graphlib", "hashlib", "heapq", "itertools", "json", "math", "operator", "pathlib", "re", "shlex"),
     *("signal", "sys", "toolz", "types", "typing", "unicodedata", "zlib", "zoneinfo", "holidays", "cronfp"),
 }

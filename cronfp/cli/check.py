@@ -15,13 +15,13 @@ from cronfp.cli.options import AsJson, Crontab, Dialect, Fallback, Folder, Syste
 from cronfp.cli.output import complain, remark, show, show_json
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
+from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.queries import cron_next
 from cronfp.core.steps.exec_template import read_fallback
 from cronfp.core.times.instants import format_time
 from cronfp.explore.checks.lint import lint
 from cronfp.explore.english.explain import explain
-from cronfp.explore.english.words import counted
 from cronfp.infra.clock import now
 from cronfp.infra.loaders.crontab import CrontabFile
 from cronfp.infra.runner.handover import fallback_for

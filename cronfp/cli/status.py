@@ -8,11 +8,11 @@ from typer import Exit
 from cronfp.cli.options import AsJson, Name, State, Tz
 from cronfp.cli.output import Row, roughly, show_json, show_table, show_wrapped, wall_time
 from cronfp.cli.stores import existing_store
+from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.records import BAD
 from cronfp.core.times.instants import Instant, instant, to_datetime
 from cronfp.core.times.zones import zone_of
-from cronfp.explore.english.words import counted
 from cronfp.infra.clock import local_zone, now
 from cronfp.infra.store.overview import DagStatus, FolderStatus, overview
 

@@ -21,10 +21,10 @@ from cronfp.cli.output import progress_bar, remark, show, show_json
 from cronfp.cli.stores import stored_dag
 from cronfp.cli.streaming import follow
 from cronfp.core.cron.dialects import dialect_named
+from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.core.scheduling.records import UNFINISHED, Run, stretch
 from cronfp.core.times.instants import format_time
-from cronfp.explore.english.words import counted
 from cronfp.infra.clock import SystemClock, now
 from cronfp.infra.loaders.dagu import DagFolder, is_dag_file
 from cronfp.infra.log import describe_run

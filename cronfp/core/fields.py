@@ -10,18 +10,17 @@ when the text is not its kind, and raises `CronError` when it is its kind but wr
 """
 
 import re
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.times.days import LastDay, NearestWeekday, NthWeekday, Value
 
 __all__ = [
-    *("DAY_OF_MONTH", "DAY_OF_WEEK", "HOUR", "MINUTE", "MONTH", "SECOND", "Field", "Parser"),
+    *("DAY_OF_MONTH", "DAY_OF_WEEK", "HOUR", "MINUTE", "MONTH", "SECOND", "YEAR", "Field", "Parser"),
     *("hashed", "last_day", "nearest_weekday", "nth_weekday", "onwards", "span", "star", "value"),
-    *("list_of", "one_of", "plain", "stepped"),
+    *("list_of", "one_of", "plain", "rising", "stepped"),
 ]
 
 
@@ -63,6 +62,9 @@ HOUR = Field("hour", 0, 23, overflow="midnight is 0")
 DAY_OF_MONTH = Field("day of month", 1, 31, overflow="the last day is L")
 MONTH = Field("month", 1, 12, tuple(_MONTHS.split()))
 DAY_OF_WEEK = Field("day of week", 0, 6, tuple(_WEEKDAYS.split()), loops=True)
+YEAR = Field("year", 1970, 2199)
+
+_SHORT_NAMES = {"tues": "tue", "thur": "thu", "thurs": "thu", "sept": "sep"}
 
 V = TypeVar("V", bound=Value)
 Parser = Callable[[Field, str], Sequence[V] | None]
@@ -79,8 +81,9 @@ def _number(field: Field, text: str) -> int | None:
             problem = f"{shown} is out of range {field.low}-{top}"
             raise field.error(text, problem, remedy or f"write a value from {field.low} to {top}")
         return number
+    word = _SHORT_NAMES.get(text.lower(), text.lower())
     for number, name in enumerate(field.names, field.low):
-        if text.lower() in (name.lower(), name[:3].lower()):
+        if word in (name.lower(), name[:3].lower()):
             return number
     return None
 
@@ -125,6 +128,18 @@ def span(field: Field, text: str) -> Sequence[int] | None:
     return [field.wrap(n) for n in range(first, last + 1 + (field.size if last < first else 0))]
 
 
+def rising(field: Field, text: str) -> Sequence[int] | None:
+    """`9-17`: a span that may not wrap.
+
+    >>> rising(HOUR, "9-11")
+    range(9, 12)
+    """
+    run = span(field, text)
+    if run and run[0] > run[-1]:
+        raise field.error(text, f"the range {quote(text)} runs backwards", "write it as two ranges, with a comma")
+    return run
+
+
 def onwards(field: Field, text: str) -> Sequence[int] | None:
     """The `20` of `20/15`: from a value to the end of the field.
 
@@ -142,20 +157,22 @@ def last_day(field: Field, text: str) -> Sequence[LastDay] | None:
     [LastDay(before=3)]
     """
     head, dash, before = text.partition("-")
-    if head.upper() != "L":
+    if head.upper() != "L" or before.endswith(("W", "w")):
         return None
     return [LastDay(_count(field, before, "number of days", 0, 30) if dash else 0)]
 
 
 def nearest_weekday(field: Field, text: str) -> Sequence[NearestWeekday] | None:
-    """`15W` or `LW`: the nearest Monday to Friday in the same month.
+    """`15W`, `LW` or `L-3W`: the nearest Monday to Friday in the same month.
 
     >>> nearest_weekday(DAY_OF_MONTH, "15W")
-    [NearestWeekday(day=15)]
+    [NearestWeekday(day=15, before=0)]
     """
-    if text.upper() == "LW":
-        return [NearestWeekday(None)]
-    day = value(field, text[:-1]) if text.endswith(("W", "w")) else None
+    if not text.endswith(("W", "w")):
+        return None
+    if last := last_day(field, text[:-1]):
+        return [NearestWeekday(None, last[0].before)]
+    day = value(field, text[:-1])
     return [NearestWeekday(day[0])] if day else None
 
 
@@ -251,13 +268,16 @@ def list_of(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
             position += len(item) + 1
         if not found:
             raise field.error(text, f"{quote(text)} holds no value", "write * for every value")
-        return tuple(sorted(found, key=_numbers_first))
+        return in_order(found)
 
     return parse
 
 
-def _numbers_first(item: Value) -> tuple[int, str]:
-    return (item, "") if isinstance(item, int) else (sys.maxsize, repr(item))
+def in_order(values: Iterable[V]) -> tuple[V, ...]:
+    """Distinct values as a field holds them: the numbers rising, and then any rules."""
+    distinct: set[Any] = set(values)
+    numbers = set(filter(int.__instancecheck__, distinct))
+    return (*sorted(numbers), *sorted(distinct - numbers, key=repr))
 
 
 def _unrecognised(field: Field, item: str) -> CronError:
@@ -272,5 +292,5 @@ def _unrecognised(field: Field, item: str) -> CronError:
     return field.error(item, f"cannot read {quote(item)}", forms)
 
 
-plain: Parser[int] = one_of(stepped(one_of(star, span, onwards)), star, value, span)
+plain: Parser[int] = one_of(star, value, stepped(one_of(star, span, onwards)), span)
 """One item of classic cron: `*`, `5`, `9-17`, `*/15`, `9-17/2` or `20/15`."""

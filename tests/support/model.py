@@ -96,11 +96,15 @@ class Cron(NamedTuple):
     def allows(self, time):
         return self.tests[0](time) and self.tests[1](time) and self.on_day(time)
 
-    def fires(self, start, end):
-        """Every fire with start <= t < end, by looking at each minute of real time."""
+    @property
+    def is_fixed(self):
         minute, hour = self.text.split()[:2]
         all_hours = all(self.tests[1](datetime(2000, 1, 1, h)) for h in range(24))
-        fixed = minute[0] != "*" and hour[0] != "*" and not all_hours
+        return minute[0] != "*" and hour[0] != "*" and not all_hours
+
+    def fires(self, start, end, dst="once"):
+        """Every fire with start <= t < end, by looking at each minute of real time."""
+        fixed = self.is_fixed
         start_utc, end_utc = start.astimezone(UTC), end.astimezone(UTC)
         now = start_utc.replace(second=0, microsecond=0) - timedelta(hours=4)
         latest, found = now.astimezone(start.tzinfo).replace(tzinfo=None), []
@@ -109,6 +113,9 @@ class Cron(NamedTuple):
             wall = local.replace(tzinfo=None)
             passed = [latest + n * MINUTE for n in range(1, (wall - latest) // MINUTE + 1)]
             candidates = [wall] if not fixed or len(passed) > 181 else passed
+            if dst != "once":
+                is_first_of_two = local.utcoffset() != local.replace(fold=1).utcoffset()
+                candidates = [] if {"first": local.fold, "second": is_first_of_two}.get(dst) else [wall]
             if now >= start_utc and any(map(self.allows, candidates)):
                 found.append(local)
             latest = max(latest, wall)

@@ -1,53 +1,34 @@
-"""The flavours of cron: which fields each has, and how it joins the two day fields."""
+"""The dialects by name."""
 
-import re
-from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, get_args
 
+from cronfp.core.cron.classic import DAGU, SECONDS, VIXIE
+from cronfp.core.cron.dialect import Dialect
 from cronfp.core.errors import CronError, quote
-from cronfp.core.fields import DAY_OF_MONTH, DAY_OF_WEEK, HOUR, MINUTE, MONTH, SECOND, Field
 
-DialectName = Literal["dagu", "vixie", "seconds"]
+DialectName = Literal["dagu", "vixie", "seconds", "quartz", "spring", "aws", "systemd", "kubernetes", "github"]
+AnyDialect = DialectName | Dialect
+DIALECT_NAMES: tuple[DialectName, ...] = get_args(DialectName)
 
-MACROS = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-}
-
-_BARE_STAR = re.compile(r"(^|,)[*?](/\+?0*1)?(,|$)")
-
-
-def _has_bare_star(text: str) -> bool:
-    return _BARE_STAR.search(text) is not None
-
-
-def _starts_with_star(text: str) -> bool:
-    return text[0] in "*?"
-
-
-class Dialect(NamedTuple):
-    """A flavour of cron. The day fields are joined by OR unless either of them `is_open`."""
-
-    fields: tuple[Field, ...]
-    is_open: Callable[[str], bool]
-
-
-_FIVE = (MINUTE, HOUR, DAY_OF_MONTH, MONTH, DAY_OF_WEEK)
-
-DIALECTS: dict[DialectName, Dialect] = {
-    "dagu": Dialect(_FIVE, _has_bare_star),
-    "vixie": Dialect(_FIVE, _starts_with_star),
-    "seconds": Dialect((SECOND, *_FIVE), _has_bare_star),
-}
+_LOADED = {dialect.name: dialect for dialect in (DAGU, VIXIE, SECONDS)}
 
 
 def dialect_named(name: str) -> DialectName:
     """A dialect's name, from text that no type checker has seen."""
-    if name not in DIALECTS:
-        raise CronError(f"unknown dialect {quote(name)}", remedy=f"choose from {', '.join(DIALECTS)}")
-    return name
+    for known in DIALECT_NAMES:
+        if name == known:
+            return known
+    raise CronError(f"unknown dialect {quote(name)}", remedy=f"choose from {', '.join(DIALECT_NAMES)}")
+
+
+def dialect_of(dialect: AnyDialect) -> Dialect:
+    """What every function that takes a `dialect` does with it."""
+    if isinstance(dialect, Dialect):
+        return dialect
+    if not isinstance(dialect, str) or dialect not in _LOADED:
+        dialect_named(dialect)
+        from cronfp.core.cron.systemd import SYSTEMD  # only those who use them pay for these imports
+        from cronfp.core.cron.systems import AWS, GITHUB, KUBERNETES, QUARTZ, SPRING
+
+        _LOADED.update({each.name: each for each in (QUARTZ, SPRING, AWS, SYSTEMD, KUBERNETES, GITHUB)})
+    return _LOADED[dialect]

@@ -3,6 +3,7 @@
 In plain terms, the text is split into words, and each word is read by its field's rule:
 
 >>> from toolz import pipe
+>>> from cronfp.core.fields import DAY_OF_MONTH, HOUR, MINUTE, MONTH, list_of, plain
 >>> fields = MINUTE, HOUR, DAY_OF_MONTH, MONTH, DAY_OF_WEEK
 >>> def plain_parse(text):
 ...     return pipe(text, str.split, lambda words: map(list_of(plain), fields, words), tuple)
@@ -15,85 +16,67 @@ The code below adds zones, macros and the rarer items, and remembers the words t
 True
 """
 
-from collections.abc import Callable
+import re
+from dataclasses import replace
 from datetime import tzinfo
 from functools import lru_cache
-from typing import TypeVar
 
-from cronfp.core.cron import diagnose
-from cronfp.core.cron.dialects import DIALECTS, MACROS, DialectName
-from cronfp.core.fields import (
-    DAY_OF_MONTH,
-    DAY_OF_WEEK,
-    HOUR,
-    MINUTE,
-    MONTH,
-    SECOND,
-    Field,
-    Parser,
-    hashed,
-    last_day,
-    list_of,
-    nearest_weekday,
-    nth_weekday,
-    one_of,
-    plain,
-)
-from cronfp.core.times.days import Days, Value
-from cronfp.core.times.zones import zone_of
+from cronfp.core.cron.dialect import Column, DayRule, Dialect
+from cronfp.core.errors import CronError
+from cronfp.core.fields import DAY_OF_WEEK, Field, in_order
+from cronfp.core.times.days import Days, NthWeekday, Value
 
 Values = tuple[str, tzinfo | None, tuple[int, ...], tuple[int, ...], tuple[int, ...], Days, bool]
 """An expression's tidied text, its zone, seconds, minutes, hours and days, and whether it is fixed-time."""
 
-V = TypeVar("V", bound=Value)
+_read = lru_cache(maxsize=4096)(Column.read)
+"""Real schedules share a few hundred field texts, so their values are remembered."""
+
+_BARE_STAR = re.compile(r"(^|,)[*?](/\+?0*1)?(,|$)")
 
 
-def _rule(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
-    """A whole field. Real schedules share a few hundred field texts, so their values are remembered."""
-    return lru_cache(maxsize=4096)(list_of(parser))
-
-
-_numbers = _rule(plain)
-_days_of_month: Callable[[Field, str], tuple[Value, ...]] = _rule(one_of(last_day, nearest_weekday, plain))
-_days_of_week: Callable[[Field, str], tuple[Value, ...]] = _rule(one_of(nth_weekday, plain))
-
-
-def read_expression(text: str, tz: tzinfo | None, dialect: DialectName, key: str | None) -> Values:
+def read_expression(text: str, tz: tzinfo | None, dialect: Dialect, key: str | None) -> Values:
     """What an expression allows. A zone in the text wins over `tz`."""
-    fields, words, prefix = DIALECTS[dialect].fields, text.split(), ""
-    if "=" in text and words[0].upper().startswith(("CRON_TZ=", "TZ=")):
-        tz = zone_of(words.pop(0).partition("=")[2])
-        prefix = f"CRON_TZ={tz} "
-    if len(words) == 1 and words[0].lower() in MACROS:
-        words = f"0 {MACROS[words[0].lower()]}".split()[-len(fields) :]
-    if len(words) != len(fields):
-        raise diagnose.wrong_shape(words, len(fields), MACROS)
-    if "H" in text or "h" in text:
-        words = [_unhashed(field, word, key) for field, word in zip(fields, words, strict=True)]
-
-    minute, hour, dom, month, dow = words[-5:]
-    seconds = _numbers(SECOND, words[0]) if len(words) == 6 else (0,)
-    minutes, hours = _numbers(MINUTE, minute), _numbers(HOUR, hour)
+    zone, words = dialect.layout.split(text, dialect, key)
+    second, minute, hour, dom, month, dow, year = dialect.all_texts(words)
+    columns = dialect.columns
+    seconds, minutes, hours = _read(columns[0], second), _read(columns[1], minute), _read(columns[2], hour)
     fixed = minute[0] not in "*?" and hour[0] not in "*?" and len(hours) < 24
-    days = _days(dom, month, dow, dialect)
-    return prefix + " ".join(words), tz, seconds, minutes, hours, days, fixed
+    days = _days(dom, month, dow, year, dialect)
+    return dialect.layout.join(words, zone), zone or tz, seconds, minutes, hours, days, fixed
 
 
 @lru_cache(maxsize=4096)
-def _days(dom: str, month: str, dow: str, dialect: DialectName) -> Days:
-    dates = _days_of_month(DAY_OF_MONTH, dom)
-    months = _numbers(MONTH, month)
-    weekdays = _days_of_week(DAY_OF_WEEK, dow)
-    is_open = DIALECTS[dialect].is_open
+def _days(dom: str, month: str, dow: str, year: str, dialect: Dialect) -> Days:
+    *_, dom_column, month_column, dow_column, year_column = dialect.columns
+    dates, months = _read(dom_column, dom), _read(month_column, month)
+    weekdays = _from_sunday(dow_column.field, _read(dow_column, dow))
+    years = None if year == "*" else _read(year_column, year)
     all_days = dates[30:31] == (31,) and weekdays[6:7] == (6,)  # then OR and AND are one rule
-    return Days(dates, months, weekdays, either=not (is_open(dom) or is_open(dow) or all_days))
+    return Days(dates, months, weekdays, _is_either(dialect.days, dom, dow) and not all_days, years)
 
 
-def _unhashed(field: Field, word: str, key: str | None) -> str:
-    """A field with each `H` replaced by what it picks, so that the text parses again without the key."""
+def _is_either(rule: DayRule, dom: str, dow: str) -> bool:
+    """Whether one day field matching is enough."""
+    if rule == "one" and (dom == "?") == (dow == "?"):
+        remedy = "write * in one of them" if dom == "?" else "write ? in the one that doesn't matter"
+        raise CronError("exactly one of day of month and day of week must be ?", remedy=remedy)
+    if rule == "vixie":
+        return dom[0] not in "*?" and dow[0] not in "*?"
+    return rule == "either" and not (_BARE_STAR.search(dom) or _BARE_STAR.search(dow))
 
-    def picked(item: str) -> str:
-        values = hashed(key)(field, item) if item.startswith(("H", "h")) else None
-        return item if values is None else ",".join(map(str, values))
 
-    return ",".join(map(picked, word.split(",")))
+def _from_sunday(field: Field, weekdays: tuple[Value, ...]) -> tuple[Value, ...]:
+    """Weekdays in a dialect's numbering, which its field's names give away, as numbers from Sunday as 0."""
+    if field is DAY_OF_WEEK:
+        return weekdays
+    short_names = [name[:3].lower() for name in DAY_OF_WEEK.names]
+    first = field.names[0][:3].lower() if field.names else None
+    shift = short_names.index(first) - field.low if first in short_names else 0
+
+    def renumbered(item: Value) -> Value:
+        if isinstance(item, NthWeekday):
+            return replace(item, weekday=(item.weekday + shift) % 7)
+        return (item + shift) % 7 if isinstance(item, int) else item
+
+    return in_order(map(renumbered, weekdays))

@@ -10,10 +10,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from cronfp.core.algebra.union import union
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, quote
-from cronfp.core.schedules.algebra import union
-from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.steps.workflow import Workflow
 from cronfp.core.times.durations import Duration, to_timedelta
@@ -149,7 +149,9 @@ def _joined(schedules: Schedules, key: str) -> Schedule | None:
         return schedules
     entries = [schedules] if isinstance(schedules, str) or not isinstance(schedules, Sequence) else schedules
     parts = [
-        entry if isinstance(entry, Schedule) else cron_parse(entry, key=key) for entry in entries if entry is not None
+        entry if isinstance(entry, Schedule) else parse_schedule(entry, key=key)
+        for entry in entries
+        if entry is not None
     ]
     return union(*parts) if parts else None
 
@@ -188,3 +190,14 @@ def folder_of(dags: Iterable[DagDefinition]) -> str:
     """The folder that all the DAGs came from, or "" if there is no one such."""
     folders = {str(dag.path.parent) if dag.path else "" for dag in dags}
     return folders.pop() if len(folders) == 1 else ""
+
+
+DagList = Dags | DagDefinition
+"""For a function that also takes one schedule, and so may as well take one DAG."""
+
+
+def listed_dags(dags: DagList) -> list[DagDefinition]:
+    """`definitions`, of one DAG or many."""
+    if not isinstance(dags, Iterable | DagDefinition):
+        raise CronError(f"{quote(dags)} is neither a schedule nor some DAGs", remedy="pass text such as '0 9 * * *'")
+    return definitions([dags] if isinstance(dags, DagDefinition) else dags)

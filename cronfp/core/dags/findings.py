@@ -17,10 +17,10 @@ class Finding(NamedTuple):
 class DagFinding(NamedTuple):
     """A finding, and the DAG that it is about."""
 
-    dag: str
     code: str
     message: str
     suggestion: str
+    dag: str
 
     def __str__(self) -> str:
-        return f"{self.dag}: {Finding(*self[1:])}"
+        return f"{self.dag}: {Finding(*self[:-1])}"

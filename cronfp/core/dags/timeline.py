@@ -24,9 +24,9 @@ from heapq import heapify, heappop, heappush
 from itertools import chain, islice, repeat
 from operator import sub
 
+from cronfp.core.algebra.union import is_plain, parts_of
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, active
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.algebra import is_plain, parts_of
 from cronfp.core.schedules.batches import flatten
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND

@@ -1,36 +1,44 @@
 """Fires in batches, so that streaming them, counting them and skipping them runs no Python per fire.
 
-A batch is `(origin, keys)`, and stands for `origin + key` with each key. For a cron expression it is one day:
-the origin is its midnight, and the keys are times of day. A batch is never empty, and its fires share a wall date.
+A batch is `(origin, keys)`, and stands for `origin + key` with each key. It is never empty. For a cron expression the
+origin is a midnight. The keys are then either that day's times, all at one UTC offset, or a `Grid` of many days. Any
+other schedule has an `Origin` of its own.
 """
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
-from itertools import chain, filterfalse
-from typing import Any, Protocol
+from datetime import datetime, tzinfo
+from itertools import chain
+from typing import Any
 
+from cronfp.core.schedules.grid import Grid
 from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, instant
+from cronfp.core.times.instants import Instant, instant, to_datetime
+
+_LONGEST_RUN = 64
+"""How many fires an `Origin` makes at once. It may run Python for each, and the reader may want only the first."""
 
 
-class Origin(Protocol):
-    """What turns a batch's keys into fires. It is usually a `datetime`, and the keys are then timedeltas."""
+class Origin:
+    """What turns a batch's keys into fires. The keys of this plainest kind are the fires themselves."""
 
-    def __add__(self, key: Any, /) -> datetime: ...
-
-
-Batch = tuple[Origin, Sequence[Any]]
-
-
-class _ReadyMade:
-    """The origin of a batch whose keys are the fires themselves."""
-
-    def __add__(self, fire: datetime) -> datetime:
+    def __add__(self, key: Any) -> datetime:
+        fire: datetime = key
         return fire
 
+    def fires(self, keys: Sequence[Any]) -> Iterator[datetime]:
+        """`self + key` for each key."""
+        return iter(list(map(self.__add__, keys)))
 
-_READY_MADE = _ReadyMade()
+    def microseconds(self, keys: Sequence[Any]) -> Sequence[int]:
+        """The instants of the same, as numbers."""
+        return [instant(fire) // MICROSECOND for fire in self.fires(keys)]
+
+
+Batch = tuple[datetime | Origin, Sequence[Any]]
+
+
+_READY_MADE = Origin()
 
 
 def listed(fires: Sequence[datetime]) -> Batch:
@@ -43,9 +51,64 @@ def singly(fires: Iterable[datetime]) -> Iterator[Batch]:
     return ((_READY_MADE, (fire,)) for fire in fires)
 
 
+def runs_of(batches: Iterable[Batch]) -> Iterator[Iterator[datetime]]:
+    """The fires, in runs that are made in C."""
+    for origin, keys in batches:
+        if not isinstance(origin, datetime):
+            for first in range(0, len(keys), _LONGEST_RUN):
+                yield origin.fires(keys[first : first + _LONGEST_RUN])
+        elif type(keys) is Grid:
+            yield from keys.runs(origin)
+        else:
+            yield map(origin.__add__, keys)
+
+
 def flatten(batches: Iterable[Batch]) -> Iterator[datetime]:
     """The fires themselves."""
-    return chain.from_iterable(map(origin.__add__, keys) for origin, keys in batches)
+    return chain.from_iterable(runs_of(batches))
+
+
+def first_fire(batches: Iterable[Batch]) -> datetime | None:
+    """The first of them, if there is any."""
+    for origin, keys in batches:
+        fire: datetime = origin + keys[0]
+        return fire
+    return None
+
+
+def by_day(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same fires, cut so that those of each batch share a wall date."""
+    for origin, keys in batches:
+        if type(keys) is Grid:
+            yield from ((origin + day, times) for day, times in keys.rows())
+        elif isinstance(origin, datetime) or len(keys) == 1:
+            yield origin, keys
+        else:
+            while keys:
+                yield origin, keys[: (cut := _count_on_first_day(origin, keys))]
+                keys = keys[cut:]
+
+
+def _count_on_first_day(origin: Origin, keys: Sequence[Any]) -> int:
+    day, bound = (origin + keys[0]).date(), 1
+
+    def has_passed(key: object) -> bool:
+        return bool((origin + key).date() != day)
+
+    if not has_passed(keys[-1]):
+        return len(keys)
+    while bound < len(keys) and not has_passed(keys[bound]):
+        bound *= 2
+    return bisect_left(keys, True, bound // 2 + 1, min(bound, len(keys)), key=has_passed)
+
+
+def microseconds(batch: Batch) -> Sequence[int]:
+    """The instants of a day's fires, as numbers."""
+    origin, keys = batch
+    if not isinstance(origin, datetime):
+        return origin.microseconds(keys)
+    midnight = (instant(origin + keys[0]) - keys[0]) // MICROSECOND
+    return [midnight + key.seconds * 1_000_000 for key in keys]
 
 
 def size(batches: Iterable[Batch], limit: int | None = None) -> int:
@@ -68,11 +131,11 @@ def skip(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
     yield from batches
 
 
-def _count_before(batch: Batch, limit: Instant, reverse: bool) -> int:
+def count_before(batch: Batch, limit: Instant, reverse: bool) -> int:
     """How many of the batch's fires come before the walk reaches `limit`."""
     origin, keys = batch
 
-    def reached(key: object) -> bool:
+    def reached(key: Any) -> bool:
         return instant(origin + key) <= limit if reverse else instant(origin + key) >= limit
 
     if not reached(keys[-1]):
@@ -83,65 +146,26 @@ def _count_before(batch: Batch, limit: Instant, reverse: bool) -> int:
 def up_to(batches: Iterator[Batch], limit: Instant, reverse: bool) -> Iterator[Batch]:
     """The fires that come before the walk reaches `limit`."""
     for origin, keys in batches:
-        if kept := _count_before((origin, keys), limit, reverse):
-            yield origin, keys[:kept]
-        if kept < len(keys):
+        if (kept := count_before((origin, keys), limit, reverse)) < len(keys):
+            yield from [(origin, keys[:kept])] if kept else ()
             return
+        yield origin, keys
 
 
 def beyond(batches: Iterator[Batch], start: datetime, reverse: bool) -> Iterator[Batch]:
     """The fires strictly beyond `start`, in real time."""
     limit = instant(start) + (-MICROSECOND if reverse else MICROSECOND)
     for origin, keys in batches:
-        if rest := keys[_count_before((origin, keys), limit, reverse) :]:
+        if rest := keys[count_before((origin, keys), limit, reverse) :]:
             yield origin, rest
             break
     yield from batches
 
 
-def _side_by_side(streams: Sequence[Iterator[Batch]], reverse: bool, leading: int) -> Iterator[list[Batch]]:
-    """Rows of pieces, some empty, that cover the same stretch of time, while a leading stream lasts."""
-    heads = [listed(())] * len(streams)
-    while True:
-        heads = [head if head[1] else next(stream, head) for head, stream in zip(heads, streams, strict=True)]
-        if not any(keys for _, keys in heads[:leading]):
-            return
-        ends = [instant(origin + keys[-1]) for origin, keys in heads if keys]
-        limit = max(ends) - MICROSECOND if reverse else min(ends) + MICROSECOND
-        cuts = [(*head, _count_before(head, limit, reverse) if head[1] else 0) for head in heads]
-        yield [(origin, keys[:cut]) for origin, keys, cut in cuts]
-        heads = [(origin, keys[cut:]) for origin, keys, cut in cuts]
-
-
-def _share_an_origin(row: Sequence[Batch]) -> bool:
-    """Whether the batches add their keys to one midnight, so that equal keys are equal fires."""
-    first, *others = (origin for origin, _ in row)
-    return isinstance(first, datetime) and all(
-        isinstance(other, datetime) and other == first and other.tzinfo is first.tzinfo for other in others
-    )
-
-
-def merged(streams: Sequence[Iterator[Batch]], reverse: bool) -> Iterator[Batch]:
-    """The fires of all the streams, in order. Of those that meet on one instant, the first stream's."""
-    for row in _side_by_side(streams, reverse, leading=len(streams)):
-        pieces = [piece for piece in row if piece[1]]
-        if len(pieces) == 1:
-            yield pieces[0]
-        elif _share_an_origin(pieces):
-            keys = dict.fromkeys(chain.from_iterable(keys for _, keys in pieces))
-            yield pieces[0][0], sorted(keys, reverse=reverse)
+def by_day_in(tz: tzinfo | None, batches: Iterable[Batch]) -> Iterator[Batch]:
+    """As `by_day`, with the fires and their dates in one zone."""
+    for origin, keys in by_day(batches):
+        if (origin + keys[0]).tzinfo is tz:
+            yield origin, keys
         else:
-            found = {instant(fire): fire for fire in flatten(reversed(pieces))}
-            yield from singly(found[at] for at in sorted(found, reverse=reverse))
-
-
-def subtracted(ours: Iterator[Batch], theirs: Iterator[Batch], reverse: bool) -> Iterator[tuple[Batch, int]]:
-    """What is left of each of our batches without their fires, which may be nothing, and its former size."""
-    for row in _side_by_side([ours, theirs], reverse, leading=1):
-        (origin, keys), other = row
-        if _share_an_origin(row):
-            kept = list(filterfalse(set(other[1]).__contains__, keys))
-        else:
-            taken = set(map(instant, flatten([other]))) if keys else set()
-            kept = [key for key in keys if instant(origin + key) not in taken]
-        yield (origin, kept), len(keys)
+            yield from by_day([listed([to_datetime(fire, tz) for fire in flatten([(origin, keys)])])])

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import FrozenInstanceError
 from datetime import datetime, timedelta, tzinfo
+from functools import cached_property
+from typing import Any
 
-from cronfp.core.cron.dialects import DialectName
-from cronfp.core.schedules.batches import Batch, flatten
-from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.cron.dialect import Dst
+from cronfp.core.cron.dialects import AnyDialect, dialect_of
+from cronfp.core.fields import Field
+from cronfp.core.schedules.batches import Batch
+from cronfp.core.schedules.matching import MinuteTables
+from cronfp.core.schedules.schedule import BuiltIn
 from cronfp.core.schedules.walk import times_of_day, walk
-from cronfp.core.times.clock_changes import change_over
+from cronfp.core.times.clock_changes import gap_ending_at
 from cronfp.core.times.days import Days, Value
 from cronfp.core.times.durations import MINUTE, SECOND
-from cronfp.core.times.instants import Instant, When
-from cronfp.core.times.zones import identity
+from cronfp.core.times.instants import Instant
+from cronfp.core.times.zones import identity, zone_argument
+
+_ARGUMENTS = ("dialect", "dst", "text", "tz", "second", "minute", "hour", "days", "fixed_time")
 
 
-class CronExpression(Schedule):
+class CronExpression(BuiltIn):
     """A parsed cron expression: frozen, hashable and picklable. `cron_parse` makes them.
 
     `second`, `minute`, `hour`, `dom`, `month` and `dow` are tuples of the values allowed, in order, with
-    Sunday as 0. Two expressions are equal when their values, day rule, `fixed_time` and zone are.
+    Sunday as 0. Two expressions are equal when their values, day rule, `clock_rule` and zone are.
 
     >>> from cronfp import cron_parse
     >>> cron_parse("*/20 9 * * mon-fri").minute
@@ -31,17 +38,19 @@ class CronExpression(Schedule):
     """
 
     text: str
-    dialect: DialectName
+    dialect: AnyDialect
     tz: tzinfo | None
     second: tuple[int, ...]
     minute: tuple[int, ...]
     hour: tuple[int, ...]
     days: Days
     fixed_time: bool
+    dst: Dst
 
     def __init__(
         self,
-        dialect: DialectName,
+        dialect: AnyDialect,
+        dst: Dst,
         text: str,
         tz: tzinfo | None,
         second: tuple[int, ...],
@@ -54,7 +63,7 @@ class CronExpression(Schedule):
         own = self.__dict__
         own["text"], own["dialect"], own["tz"] = text, dialect, tz
         own["second"], own["minute"], own["hour"] = second, minute, hour
-        own["days"], own["fixed_time"] = days, fixed_time
+        own["days"], own["fixed_time"], own["dst"] = days, fixed_time, dst
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"cannot assign to field {name!r}")
@@ -78,15 +87,51 @@ class CronExpression(Schedule):
         return self.days.dow
 
     @property
-    def resolution(self) -> timedelta:
-        return SECOND if self.dialect == "seconds" else MINUTE
+    def year(self) -> tuple[int, ...] | None:
+        """The years, or None for any."""
+        return self.days.year
 
-    def fires(self, start: When, *, reverse: bool = False) -> Iterator[datetime]:
-        yield from flatten(self.batches(start, None, reverse))
+    @property
+    def clock_rule(self) -> Dst:
+        """What a clock change does to it. Under `once`, only fixed times fire once."""
+        return "both" if self.dst == "once" and not self.fixed_time else self.dst
+
+    @property
+    def resolution(self) -> timedelta:
+        return SECOND if dialect_of(self.dialect).has_seconds else MINUTE
+
+    def is_finite(self, reverse: bool) -> bool:
+        return self.year is not None
+
+    def without_zone(self) -> CronExpression:
+        return self.changed(tz=None, text=self.rewritten({}, keeps_zone=False))
+
+    def changed(self, **values: Any) -> CronExpression:
+        """A copy with other values for some arguments of `CronExpression`."""
+        return CronExpression(**{name: getattr(self, name) for name in _ARGUMENTS} | values)
+
+    def field_texts(self) -> dict[Field, str]:
+        """Each of its dialect's fields, as it was written."""
+        dialect = dialect_of(self.dialect)
+        return dict(zip(dialect.fields, dialect.layout.split(self.text, dialect, None)[1], strict=True))
+
+    def rewritten(self, changes: Mapping[str, str], keeps_zone: bool = True) -> str:
+        """Its text with some fields, given by name, replaced."""
+        words = [changes.get(field.name, text) for field, text in self.field_texts().items()]
+        return dialect_of(self.dialect).layout.join(words, self._zone_in_text() if keeps_zone else None)
+
+    def _zone_in_text(self) -> tzinfo | None:
+        dialect = dialect_of(self.dialect)
+        return dialect.layout.split(self.text, dialect, None)[0]
+
+    @cached_property
+    def minute_tables(self) -> MinuteTables:
+        """What `cron_match` looks up."""
+        return MinuteTables(self.days, self.hour, self.minute, self.tz, has_seconds=self.resolution == SECOND)
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         times = times_of_day(self.second, self.minute, self.hour)
-        return walk(self.days, times, self.fixed_time, start, reverse)
+        return walk(self.days, times, self.clock_rule, start, reverse)
 
     def allows(self, wall: datetime) -> bool:
         """Whether the fields allow this wall time, clock changes aside."""
@@ -94,15 +139,15 @@ class CronExpression(Schedule):
         return in_day and wall in self.days
 
     def intended(self, fire: datetime) -> Sequence[datetime]:
-        change = change_over(fire - SECOND) if self.fixed_time and fire.tzinfo else None
-        if change is None or change.back:
+        change = gap_ending_at(fire) if self.clock_rule == "once" else None
+        if change is None or not change.catches_up:
             return (fire,)
         seconds = range((change.end - change.start) // SECOND + 1)
         return list(filter(self.allows, (change.start + n * SECOND for n in seconds)))
 
     def _values(self) -> tuple[object, ...]:
-        fields = self.second, self.minute, self.hour, self.dom, self.month, self.dow
-        return fields, self.days.either, self.fixed_time, identity(self.tz)
+        fields = self.second, self.minute, self.hour, self.dom, self.month, self.dow, self.year
+        return fields, self.days.either, self.clock_rule, identity(self.tz)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CronExpression):
@@ -116,6 +161,10 @@ class CronExpression(Schedule):
         return self.text
 
     def __repr__(self) -> str:
-        zone = f", tz={str(self.tz)!r}" if self.tz and "=" not in self.text else ""
+        zone = "" if self._zone_in_text() else zone_argument(self.tz)
+        dst = f", dst={self.dst!r}" if self.dst != dialect_of(self.dialect).dst else ""
         dialect = f", dialect={self.dialect!r}" if self.dialect != "dagu" else ""
-        return f"cron_parse({self.text!r}{zone}{dialect})"
+        return f"cron_parse({self.text!r}{zone}{dialect}{dst})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CronExpression, tuple(getattr(self, name) for name in _ARGUMENTS)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from itertools import compress, islice, repeat
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import partial
+from itertools import chain, compress, islice, repeat
 from operator import index, length_hint
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.batches import Batch, flatten, size, skip, up_to
+from cronfp.core.schedules.batches import Batch, runs_of, size, skip, up_to
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.instants import Instant, format_time, instant
+from cronfp.core.times.instants import Instant, format_time, instant, to_datetime
 
 Walk = tuple[Schedule, datetime, Instant | None, bool]
 """The schedule, and the arguments of its `batches`: enough to start a stream again."""
@@ -53,7 +55,7 @@ class Fires(_Counted):
 
     def __new__(cls, walk: Walk, positions: range = _ALL, bounded: bool = False) -> Self:
         schedule, start, stop, reverse = walk
-        fires = flatten(schedule.batches(start, stop, reverse)) if positions is _ALL else _pick(walk, positions)
+        fires = _unbroken(schedule.batches(start, stop, reverse)) if positions is _ALL else _pick(walk, positions)
         ticks = repeat(True, sys.maxsize)
         self = compress.__new__(cls, fires, ticks)
         self._walk, self._positions, self._bounded, self._ticks = walk, positions, bounded, ticks
@@ -71,8 +73,9 @@ class Fires(_Counted):
         return range(ahead.start, size(_batches(self._walk), ahead[-1] + 1), ahead.step)
 
     def _refuse_endless(self, action: str) -> None:
-        # Nothing says whether a user's schedule ends, so a stream with no bound is judged by a look at it.
-        if self._bounded or not self:
+        # Nothing says whether a user's schedule ends, so a stream not known to end is judged by a look at it.
+        schedule, _, _, reverse = self._walk
+        if self._bounded or schedule.is_finite(reverse) or not self:
             return
         first = instant(self[0])
         for seen, fire in enumerate(_pick(self._walk, _ALL[self._ahead().start :])):  # whatever the step
@@ -111,6 +114,9 @@ class Fires(_Counted):
     def __contains__(self, time: object) -> bool:
         _, start, _, reverse = self._walk
         ahead = self._ahead()
+        if isinstance(time, str | date) and not isinstance(time, datetime):
+            with suppress(CronError):
+                time = to_datetime(time, start.tzinfo)
         if not (ahead and isinstance(time, datetime) and (time.tzinfo is None) == (start.tzinfo is None)):
             return False
         earlier = up_to(_batches(self._walk), instant(time), reverse)
@@ -135,6 +141,19 @@ def _batches(walk: Walk) -> Iterator[Batch]:
     return schedule.batches(start, stop, reverse)
 
 
+def _unbroken(batches: Iterator[Batch]) -> Iterator[datetime]:
+    """`flatten`, but raising where that would seem to end: after an error, or after two threads have met in it."""
+    ended: list[bool] = []
+    runs = runs_of(chain(batches, iter(partial(ended.append, True), None)))
+
+    def check(_: object = runs) -> None:  # which also keeps the generator alive under a thread that is still in it
+        if not ended:
+            remedy = "start a new one, and give each thread its own"
+            raise CronError("this stream was broken off by an error, or by two threads reading at once", remedy=remedy)
+
+    return chain(chain.from_iterable(runs), iter(check, None))
+
+
 def _pick(walk: Walk, positions: range) -> Iterator[datetime]:
     """The fires at some positions of a walk."""
     if not positions:
@@ -142,5 +161,5 @@ def _pick(walk: Walk, positions: range) -> Iterator[datetime]:
     if positions.step < 0:  # a walk goes one way, so turn it round a block at a time
         blocks = (positions[at : at + _BLOCK] for at in range(0, len(positions), _BLOCK))
         return (fire for block in blocks for fire in list(_pick(walk, block[::-1]))[::-1])
-    fires = flatten(skip(_batches(walk), positions.start))
+    fires = _unbroken(skip(_batches(walk), positions.start))
     return islice(fires, 0, positions[-1] - positions.start + 1, min(positions.step, sys.maxsize))

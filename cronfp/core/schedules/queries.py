@@ -1,27 +1,37 @@
 """The questions that one asks of a schedule: when next, when last, when between, and whether now."""
 
-from datetime import datetime, tzinfo
-from functools import lru_cache
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise, starmap, takewhile
+from typing import NamedTuple
 
-from cronfp.core.cron.dialects import DialectName
-from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.batches import first_fire, flatten
 from cronfp.core.schedules.fires import Fires
-from cronfp.core.schedules.parse import as_schedule, cached_parse
+from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.walk import day_of
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import When, floor, instant, shift, to_datetime, window
-from cronfp.core.times.zones import KNOWN_ZONES, zone_of
-
-_Table = tuple[tuple[bool, ...], ...]
+from cronfp.core.times.zones import Zone, zone_of
 
 
-def next_fire(schedule: Schedule | str, after: When) -> Fires:
+def local_time(schedule: Schedule, when: When, tz: Zone | None) -> datetime:
+    """A time in the zone that a schedule runs in: its own, or else `tz`, or else the time's."""
+    return to_datetime(when if tz is None else to_datetime(when, zone_of(tz)), schedule.tz and zone_of(schedule.tz))
+
+
+def local_window(schedule: Schedule, start: When, end: When, tz: Zone | None) -> tuple[datetime, datetime]:
+    """The same for both ends of a window."""
+    own = zone_of(schedule.tz)
+    return window(*window(start, end, zone_of(tz) or own), own)
+
+
+def next_fire(schedule: Schedule | str, after: When, *, tz: Zone | None = None) -> Fires:
     """The endless, lazy stream of a schedule's fires after a time.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
         after: A datetime, a date or ISO text. A fire at exactly this time is left out.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
 
     Returns:
         The fires in order, in the schedule's zone or else that of `after`.
@@ -30,15 +40,16 @@ def next_fire(schedule: Schedule | str, after: When) -> Fires:
     Fires(2027-01-04 09:00, 2027-01-11 09:00)
     """
     schedule = as_schedule(schedule)
-    return Fires((schedule, to_datetime(after, schedule.tz and zone_of(schedule.tz)), None, False))
+    return Fires((schedule, local_time(schedule, after, tz), None, False))
 
 
-def prev_fire(schedule: Schedule | str, before: When) -> Fires:
+def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None) -> Fires:
     """The endless, lazy stream of a schedule's fires before a time, latest first.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
         before: A datetime, a date or ISO text. A fire at exactly this time is left out.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
 
     Returns:
         The fires going back in time.
@@ -47,16 +58,17 @@ def prev_fire(schedule: Schedule | str, before: When) -> Fires:
     Fires(2024-02-29 00:00, 2020-02-29 00:00)
     """
     schedule = as_schedule(schedule)
-    return Fires((schedule, to_datetime(before, zone_of(schedule.tz)), None, True))
+    return Fires((schedule, local_time(schedule, before, tz), None, True))
 
 
-def between(schedule: Schedule | str, start: When, end: When) -> Fires:
+def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = None) -> Fires:
     """The fires in a window: `start <= fire < end`.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
         start: The first moment of the window.
         end: The first moment after it.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
 
     Returns:
         A bounded stream, which can be counted and indexed from its end.
@@ -65,16 +77,17 @@ def between(schedule: Schedule | str, start: When, end: When) -> Fires:
     525600
     """
     schedule = as_schedule(schedule)
-    start, end = window(start, end, zone_of(schedule.tz))
+    start, end = local_window(schedule, start, end, tz)
     return Fires((schedule, shift(start, -MICROSECOND), instant(end), False), bounded=True)
 
 
-def cron_next(schedule: Schedule | str, after: When) -> datetime | None:
+def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) -> datetime | None:
     """The first fire strictly after a time.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
         after: A datetime, a date or ISO text.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
 
     Returns:
         The fire, or None if the schedule never fires again.
@@ -83,53 +96,47 @@ def cron_next(schedule: Schedule | str, after: When) -> datetime | None:
     2027-03-28 03:00:00+02:00
     """
     schedule = as_schedule(schedule)
-    for origin, keys in schedule.batches(after, None, False):
-        fire: datetime = origin + keys[0]
-        return fire
-    return None
+    return first_fire(schedule.batches(after if tz is None else local_time(schedule, after, tz), None, False))
 
 
-def cron_match(schedule: Schedule | str, when: When) -> bool:
-    """Whether a schedule fires in the minute that holds a time (the second, under the `seconds` dialect).
+def matches(schedule: Schedule, when: datetime) -> bool:
+    """`cron_match` of one time, by looking for a fire."""
+
+    def has_fire(part: Schedule) -> bool:
+        start = floor(to_datetime(when, zone_of(part.tz)), part.resolution)
+        return any(part.batches(shift(start, -MICROSECOND), instant(start) + part.resolution, False))
+
+    return any(map(has_fire, schedule.alternatives()))
+
+
+def nearest_fire(schedule: Schedule, when: datetime, reverse: bool) -> datetime | None:
+    """The first fire at or after a time or, in `reverse`, the last at or before it."""
+    return first_fire(schedule.batches(shift(when, MICROSECOND if reverse else -MICROSECOND), None, reverse))
+
+
+class Window(NamedTuple):
+    """The stretch from one fire to the next."""
+
+    start: datetime
+    end: datetime
+
+
+def windows(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = None) -> Iterator[Window]:
+    """The period that each fire in a window opens: from it to the fire after it.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
-        when: A datetime, a date or ISO text.
+        start: The first moment of the window.
+        end: The first moment after it. The last period may reach beyond.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
 
     Returns:
-        True exactly on the minutes that `next_fire` yields.
+        The periods, lazily. A schedule's very last fire opens none.
 
-    >>> cron_match("*/5 9-17 * * 1-5", "2027-01-04T09:35:20")
-    True
+    >>> [f"{first:%d %b} to {last:%d %b}" for first, last in windows("@monthly", "2027-01-01", "2027-02-15")]
+    ['01 Jan to 01 Feb', '01 Feb to 01 Mar']
     """
-    if type(when) is datetime and type(tz := when.tzinfo) in KNOWN_ZONES:
-        if type(schedule) is str:
-            table = _minutes_on(schedule, "dagu", None, tz, when.toordinal())
-        elif type(schedule) is CronExpression:
-            table = _minutes_on(schedule.text, schedule.dialect, schedule.tz, tz, when.toordinal())
-        else:
-            table = None
-        if table:
-            return table[when.hour][when.minute]
     schedule = as_schedule(schedule)
-    local = to_datetime(when, zone_of(schedule.tz))
-    if local is not when and type(schedule) is CronExpression:
-        return cron_match(schedule, local)  # now the table may serve
-    start = floor(local, schedule.resolution)
-    return any(schedule.batches(shift(start, -MICROSECOND), instant(start) + schedule.resolution, False))
-
-
-@lru_cache(maxsize=4096)
-def _minutes_on(text: str, dialect: DialectName, own: tzinfo | None, tz: tzinfo | None, ordinal: int) -> _Table | None:
-    """`cron_match` for each hour and minute of a day. None if the wall time alone can't tell."""
-    expression = cached_parse(text, tz=own, dialect=dialect)
-    _, plain, matches = day_of(expression.days, tz, ordinal)
-    if not plain or dialect == "seconds" or expression.tz not in (None, tz):
-        return None
-    return _table(expression.hour if matches else (), expression.minute)
-
-
-@lru_cache(maxsize=1024)
-def _table(hours: tuple[int, ...], minutes: tuple[int, ...]) -> _Table:
-    firing, silent = tuple(minute in minutes for minute in range(60)), (False,) * 60
-    return tuple(firing if hour in hours else silent for hour in range(24))
+    first, last = local_window(schedule, start, end, tz)
+    fires = flatten(schedule.batches(shift(first, -MICROSECOND), None, False))
+    return takewhile(lambda period: instant(period.start) < instant(last), starmap(Window, pairwise(fires)))

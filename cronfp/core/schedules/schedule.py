@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
-from types import ModuleType
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal
 
-from cronfp.core.schedules.batches import Batch, singly, up_to
-from cronfp.core.times.durations import MINUTE
+from cronfp.core.schedules.batches import Batch, flatten, singly, up_to
+from cronfp.core.times.durations import MINUTE, Duration
 from cronfp.core.times.instants import Instant, When, to_datetime
 from cronfp.core.times.zones import zone_of
+
+Dates = Container[date] | Iterable[When]
+Period = Literal["day", "week", "month", "quarter", "year"]
 
 
 class _NoZone:
@@ -25,7 +27,7 @@ class _NoZone:
 class Schedule(ABC):
     """Anything that fires: write `fires`, set `tz` if it has a zone of its own, and inherit the rest.
 
-    `a | b` fires when either does, and `a - b` when `a` does and `b` does not.
+    `a | b` fires when either does. `a & b` has the fires of `a` at which `b` matches, and `a - b` has the others.
 
     >>> from cronfp import cron_next, cron_parse
     >>> print(cron_next(cron_parse("0 9 * * *") - "* * * * sat,sun", "2027-01-02"))
@@ -33,9 +35,7 @@ class Schedule(ABC):
     """
 
     if TYPE_CHECKING:
-
-        @property
-        def tz(self) -> tzinfo | None: ...
+        tz: tzinfo | None
     else:
         tz = _NoZone()
 
@@ -61,33 +61,118 @@ class Schedule(ABC):
         """The wall times that a fire stands for: itself, unless a clock change moved some onto it."""
         return (fire,)
 
-    def __or__(self, other: Schedule | str) -> Schedule:
-        return cast(Schedule, _algebra().union(self, other))
+    def is_finite(self, reverse: bool) -> bool:
+        """Whether its fires are known to end, going forwards or in `reverse`."""
+        return False
 
-    def __ror__(self, other: str) -> Schedule:
-        return cast(Schedule, _algebra().union(other, self))
+    def alternatives(self) -> Sequence[Schedule]:
+        """The schedules that it is a union of. `cron_match` asks each at its own resolution."""
+        return (self,)
+
+    def without_zone(self) -> Schedule | None:
+        """The same wall times on a clock that never changes, if it is made of wall times."""
+        return None if self.tz else self
+
+    # The results below are schedules themselves, so their modules can only be imported once this one is.
+
+    def __or__(self, other: Schedule | str) -> Schedule:
+        from cronfp.core.algebra.union import union
+
+        return union(self, other)
+
+    def __and__(self, other: Schedule | str) -> Schedule:
+        pass
+
+        from cronfp.core.algebra.masks import masked
+
+        return masked(self, other, keeps=True)
 
     def __sub__(self, other: Schedule | str) -> Schedule:
-        return cast(Schedule, _algebra().difference(self, other))
+        pass
+
+        from cronfp.core.algebra.masks import masked
+
+        return masked(self, other, keeps=False)
+
+    def __ror__(self, other: str) -> Schedule:
+        return _read(other) | self
+
+    def __rand__(self, other: str) -> Schedule:
+        return _read(other) & self
 
     def __rsub__(self, other: str) -> Schedule:
-        return cast(Schedule, _algebra().difference(other, self))
+        return _read(other) - self
 
-    def except_on(self, dates: Container[date]) -> Schedule:
+    def except_on(self, dates: Dates) -> Schedule:
         """Leave out the fires on any of `dates`: a list, a set or a `holidays` calendar."""
-        return cast(Schedule, _algebra().except_on(self, dates))
+        from cronfp.core.algebra.days_off import ExceptOn
 
-    def roll(self, holidays: Container[date] = (), to: Literal["previous", "next"] = "previous") -> Schedule:
+        return ExceptOn.of(self, dates)
+
+    def roll(self, holidays: Dates = (), to: Literal["previous", "next"] = "previous") -> Schedule:
         """Move each fire on a weekend or a holiday to the same time on the previous or next business day."""
-        return cast(Schedule, _algebra().roll(self, holidays, to))
+        from cronfp.core.algebra.days_off import Rolled
+
+        return Rolled.of(self, holidays, to)
 
     def every(self, n: int, since: When) -> Schedule:
         """Keep the first fire from `since` on, and each n-th one after it."""
-        return cast(Schedule, _algebra().every(self, n, since))
+        from cronfp.core.algebra.picking import Every
+
+        return Every.of(self, n, since)
+
+    def during(self, start: When | None = None, end: When | None = None) -> Schedule:
+        """Keep the fires with `start <= fire < end`."""
+        pass
+
+        from cronfp.core.algebra.picking import During
+
+        return During.of(self, start, end)
+
+    def nth(self, n: int, per: Period = "month") -> Schedule:
+        """Keep the n-th fire of each day, week (from Monday), month, quarter or year. -1 is the last."""
+        pass
+
+        from cronfp.core.algebra.picking import Nth
+
+        return Nth.of(self, n, per)
+
+    def shift(self, by: Duration) -> Schedule:
+        """Move each fire later by some real time, or earlier if that is negative."""
+        pass
+
+        from cronfp.core.algebra.moving import Shifted
+
+        return Shifted.of(self, by)
+
+    def jitter(self, within: Duration, key: str = "") -> Schedule:
+        """Delay each fire by less than `within`, by a stable hash of `key` and the fire. None overtakes the next."""
+        pass
+
+        from cronfp.core.algebra.moving import Jittered
+
+        return Jittered.of(self, within, key)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+        pass
+
+        from cronfp.core.algebra.validation import core_schema_of
+
+        return core_schema_of(cls)
 
 
-def _algebra() -> ModuleType:
-    """The module of the combinations. They are schedules themselves, so it can only be imported once this one is."""
-    from cronfp.core.schedules import algebra
+def _read(text: str) -> Schedule:
+    from cronfp.core.schedules.parse import as_schedule
 
-    return algebra
+    return as_schedule(text)
+
+
+class BuiltIn(Schedule):
+    """A schedule that writes `_batches`, so that a search for its next fire stops where the window does."""
+
+    def fires(self, start: When, *, reverse: bool = False) -> Iterator[datetime]:
+        yield from flatten(self.batches(start, None, reverse))
+
+    @abstractmethod
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]: ...

@@ -10,7 +10,7 @@ In plain terms, take each day that matches, and each time of day on it:
 ...     days = (midnight + n * DAY for n in count())
 ...     return pipe(days, lambda days: filter(cron.days.__contains__, days), lambda days: mapcat(on, days))
 
-The code below jumps to the matching days, and hands over each one's fires as a batch.
+The code below jumps to the matching days, and hands over the fires of many at once as a batch.
 
 >>> from cronfp import cron_parse, next_fire
 >>> cron, start = cron_parse("*/20 9-17 1,15 * mon"), datetime(2027, 1, 1)
@@ -23,61 +23,82 @@ On an ordinary day a wall time is an instant. Only the day or two that a clock c
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
 from itertools import chain
+from typing import TypeVar
 
-from cronfp.core.schedules.batches import Batch, beyond, listed
-from cronfp.core.times.clock_changes import Change, change_near, is_free_of_changes
+from cronfp.core.cron.dialect import Dst
+from cronfp.core.schedules.batches import Batch, Origin, beyond, listed
+from cronfp.core.schedules.grid import Grid
+from cronfp.core.times.clock_changes import Change, change_near, is_free_of_changes, near_changes
 from cronfp.core.times.days import Days, month_lengths
-from cronfp.core.times.durations import DAY, SECOND
+from cronfp.core.times.durations import DAY, MINUTE, SECOND
 
 Times = tuple[timedelta, ...]
+
+T = TypeVar("T", int, timedelta)
+_HOUR = timedelta(hours=1)
+_MINUTES, _SECONDS = ([n * unit for n in range(60)] for unit in (MINUTE, SECOND))
 
 
 @cache
 def _minutes_of(hour: int) -> list[timedelta]:
-    return [timedelta(hours=hour, minutes=minute) for minute in range(60)]
+    return list(map((hour * _HOUR).__add__, _MINUTES))
 
 
 @lru_cache(maxsize=256)
 def times_of_day(second: tuple[int, ...], minute: tuple[int, ...], hour: tuple[int, ...]) -> Times:
     """Each time of day that the three fields allow, as a distance from midnight, in order."""
     times = [row[m] for row in map(_minutes_of, hour) for m in minute]
-    return tuple(times if second == (0,) else [whole + s * SECOND for whole in times for s in second])
+    if second == (0,):
+        return tuple(times)
+    seconds = [_SECONDS[s] for s in second]
+    return tuple(chain.from_iterable(map(whole.__add__, seconds) for whole in times))
 
 
-def midnights(days: Days, today: datetime, reverse: bool) -> Iterator[datetime]:
-    """The start of each matching day strictly beyond `today`."""
-    tz, by_shape, step = today.tzinfo, days.by_shape, -1 if reverse else 1
-    months = (
-        days.month[: bisect_right(days.month, today.month)]
-        if reverse
-        else days.month[bisect_left(days.month, today.month) :]
-    )
-    for year in range(today.year, MINYEAR - 1 if reverse else MAXYEAR + 1, step):
-        lengths = month_lengths(year)
-        for month in months[::step]:
+def _matching_days(days: Days, today: datetime, reverse: bool) -> Iterator[tuple[datetime, Times]]:
+    """The matching days strictly beyond `today`, as distances from a midnight.
+
+    The first comes alone, as many callers want no more. The rest come by the month, and later by the year.
+    """
+    tz, step, has_begun = today.tzinfo, -1 if reverse else 1, False
+    for year in days.years_from(today.year, reverse):
+        if has_begun:
+            new_year = datetime(year, 1, 1, 0, 0, 0, 0, tz)
+            yield new_year, days.in_year(new_year)[::step]
+            continue
+        lengths, months = month_lengths(year), days.month
+        if year == today.year:
+            months = _from(months, today.month, reverse)
+        for month in months if year == today.year else months[::step]:
             first = datetime(year, month, 1, 0, 0, 0, 0, tz)
-            offsets = by_shape[first.weekday(), lengths[month]]
+            offsets = days.by_shape[first.weekday(), lengths[month]]
             if month == today.month and year == today.year:
-                gone = today - first
-                offsets = offsets[: bisect_left(offsets, gone)] if reverse else offsets[bisect_right(offsets, gone) :]
-            for day in offsets[::step]:
-                yield first + day
-        if year == today.year + step and not days.ever():
+                offsets = _from(offsets, today - first + step * DAY, reverse)
+            elif reverse:
+                offsets = offsets[::-1]
+            if offsets and not has_begun:
+                yield first, offsets[:1]
+                offsets, has_begun = offsets[1:], True
+            yield first, offsets
+        if not has_begun and year == today.year + step and not days.ever():
             return
-        months = days.month
 
 
-def walk(days: Days, times: Times, fixed: bool, start: datetime, reverse: bool) -> Iterator[Batch]:
+def _from(values: tuple[T, ...], first: T, reverse: bool) -> tuple[T, ...]:
+    """Sorted values from one on or, in `reverse`, back."""
+    return values[: bisect_right(values, first)][::-1] if reverse else values[bisect_left(values, first) :]
+
+
+def walk(days: Days, times: Times, dst: Dst, start: datetime, reverse: bool) -> Iterator[Batch]:
     """The fires strictly beyond `start`, in its zone."""
     today, plain, matches = day_of(days, start.tzinfo, start.toordinal())
     if not plain:
         # Near a change, yesterday's fires can come after today's: start early, and cut by real time.
         early = today + 2 * DAY if reverse else today - 2 * DAY
-        return beyond(_whole_days(days, times, fixed, early, reverse), start, reverse)
-    later, gone = _whole_days(days, times, fixed, today, reverse), start - today
+        return beyond(_whole_days(days, times, dst, early, reverse), start, reverse)
+    later, gone = _whole_days(days, times, dst, today, reverse), start - today
     rest = times[: bisect_left(times, gone)][::-1] if reverse else times[bisect_right(times, gone) :]
     return chain([(today, rest)], later) if matches and rest else later
 
@@ -89,21 +110,32 @@ def day_of(days: Days, tz: tzinfo | None, ordinal: int) -> tuple[datetime, bool,
     return midnight, is_free_of_changes(midnight), midnight in days
 
 
-def _whole_days(days: Days, times: Times, fixed: bool, today: datetime, reverse: bool) -> Iterator[Batch]:
+def _whole_days(days: Days, times: Times, dst: Dst, today: datetime, reverse: bool) -> Iterator[Batch]:
     ordered = times[::-1] if reverse else times
     done: Sequence[datetime] = ()
-    for midnight in midnights(days, today, reverse):
-        if is_free_of_changes(midnight):
-            yield midnight, ordered
-        elif midnight not in done:
-            nearby = (midnight - DAY, midnight, midnight + DAY)
-            done = [day for day in nearby if not is_free_of_changes(day) and day in days]
-            batches = list(_around(change_near(midnight), done, times, fixed))
-            yield from [(origin, keys[::-1]) for origin, keys in batches[::-1]] if reverse else batches
+    for origin, offsets in _matching_days(days, today, reverse):
+        taken = 0
+        for doubtful in (0,) if len(offsets) == 1 else near_changes(origin, offsets):
+            midnight = origin + offsets[doubtful]
+            is_ordinary = is_free_of_changes(midnight)
+            if is_ordinary and offsets[1:]:
+                continue
+            if doubtful > taken:
+                yield origin, Grid(offsets[taken:doubtful], ordered)
+            taken = doubtful + 1
+            if is_ordinary:
+                yield midnight, ordered
+            elif midnight not in done:
+                nearby = (midnight - DAY, midnight, midnight + DAY)
+                done = [day for day in nearby if not is_free_of_changes(day) and day in days]
+                batches = list(_around(change_near(midnight), done, times, dst))
+                yield from [(start, keys[::-1]) for start, keys in batches[::-1]] if reverse else batches
+        if taken < len(offsets):
+            yield origin, Grid(offsets[taken:], ordered)
 
 
-def _around(change: Change, days: Sequence[datetime], times: Times, fixed: bool) -> Iterator[Batch]:
-    """The fires of the days that one clock change touches, in real order. This is Debian cron's rule."""
+def _around(change: Change, days: Sequence[datetime], times: Times, dst: Dst) -> Iterator[Batch]:
+    """The fires of the days that one clock change touches, in real order."""
 
     def stretch(start: datetime, end: datetime, fold: int = 0) -> Iterator[Batch]:
         for midnight in days:
@@ -111,16 +143,16 @@ def _around(change: Change, days: Sequence[datetime], times: Times, fixed: bool)
                 yield _SecondPass(midnight) if fold else midnight, keys
 
     resume = change.end
-    yield from stretch(days[0], change.end if change.back else change.start)
-    if change.back and not fixed:
+    yield from stretch(days[0], change.end if change.back and dst != "second" else change.start)
+    if change.back and dst in ("both", "second"):
         yield from stretch(change.start, change.end, fold=1)
-    if change.catches_up and fixed and any(stretch(change.start, change.end)):
+    if change.catches_up and dst == "once" and any(stretch(change.start, change.end)):
         yield listed([change.end])
         resume += SECOND
     yield from stretch(resume, days[-1] + DAY)
 
 
-class _SecondPass:
+class _SecondPass(Origin):
     """The origin of times that the clock shows for the second time."""
 
     def __init__(self, midnight: datetime) -> None:

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from heapq import heappop, heappush
 from itertools import count, islice
 
+from cronfp.core.algebra.union import is_plain
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.timeline import sharing_key
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.algebra import is_plain
 from cronfp.core.schedules.batches import flatten
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.scheduling.catchup import LONGEST_BACKLOG, backlog, latest_fire, unclaimed

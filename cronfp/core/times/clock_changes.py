@@ -1,16 +1,20 @@
 """Finding the places where a zone's clock skips or repeats some wall times."""
 
 from bisect import bisect_left
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Sequence
+from datetime import MINYEAR, date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from itertools import accumulate, compress, count, repeat
+from operator import ne
 from typing import NamedTuple
 
-from cronfp.core.times.durations import DAY
+from cronfp.core.times.durations import DAY, SECOND
 
 LONGEST_SHIFT = timedelta(hours=3)
 """A clock that moves further than this has dropped a day or been corrected: it is not daylight saving."""
 
 _LATE_EVENING, _TWO_DAYS = timedelta(hours=-4), 2 * DAY
+_DAYS_OF_A_YEAR = tuple(accumulate(repeat(DAY, 365), initial=timedelta(0)))
 
 
 def is_free_of_changes(midnight: datetime) -> bool:
@@ -24,6 +28,19 @@ def is_free_of_changes(midnight: datetime) -> bool:
         return offset == tz.utcoffset(midnight + _TWO_DAYS) or offset == tz.utcoffset((midnight + DAY).replace(fold=1))
     except OverflowError:
         return True
+
+
+def near_changes(origin: datetime, days: Sequence[timedelta]) -> Sequence[int]:
+    """The indexes of the days, counted from a midnight, that may not be free of changes. It runs no Python per day."""
+    tz = origin.tzinfo
+    if tz is None:
+        return ()
+    try:
+        before = map(tz.utcoffset, map((origin + _LATE_EVENING).__add__, days))
+        after = map(tz.utcoffset, map((origin + _TWO_DAYS).__add__, days))
+        return list(compress(count(), map(ne, before, after)))
+    except OverflowError:
+        return range(len(days))
 
 
 class Change(NamedTuple):
@@ -48,8 +65,13 @@ def change_near(midnight: datetime) -> Change:
         utc = origin + timedelta(0, seconds)
         return tz.fromutc(utc) - utc
 
+    def has_changed(seconds: int) -> bool:
+        return offset(seconds) != before
+
     before = offset(0)
-    seconds = bisect_left(range(5 * 86400), True, key=lambda s: offset(s) != before)
+    seconds = 3600 * bisect_left(range(0, 5 * 86400, 3600), True, key=has_changed)
+    if has_changed(seconds - 1):  # nearly all are on the hour
+        seconds = bisect_left(range(seconds), True, key=has_changed)
     utc, after = origin + timedelta(0, seconds), offset(seconds)
     return Change(utc + min(before, after), utc + max(before, after), back=after < before)
 
@@ -62,7 +84,10 @@ def midnight_of(time: datetime) -> datetime:
 @lru_cache(maxsize=256)
 def changes_in(tz: tzinfo, year: int) -> tuple[Change, ...]:
     """The clock changes of a year, in order."""
-    days = (datetime(year, 1, 1, tzinfo=tz) + n * DAY for n in range(date(year, 12, 31).timetuple().tm_yday))
+    new_year = datetime(year, 1, 1, tzinfo=tz)
+    days = (
+        new_year + n * DAY for n in near_changes(new_year, _DAYS_OF_A_YEAR[: date(year, 12, 31).timetuple().tm_yday])
+    )
     return tuple(dict.fromkeys(change_near(day) for day in days if not is_free_of_changes(day)))
 
 
@@ -77,3 +102,9 @@ def skip_gap(wall: datetime) -> datetime:
     """When a clock first reaches a wall time: a skipped one becomes the first instant after the gap."""
     change = change_over(wall)
     return change.end if change and not change.back else wall
+
+
+def gap_ending_at(time: datetime) -> Change | None:
+    """The forward change at whose end a time lies. Skipped fires may have been moved onto such a time."""
+    change = change_over(time - SECOND) if time.tzinfo and time.year > MINYEAR else None
+    return change if change and not change.back and change.end == time else None

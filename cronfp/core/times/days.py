@@ -6,14 +6,17 @@ The answer depends only on the month's shape, its first weekday and its length, 
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import MAXYEAR, MINYEAR, date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 SUNDAY, SATURDAY = 0, 6
 _COMMON = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _LEAP = (0, 31, 29, *_COMMON[3:])
+_ALL_YEARS = range(MINYEAR, MAXYEAR + 1)
 _SINCE_FIRST = [timedelta(days=day - 1) for day in range(32)]
 
 
@@ -49,13 +52,14 @@ class LastDay:
 
 @dataclass(frozen=True)
 class NearestWeekday:
-    """`15W`, or `LW` when `day` is None: the Monday to Friday nearest to a day, within its month."""
+    """`15W`, or `LW` and `L-3W` when `day` is None: the Monday to Friday nearest to a day, within its month."""
 
     day: int | None
+    before: int = 0
 
     def days(self, shape: Shape) -> list[int]:
-        target = self.day or shape.length
-        near = (target, target - 1, target + 1, target - 2, target + 2) if target <= shape.length else ()
+        target = self.day or shape.length - self.before
+        near = (target, target - 1, target + 1, target - 2, target + 2) if 1 <= target <= shape.length else ()
         return [day for day in near if 1 <= day <= shape.length and SUNDAY < shape.weekday(day) < SATURDAY][:1]
 
 
@@ -93,8 +97,8 @@ class DaysByShape(dict[tuple[int, int], tuple[timedelta, ...]]):
 @lru_cache(maxsize=1024)
 def by_date(dom: tuple[Value, ...], shape: Shape) -> frozenset[int]:
     """The days that the day-of-month field picks."""
-    picked = (day for item in dom for day in ((item,) if isinstance(item, int) else item.days(shape)))
-    return frozenset(picked).intersection(range(shape.length + 1))
+    ruled = [day for item in dom if not isinstance(item, int) for day in item.days(shape)]
+    return frozenset(range(shape.length + 1)).intersection((*dom, *ruled))
 
 
 @lru_cache(maxsize=1024)
@@ -110,25 +114,46 @@ def shape_of(day: date) -> Shape:
 
 @dataclass(frozen=True, slots=True, eq=False)  # hashed by identity, which makes it a cheap cache key
 class Days:
-    """The date half of an expression. With `either`, one day field matching is enough."""
+    """The date half of an expression. With `either`, one day field matching is enough. No `year` means any."""
 
     dom: tuple[Value, ...]
     month: tuple[int, ...]
     dow: tuple[Value, ...]
     either: bool
+    year: tuple[int, ...] | None = None
     by_shape: DaysByShape = field(init=False, repr=False)
+    _by_year: dict[tuple[int, bool], tuple[timedelta, ...]] = field(init=False, repr=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "by_shape", DaysByShape(self.dom, self.dow, self.either))
 
     def __contains__(self, day: date) -> bool:
-        return day.month in self.month and _SINCE_FIRST[day.day] in self.by_shape[shape_of(day)]
+        in_month = day.month in self.month and (self.year is None or day.year in self.year)
+        return in_month and _SINCE_FIRST[day.day] in self.by_shape[shape_of(day)]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Days, (self.dom, self.month, self.dow, self.either)
+        return Days, (self.dom, self.month, self.dow, self.either, self.year)
+
+    def in_year(self, new_year: date) -> tuple[timedelta, ...]:
+        """The matching days of a year, as distances from its first. A year has one of 14 shapes."""
+        lengths = month_lengths(new_year.year)
+        if (key := (new_year.weekday(), lengths is _LEAP)) not in self._by_year:
+            found: list[timedelta] = []
+            for month in self.month:
+                gone = sum(lengths[:month])
+                found += map(timedelta(gone).__add__, self.by_shape[(key[0] + gone) % 7, lengths[month]])
+            self._by_year[key] = tuple(found)
+        return self._by_year[key]
+
+    def years_from(self, year: int, reverse: bool) -> Sequence[int]:
+        """The years that it allows, from one on or, in `reverse`, back."""
+        years = self.year or _ALL_YEARS
+        return years[: bisect_right(years, year)][::-1] if reverse else years[bisect_left(years, year) :]
 
     def ever(self) -> bool:
         """Whether any day matches. Every month takes each of its shapes sooner or later."""
+        if self.year:
+            return any(self.in_year(date(year, 1, 1)) for year in self.year)
         return any(
             self.by_shape[first, lengths[month]]
             for lengths in (_COMMON, _LEAP)

@@ -59,3 +59,20 @@ def _read(text: str) -> timedelta:
     if re.fullmatch("0+[dhms]?", plain):
         return timedelta(0)
     return -parse_duration(plain[1:]) if plain.startswith("-") else parse_duration(plain)
+
+
+def duration_text(length: timedelta) -> str:
+    """A whole number of seconds as text that `to_timedelta` reads.
+
+    >>> duration_text(timedelta(minutes=-90))
+    '-1h30m'
+    """
+    return "-" * (length < timedelta(0)) + format_duration(abs(length)).replace(" ", "")
+
+
+def whole_seconds(length: Duration, field: str, least: timedelta = SECOND) -> timedelta:
+    """A duration that is part of a schedule."""
+    found = to_timedelta(length, field, least)
+    if found.microseconds:
+        raise CronError(f"{quote(length)} is not a whole number of seconds", field=field, remedy="round it")
+    return found

@@ -14,6 +14,8 @@ Instant = timedelta
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
+FIRST_INSTANT, LAST_INSTANT = datetime(1, 1, 2) - _NAIVE_EPOCH, datetime(9999, 12, 31) - _NAIVE_EPOCH
+"""The instants between which every zone has a `datetime`."""
 
 
 def instant(time: datetime) -> Instant:

@@ -106,3 +106,8 @@ def zone_name(tz: tzinfo | None) -> str | None:
         return str(_named(getattr(tz, "key", None) or ""))
     except CronError:  # such as a zone that was read from a file
         return None
+
+
+def zone_argument(tz: tzinfo | None) -> str:
+    """The `, tz=...` of a `repr`."""
+    return f", tz={zone_name(tz) or tz!r}" if tz else ""

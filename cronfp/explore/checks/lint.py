@@ -1,33 +1,57 @@
 """Schedules that are legal but probably not what their author meant. Each check is one generator."""
 
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import date, datetime, tzinfo
+from itertools import pairwise
+from typing import overload
 
 from toolz import unique
 
+from cronfp.core.algebra.combination import Derived
+from cronfp.core.algebra.masks import Masked
+from cronfp.core.algebra.picking import During, Nth
+from cronfp.core.algebra.sieve import is_cron_in
+from cronfp.core.algebra.union import is_plain, parts_of
 from cronfp.core.cron.dialects import DialectName
-from cronfp.core.dags.findings import Finding
-from cronfp.core.fields import DAY_OF_MONTH, DAY_OF_WEEK, MONTH, Field, one_of, onwards, span, star
-from cronfp.core.schedules.algebra import parts_of
+from cronfp.core.dags.definition import DagList, listed_dags
+from cronfp.core.dags.findings import DagFinding, Finding
+from cronfp.core.english.days import date_names, month_names, weekday_names
+from cronfp.core.english.words import ordinal
+from cronfp.core.fields import (
+    DAY_OF_MONTH,
+    HOUR,
+    MINUTE,
+    MONTH,
+    SECOND,
+)
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.schedules.parse import as_schedule, cron_parse, field_texts, rewritten
+from cronfp.core.schedules.lookups import cron_ceil, cron_floor
+from cronfp.core.schedules.parse import as_schedule, cron_parse
+from cronfp.core.schedules.queries import between, cron_next
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.days import NearestWeekday, NthWeekday, month_lengths
+from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.checks.dst import dst_report, expressions_in
-from cronfp.explore.english.days import date_names, month_names, weekday_names
-from cronfp.explore.english.words import listing, ordinal
+from cronfp.explore.checks.steps import step_findings
 
 _YEARS_AHEAD = range(2040, 2047)
 """Years in which each zone follows its standing rule, so that findings don't depend on today's date."""
 
 
-def lint(schedule: Schedule | str, *, tz: Zone | None = None) -> list[Finding]:
+@overload
+def lint(schedule: Schedule | str, *, tz: Zone | None = None, now: When | None = None) -> list[Finding]: ...
+@overload
+def lint(schedule: DagList, *, tz: Zone | None = None, now: When | None = None) -> list[DagFinding]: ...
+def lint(
+    schedule: Schedule | str | DagList, *, tz: Zone | None = None, now: When | None = None
+) -> list[Finding] | list[DagFinding]:
     """Find what a schedule does that its author probably did not mean.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule or its text; or some DAGs, and each finding then names its `dag`.
         tz: The zone in which to check clock changes, for a schedule that has none.
+        now: The time by which years are judged to be past. By default, today.
 
     Returns:
         The findings. An ordinary schedule has none.
@@ -35,63 +59,91 @@ def lint(schedule: Schedule | str, *, tz: Zone | None = None) -> list[Finding]:
     >>> print(*lint("* 9 * * *"))
     every-minute: It fires every minute of the hours that it names. To fire once, write '0 9 * * *'.
     """
-    schedule = as_schedule(schedule)
-    checks = (_never, _steps, _day_rule, _every_tick, _short_months)
+    today = date.today() if now is None else to_datetime(now, None).date()
+    if isinstance(schedule, Schedule | str):
+        return _findings(as_schedule(schedule), zone_of(tz), today)
+    known: dict[str, list[Finding]] = {}
+    found: list[DagFinding] = []
+    for dag in listed_dags(schedule):
+        key = repr(dag.schedule) if dag.schedule is None or is_plain(dag.schedule) else dag.name
+        if key not in known:
+            known[key] = _findings(dag.schedule, zone_of(tz), today) if dag.schedule else []
+        found += [DagFinding(*finding, dag.name) for finding in (*known[key], *dag.findings)]
+    return found
+
+
+def _findings(schedule: Schedule, tz: tzinfo | None, today: date) -> list[Finding]:
+    checks = (_never, step_findings, _day_rule, _every_tick, _short_months, _too_often)
     found = [finding for part in expressions_in(schedule) for check in checks for finding in check(part)]
     for part in parts_of(schedule):
-        if zone := zone_of(part.tz) or zone_of(tz):
-            found += _clock_changes(part, zone)
-    return list(unique(found))
+        zone = zone_of(part.tz) or tz
+        found += _nothing_left(part, zone)
+        found += _clock_changes(part, zone) if zone else ()
+    return list(unique([*found, *_past(schedule, tz, today)]))
+
+
+def _nothing_left(schedule: Schedule, tz: tzinfo | None) -> Iterator[Finding]:
+    """Only what the fields decide is looked at, so that no search is long."""
+    match schedule:
+        case Masked() if schedule.is_idle_on_ordinary_days and is_cron_in(schedule, tz):
+            is_empty = cron_next(schedule, datetime(_YEARS_AHEAD[0], 1, 1, tzinfo=tz)) is None
+        case Nth(base) if is_cron_in(base, tz) and not base.is_finite(reverse=False):
+            with_fires = between(schedule, datetime(2040, 1, 1, tzinfo=tz), datetime(2068, 1, 1, tzinfo=tz))
+            is_empty = not with_fires
+        case During(_, start, end):
+            is_empty = start is not None and start == end
+        case _:
+            is_empty = False
+    if is_empty and all(cron.days.ever() for cron in expressions_in(schedule)):
+        yield Finding("never", "It never fires: the combination leaves none of its fires.", "Leave out less.")
+    elif isinstance(schedule, Derived):
+        yield from (finding for part in parts_of(schedule.base) for finding in _nothing_left(part, tz))
+
+
+def _past(schedule: Schedule, tz: tzinfo | None, today: date) -> Iterator[Finding]:
+    """Only a schedule of years and one-offs is judged."""
+    if is_plain(schedule) and schedule.is_finite(reverse=False):
+        zone = zone_of(schedule.tz) or tz or next((zone_of(part.tz) for part in parts_of(schedule) if part.tz), None)
+        start = to_datetime(today, zone)
+        if cron_ceil(schedule, start) is None and (last := cron_floor(schedule, start)):
+            yield Finding(
+                "past", f"It will not fire again: its last fire was on {last.date()}.", "Remove it, or move it on."
+            )
+
+
+def _too_often(expression: CronExpression) -> Iterator[Finding]:
+    minutes = [hour * 60 + minute for hour in expression.hour for minute in expression.minute]
+    if expression.dialect == "github" and any(b - a < 5 for a, b in pairwise([*minutes, minutes[0] + 24 * 60])):
+        message = "It asks for runs less than five minutes apart, and GitHub starts none that often."
+        yield Finding("too-often", message, "Leave five minutes between its times, as */5 does.")
+
+
+def _last_day(expression: CronExpression) -> str:
+    """How its dialect says the last day of the month, as the end of some advice."""
+    word = {"systemd": "~1", "kubernetes": None, "github": None, "vixie": None}.get(str(expression.dialect), "L")
+    return f", or {word} for the last day of the month" if word else ""
 
 
 def _never(expression: CronExpression) -> Iterator[Finding]:
     if not expression.days.ever():
         day = f"{date_names(expression.dom, 'or')} of {month_names(expression.month)}"
         message = f"It never fires: no day matches {day}{' and the weekday' if len(expression.dow) < 7 else ''}."
-        yield Finding("never", message, "Write a day that exists, or L for the last day of the month.")
-
-
-def _steps(expression: CronExpression) -> Iterator[Finding]:
-    for field, text in field_texts(expression).items():
-        for item in text.split(","):
-            head, slash, digits = item.partition("/")
-            if slash and int(digits) > 1:
-                yield from _step(field, item, head, int(digits))
-
-
-def _step(field: Field, item: str, head: str, step: int) -> Iterator[Finding]:
-    run = one_of(star, span, onwards)(field, head) or ()
-    values = listing(map(str, run[::step]))
-    if field is DAY_OF_WEEK and not (star(field, head) or "-" in head):
-        days, name = weekday_names(run[::step]), field.names[run[0]]
-        suggestion = f"List the days if you mean that. For every {ordinal(step)} {name}, use .every({step}, since=...)."
-        yield Finding(
-            "weekday-step", f"{item!r} steps through one week, not through weeks: it means {days}.", suggestion
-        )
-    elif step >= len(run) and step != field.size:
-        message = f"The step in {item!r} exceeds its range in the {field.name} field, so only {values} matches."
-        suggestion = f"Write {values} if you mean that. For a longer interval, step a larger field or use .every()."
-        yield Finding("step-too-large", message, suggestion)
-    elif field is DAY_OF_WEEK and "-" in head:
-        return  # mon-sat/2 names its days
-    elif run[-1] == field.high and run[0] - field.low < step and (field.size % step or field is DAY_OF_MONTH):
-        message = (
-            f"{item!r} starts again after the {field.name} field ends, so the gaps are uneven: it matches {values}."
-        )
-        even = [str(n) for n in range(2, field.size) if field.size % n == 0]
-        divisors = f"Use a step that divides {field.size} ({listing(even, 'or')}), or" if even else "List the days, or"
-        yield Finding("uneven-step", message, f"{divisors} use .every({step}, since=...) for a steady interval.")
+        yield Finding("never", message, f"Write a day that exists{_last_day(expression)}.")
 
 
 def _day_rule(expression: CronExpression) -> Iterator[Finding]:
-    texts = field_texts(expression)
-    five = " ".join([*texts.values()][-5:])
-    dialects: tuple[DialectName, ...] = ("dagu", "vixie")
-    rules: dict[str, str] = {name: "OR" if cron_parse(five, dialect=name).days.either else "AND" for name in dialects}
+    is_classic = expression.dialect in ("dagu", "vixie", "seconds")
     if expression.days.either:
         dates, weekdays = date_names(expression.dom), weekday_names(expression.dow, ending="s")
         message = f"Day of month and day of week are joined by OR: it fires on {dates}, and also on {weekdays}."
-        yield Finding("day-or-weekday", message, "Put * in one of them. For a first Monday, write mon#1.")
+        yield Finding(
+            "day-or-weekday", message, "Put * in one of them." + " For a first Monday, write mon#1." * is_classic
+        )
+    if not is_classic:
+        return
+    five = " ".join([*expression.field_texts().values()][-5:])
+    dialects: tuple[DialectName, ...] = ("dagu", "vixie")
+    rules: dict[str, str] = {name: "OR" if cron_parse(five, dialect=name).days.either else "AND" for name in dialects}
     if rules["dagu"] != rules["vixie"]:
         message = "The dialects differ: Dagu joins these day fields by {dagu}, a crontab (vixie) by {vixie}."
         yield Finding(
@@ -100,18 +152,21 @@ def _day_rule(expression: CronExpression) -> Iterator[Finding]:
 
 
 def _every_tick(expression: CronExpression) -> Iterator[Finding]:
-    (fine, fine_text), (coarse, coarse_text), *_ = field_texts(expression).items()
+    texts = {field.name: text for field, text in expression.field_texts().items()}
+    fine, coarse = (SECOND, MINUTE) if len(expression.second) > 1 else (MINUTE, HOUR)
     values = getattr(expression, coarse.name)
-    is_stretch = "/" not in coarse_text and any((value + 1) % coarse.size in values for value in values)
-    if fine_text in ("*", "?", "*/1") and not is_stretch:
+    is_stretch = any((value + 1) % coarse.size in values for value in values)
+    is_stepped = "/" in texts.get(coarse.name, "") and len(values) < coarse.size
+    if texts.get(fine.name) in ("*", "?", "*/1") and (is_stepped or not is_stretch):
         message = f"It fires every {fine.name} of the {coarse.name}s that it names."
-        yield Finding(f"every-{fine.name}", message, f"To fire once, write {rewritten(expression, {fine: '0'})!r}.")
+        yield Finding(f"every-{fine.name}", message, f"To fire once, write {expression.rewritten({fine.name: '0'})!r}.")
 
 
 def _short_months(expression: CronExpression) -> Iterator[Finding]:
     if not expression.days.ever():
         return
-    items = field_texts(expression)[DAY_OF_MONTH].split(",")
+    texts = {field.name: text for field, text in expression.field_texts().items()}
+    items = texts.get(DAY_OF_MONTH.name, "*").split(",")
     named = [int(item) for item in items if item.isdigit()]
     named += [item.day for item in expression.dom if isinstance(item, NearestWeekday) and item.day]
     named += [first] if isinstance(first := expression.dom[0], int) else []
@@ -119,9 +174,9 @@ def _short_months(expression: CronExpression) -> Iterator[Finding]:
         if short := [month for month in expression.month if month_lengths(2027)[month] < day]:
             lacking = f"{MONTH.names[1]}, except in leap years" if day == 29 else month_names(short)
             message = f"There is no {ordinal(day)} in {lacking}, so that fire is skipped."
-            yield Finding("short-month", message, "Write L for the last day of the month, or a day up to 28.")
+            yield Finding("short-month", message, f"Write a day up to 28{_last_day(expression)}.")
     if any(isinstance(item, NthWeekday) and item.nth == 5 for item in expression.dow):
-        yield Finding("short-month", "Most months have no fifth such weekday.", "For the last one write L, as in 5L.")
+        yield Finding("short-month", "Most months have no fifth such weekday.", "For the last one write L, as in FRIL.")
 
 
 def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
@@ -134,5 +189,5 @@ def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
         else:
             fate = f"that fire moves to {fires[0]:%H:%M}" if fires else "that fire is dropped"
             told = f"forward in {tz}, {wall:%H:%M} does not exist, and {fate}"
-        suggestion = "If that matters, pick an hour that daylight saving leaves alone, or use CRON_TZ=UTC."
+        suggestion = "If that matters, pick an hour that daylight saving leaves alone, or schedule it in UTC."
         yield Finding(f"dst-{effect}", f"When the clocks go {told}.", suggestion)

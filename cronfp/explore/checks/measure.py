@@ -7,12 +7,10 @@ from typing import NamedTuple
 from toolz import frequencies
 
 from cronfp.core.dags.timeline import fleet_window
-from cronfp.core.schedules.batches import flatten, subtracted
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import When, instant, shift
+from cronfp.core.times.instants import When, instant
 from cronfp.core.times.zones import Zone
 
 
@@ -71,9 +69,7 @@ def diff(old: Schedule | str, new: Schedule | str, start: When, end: When, *, tz
     """
     old, new = as_schedule(old), as_schedule(new)
     start, end = fleet_window([old, new], start, end, tz)
-    walk = shift(start, -MICROSECOND), instant(end), False
-
-    def only(ours: Schedule, theirs: Schedule) -> list[datetime]:
-        return list(flatten(left for left, _ in subtracted(ours.batches(*walk), theirs.batches(*walk), False)))
-
-    return ScheduleDiff(only(new, old), only(old, new))
+    before, after = ({instant(fire): fire for fire in between(schedule, start, end)} for schedule in (old, new))
+    return ScheduleDiff(
+        [after[at] for at in after if at not in before], [before[at] for at in before if at not in after]
+    )

@@ -1,16 +1,16 @@
 """What Jupyter shows for a schedule and for a stream of fires."""
 
+from cronfp.core.cron.dialect import ALL_FIELDS
+from cronfp.core.english.days import date_names, month_names, weekday_names
+from cronfp.core.english.words import listing, ranges
 from cronfp.core.fields import DAY_OF_WEEK
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.fires import Fires
-from cronfp.core.schedules.parse import field_texts
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant
 from cronfp.explore.checks.lint import lint
-from cronfp.explore.english.days import date_names, month_names, weekday_names
 from cronfp.explore.english.explain import explain
-from cronfp.explore.english.words import listing, ranges
 from cronfp.explore.tables import html_table, html_tag, html_title
 
 _FIRES_SHOWN = 8
@@ -26,10 +26,11 @@ def _schedule_html(schedule: Schedule) -> str:
     parts = [html_title(explain(schedule))]
     if isinstance(schedule, CronExpression):
         times = (listing(ranges(values)) for values in (schedule.second, schedule.minute, schedule.hour))
-        meanings = [*times, date_names(schedule.dom), month_names(schedule.month), weekday_names(schedule.dow)]
-        texts = field_texts(schedule)
-        fields = zip(texts.items(), meanings[-len(texts) :], strict=True)
-        rows = ((field.name, text, "any" if text in "*?" else meaning) for (field, text), meaning in fields)
+        days = date_names(schedule.dom), month_names(schedule.month), weekday_names(schedule.dow)
+        years = listing(ranges(schedule.year)) if schedule.year else "any"
+        meanings = dict(zip([field.name for field in ALL_FIELDS], [*times, *days, years], strict=True))
+        texts = schedule.field_texts().items()
+        rows = ((field.name, text, "any" if text in "*?" else meanings[field.name]) for field, text in texts)
         parts.append(html_table(("field", "written", "matches"), rows))
     parts += (html_tag("p", finding, "border-left:3px solid #e69f00;padding-left:8px") for finding in lint(schedule))
     return f"<div>{''.join(parts)}</div>"

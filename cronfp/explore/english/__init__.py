@@ -1,5 +1,1 @@
-"""Schedules in English.
-
-Read `words`, which has lists and ordinals; `times` and `days`, the two halves of an expression; then `explain` and
-`why`.
-"""
+"""Whole schedules in English: `explain` says when one fires, and `why` answers for one time."""

@@ -3,21 +3,32 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from cronfp.core.algebra.calendars import Calendar, holiday_name
+from cronfp.core.algebra.combination import Derived
+from cronfp.core.algebra.days_off import ExceptOn, Rolled
+from cronfp.core.algebra.masks import Masked
+from cronfp.core.algebra.moving import Jittered, Shifted
+from cronfp.core.algebra.picking import During, Every, Nth
+from cronfp.core.algebra.union import Union
+from cronfp.core.english.days import date_names, month_names, weekday_names
+from cronfp.core.english.words import listing, ordinal, ranges
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
-from cronfp.core.schedules.algebra import At, Difference, Every, ExceptOn, Rolled, Union
-from cronfp.core.schedules.calendars import Calendar, holiday_name
+from cronfp.core.schedules.anchors import in_zone_of
 from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.lookups import cron_ceil, cron_floor, cron_match
 from cronfp.core.schedules.parse import as_schedule
-from cronfp.core.schedules.queries import between, cron_match
+from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.simple import At, Interval
 from cronfp.core.times.clock_changes import Change, change_over
 from cronfp.core.times.days import by_date, by_weekday, shape_of
-from cronfp.core.times.durations import DAY, SECOND
-from cronfp.core.times.instants import When, floor, format_time, instant, to_datetime
+from cronfp.core.times.durations import DAY, MICROSECOND, MINUTE, SECOND
+from cronfp.core.times.instants import When, floor, format_time, instant, shift, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.explore.english.days import date_names, month_names, weekday_names
-from cronfp.explore.english.explain import describe
-from cronfp.explore.english.words import listing, ordinal, ranges
+from cronfp.explore.english.explain import describe, describe_mask
+from cronfp.explore.english.values import spoken_place, spoken_time
+
+_MOST_PARTS = 5
 
 
 def why(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> str:
@@ -66,24 +77,59 @@ def _reason(schedule: Schedule, when: datetime) -> str:
     match schedule:
         case CronExpression():
             return _expression(schedule, when, fires)
-        case At(time):
-            return f"its one fire is at {format_time(time)}"
+        case At():
+            return f"its one fire is at {format_time(schedule.time)}"
         case Union(parts):
             relevant = [part for part in parts if cron_match(part, when) == fires]
-            return "; ".join(f"for [{describe(part)}], {_reason(part, when)}" for part in relevant)
+            more = f"; and likewise for {len(relevant) - _MOST_PARTS:,} more" if relevant[_MOST_PARTS:] else ""
+            return "; ".join(f'for "{describe(part)}", {_reason(part, when)}' for part in relevant[:_MOST_PARTS]) + more
         case Rolled():
             return _rolled(schedule, when, fires)
-        case Difference(base) | ExceptOn(base) | Every(base) if fires or not cron_match(base, when):
+        case Shifted(base, by):
+            was = shift(when, -by)
+            return f"it is shifted from {format_time(was)}, and then {_reason(base, was)}"
+        case Jittered(base) if fire := cron_floor(base, when if fires else shift(when, MINUTE - MICROSECOND)):
+            return f"the fire of {format_time(fire)} is delayed to {format_time(cron_ceil(schedule, fire) or fire)}"
+        case Interval() | Jittered():
+            nearest = [format_time(fire) for fire in (cron_floor(schedule, when), cron_ceil(schedule, when)) if fire]
+            return f"it fires {describe(schedule)}" + ("" if fires or not nearest else f", as at {listing(nearest)}")
+        case Derived(base) if not fires and (fire := _fire_in(base, when)):
+            return _left_out(schedule, fire)
+        case Derived(base):
             return _reason(base, when)
-        case Difference(_, other):
-            return f"it is excluded by the subtracted schedule [{describe(other)}]"
-        case ExceptOn(_, dates):
-            return f"{when.date()} is an excluded date{_holiday_name(dates, when)}"
-        case Every(_, n, since):
-            if instant(when) < instant(since.replace(tzinfo=since.tzinfo or when.tzinfo)):
-                return f"every({n}) only starts from {format_time(since)}"
-            return f"every({n}) keeps one fire in {n}, counting from {format_time(since)}, and skips this one"
     return f"{schedule} {'yields' if fires else 'does not yield'} this time"
+
+
+def _fire_in(schedule: Schedule, when: datetime) -> datetime | None:
+    return next(between(schedule, when, shift(when, schedule.resolution)), None)
+
+
+def _left_out(schedule: Derived, fire: datetime) -> str:
+    """Why a combination drops a fire of its base."""
+    tz = schedule.tz or fire.tzinfo
+    match schedule:
+        case Masked(_, excluded, required):
+            for mask in excluded:
+                if schedule.sieve.mask_matches(mask, fire, tz):
+                    return f"it is excluded by the subtracted schedule, which matches {describe_mask(mask, tz)}"
+            unmet = [mask for mask in required if not schedule.sieve.mask_matches(mask, fire, tz)]
+            return f"it is kept only {' and only '.join(describe_mask(mask, tz) for mask in unmet)}"
+        case ExceptOn(_, dates):
+            return f"{fire.date()} is an excluded date{_holiday_name(dates, fire)}"
+        case Every(_, n, since) if instant(fire) < instant(in_zone_of(fire, since)):
+            return f"every({n}) only starts from {spoken_time(since, schedule.tz)}"
+        case Every(_, n, since):
+            return (
+                f"every({n}) keeps one fire in {n}, counting from {spoken_time(since, schedule.tz)}, and skips this one"
+            )
+        case During(_, start) if start and instant(fire) < instant(in_zone_of(fire, start)):
+            return f"it only starts from {spoken_time(start, schedule.tz)}"
+        case During(_, _, end) if end:
+            return f"it ends before {spoken_time(end, schedule.tz)}"
+        case Nth(base, n, per):
+            place = between(base, schedule.period_at(fire)[0], fire).count() + 1
+            return f"this is the {spoken_place(place)} time in its {per}, and only the {spoken_place(n)} is kept"
+    return f"{schedule.call()} leaves it out"
 
 
 def _holiday_name(dates: Calendar, when: datetime) -> str:
@@ -97,7 +143,9 @@ def _rolled(schedule: Rolled, when: datetime, fires: bool) -> str:
         return f"{time.date()} is {kind}"
 
     if cron_match(schedule.base, when) and not fires:
-        return f"{day_off(when)}, so the fire is rolled to the {schedule.to} business day, {schedule.target(when)}"
+        return (
+            f"{day_off(when)}, so the fire is rolled to the {schedule.to} business day, {schedule.target(when.date())}"
+        )
     if fires and not cron_match(schedule.base, when):
         for fire in between(schedule.base, schedule.margin(when, -DAY), schedule.margin(when, DAY)):
             if any(instant(floor(new, schedule.resolution)) == instant(when) for new in schedule.moved(fire)):
@@ -112,8 +160,10 @@ def _expression(expression: CronExpression, when: datetime, fires: bool) -> str:
         return f"{_told(gap)}, so the skipped fire of {moved[0]} moves here"
     if not expression.allows(when):
         return "; ".join(_mismatches(expression, when))
-    if change and expression.fixed_time:
-        return f"{_told(change)}, so this time is repeated, and a fixed time fires only on the first pass"
+    if change and (rule := expression.clock_rule) != "both":
+        which = "second" if rule == "second" else "first"
+        subject = "a fixed time" if rule == "once" else "it"
+        return f"{_told(change)}, so this time is repeated, and {subject} fires only on the {which} pass"
     if change:
         return f"every field matches; {_told(change)}, so this time is repeated, and it fires on both passes"
     if expression.days.either and len(sides := _day_mismatches(expression, when)) == 1:
@@ -125,6 +175,8 @@ def _mismatches(expression: CronExpression, when: datetime) -> Iterator[str]:
     for field in ("second", "minute", "hour"):
         if (value := getattr(when, field)) not in (allowed := getattr(expression, field)):
             yield f"the {field} is {value}, and the {field} field allows {listing(ranges(allowed))}"
+    if expression.year and when.year not in expression.year:
+        yield f"it is {when.year}, and the year field allows {listing(ranges(expression.year))}"
     if when.month not in expression.month:
         yield f"it is {MONTH.names[when.month - 1]}, and the month field allows {month_names(expression.month)}"
     sides = _day_mismatches(expression, when)

@@ -12,17 +12,17 @@ from itertools import zip_longest
 
 from cronfp.core.dags.definition import DagDefinition, Dags, active
 from cronfp.core.dags.timeline import fleet_window, timeline
+from cronfp.core.english.words import stride
 from cronfp.core.errors import CronError, quote
 from cronfp.core.fields import HOUR, MINUTE
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.schedules.parse import cron_parse, rewritten
+from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.clock_changes import changes_in, midnight_of
 from cronfp.core.times.durations import DAY
 from cronfp.core.times.instants import Instant, When, instant
 from cronfp.core.times.zones import Zone
-from cronfp.explore.english.words import stride
 from cronfp.explore.fleet.concurrency import Durations, duration_of, occupancy
 
 _MOST_PASSES = 6
@@ -153,9 +153,9 @@ def _nudges(
         hours, minutes = (sorted({*part}) for part in zip(*(divmod(t + nudge, 60) for t in times), strict=True))
         if hours[0] < 0 or hours[-1] > 23 or len(hours) * len(minutes) != len(times):
             continue
-        changed = {HOUR: _written(hours, 23)} if tuple(hours) != old.hour else {}
-        changed |= {MINUTE: _written(minutes, 59)} if tuple(minutes) != old.minute else {}
-        new = cron_parse(rewritten(old, changed), tz=old.tz, dialect=old.dialect)
+        changed = {HOUR.name: _written(hours, 23)} if tuple(hours) != old.hour else {}
+        changed |= {MINUTE.name: _written(minutes, 59)} if tuple(minutes) != old.minute else {}
+        new = cron_parse(old.rewritten(changed), tz=old.tz, dialect=old.dialect)
         if between(new, start, end).count() == expected and all(_is_near(old, new, within, *w) for w in windows):
             yield nudge, new
 

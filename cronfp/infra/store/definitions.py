@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cronfp.core.algebra.serialize import loads, to_data
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, printable
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.serialize import loads, to_data
 from cronfp.core.scheduling.claims import Claims, merge_claims
 from cronfp.core.scheduling.events import Paused
 from cronfp.core.scheduling.records import History
@@ -128,7 +128,7 @@ def read_schedule(text: str | None) -> Schedule | None:
     """The inverse of `schedule_text`, or None if the schedule can't be made again."""
     try:
         return loads(text) if text else None
-    except (CronError, LookupError, TypeError):
+    except CronError:
         return None
 
 

@@ -1,11 +1,13 @@
 import copy
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cronfp import CronError, Fires, at, between, next_fire, prev_fire
+from cronfp import CronError, Fires, Schedule, at, between, cron_parse, next_fire, prev_fire
 from tests.support.model import crons, iso, later, madrid, near_changes
 
 BOUNDS = st.none() | st.integers(-60, 60)
@@ -60,3 +62,32 @@ def test_looking_at_an_endless_stream():
     assert [fire.day for fire in fires[3:0:-1]] == [4, 3, 2]
     assert repr(fires).endswith("2027-01-03 09:00+01:00, ...)") and next(fires).day == 1
     assert next_fire(at("2027-02-01"), "2027-01-01").count() == 1
+
+
+def test_c6_text_is_looked_for_as_a_time():
+    fires = next_fire("0 9 * * *", madrid("2027-01-01"))
+    assert "2027-01-02T09:00" in fires and "2027-01-02T08:00Z" in fires and "2027-01-02" not in fires
+
+
+def test_c7_a_schedule_that_ends_knows_it():
+    assert len(list(next_fire(at("2027-01-02") | at("2128-01-01"), "2027-01-01"))) == 2
+    assert next_fire(cron_parse("* * * * *").during(end="2028-01-01"), "2027-01-01").count() == 525_599
+    assert next_fire(cron_parse("0 * * * ? 2027", dialect="aws"), "2020-01-01").count() == 8760
+
+
+def test_c8_a_stream_that_threads_have_met_in_never_just_ends():
+    class Slow(Schedule):
+        def fires(self, start, *, reverse=False):
+            entered.set(), released.wait()
+            yield from next_fire("@daily", start)
+
+    entered, released, fires = threading.Event(), threading.Event(), next_fire(Slow(), "2027-01-01")
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(next, fires)
+        entered.wait()
+        with pytest.raises(ValueError, match="already executing"):
+            next(fires)
+        released.set()
+        first.result()
+    with pytest.raises(CronError, match="two threads"):
+        list(islice(fires, 5))

@@ -9,7 +9,19 @@ from dateutil import tz as dateutil_tz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cronfp import CronError, between, cron_match, cron_next, cron_parse, next_fire, prev_fire
+from cronfp import (
+    CronError,
+    at,
+    between,
+    cron_ceil,
+    cron_floor,
+    cron_match,
+    cron_next,
+    cron_parse,
+    next_fire,
+    prev_fire,
+    windows,
+)
 from tests.support.model import DAY, MADRID, crons, iso, later, madrid, near_changes, utc
 
 MONTH_ENDS = st.sampled_from(["2024-02-28", "2027-02-27", "2100-02-27", "2000-02-28", "2026-12-30", "2027-04-29"])
@@ -118,3 +130,36 @@ def test_a_pandas_timestamp_in_the_second_pass():
     start = pandas.Timestamp("2027-10-31T01:10Z").tz_convert("Europe/Madrid")
     assert iso([cron_next("*/30 * * * *", start)]) == ["2027-10-31T02:30:00+01:00"]
     assert between("0 * * * *", start, start + timedelta(hours=2)).count() == 2
+
+
+@given(crons(any_day=True), near_changes(), st.sampled_from(["both", "first", "second"]))
+def test_each_rule_for_clock_changes_equals_the_model(cron, start, dst):
+    schedule, end = cron_parse(cron.text, dst=dst), later(start, days=2)
+    want = iso(cron.fires(start, end, dst))
+    assert iso(between(schedule, start, end)) == want
+    assert iso(prev_fire(schedule, end)[: len(want)]) == want[::-1]
+
+
+@given(crons(), near_changes())
+def test_years_at_once_equal_a_day_at_a_time(cron, start):
+    schedule = cron_parse("30 " + cron.text.partition(" ")[2])
+    edges = [later(start, days=n) for n in range(0, 801, 2)]
+    want = iso(fire for pair in pairwise(edges) for fire in between(schedule, *pair))
+    assert iso(between(schedule, start, edges[-1])) == want
+    assert iso(prev_fire(schedule, edges[-1])[: len(want)]) == want[::-1]
+
+
+def test_floor_ceil_and_windows():
+    assert [str(look("0 9 * * *", "2027-01-02T09:00")) for look in (cron_floor, cron_ceil)] == [
+        "2027-01-02 09:00:00"
+    ] * 2
+    assert cron_floor(at("2027-01-02"), "2027-01-01") is cron_ceil(at("2027-01-02"), "2027-01-03") is None
+    [night] = windows("@daily", "2027-03-28", "2027-03-29", tz="Europe/Madrid")
+    assert iso(night) == ["2027-03-28T00:00:00+01:00", "2027-03-29T00:00:00+02:00"]
+    assert len(list(windows(at("2027-01-02") | at("2027-01-03"), "2027-01-01", "2028-01-01"))) == 1
+
+
+def test_tz_is_for_times_and_schedules_that_have_no_zone():
+    assert iso(next_fire("0 9 * * *", "2027-01-01", tz="Asia/Tokyo")[:1]) == ["2027-01-01T09:00:00+09:00"]
+    assert iso([cron_next("CRON_TZ=UTC @hourly", "2027-01-01", tz="Asia/Tokyo")]) == ["2026-12-31T16:00:00+00:00"]
+    assert cron_match("0 9 * * *", "2027-01-01T00:00Z", tz="Asia/Tokyo")

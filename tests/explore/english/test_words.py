@@ -108,13 +108,13 @@ def test_combinations_that_differ_read_differently():
         (NIGHTLY, "2027-10-31T01:30Z", False, "only on the first pass"),
         ("*/30 * * * *", madrid("2027-10-31T02:30", fold=1), True, "both passes"),
         ("*/30 * * * *", madrid("2027-03-28T02:30"), False, "forward from 02:00 to 03:00."),
-        (NIGHTLY - "* * * * fri", "2027-01-01T02:30", False, "subtracted schedule [every minute on Fridays]"),
+        (NIGHTLY - "* * * * fri", "2027-01-01T02:30", False, "subtracted schedule, which matches on Fridays"),
         (NIGHTLY.except_on(holidays.US()), "2027-01-01T02:30", False, "excluded date (New Year's Day)"),
         (NIGHTLY.every(2, "2027-01-01"), "2027-01-02T02:30", False, "one fire in 2"),
         (NIGHTLY.every(2, "2027-01-01"), "2026-01-02T02:30", False, "only starts from"),
         (MONTH_END.roll(holidays.US()), "2027-05-31T18:00", False, "previous business day, 2027-05-28"),
         (MONTH_END.roll(holidays.US()), "2027-05-28T18:00", True, "2027-05-31 is a holiday (Memorial Day)"),
-        (MONTH_END | "0 9 * * *", "2027-01-01T09:00", True, ": for [at 09:00 every day], every field matches."),
+        (MONTH_END | "0 9 * * *", "2027-01-01T09:00", True, ': for "at 09:00 every day", every field matches.'),
     ],
 )
 def test_why(schedule, when, fires, says):

@@ -5,21 +5,24 @@ from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
-from cronfp.core.cron.dialects import DialectName
+from cronfp.core.algebra.reading import from_data
+from cronfp.core.cron.dialects import AnyDialect
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.formats.document import Node, Table
-from cronfp.core.schedules.algebra import at
-from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.simple import at
 from cronfp.core.times.durations import parse_duration
 
 SCHEDULE_KEYS = ("schedule", "catchup_window", "overlap_policy", "skip_if_successful", "restart_wait_sec")
 _KINDS = ("start", "stop", "restart")
+_DAGUS_ENTRY_KEYS = ("expression", "at", "kind", "profile")
+_OUR_ENTRY_KEYS = ("cron", "interval", "any", "tz", "then", "dialect", "dst", "since", "version")
 _MOST_ENTRIES = 1000
 
 
-def read_schedule_keys(table: Table, path: Path, tz: tzinfo, dialect: DialectName) -> DagDefinition:
+def read_schedule_keys(table: Table, path: Path, tz: tzinfo, dialect: AnyDialect) -> DagDefinition:
     """The scheduling side of a DAG, from its file's `settings()`."""
     for key in [key for key in table if key not in SCHEDULE_KEYS][:100]:
         if remedy := _slip_for(key):
@@ -83,13 +86,18 @@ def _entries(table: Table) -> list[tuple[str, int, Node]]:
     return entries
 
 
-def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: DialectName) -> Schedule:
+def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: AnyDialect) -> Schedule:
     if isinstance(entry, str):
-        return cron_parse(entry, tz=tz, dialect=dialect, key=name)
+        return parse_schedule(entry, tz=tz, dialect=dialect, key=name)
+    if isinstance(entry, Table) and not entry.keys() <= {*_DAGUS_ENTRY_KEYS}:
+        if entry.keys() & _OUR_ENTRY_KEYS:
+            data = {"cron" if key == "expression" else key: entry[key] for key in entry if key != "profile"}
+            return from_data(data, tz, dialect, key=name)
+        entry.only((*_DAGUS_ENTRY_KEYS, *_OUR_ENTRY_KEYS))
     if not isinstance(entry, Table) or len(entry.keys() & {"expression", "at"}) != 1:
-        remedy = "write a cron expression, or a map with either expression or at"
+        remedy = "write a cron expression, or a map with one of cron, expression, interval and at"
         raise CronError("cannot read this entry", field="schedule", remedy=remedy)
-    form = "at" if "at" in entry.only(("expression", "at", "kind", "profile")) else "cron"
+    form = "at" if "at" in entry else "cron"
     if entry.text("kind") not in (None, form):
         raise entry.error("kind", "this does not match the entry", f"write kind: {form}")
     return _one_off(entry, kind) if form == "at" else _schedule(entry.text("expression") or "", kind, name, tz, dialect)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from cronfp.core.english.words import listing, ordinal, ranges, stride
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.times.days import Days, LastDay, NearestWeekday, NthWeekday, Rule, Value
-from cronfp.explore.english.words import listing, ordinal, ranges
 
 ALL_DATES, ALL_WEEKDAYS = tuple(range(1, 32)), tuple(range(7))
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", None: "last"}
@@ -12,6 +12,16 @@ _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", None: "las
 
 def describe_days(days: Days) -> str:
     """On which days it fires, as the end of a sentence. Empty for every day."""
+    if days.year is None:
+        return _in_any_year(days)
+    step = stride(days.year) or 1
+    years = listing(ranges(days.year))
+    if step > 1 and len(days.year) > 4:
+        years = f"every {ordinal(step)} year from {days.year[0]} through {days.year[-1]}"
+    return f"{_in_any_year(days)}{',' * (days.either or days.dom != ALL_DATES)} in {years}"
+
+
+def _in_any_year(days: Days) -> str:
     months = month_names(days.month) if len(days.month) < 12 else ""
     only_in = f", but only in {months}" if months else ""
     if days.either:
@@ -21,6 +31,12 @@ def describe_days(days: Days) -> str:
         if days.dom == ALL_DATES:
             return months and f" in {months}"
         return f" on {date_names(days.dom)} of {months or 'every month'}"
+    if (
+        isinstance(weekday := days.dow[-1], int)
+        and isinstance(day := days.dom[-1], int)
+        and not days.dow[1:] + days.dom[1:]
+    ):
+        return f" on {DAY_OF_WEEK.names[weekday]} the {ordinal(day)}{only_in}"
     if days.dom != ALL_DATES:
         dates, weekdays = date_names(days.dom, "or"), weekday_names(days.dow, "or")
         return (
@@ -42,6 +58,8 @@ def date_names(dom: Sequence[Value], joint: str = "and") -> str:
     """The 1st, 15th and the last day."""
     numbers = tuple(item for item in dom if isinstance(item, int))
     phrases = [_rule(item) for item in dom if not isinstance(item, int)]
+    if len(dom) > 2 and set(dom) == set(map(LastDay, range(len(dom)))):
+        return f"{'' if joint == 'and' else 'one of '}the last {len(dom)} days"
     for kind, first in (("odd", 1), ("even", 2)):
         if numbers == tuple(range(first, 32, 2)):
             return listing([f"the {kind} days" if joint == "and" else f"an {kind} day", *phrases], joint)
@@ -67,6 +85,8 @@ def _rule(rule: Rule) -> str:
     match rule:
         case LastDay(before):
             return f"the {ordinal(before + 1)}-to-last day" if before else "the last day"
+        case NearestWeekday(None, before) if before:
+            return f"the weekday nearest {_rule(LastDay(before))}"
         case NearestWeekday(day):
             return f"the weekday nearest the {ordinal(day)}" if day else "the last weekday"
         case NthWeekday(weekday, nth):

@@ -6,7 +6,7 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, cast
 
-from cronfp.core.errors import CronError, missing_extra, quote
+from cronfp.core.errors import CronError, did_you_mean, missing_extra, quote
 from cronfp.core.times.instants import When, to_datetime
 
 Calendar = Container[date]
@@ -37,10 +37,15 @@ class Holidays:
     def __contains__(self, day: object) -> bool:
         return isinstance(day, date) and day in _names(self, day.year)
 
-    def __repr__(self) -> str:
+    @property
+    def options(self) -> dict[str, Any]:
+        """The settings that are not the usual ones."""
         plain = Holidays(self.code)
-        changed = [name for name in ("subdiv", "categories", "observed") if getattr(self, name) != getattr(plain, name)]
-        arguments = ", ".join([repr(self.code), *(f"{name}={getattr(self, name)!r}" for name in changed)])
+        names = ("subdiv", "categories", "observed")
+        return {name: getattr(self, name) for name in names if getattr(self, name) != getattr(plain, name)}
+
+    def __repr__(self) -> str:
+        arguments = ", ".join([repr(self.code), *(f"{name}={value!r}" for name, value in self.options.items())])
         return f"holidays.{'financial' if self.is_market else 'country'}_holidays({arguments})"
 
 
@@ -59,7 +64,13 @@ class Joined:
         return any(day in part for part in self.parts)
 
     def __repr__(self) -> str:
-        return " + ".join(map(calendar_repr, self.parts))
+        return repr(
+            [
+                item
+                for part in self.parts
+                for item in (sorted(map(str, part)) if isinstance(part, frozenset) else [part])
+            ]
+        )
 
 
 def as_calendar(dates: Container[date] | Iterable[When]) -> Calendar:
@@ -68,10 +79,34 @@ def as_calendar(dates: Container[date] | Iterable[When]) -> Calendar:
         return _from_package(dates)
     is_plain_mapping = isinstance(dates, Mapping) and type(dates).__contains__ is dict.__contains__
     if is_plain_mapping or isinstance(dates, list | tuple | Set | Iterator) or hasattr(dates, "tolist"):
-        return frozenset(to_datetime(day, None).date() for day in cast(Iterable[When], dates))
-    if isinstance(dates, str) or not isinstance(dates, Container):
+        items = list(cast(Iterable[Any], dates))
+        inner = [as_calendar(item) for item in items if _is_calendar(item)]
+        return joined([*inner, frozenset(to_datetime(item, None).date() for item in items if not _is_calendar(item))])
+    if not _is_calendar(dates):
         raise CronError(f"{quote(dates)} is not a collection of dates", remedy="pass a list, set or calendar")
-    return dates
+    return cast(Calendar, dates)
+
+
+def _is_calendar(value: object) -> bool:
+    return isinstance(value, Container) and not isinstance(value, str | bytes)
+
+
+def holidays_named(code: str, is_market: bool, **options: Any) -> Calendar:
+    """A calendar of the package's, by a code that has come from a file. Only its own list of codes is looked in."""
+    try:
+        from holidays.registry import EntityLoader
+    except ImportError:
+        raise missing_extra("a holiday calendar", "holidays") from None
+    codes = list(EntityLoader.get_financial_codes() if is_market else EntityLoader.get_country_codes())
+    if code.upper() not in codes:
+        remedy = did_you_mean(code, codes, 0.8) or f"write a code such as {'NYSE' if is_market else 'US'}"
+        raise CronError(f"there is no holiday calendar {quote(code)}", remedy=remedy)
+    return _checked(Holidays(code.upper(), is_market, **options))
+
+
+@lru_cache(maxsize=256)
+def _checked(calendar: Holidays) -> Calendar:
+    return _from_package(calendar.for_years([]))
 
 
 def _from_package(given: Any) -> Calendar:
@@ -95,8 +130,12 @@ def _from_package(given: Any) -> Calendar:
     return joined([*known, added] if added else known)
 
 
-def joined(parts: Sequence[Calendar]) -> Calendar:
-    """One calendar with the dates of all."""
+def joined(calendars: Sequence[Calendar]) -> Calendar:
+    """One calendar with the dates of all. Their plain dates come together, at the end."""
+    parts = [part for each in calendars for part in (each.parts if isinstance(each, Joined) else [each])]
+    dates = frozenset[date]().union(*(part for part in parts if isinstance(part, frozenset)))
+    others = [part for part in parts if not isinstance(part, frozenset)]
+    parts = [*others, dates] if dates or not others else [*others]
     return parts[0] if len(parts) == 1 else Joined(tuple(parts))
 
 
@@ -108,8 +147,3 @@ def holiday_name(calendar: Calendar, day: date) -> str | None:
         case Joined(parts):
             return next(filter(None, (holiday_name(part, day) for part in parts)), None)
     return calendar.get(day) if isinstance(calendar, dict) else None
-
-
-def calendar_repr(calendar: Calendar) -> str:
-    """The Python that makes a calendar."""
-    return repr(sorted(map(str, calendar))) if isinstance(calendar, frozenset) else repr(calendar)

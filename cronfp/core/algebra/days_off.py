@@ -1,0 +1,117 @@
+"""`except_on` and `roll`: what to do about the fires that fall on certain dates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from itertools import chain, groupby
+
+from cronfp.core.algebra.calendars import Calendar, as_calendar, joined
+from cronfp.core.algebra.combination import Derived, Search
+from cronfp.core.algebra.union import parts_of, union
+from cronfp.core.errors import CronError, quote
+from cronfp.core.schedules.batches import Batch, beyond, by_day, by_day_in, flatten, listed
+from cronfp.core.schedules.queries import between
+from cronfp.core.schedules.schedule import Dates, Schedule
+from cronfp.core.times.clock_changes import gap_ending_at, is_free_of_changes, skip_gap
+from cronfp.core.times.durations import DAY, MICROSECOND
+from cronfp.core.times.instants import Instant, instant, shift, time_at
+
+_LONGEST_HOLIDAY = 3660
+
+
+@dataclass(frozen=True, repr=False)
+class ExceptOn(Derived):
+    """The fires of `base` that are not on one of `dates`."""
+
+    method = "except_on"
+    dates: Calendar = field(hash=False)
+
+    @classmethod
+    def of(cls, base: Schedule, dates: Dates) -> Schedule:
+        if isinstance(base, ExceptOn):
+            return cls(base.base, joined([base.dates, as_calendar(dates)]))
+        return cls(base, as_calendar(dates))
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        search = Search()
+        for batch in by_day(self.base.batches(start, stop, reverse)):
+            if (day := _date_of(batch)) in self.dates:
+                search.failed(day, work=0.2)
+            else:
+                search.succeeded()
+                yield batch
+
+
+@dataclass(frozen=True, repr=False)
+class Rolled(Derived):
+    """The fires of `base`, with those on a weekend or a holiday moved to a business day."""
+
+    method = "roll"
+    holidays: Calendar = field(hash=False)
+    to: str
+
+    @classmethod
+    def of(cls, base: Schedule, holidays: Dates, to: str) -> Schedule:
+        if to not in ("previous", "next"):
+            raise CronError(f"cannot roll to {quote(to)}", remedy="write to='previous' or to='next'")
+        days = as_calendar(holidays)
+        return union(*(cls(part, days, to) for part in parts_of(base)))  # each part has its own weekends
+
+    def business_day(self, day: date, step: timedelta) -> date:
+        """The first business day from `day` on, going by `step`. The calendar's ends count as such."""
+        for _ in range(_LONGEST_HOLIDAY):
+            if (day.weekday() < 5 and day not in self.holidays) or day in (date.min, date.max):
+                return day
+            day += step
+        raise CronError(f"there is no business day in the ten years next to {day}", remedy="check the holidays")
+
+    def target(self, day: date) -> date:
+        """The day on which a day's fires end up."""
+        return self.business_day(day, DAY if self.to == "next" else -DAY)
+
+    def moved(self, fire: datetime) -> list[datetime]:
+        """Where a fire of `base` ends up."""
+        day = self.target(fire.date())
+        if day == fire.date():
+            return [fire]
+        walls = self.base.intended(fire)
+        return [skip_gap(datetime.combine(day, wall.timetz()).replace(fold=0)) for wall in walls]
+
+    def margin(self, edge: datetime, step: timedelta) -> datetime:
+        """A time so far beyond `edge` that no fire rolls from there to this side of it."""
+        day = self.business_day(shift(edge, 2 * step).date(), step)
+        return datetime.combine(day, time.max if step > timedelta(0) else time.min, edge.tzinfo)
+
+    def intended(self, fire: datetime) -> Sequence[datetime]:
+        gap, on_paper = gap_ending_at(fire), self.without_zone()
+        if not (gap and on_paper):
+            return (fire,)
+        walls = between(on_paper, gap.start.replace(tzinfo=None), gap.end.replace(tzinfo=None) + MICROSECOND)
+        return [wall.replace(tzinfo=fire.tzinfo) for wall in walls] or (fire,)
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        ahead, tz = -DAY if reverse else DAY, start.tzinfo
+        wide_stop = None if stop is None else instant(self.margin(time_at(stop, tz), ahead))
+        days = by_day_in(tz, self.base.batches(self.margin(start, -ahead), wide_stop, reverse))
+        groups = groupby(days, lambda batch: self.target(_date_of(batch)))
+        return beyond(
+            chain.from_iterable(self._onto(day, list(group), reverse) for day, group in groups), start, reverse
+        )
+
+    def _onto(self, day: date, batches: list[Batch], reverse: bool) -> Iterable[Batch]:
+        """The fires that end up on one day."""
+        if _date_of(batches[0]) == day == _date_of(batches[-1]):
+            return batches
+        midnights = [origin for origin, _ in batches if isinstance(origin, datetime) and is_free_of_changes(origin)]
+        if len(midnights) == len(batches) and is_free_of_changes(new := datetime.combine(day, midnights[0].timetz())):
+            return [(new, sorted(set(chain.from_iterable(keys for _, keys in batches)), reverse=reverse))]
+        found = {instant(new): new for fire in flatten(batches) for new in self.moved(fire)}
+        return by_day([listed([found[at] for at in sorted(found, reverse=reverse)])])
+
+
+def _date_of(batch: Batch) -> date:
+    origin, keys = batch
+    fire: datetime = origin + keys[0]
+    return fire.date()

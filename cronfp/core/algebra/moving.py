@@ -1,0 +1,102 @@
+"""`shift` and `jitter`: moving fires by real time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from hashlib import sha256
+from itertools import chain, pairwise
+from typing import Any
+
+from cronfp.core.algebra.combination import Derived
+from cronfp.core.errors import CronError, quote
+from cronfp.core.schedules.batches import Batch, Origin, beyond, by_day, first_fire, flatten, microseconds, singly
+from cronfp.core.schedules.grid import Grid
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import LONGEST_DURATION, MICROSECOND, MINUTE, SECOND, Duration, whole_seconds
+from cronfp.core.times.instants import FIRST_INSTANT, LAST_INSTANT, Instant, instant, shift
+
+
+@dataclass(frozen=True, repr=False)
+class Moved(Derived):
+    """A schedule whose fires stand for no wall time, as real time has been added to them."""
+
+    def intended(self, fire: datetime) -> Sequence[datetime]:
+        return (fire,)
+
+    def without_zone(self) -> None:
+        return None
+
+
+@dataclass(frozen=True, repr=False)
+class Shifted(Moved):
+    """Each fire of `base`, `by` later."""
+
+    method = "shift"
+    by: timedelta
+
+    @classmethod
+    def of(cls, base: Schedule, by: Duration) -> Schedule:
+        length = whole_seconds(by, "by", least=-LONGEST_DURATION)
+        return cls.of(base.base, base.by + length) if isinstance(base, Shifted) else cls(base, length)
+
+    @property
+    def resolution(self) -> timedelta:
+        return SECOND if self.by % MINUTE else self.base.resolution
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        last = (FIRST_INSTANT if reverse else LAST_INSTANT) if stop is None else stop
+        for batch in self.base.batches(shift(start, -self.by), last - self.by, reverse):
+            for origin, keys in by_day([batch]) if isinstance(batch[1], Grid) else [batch]:
+                yield Later(origin, self.by), keys
+
+
+class Later(Origin):
+    """The origin of another's fires, moved."""
+
+    def __init__(self, origin: datetime | Origin, by: timedelta) -> None:
+        self.origin, self.by = origin, by
+
+    def __add__(self, key: Any) -> datetime:
+        return shift(self.origin + key, self.by)
+
+    def microseconds(self, keys: Sequence[Any]) -> Sequence[int]:
+        return list(map((self.by // MICROSECOND).__add__, microseconds((self.origin, keys))))
+
+
+@dataclass(frozen=True, repr=False)
+class Jittered(Moved):
+    """Each fire of `base`, later by less than `within` and by less than the time to the next one."""
+
+    method = "jitter"
+    within: timedelta
+    key: str
+
+    @classmethod
+    def of(cls, base: Schedule, within: Duration, key: str) -> Schedule:
+        if not isinstance(key, str):
+            raise CronError(f"{quote(key)} is not a key", field="key", remedy="pass text, such as the job's name")
+        return cls(base, whole_seconds(within, "within"), key)
+
+    @property
+    def resolution(self) -> timedelta:
+        return SECOND
+
+    def delayed(self, fire: datetime, following: datetime | None) -> datetime:
+        """Where a fire ends up. The hash is the same in every process and release."""
+        room = min(self.within, instant(following) - instant(fire)) if following else self.within
+        digest = sha256(f"{instant(fire) // SECOND}:{self.key}".encode(errors="surrogatepass")).digest()
+        return shift(fire, int.from_bytes(digest) % max(1, -(-room // SECOND)) * SECOND)
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        # The one fire of `base` on the near side of `start` may cross it or, in reverse, limit the delay of the next.
+        reach = -self.within if reverse else self.within
+        edge = shift(start, -MICROSECOND if reverse else MICROSECOND)
+        near = first_fire(self.base.batches(edge, instant(start) - reach, not reverse))
+        rest = flatten(self.base.batches(start, None if stop is None else stop + reach, reverse))
+        if reverse:
+            fires = (self.delayed(fire, following) for following, fire in pairwise(chain([near], rest)) if fire)
+        else:
+            fires = (self.delayed(fire, following) for fire, following in pairwise(chain([near], rest, [None])) if fire)
+        return beyond(singly(fires), start, reverse)

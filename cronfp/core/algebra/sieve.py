@@ -1,0 +1,139 @@
+"""Testing a schedule's fires against masks, a day at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, tzinfo
+from itertools import compress, groupby
+from typing import Any, NamedTuple
+
+from cronfp.core.algebra.combination import has_operator, nodes
+from cronfp.core.algebra.union import parts_of, union
+from cronfp.core.schedules.batches import Batch, Origin, by_day, flatten, listed, microseconds
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.queries import matches
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.simple import Steps
+from cronfp.core.times.clock_changes import change_near, change_over, gap_ending_at, is_free_of_changes, midnight_of
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import floor, instant, shift, time_at, to_datetime
+from cronfp.core.times.zones import identity, zone_of
+
+_FEW = 3
+_MOST_REMEMBERED = 64
+
+
+class Sifted(NamedTuple):
+    """What is left of a day's fires, which may be none; the first that there was; and the work done."""
+
+    batch: Batch
+    time: datetime
+    work: float
+
+
+class Sieve:
+    """Keeps the fires at which none of `excluded` matches, and all of `required` do. A mask with no zone takes `tz`."""
+
+    def __init__(self, base: Schedule, excluded: Sequence[Schedule], required: Sequence[Schedule]) -> None:
+        self._base = base
+        self._masks = [(mask, True) for mask in required] + ([(union(*excluded), False)] if excluded else [])
+        self._is_cron_in: dict[tzinfo | None, bool] = {}
+        self._all_days = {
+            node.days for mask, _ in self._masks for node in nodes(mask) if isinstance(node, CronExpression)
+        }
+
+    def keeps(self, fire: datetime, tz: tzinfo | None) -> bool:
+        """Whether one fire passes."""
+        return all(self.mask_matches(mask, fire, tz) == is_wanted for mask, is_wanted in self._masks)
+
+    def mask_matches(self, mask: Schedule, fire: datetime, tz: tzinfo | None) -> bool:
+        """A fire that a clock change moved is matched by its instant, or by a wall time that it stands for."""
+        if matches(mask, to_datetime(fire, tz)):
+            return True
+        skipped = [wall for wall in self._base.intended(fire) if change_over(wall)] if gap_ending_at(fire) else []
+        return any(
+            matches(on_paper, wall.replace(tzinfo=None))
+            for wall in skipped
+            for part in parts_of(mask)
+            if identity(zone_of(part.tz) or tz) == identity(wall.tzinfo) and (on_paper := part.without_zone())
+        )
+
+    def sift(self, batches: Iterable[Batch], tz: tzinfo | None) -> Iterator[Sifted]:
+        """Each day of some fires. Expressions treat all ordinary days that they match alike, which is remembered."""
+        if tz not in self._is_cron_in:
+            self._is_cron_in[tz] = all(is_cron_in(mask, tz) for mask, _ in self._masks)
+        can_remember = self._is_cron_in[tz]
+        known: dict[object, tuple[Sequence[Any], Sequence[Any]]] = {}
+        for origin, keys in _gathered(by_day(batches)):
+            time = origin + keys[0]
+            midnight = origin if isinstance(origin, datetime) else midnight_of(to_datetime(time, None))
+            if not is_free_of_changes(midnight):
+                yield from (self._sift_afresh(piece, tz) for piece in _cut_at_gap((origin, keys), midnight))
+            elif can_remember and origin is midnight and midnight.tzinfo is tz:
+                look, work = (id(keys), *(midnight in days for days in self._all_days)), len(self._all_days) / 8
+                if look not in known:
+                    (_, kept), _, work = self._sift_afresh((origin, keys), tz)
+                    known = known if len(known) < _MOST_REMEMBERED else {}
+                    known[look] = keys, kept  # holding the keys keeps their id from being used again
+                yield Sifted((origin, known[look][1]), time, work)
+            else:
+                yield self._sift_afresh((origin, keys), tz)
+
+    def _sift_afresh(self, batch: Batch, tz: tzinfo | None) -> Sifted:
+        origin, keys = batch
+        time, work = origin + keys[0], 0.0
+        if len(keys) <= _FEW:
+            kept = tuple(key for key in keys if self.keeps(origin + key, tz))
+            return Sifted(
+                (origin, kept), time, len(keys) * sum(2 * len(mask.alternatives()) for mask, _ in self._masks)
+            )
+        passes, instants = [True] * len(keys), microseconds(batch)
+        for mask, is_wanted in self._masks:
+            matched: set[int] = set()
+            for part in mask.alternatives():
+                found, seen = _matched_by(part, instants, tz)
+                matched.update(found)
+                work += 4 + _work(batch) + seen
+            passes = [so_far and (at in matched) == is_wanted for so_far, at in zip(passes, instants, strict=True)]
+        return Sifted((origin, tuple(compress(keys, passes))), time, work)
+
+
+def is_cron_in(schedule: Schedule, tz: tzinfo | None) -> bool:
+    """Whether it is cron expressions of one zone, joined by nothing but operators."""
+    in_zone = all(node.tz is None or identity(zone_of(node.tz)) == identity(tz) for node in nodes(schedule))
+    return in_zone and all(isinstance(node, CronExpression) or has_operator(node) for node in nodes(schedule))
+
+
+def _matched_by(mask: Schedule, instants: Sequence[int], tz: tzinfo | None) -> tuple[list[int], float]:
+    """Those of some instants, which are in order either way, at which a mask matches. Also the work done."""
+    first, last = (time_at(at * MICROSECOND, zone_of(mask.tz) or tz) for at in sorted([instants[0], instants[-1]]))
+    start, end = floor(first, mask.resolution), instant(floor(last, mask.resolution)) + mask.resolution
+    origin, length = instant(start) // MICROSECOND, mask.resolution // MICROSECOND
+    theirs = list(by_day(mask.batches(shift(start, -MICROSECOND), end, False)))
+    slots = {(at - origin) // length for batch in theirs for at in microseconds(batch)}
+    return [at for at in instants if (at - origin) // length in slots] if slots else [], sum(map(_work, theirs))
+
+
+def _work(batch: Batch) -> float:
+    origin, keys = batch
+    return len(keys) / (30 if isinstance(origin, datetime | Steps) else 3)
+
+
+def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same batches, but with the fires that come one by one gathered by day."""
+
+    def day_if_single(batch: Batch) -> object:
+        origin, keys = batch
+        return (keys[0].date(), id(keys[0].tzinfo)) if type(origin) is Origin else None
+
+    for day, group in groupby(batches, day_if_single):
+        if day:
+            yield listed(list(flatten(group)))
+        else:
+            yield from group
+
+
+def _cut_at_gap(batch: Batch, midnight: datetime) -> Iterator[Batch]:
+    """A day's fires, with any at the end of a gap in a batch of its own, so that it is tested alone."""
+    origin, keys = batch
+    instants, end = microseconds(batch), instant(change_near(midnight).end) // MICROSECOND
+    place = instants.index(end) if end in instants else len(keys)
+    return ((origin, piece) for piece in (keys[:place], keys[place : place + 1], keys[place + 1 :]) if piece)

@@ -1,0 +1,160 @@
+"""`a | b`: the fires of several schedules, in order."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from functools import cached_property
+from itertools import chain
+from operator import or_
+
+from cronfp.core.algebra.combination import Combination, operand, pattern_of
+from cronfp.core.algebra.patterns import Pattern, combined
+from cronfp.core.schedules.anchors import in_zone_of
+from cronfp.core.schedules.batches import Batch, by_day, count_before, flatten, listed, singly
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import as_schedule
+from cronfp.core.schedules.queries import between
+from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.schedules.simple import At, Interval
+from cronfp.core.times.clock_changes import gap_ending_at
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, to_datetime
+from cronfp.core.times.zones import zone_of
+
+
+@dataclass(frozen=True, repr=False)
+class Union(Combination):
+    """The fires of any of `parts`, each in its own zone."""
+
+    parts: tuple[Schedule, ...]
+
+    @property
+    def children(self) -> Sequence[Schedule]:
+        return self.parts
+
+    @cached_property
+    def tz(self) -> tzinfo | None:  # type: ignore[override]  # it is read-only here
+        # A part with no zone must still see the caller's.
+        return zone_of(self.parts[0].tz) if all(part.tz for part in self.parts) else None
+
+    @cached_property
+    def resolution(self) -> timedelta:
+        return min(part.resolution for part in self.parts)
+
+    def is_finite(self, reverse: bool) -> bool:
+        return all(part.is_finite(reverse) for part in self.parts)
+
+    def alternatives(self) -> Sequence[Schedule]:
+        return self._alternatives
+
+    @cached_property
+    def _alternatives(self) -> list[Schedule]:
+        """The parts, with the one-offs gathered, as there may be a thousand."""
+        found: list[Schedule] = []
+        one_offs: dict[timedelta, _OneOffs] = {}
+        for part in self.parts:
+            if not isinstance(part, At):
+                found.append(part)
+            elif part.resolution in one_offs:
+                one_offs[part.resolution].parts.append(part)
+            else:
+                found.append(one_offs.setdefault(part.resolution, _OneOffs([part])))
+        return found
+
+    def intended(self, fire: datetime) -> Sequence[datetime]:
+        if not gap_ending_at(fire):
+            return (fire,)
+        firing = [part for part in self.parts if between(part, fire, fire + MICROSECOND)]
+        return [wall for part in firing for wall in part.intended(to_datetime(fire, zone_of(part.tz)))]
+
+    def without_zone(self) -> Schedule | None:
+        parts = list(filter(None, (part.without_zone() for part in self.parts)))
+        return union(*parts) if parts else None
+
+    def pattern(self, year: int) -> Pattern | None:
+        found: Pattern = {}
+        for part in self.parts:
+            if (pattern := pattern_of(part, year)) is None:
+                return None
+            found = combined(or_, found, pattern)
+        return found
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        return _merged([by_day(part.batches(start, stop, reverse)) for part in self._alternatives], reverse)
+
+    def __repr__(self) -> str:
+        return " | ".join(map(operand, self.parts))
+
+
+class _OneOffs(BuiltIn):
+    """Some `at` schedules of one resolution, sorted once for each zone that they are asked in."""
+
+    def __init__(self, parts: list[At]) -> None:
+        self.parts = parts
+        self._sorted: dict[tzinfo | None, list[datetime]] = {}
+
+    @property
+    def resolution(self) -> timedelta:
+        return self.parts[0].resolution
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        if start.tzinfo not in self._sorted:
+            times = [in_zone_of(to_datetime(start, part.tz), part.anchor) for part in self.parts]
+            self._sorted[start.tzinfo] = sorted({instant(time): time for time in times[::-1]}.values(), key=instant)
+        fires = self._sorted[start.tzinfo]
+        if reverse:
+            return singly(map(fires.__getitem__, reversed(range(bisect_left(fires, instant(start), key=instant)))))
+        return singly(map(fires.__getitem__, range(bisect_right(fires, instant(start), key=instant), len(fires))))
+
+
+def union(*schedules: Schedule | str) -> Schedule:
+    """The one schedule that fires when any of some does."""
+    parts = tuple(part for schedule in schedules for part in parts_of(as_schedule(schedule)))
+    return parts[0] if len(parts) == 1 else Union(parts)
+
+
+def parts_of(schedule: Schedule) -> tuple[Schedule, ...]:
+    """The parts of a union. Any other schedule is its own one."""
+    return schedule.parts if isinstance(schedule, Union) else (schedule,)
+
+
+def is_plain(schedule: Schedule) -> bool:
+    """Whether it is only expressions, intervals and one-offs: a hashable value that is quick to start anywhere."""
+    return all(type(part) in (CronExpression, At, Interval) for part in parts_of(schedule))
+
+
+def _merged(streams: Sequence[Iterator[Batch]], reverse: bool) -> Iterator[Batch]:
+    """The fires of all the streams, in order. Of those that meet on one instant, the first stream's."""
+    for pieces in _side_by_side(streams, reverse):
+        if len(pieces) == 1:
+            yield pieces[0]
+        elif _share_an_origin(pieces):
+            keys = dict.fromkeys(chain.from_iterable(keys for _, keys in pieces))
+            yield pieces[0][0], sorted(keys, reverse=reverse)
+        else:
+            found = {instant(fire): fire for fire in flatten(reversed(pieces))}
+            yield from singly(found[at] for at in sorted(found, reverse=reverse))
+
+
+def _side_by_side(streams: Sequence[Iterator[Batch]], reverse: bool) -> Iterator[list[Batch]]:
+    """Rows of pieces that cover the same stretch of time."""
+    heads = [listed(())] * len(streams)
+    while True:
+        heads = [head if head[1] else next(stream, head) for head, stream in zip(heads, streams, strict=True)]
+        if not (ends := [instant(origin + keys[-1]) for origin, keys in heads if keys]):
+            return
+        limit = max(ends) - MICROSECOND if reverse else min(ends) + MICROSECOND
+        cuts = [(*head, count_before(head, limit, reverse) if head[1] else 0) for head in heads]
+        yield [(origin, keys[:cut]) for origin, keys, cut in cuts if cut]
+        heads = [(origin, keys[cut:]) for origin, keys, cut in cuts]
+
+
+def _share_an_origin(row: Sequence[Batch]) -> bool:
+    """Whether the batches add their keys to one midnight, so that equal keys are equal fires."""
+    first, *others = (origin for origin, _ in row)
+    return isinstance(first, datetime) and all(
+        isinstance(other, datetime) and other == first and other.tzinfo is first.tzinfo for other in others
+    )

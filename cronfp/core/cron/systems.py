@@ -1,0 +1,207 @@
+"""The cron of Quartz, AWS, Spring, Kubernetes and GitHub. What its own system refuses, each refuses."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Any
+
+from cronfp.core.cron.classic import MACROS, MACROS_WITH_SECONDS
+from cronfp.core.cron.dialect import ALL_FIELDS, Dialect, Layout, Refusal
+from cronfp.core.errors import CronError, quote
+from cronfp.core.fields import (
+    DAY_OF_MONTH,
+    DAY_OF_WEEK,
+    HOUR,
+    MINUTE,
+    MONTH,
+    SECOND,
+    YEAR,
+    Field,
+    Parser,
+    last_day,
+    nearest_weekday,
+    nth_weekday,
+    one_of,
+    onwards,
+    rising,
+    span,
+    star,
+    stepped,
+    value,
+)
+from cronfp.core.times.days import Value
+
+_ALL = [field.name for field in ALL_FIELDS]
+_DATE, _WEEKDAY = [DAY_OF_MONTH.name], [DAY_OF_WEEK.name]
+_NOT_DAYS = [name for name in _ALL if name not in _DATE + _WEEKDAY]
+
+_ONLY_IN_DAYS = Refusal(_NOT_DAYS, r"\?", "? belongs only in the two day fields", "write *")
+_ONLY_ALONE = Refusal(_DATE + _WEEKDAY, r"\?.|.\?", "? stands for a whole field", "write it alone, or write *")
+_SHORT_NAMES = Refusal(
+    [MONTH.name, *_WEEKDAY], r"(?i)[a-z]{3}(?!l\b)[a-z]+", "names have three letters", "cut it short"
+)
+_NO_EMPTY_ITEM = Refusal(_ALL, r"^,|,,|,$", "the list has an empty item", "remove the spare comma")
+_NO_SIGN = Refusal(_ALL, r"\+", "numbers take no sign", "remove it")
+_NO_RULES = [
+    Refusal(_DATE, "[LlWw]", "this dialect has no L or W", "write days as numbers, and let the job check the rest"),
+    Refusal(_WEEKDAY, "#|(?i:l$|l,)", "this dialect has no L or #", "write weekdays, and let the job check the date"),
+]
+
+_never_wrapping: Parser[int] = one_of(star, value, stepped(one_of(star, rising, onwards)), rising)
+
+
+# Quartz and AWS
+
+_SUNDAY_IS_1 = Field(DAY_OF_WEEK.name, 1, 7, DAY_OF_WEEK.names, overflow="Sunday is 1 and Saturday is 7")
+
+
+def _quartz_step(field: Field, text: str) -> Sequence[int] | None:
+    """`*/5`, `/5` or `20/5`, whose step may not exceed the field's largest value. `20/0` is just 20."""
+    head, slash, step = text.partition("/")
+    if not (slash and re.fullmatch(r"[0-9]+", step)) or "-" in head:
+        return None
+    if int(step) > field.high:
+        raise field.error(step, f"a step here may be at most {field.high}", "step a larger field, or use an interval")
+    if int(step) == 0:
+        return value(field, head)
+    return stepped(one_of(star, onwards))(field, f"{head or '*'}/{step}")
+
+
+def _saturday(field: Field, text: str) -> Sequence[int] | None:
+    """A bare `L`: the last day of the week."""
+    return [field.high] if text in ("L", "l") else None
+
+
+_quartz: Parser[int] = one_of(star, value, _quartz_step, stepped(one_of(star, span, onwards)), span)
+_QUARTZ_FIELDS: dict[Field, Parser[Any]] = {
+    MINUTE: _quartz,
+    HOUR: _quartz,
+    DAY_OF_MONTH: one_of(nearest_weekday, last_day, _quartz),
+    MONTH: _quartz,
+    _SUNDAY_IS_1: one_of(_saturday, nth_weekday, _quartz),
+    YEAR: _never_wrapping,
+}
+_QUARTZ_REFUSALS = [
+    _ONLY_IN_DAYS,
+    _ONLY_ALONE,
+    _NO_SIGN,
+    Refusal(_WEEKDAY, r"#.*#|(?i:l.*,|,.*l)", "# may stand once, and L only alone", "write a schedule for each"),
+]
+
+
+class _OptionalYear(Layout):
+    def split(self, text: str, dialect: Dialect, key: str | None) -> tuple[tzinfo | None, list[str]]:
+        words = text.split()
+        return (None, words) if len(words) == 7 else (None, [*super().split(text, _WITHOUT_YEAR, key)[1], "*"])
+
+    def join(self, words: Sequence[str], zone: tzinfo | None = None) -> str:
+        return " ".join(words).removesuffix(" *")
+
+
+class _Wrapped(Layout):
+    """`cron(...)`, which the console leaves off."""
+
+    def split(self, text: str, dialect: Dialect, key: str | None) -> tuple[tzinfo | None, list[str]]:
+        found = re.fullmatch(r"\s*cron\((.*)\)\s*", text, re.DOTALL)
+        words = super().split(found[1] if found else text, dialect, key)[1]
+        if word := next((word for word in words if word.endswith(",")), None):
+            raise CronError(f"{quote(word)} ends with a comma", remedy="separate the fields with spaces alone")
+        return None, words
+
+    def join(self, words: Sequence[str], zone: tzinfo | None = None) -> str:
+        return f"cron({' '.join(words)})"
+
+
+_WITHOUT_YEAR = Dialect("quartz", dict.fromkeys(ALL_FIELDS[:-1], _quartz))
+QUARTZ = Dialect(
+    "quartz",
+    {SECOND: _quartz, **_QUARTZ_FIELDS},
+    days="one",
+    dst="second",
+    refusals=_QUARTZ_REFUSALS,
+    layout=_OptionalYear(),
+)
+AWS = Dialect(
+    "aws",
+    _QUARTZ_FIELDS,
+    days="one",
+    dst="first",
+    refusals=[
+        *_QUARTZ_REFUSALS,
+        Refusal(_WEEKDAY, r"#.*,|,.*#", "# may only stand alone", "write a schedule for each"),
+    ],
+    layout=_Wrapped(),
+)
+
+
+# Spring
+
+_SUNDAY_IS_0_OR_7 = Field(DAY_OF_WEEK.name, 0, 7, (*DAY_OF_WEEK.names, "Sunday"))
+
+
+def _spring_weekday(field: Field, text: str) -> Sequence[Value] | None:
+    """Spring's week runs from Monday to Sunday, which is 0 at the start of a range and 7 anywhere else."""
+    text = re.sub(r"^7-7\b", "7", re.sub(r"(?i)sun", "7", text))
+    text = re.sub(r"^7-", "0-", re.sub(r"^\*", "1-7", text))
+    parser: Parser[Value] = one_of(nth_weekday, _never_wrapping)
+    return parser(field, text)
+
+
+SPRING = Dialect(
+    "spring",
+    {
+        **dict.fromkeys((SECOND, MINUTE, HOUR), _never_wrapping),
+        DAY_OF_MONTH: one_of(nearest_weekday, last_day, _never_wrapping),
+        MONTH: _never_wrapping,
+        _SUNDAY_IS_0_OR_7: _spring_weekday,
+    },
+    days="both",
+    macros=MACROS_WITH_SECONDS,
+    dst="both",
+    refusals=[
+        _ONLY_IN_DAYS,
+        _ONLY_ALONE,
+        _SHORT_NAMES,
+        _NO_EMPTY_ITEM,
+        Refusal(_DATE, "[lw]", "L and W are capitals here", "write it in capitals"),
+        Refusal(_DATE, r"L-0+\b", "the offset may not be 0", "write L"),
+        Refusal(_DATE, r"L-\d+W", "this dialect has no L-nW", "write LW, or L-n"),
+    ],
+)
+
+
+# Kubernetes and GitHub
+
+_SUNDAY_IS_0 = replace(DAY_OF_WEEK, loops=False, overflow="Sunday is 0")
+_POSIX_FIELDS = dict.fromkeys(
+    (MINUTE, HOUR, replace(DAY_OF_MONTH, overflow=None), MONTH, _SUNDAY_IS_0), _never_wrapping
+)
+
+
+class _LowerCaseMacros(Layout):
+    def split(self, text: str, dialect: Dialect, key: str | None) -> tuple[tzinfo | None, list[str]]:
+        if (word := text.strip()) != word.lower() and word.lower() in dialect.macros:
+            raise CronError("macros are in lower case here", remedy=f"write {word.lower()}")
+        return super().split(text, dialect, key)
+
+
+KUBERNETES = Dialect(
+    "kubernetes",
+    _POSIX_FIELDS,
+    macros=MACROS,
+    dst="both",
+    refusals=[_SHORT_NAMES, *_NO_RULES],
+    layout=_LowerCaseMacros(),
+)
+GITHUB = Dialect(
+    "github",
+    _POSIX_FIELDS,
+    refusals=[
+        _SHORT_NAMES,
+        _NO_EMPTY_ITEM,
+        _NO_SIGN,
+        *_NO_RULES,
+        Refusal(_ALL, r"\?", "this dialect has no ?", "write *"),
+    ],
+)

@@ -1,0 +1,110 @@
+"""Which fire a time belongs to. Each function takes one time, or a whole pandas Series or DatetimeIndex of them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Protocol, TypeVar, cast, overload
+
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import as_schedule
+from cronfp.core.schedules.queries import local_time, matches, nearest_fire
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.instants import When, to_datetime
+from cronfp.core.times.zones import KNOWN_ZONES, Zone
+
+
+class Times(Protocol):
+    """A pandas Series or DatetimeIndex."""
+
+    @property
+    def dtype(self) -> Any: ...
+
+
+T = TypeVar("T", bound=Times)
+
+
+@overload
+def cron_match(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> bool: ...
+@overload
+def cron_match(schedule: Schedule | str, when: Times, *, tz: Zone | None = None) -> Any: ...
+def cron_match(schedule: Schedule | str, when: When | Times, *, tz: Zone | None = None) -> Any:
+    """Whether a schedule fires in the minute that holds a time. If it can fire off the minute, in the second.
+
+    Args:
+        schedule: A schedule, or the text of a cron expression.
+        when: A datetime, a date or ISO text; or a Series or DatetimeIndex.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
+
+    Returns:
+        True exactly on the minutes that `next_fire` yields. For many times, booleans of the same shape.
+
+    >>> cron_match("*/5 9-17 * * 1-5", "2027-01-04T09:35:20")
+    True
+    """
+    parsed = schedule if type(schedule) is CronExpression else as_schedule(schedule)
+    if type(when) is not datetime or tz is not None or type(when.tzinfo) not in KNOWN_ZONES:
+        if _is_array(when):
+            from cronfp.core.schedules.arrays import match_all
+
+            return match_all(parsed, when, tz)
+        when = local_time(parsed, cast(When, when), tz)
+    if type(parsed) is not CronExpression:
+        return matches(parsed, when)
+    if table := parsed.minute_tables[when.tzinfo, when.toordinal()]:
+        return table[when.hour][when.minute]
+    local = to_datetime(when, parsed.tz)
+    return matches(parsed, when) if local is when else cron_match(parsed, local)
+
+
+@overload
+def cron_floor(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> datetime | None: ...
+@overload
+def cron_floor(schedule: Schedule | str, when: T, *, tz: Zone | None = None) -> T: ...
+def cron_floor(schedule: Schedule | str, when: When | Times, *, tz: Zone | None = None) -> Any:
+    """The latest fire at or before a time: the one whose period the time lies in.
+
+    Args:
+        schedule: A schedule, or the text of a cron expression.
+        when: A datetime, a date or ISO text; or a Series or DatetimeIndex.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
+
+    Returns:
+        The fire, or None if there is none. Many times keep their index and zone, and have `NaT` for None.
+
+    >>> print(cron_floor("0 */6 * * *", "2027-01-01T14:20"))
+    2027-01-01 12:00:00
+    """
+    return _nearest(as_schedule(schedule), when, tz, reverse=True)
+
+
+@overload
+def cron_ceil(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> datetime | None: ...
+@overload
+def cron_ceil(schedule: Schedule | str, when: T, *, tz: Zone | None = None) -> T: ...
+def cron_ceil(schedule: Schedule | str, when: When | Times, *, tz: Zone | None = None) -> Any:
+    """The earliest fire at or after a time: the one that will deal with it.
+
+    Args:
+        schedule: A schedule, or the text of a cron expression.
+        when: A datetime, a date or ISO text; or a Series or DatetimeIndex.
+        tz: The zone for dates, text without an offset and a schedule without a zone.
+
+    Returns:
+        The fire, or None if there is none. Many times keep their index and zone, and have `NaT` for None.
+
+    >>> print(cron_ceil("0 */6 * * *", "2027-01-01T14:20"))
+    2027-01-01 18:00:00
+    """
+    return _nearest(as_schedule(schedule), when, tz, reverse=False)
+
+
+def _nearest(schedule: Schedule, when: When | Times, tz: Zone | None, reverse: bool) -> Any:
+    if _is_array(when):
+        from cronfp.core.schedules.arrays import nearest_all
+
+        return nearest_all(schedule, when, tz, reverse)
+    return nearest_fire(schedule, local_time(schedule, cast(When, when), tz), reverse)
+
+
+def _is_array(when: object) -> bool:
+    return getattr(when, "ndim", 0) > 0

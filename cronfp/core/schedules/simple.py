@@ -1,0 +1,140 @@
+"""The two schedules that are not cron expressions, and are made of no other: `at` and `interval`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
+from operator import methodcaller
+
+from cronfp.core.schedules.anchors import anchor_text, in_zone_of, to_anchor
+from cronfp.core.schedules.batches import Batch, Origin, beyond, singly
+from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.times.durations import MICROSECOND, MINUTE, SECOND, Duration, duration_text, whole_seconds
+from cronfp.core.times.instants import LAST_INSTANT, Instant, When, instant, time_at, to_datetime
+from cronfp.core.times.zones import Zone, zone_argument, zone_name, zone_of
+
+
+@dataclass(frozen=True, repr=False)
+class At(BuiltIn):
+    """One fire, at `anchor`."""
+
+    anchor: datetime
+    tz: tzinfo | None = field(compare=False)
+
+    @property
+    def time(self) -> datetime:
+        """The same, in the schedule's zone."""
+        return to_datetime(self.anchor, self.tz)
+
+    @property
+    def resolution(self) -> timedelta:
+        return SECOND if self.anchor.second else MINUTE
+
+    def is_finite(self, reverse: bool) -> bool:
+        return True
+
+    def without_zone(self) -> Schedule:
+        return At(self.time.replace(tzinfo=None, fold=0), None)
+
+    def intended(self, fire: datetime) -> Sequence[datetime]:
+        return (fire if self.tz else self.anchor.replace(tzinfo=fire.tzinfo),)
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        return beyond(singly([in_zone_of(start, self.anchor)]), start, reverse)
+
+    def __repr__(self) -> str:
+        return f"at({anchor_text(self.anchor)!r}{'' if self.tz == self.anchor.tzinfo else zone_argument(self.tz)})"
+
+
+def at(instant: When, *, tz: Zone | None = None) -> Schedule:
+    """A schedule that fires once.
+
+    Args:
+        instant: A datetime or ISO text. Without a zone it is wall time wherever the schedule is used.
+        tz: The schedule's zone. By default, that of `instant`.
+
+    Returns:
+        The schedule.
+
+    >>> from cronfp import next_fire
+    >>> next_fire(at("2027-01-01T12:00") | "0 9 * * *", "2027-01-01")[:3]
+    Fires(2027-01-01 09:00, 2027-01-01 12:00, 2027-01-02 09:00)
+    """
+    time = to_datetime(instant, zone_of(tz))
+    return At(to_anchor(time, None), time.tzinfo)
+
+
+@dataclass(frozen=True, repr=False)
+class Interval(BuiltIn):
+    """A fire at `since`, and after each `length` of real time."""
+
+    length: timedelta
+    since: datetime | None
+    tz: tzinfo | None
+
+    @property
+    def resolution(self) -> timedelta:
+        return (
+            SECOND if self.length % MINUTE or (self.since and (self.since.second or self.since.microsecond)) else MINUTE
+        )
+
+    def is_finite(self, reverse: bool) -> bool:
+        return reverse
+
+    def without_zone(self) -> None:
+        return None
+
+    def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
+        first = instant(in_zone_of(start, self.since)) if self.since else Instant(0)
+        gone, total = instant(start) - first, (LAST_INSTANT - first) // self.length + 1
+        if reverse:
+            numbers = range(min(total - 1, (gone - MICROSECOND) // self.length), -1, -1)
+        else:
+            numbers = range(max(0, gone // self.length + 1), total)
+        return iter([(Steps(first, self.length, start.tzinfo), numbers)] if numbers else [])
+
+    def __repr__(self) -> str:
+        since = f", since={anchor_text(self.since)!r}" if self.since else ""
+        return f"interval({duration_text(self.length)!r}{since}{zone_argument(self.tz)})"
+
+
+class Steps(Origin):
+    """The origin of an interval's fires. A key is a number of steps."""
+
+    def __init__(self, first: Instant, length: timedelta, tz: tzinfo | None) -> None:
+        self.first, self.length, self.tz = first, length, tz
+
+    def __add__(self, number: int) -> datetime:
+        return time_at(self.first + number * self.length, self.tz)
+
+    def fires(self, keys: Sequence[int]) -> Iterator[datetime]:
+        times = map(time_at(self.first, self.tz and UTC).__add__, map(self.length.__mul__, keys))
+        return map(methodcaller("astimezone", self.tz), times) if self.tz else times
+
+    def microseconds(self, keys: Sequence[int]) -> Sequence[int]:
+        first, length = self.first // MICROSECOND, self.length // MICROSECOND
+        if isinstance(keys, range):
+            return range(first + keys.start * length, first + keys.stop * length, keys.step * length)
+        return [first + number * length for number in keys]
+
+
+def interval(length: Duration, since: When | None = None, *, tz: Zone | None = None) -> Schedule:
+    """A schedule that fires at a steady pace of real time, whatever the wall clock does.
+
+    Args:
+        length: The time between fires, such as `90m`, in whole seconds.
+        since: The first fire. By default it is the start of 1970 in UTC, so that `1h` fires on the hour.
+        tz: The schedule's zone. By default, that of `since`.
+
+    Returns:
+        The schedule.
+
+    >>> from cronfp import next_fire
+    >>> next_fire(interval("90m", since="2027-01-01T08:00"), "2027-01-01")[:3]
+    Fires(2027-01-01 08:00, 2027-01-01 09:30, 2027-01-01 11:00)
+    """
+    first = None if since is None else to_datetime(since, zone_of(tz))
+    zone = first.tzinfo if first else zone_of(tz)
+    named = zone_of(zone_name(zone) or zone)  # all the ways to say UTC become one
+    return Interval(whole_seconds(length, "length"), first and to_anchor(first, None), named)

@@ -1,0 +1,89 @@
+from datetime import date, datetime, timedelta
+from functools import reduce
+from operator import or_, sub
+
+import pytest
+
+from cronfp import (
+    CronError,
+    at,
+    between,
+    cron_next,
+    cron_parse,
+    dumps,
+    explain,
+    interval,
+    lint,
+    loads,
+    next_fire,
+    prev_fire,
+    why,
+)
+from tests.support.model import iso
+
+NY = "America/New_York"
+
+
+def seconds(text, **options):
+    return cron_parse(text, dialect="seconds", **options)
+
+
+@pytest.mark.parametrize("tz", [None, "UTC", NY])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda tz: cron_parse("0 9 * * 1-5", tz=tz) - "* 9-17 * * *",
+        lambda tz: cron_parse("30 2 * * *", tz=tz) - "* 2 * * *",
+        lambda tz: seconds("* * * * * *", tz=tz) - "* * * * *",
+        lambda tz: cron_parse("0 0 1 * *", tz=tz) & "* * L * *",
+        lambda tz: (cron_parse("0 9 * * 6", tz=tz) | cron_parse("0 8 * * 0", tz=tz)) - "* * * * 6" - "* * * * 0",
+    ],
+)
+def test_c1_c3_what_has_no_fires_is_empty_at_once(make, tz):
+    nothing = make(tz)
+    assert cron_next(nothing, "2027-01-01") is None and list(prev_fire(nothing, "2027-01-01")[:1]) == []
+    assert "never" in [finding.code for finding in lint(nothing)]
+
+
+def test_c2_five_fields_cover_the_whole_minute_and_six_only_the_second():
+    often, hour = seconds("*/10 * * * * *"), ("2027-01-01T12:00", "2027-01-01T13:00")
+    masks = ["* 12 * * *", seconds("0 * 12 * * *"), at("2027-01-01T12:00") | at("2027-01-01T12:01:10")]
+    assert [between(often - mask, *hour).count() for mask in masks] == [0, 300, 353]
+
+
+def test_rare_fires_are_found():
+    leap_monday = cron_parse("0 0 29 2 *") & "* * * * mon"
+    assert [fire.year for fire in next_fire(leap_monday, "2027-01-01")[:3]] == [2044, 2072, 2112]
+    assert cron_next(cron_parse("* * * * *") & at("2500-01-01"), "2027-01-01") == datetime(2500, 1, 1)
+    only_when_repeated = cron_parse("*/60 1 * * *", tz=NY) - "0 1 * * *"
+    assert iso(next_fire(only_when_repeated, "2027-01-01")[:2]) == [
+        "2027-11-07T01:00:00-05:00",
+        "2028-11-05T01:00:00-05:00",
+    ]
+    assert iso(prev_fire(only_when_repeated, "2027-01-01")[:1]) == ["2026-11-01T01:00:00-05:00"]
+    assert "never" not in [finding.code for finding in lint(only_when_repeated)]
+
+
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        cron_parse("0 9 * * *", tz="UTC") - "CRON_TZ=Asia/Tokyo * 18 * * *",
+        seconds("* * * * * *") - interval("1s"),
+        cron_parse("@daily").nth(32, per="month"),
+    ],
+    ids=["two zones", "an interval", "nth"],
+)
+def test_any_other_fruitless_search_gives_up(nothing):
+    assert list(between(nothing, "2027-01-01", "2027-01-03")) == []
+    with pytest.raises(CronError, match="gave up"):
+        cron_next(nothing, "2027-01-01")
+
+
+def test_c4_long_chains():
+    days = [date(2027, 1, 1) + timedelta(n) for n in range(1000)]
+    daily, after = cron_parse("@daily"), datetime(2029, 9, 27)
+    chains = [reduce(sub, map(at, days), daily), reduce(lambda so_far, day: so_far.except_on([day]), days, daily)]
+    for chain in chains:
+        assert cron_next(chain, "2026-12-31") == after and loads(dumps(chain)) == chain
+        assert len(explain(chain)) < 200 and why(chain, days[500]).startswith("Does not")
+    assert next_fire(reduce(or_, map(at, days)), "2026-01-01").count() == 1000

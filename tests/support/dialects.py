@@ -1,0 +1,29 @@
+"""The tables of other systems' expressions."""
+
+import json
+from datetime import datetime
+
+from cronfp import CronError, next_fire, parse_schedule
+
+
+def cases_in(path):
+    cases = list(map(json.loads, path.read_text().splitlines()))
+    assert len(cases) > 100
+    return cases
+
+
+def wrong_cases(path):
+    """The expressions whose six fires, or whose refusal, differ from the table's."""
+    return [case["expr"] for case in cases_in(path) if _answer(case) != _wanted(case)]
+
+
+def _wanted(case):
+    return None if case.get("error") else [datetime.fromisoformat(fire).timestamp() for fire in case["fires"]]
+
+
+def _answer(case):
+    try:
+        schedule = parse_schedule(case["expr"], dialect=case["dialect"], tz=case.get("tz"), since=case.get("after"))
+    except CronError:
+        return None
+    return [fire.timestamp() for fire in next_fire(schedule, case.get("after", "2027-01-01"))[:6]]
