@@ -1,10 +1,18 @@
 """A user's program, which `.ci/installed` type-checks against the installed wheel."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from typing import assert_type
 
 import cronfp
+
+
+class Mine(cronfp.Schedule):
+    def __init__(self, zone: tzinfo) -> None:
+        self.tz = zone
+
+    def fires(self, start: datetime, *, reverse: bool = False) -> Iterator[datetime]:
+        yield from ()
 
 
 def explore(store: cronfp.Store) -> None:
@@ -18,6 +26,8 @@ def explore(store: cronfp.Store) -> None:
     assert_type(next(cronfp.dag_ticker(cronfp.load_dags("dags"), cronfp.SystemClock())).dag, cronfp.DagDefinition)
     assert_type(iter(cronfp.simulate({"a": expression}, "2027-01-01", "2028-01-01")), Iterator[cronfp.Run])
     assert_type(next(store.runs()).count, int)
+    assert_type(cronfp.cron_floor(cronfp.interval("90m") & expression, "2027-01-01"), datetime | None)
+    assert_type(cronfp.lint(cronfp.LiveDags())[0].dag, str)
     cronfp.run_scheduler({"a": "@daily"}, print, store=store)
     cronfp.cron_parse("@daily", dialect="vixen")  # type: ignore[arg-type]
     cronfp.DagDefinition("a", None, overlap_policy="queue")  # type: ignore[arg-type]

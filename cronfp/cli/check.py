@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
+from toolz import groupby
 from typer import Exit, Option
 
-from cronfp.cli.files import load_files
+from cronfp.cli.files import load_files, next_start
 from cronfp.cli.options import AsJson, Crontab, Dialect, Fallback, Folder, System, Tz
 from cronfp.cli.output import complain, remark, show, show_json
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.queries import cron_next
 from cronfp.core.steps.exec_template import read_fallback
 from cronfp.core.times.instants import format_time
 from cronfp.explore.checks.lint import lint
@@ -47,14 +45,13 @@ def check(
     dags, errors, files = load_files(path, tz, dialect, crontab, system)
     is_crontab = isinstance(files, CrontabFile)
     template = () if is_crontab else fallback_for(read_fallback(fallback))
-    start, findings_of = now(files.tz), lru_cache(maxsize=None)(lambda schedule, _: lint(schedule))
+    start = now(files.tz)
+    findings_of = groupby(lambda finding: finding.dag, lint(dags, now=start))
     verdicts: Counter[str] = Counter()
-    has_findings = False
     for dag in dags:
-        findings = [*(findings_of(dag.schedule, repr(dag.schedule)) if dag.schedule else ()), *dag.findings]
+        findings = [Finding(*finding[:-1]) for finding in findings_of.get(dag.name, ())]
         verdict, reason = _verdict(dag, template, is_crontab)
         verdicts[verdict] += 1
-        has_findings = has_findings or bool(findings)
         if dag.invalid:
             errors.append(CronError(dag.invalid, path=dag.path))
             complain(errors[-1])
@@ -66,7 +63,7 @@ def check(
             filter(None, [counted(len(dags), "job" if is_crontab else "DAG"), tally, counted(len(errors), "error")])
         )
     )
-    raise Exit(1 if errors or (strict and (verdicts[_CANNOT_RUN] or has_findings)) else 0)
+    raise Exit(1 if errors or (strict and (verdicts[_CANNOT_RUN] or findings_of)) else 0)
 
 
 def _plural(verdict: str, total: int) -> str:
@@ -88,9 +85,7 @@ def _verdict(dag: DagDefinition, fallback: tuple[str, ...], is_crontab: bool) ->
 def _show_check(
     dag: DagDefinition, start: datetime, findings: Sequence[Finding], verdict: str, reason: str | None, as_json: bool
 ) -> None:
-    fire = None
-    with suppress(CronError):  # a search that gave up
-        fire = cron_next(dag.schedule, start) if dag.schedule and not dag.suspended else None
+    fire = next_start(dag, start)
     description = explain(dag.schedule) if dag.schedule else "Once for each boot" if dag.at_boot else "No schedule"
     if as_json:
         where = {"name": dag.name, "path": dag.path, "description": description, "next": fire}

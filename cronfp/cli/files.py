@@ -1,6 +1,8 @@
 """Loading the DAGs that a command is pointed at."""
 
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from cronfp.cli.options import no_crontab
@@ -8,6 +10,7 @@ from cronfp.cli.output import complain
 from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
+from cronfp.core.schedules.queries import cron_next
 from cronfp.infra.loaders.crontab import CrontabFile
 from cronfp.infra.loaders.dagu import DagFolder
 from cronfp.infra.loaders.dagu_home import dagu_home
@@ -34,3 +37,10 @@ def load_files(
     for error in errors:
         complain(error)
     return dags, errors, files
+
+
+def next_start(dag: DagDefinition, after: datetime) -> datetime | None:
+    """When a DAG next starts by itself. None if it won't, or if the search gave up."""
+    with suppress(CronError):
+        return cron_next(dag.schedule, after) if dag.schedule and not dag.suspended else None
+    return None

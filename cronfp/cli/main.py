@@ -12,6 +12,8 @@ from cronfp.core.errors import CronError
 
 COMMANDS = {
     "next": "preview:next_",
+    "convert": "convert:convert",
+    "audit": "audit:audit",
     "check": "check:check",
     "simulate": "preview:simulate",
     "run": "running:run",

@@ -11,7 +11,9 @@ from cronfp.core.errors import CronError, quote
 
 Folder = Annotated[Path | None, Argument(metavar="PATH", help="A folder of DAGs, or one file. Default: Dagu's folder.")]
 Tz = Annotated[str | None, Option(metavar="ZONE", help="The zone of schedules and times that name none.")]
-Dialect = Annotated[str, Option(metavar="NAME", help="dagu, vixie, or seconds (six fields, seconds first).")]
+DIALECT_HELP = "dagu, vixie, seconds (six fields), quartz, spring, aws, systemd, kubernetes or github."
+Dialect = Annotated[str, Option(metavar="NAME", help=DIALECT_HELP)]
+Key = Annotated[str | None, Option(metavar="NAME", help="The name that H is hashed from.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 State = Annotated[Path | None, Option(metavar="FILE", help="The state file. Default: in your state folder.")]
 Workers = Annotated[int, Option(min=1, metavar="N", help="How many runs may go at once.")]

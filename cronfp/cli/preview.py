@@ -1,18 +1,32 @@
 """The commands that only look: `next` and `simulate`."""
 
 import sys
-from collections.abc import Iterator
-from datetime import timedelta
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, TypeVar
 
 from typer import Argument, Exit, Option
 
 from cronfp.cli.files import load_files
-from cronfp.cli.options import AsJson, Crontab, Dialect, End, Folder, Queues, Start, System, Tz, Workers, queue_limits
+from cronfp.cli.options import (
+    AsJson,
+    Crontab,
+    Dialect,
+    End,
+    Folder,
+    Key,
+    Queues,
+    Start,
+    System,
+    Tz,
+    Workers,
+    queue_limits,
+)
 from cronfp.cli.output import progress_bar, remark, show, show_json
+from cronfp.cli.stores import existing_store
 from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.errors import CronError, did_you_mean, quote
-from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.queries import next_fire
 from cronfp.core.scheduling.records import Run
 from cronfp.core.times.durations import parse_duration
@@ -21,8 +35,13 @@ from cronfp.core.times.zones import zone_of
 from cronfp.explore.checks.lint import lint
 from cronfp.explore.english.explain import explain
 from cronfp.explore.fleet import simulation
-from cronfp.explore.tables import columns
+from cronfp.explore.fleet.chance import RecordedDurations, durations_from
+from cronfp.explore.fleet.concurrency import Durations
+from cronfp.explore.fleet.summary import tally
 from cronfp.infra.clock import local_zone, now
+from cronfp.infra.loaders.crontab import CrontabFile
+
+T = TypeVar("T")
 
 
 def next_(
@@ -31,7 +50,7 @@ def next_(
     after: Annotated[str | None, Option(metavar="TIME", help="List the fires after this. Default: now.")] = None,
     tz: Tz = None,
     dialect: Dialect = "dagu",
-    key: Annotated[str | None, Option(metavar="NAME", help="The name that H is hashed from.")] = None,
+    key: Key = None,
     as_json: AsJson = False,
 ) -> None:
     """Describe an expression, say what is doubtful in it, and list its next fires.
@@ -41,10 +60,10 @@ def next_(
     if len(words) > 1:
         problem = f"the expression arrived as {len(words)} arguments: the shell splits it and expands * to file names"
         raise CronError(problem, remedy="quote it, as in: cronfp next '*/5 * * * *'")
-    zone = cron_parse(words[0], tz=tz, dialect=dialect_named(dialect), key=key).tz or (
+    zone = parse_schedule(words[0], tz=tz, dialect=dialect_named(dialect), key=key).tz or (
         to_datetime(after, None).tzinfo if after else None
     )
-    expression = cron_parse(words[0], tz=zone or local_zone(), dialect=dialect_named(dialect), key=key)
+    expression = parse_schedule(words[0], tz=zone or local_zone(), dialect=dialect_named(dialect), key=key)
     start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
     for line in (explain(expression), *(f"  {finding}" for finding in lint(expression))):
         (remark if as_json else show)(line)
@@ -60,6 +79,14 @@ def simulate(
         list[str] | None,
         Option(metavar="[DAG=]LENGTH", help="How long runs take, such as 5m or backup=2h. Repeatable."),
     ] = None,
+    state: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the other durations from this state file's runs.")
+    ] = None,
+    failure: Annotated[
+        list[str] | None,
+        Option(metavar="[DAG=]CHANCE", help="How often runs fail, such as 0.01 or sync=0.2. Repeatable."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Picks the failures and the drawn durations.")] = 0,
     outage: Annotated[list[str] | None, Option(metavar="FROM/TO", help="No scheduler runs then. Repeatable.")] = None,
     workers: Workers = 256,
     queue: Queues = None,
@@ -77,26 +104,51 @@ def simulate(
     outages = [(first, last) for first, _, last in (text.partition("/") for text in outage or ())]
     if not all(last for _, last in outages):
         raise CronError("an outage needs both ends", remedy="write it like 2027-01-05T02:00/2027-01-05T06:00")
-    durations = _durations(duration or [], [dag.name for dag in dags])
     queues = {**(files.home.queues or {} if files.home else {}), **queue_limits(queue)}
     timed = [dag for dag in dags if not dag.at_boot]
+    names = [dag.name for dag in timed]
+    lengths = _by_dag(duration or [], names, parse_duration, "--duration")
+    durations: Durations = lengths
+    if state:
+        stable = {dag.name: name for dag, name in files.jobs} if isinstance(files, CrontabFile) else {}
+        real = durations_from(existing_store(state)).lengths
+        drawn = {name: real.get(stable.get(name, name), ()) for name in names}
+        durations = RecordedDurations(drawn | {name: [length] for name, length in lengths.items()})
+    failures = _by_dag(failure or [], names, _chance, "--failure") or None
     result = simulation.simulate(
-        timed, start, end, durations=durations, outages=outages, workers=workers, tz=files.tz, queues=queues
+        timed,
+        start,
+        end,
+        durations=durations,
+        outages=outages,
+        workers=workers,
+        tz=files.tz,
+        queues=queues,
+        failures=failures,
+        seed=seed,
     )
     runs = _with_progress(result, is_wanted=not (as_json and sys.stdout.isatty()))
     if as_json:
         for run in runs:
             show_json(run._asdict())
     else:
-        print(f"{result.title}\n{columns(simulation.summary_rows(simulation.tally(runs, timed)))}")
+        print(result.report(tally(runs, timed)))
     raise Exit(1 if errors else 0)
 
 
-def _durations(options: list[str], names: list[str]) -> dict[str, timedelta]:
-    lengths = {name: parse_duration(text) for name, _, text in (option.rpartition("=") for option in options)}
-    for name in lengths.keys() - {"", *names}:
-        raise CronError(f"there is no DAG {quote(name)}", field="--duration", remedy=did_you_mean(name, names))
-    return {name: lengths.get(name, lengths.get("", timedelta(0))) for name in names}
+def _by_dag(options: list[str], names: list[str], read: Callable[[str], T], field: str) -> dict[str, T]:
+    """The values of an option that is given for one DAG, or for all the others."""
+    given = {name: read(text) for name, _, text in (option.rpartition("=") for option in options)}
+    for name in given.keys() - {"", *names}:
+        raise CronError(f"there is no DAG {quote(name)}", field=field, remedy=did_you_mean(name, names))
+    return {name: given[name if name in given else ""] for name in names if name in given or "" in given}
+
+
+def _chance(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise CronError(f"cannot read {quote(text)}", field="--failure", remedy="write a number from 0 to 1") from None
 
 
 def _with_progress(result: simulation.Simulation, is_wanted: bool) -> Iterator[Run]:

@@ -1,4 +1,4 @@
-"""Where time comes from. Nothing else in the library reads the wall clock."""
+"""Where time comes from. Nothing else that schedules reads the wall clock."""
 
 import logging
 import threading
@@ -87,10 +87,10 @@ class FakeClock:
     2027-01-01 08:55:00+01:00
     """
 
-    def __init__(self, start: When) -> None:
-        self._now = to_datetime(start, None)
+    def __init__(self, start: When, tz: Zone | None = None) -> None:
+        self._now = to_datetime(start, zone_of(tz))
         if self._now.tzinfo is None:
-            raise CronError(f"{quote(start)} has no zone", remedy="start a clock from an aware datetime")
+            raise CronError(f"{quote(start)} has no zone", remedy="pass tz=, or a time with an offset")
 
     def now(self) -> datetime:
         """The time, in the zone that the clock started in."""

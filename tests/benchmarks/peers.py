@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 from collections import deque
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
@@ -14,14 +14,17 @@ import croniter
 import croniter_rs
 import pycron
 from apscheduler.triggers.cron import CronTrigger
+from aws_croniter import AwsCroniter
 from cronsim import CronSim
+from oncalendar import OnCalendar
 
-from cronfp import between, cron_match, cron_next, next_fire, simulate, timeline
+from cronfp import between, cron_match, cron_next, cron_parse, next_fire, simulate, timeline
 from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.fleet import fleet
 from tests.support.model import MADRID, madrid
 
 START, END = madrid("2027-01-01"), madrid("2028-01-01")
+START_UTC = START.astimezone(UTC)
 
 
 def _apscheduler(text, start):
@@ -79,16 +82,32 @@ def first_fires(label, texts, first=cron_next):
     report(label, ours / len(texts), peers)
 
 
-def matching(text):
+def matching(text, parse=str):
     times = [START + timedelta(minutes=7 * n) for n in range(10_000)]
-    ours, answers = best(lambda: [cron_match(text, time) for time in times], 9)
+
+    def match_all():
+        schedule = parse(text)
+        return [cron_match(schedule, time) for time in times]
+
+    ours, answers = best(match_all, 9)
     theirs, their_answers = best(lambda: [pycron.is_now(text, time) for time in times])
     assert answers == their_answers
     others = {
         name: best(lambda module=module: [module.croniter.match(text, t) for t in times[:500]], 1)[0] / 500
         for name, module in (("croniter-rs", croniter_rs), ("croniter", croniter))
     }
-    report(f"`cron_match` of `{text}`", ours / len(times), others | {"pycron": theirs / len(times)})
+    report(
+        f"`cron_match` of `{text}`{'' if parse is str else ', parsed'}",
+        ours / len(times),
+        others | {"pycron": theirs / len(times)},
+    )
+
+
+def other_dialect(text, dialect, name, their_fires, count=5000):
+    ours, fires = best(lambda: list(islice(next_fire(cron_parse(text, dialect=dialect), START_UTC), count)))
+    theirs, same = best(lambda: their_fires(text, count), 2)
+    assert fires == same
+    row(f"`{text}`", spell(ours / count), f"{theirs / ours:,.0f}x ({name})")
 
 
 def looking_ahead():
@@ -153,6 +172,14 @@ def main():
     first_fires(f"New text to `cron_next` ({len(real)} real ones)", real)
     for text in ("*/5 9-17 * * 1-5", "0 9 * * *"):
         matching(text)
+    matching("*/5 9-17 * * 1-5", cron_parse)
     looking_ahead()
     a_year_of_jobs()
     importing()
+    heading("Other dialects, per fire", "cronfp", "Its own package")
+    for text in ("*:0/5", "Mon..Fri 09:00"):
+        other_dialect(
+            text, "systemd", "oncalendar", lambda text, count: list(islice(OnCalendar(text, START_UTC), count))
+        )
+    for text in ("0/5 * * * ? *", "0 9 ? * MON-FRI *"):
+        other_dialect(text, "aws", "aws-croniter", lambda text, count: AwsCroniter(text).get_next(START_UTC, n=count))

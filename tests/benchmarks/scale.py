@@ -4,13 +4,26 @@ import tempfile
 import tracemalloc
 from collections import deque
 from datetime import UTC, timedelta
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
-from cronfp import DagDefinition, FakeClock, busiest, cron_parse, dag_ticker, load_dags, next_fire, spread
+from cronfp import (
+    DagDefinition,
+    FakeClock,
+    Store,
+    busiest,
+    cron_parse,
+    dag_ticker,
+    load_dags,
+    next_fire,
+    now,
+    run_scheduler,
+    spread,
+)
 from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.fleet import ZONES, fleet, hashed
 from tests.support.model import madrid
+from tests.support.processes import cronfp
 
 START = madrid("2027-01-04T00:00:30")
 
@@ -54,6 +67,38 @@ def loading(size):
     row(f"`load_dags`, {size:,} files", f"{spell(seconds)}, {spell(seconds / size)} a file")
 
 
+def auditing(size):
+    """One file in 50 has a schedule of its own, and one in five is YAML."""
+    forms = {
+        "cronjob.yaml": "apiVersion: batch/v1\nkind: CronJob\nmetadata: {{name: j{n}}}\nspec: {{schedule: '{m} {h} * * *'}}",
+        ".github/workflows/a.yml": "on:\n  schedule:\n  - cron: '{m} {h} * * 1-5'\njobs: {{}}",
+        "a.timer": "[Timer]\nOnCalendar={h}:{m}",
+        "crontab": "{m}-59/10 {h}-23 * * * job",
+        "dag.yaml": "schedule: {m} * * * *\nsteps: [echo]",
+    }
+    with tempfile.TemporaryDirectory() as root:
+        for n, (name, form) in zip(range(size // 50), cycle(forms.items()), strict=False):
+            (path := Path(root, f"p{n}", name)).parent.mkdir(parents=True)
+            path.write_text(form.format(n=n, m=n % 60, h=n // 60 % 24))
+            for other in range(49):
+                Path(root, f"p{n}", f"f{other}.{'py' if other % 5 else 'yaml'}").write_text("key: value\n" * 100)
+        seconds, done = best(lambda: cronfp("audit", root, "--tz", "Europe/Madrid"), 2)
+    assert f"{size // 50:,} schedules" in done.stderr
+    row(f"`cronfp audit`, {size:,} files with {size // 50:,} schedules", spell(seconds))
+
+
+def a_million_records():
+    with tempfile.TemporaryDirectory() as folder:
+        for n in range(50):
+            Path(folder, f"d{n}.yaml").write_text("schedule: '* * * * *'")
+        store, start = Store(Path(folder, "state.db")), now(UTC) - timedelta(minutes=20_000)
+        run_scheduler(folder, str, clock=FakeClock(start), store=store, until=start + timedelta(minutes=20_000))
+        for command in (["status"], ["history", "-n", "20"], ["logs", "d7"]):
+            seconds, done = best(lambda command=command: cronfp(*command, "--state", store.path), 3)
+            assert "d7" in done.stdout or "success" in done.stdout
+            row(f"`cronfp {' '.join(command)}` on a million records", spell(seconds))
+
+
 def main():
     heading("DAGs in the ticker", "Per pair", "Memory per DAG", "An idle minute")
     for size in (1000, 10_000, 100_000):
@@ -73,3 +118,9 @@ def main():
         "Peak load of 200 jobs in a week: as written, with `H`, after `spread`",
         "{}, {}, {}".format(*peaks) + f" (in {spell(seconds)})",
     )
+
+    year = best(lambda: spread(dags, week[0], madrid("2028-01-04"), durations=durations), 1)[0]
+    row("`spread` of the same for a year", f"{spell(year)}, {year / seconds:.0f} times a week's")
+    for size in (50_000, 100_000):
+        auditing(size)
+    a_million_records()

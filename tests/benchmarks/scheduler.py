@@ -12,6 +12,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from cronfp import Store, at, cron_parse, now, run_scheduler
 from tests.benchmarks.timing import heading, row, spell
+from tests.support.processes import eventually
 
 HERD = 10_000
 
@@ -58,19 +59,22 @@ def lateness(folder):
 def idle_cpu(folder, files):
     (dags := folder / f"idle{files}").mkdir()
     for n in range(files):
-        (dags / f"d{n}.yaml").write_text("schedule: 0 0 29 2 *")
-    stop = threading.Event()
+        (dags / f"d{n}.yaml").write_text("schedule: 0 0 0 29 2 *")
+    stop, store = threading.Event(), Store(folder / f"idle{files}.db")
     thread = threading.Thread(
-        target=run_scheduler, args=[dags], kwargs={"store": Store(folder / "idle.db"), "stop": stop}
+        target=run_scheduler, args=[dags], kwargs={"store": store, "stop": stop, "dialect": "seconds"}
     )
     thread.start()
-    time.sleep(5)
+    time.sleep(10)
     began = time.process_time()
     time.sleep(60)
-    used = time.process_time() - began
+    used, edited = time.process_time() - began, time.monotonic()
+    (dags / "d7.yaml").write_text("schedule: '* * * * * *'\nsteps: ['true']")
+    eventually(lambda: list(store.runs("d7")))
+    seen = time.monotonic() - edited
     stop.set()
     thread.join()
-    return used / 60
+    return used / 60, seen
 
 
 def main():
@@ -87,4 +91,6 @@ def main():
         row(
             "A lone launch is late by: median, worst of 20", f"{spell(statistics.median(late))}, {spell(max(late))}", ""
         )
-        row("Idle CPU, watching 100 and 1,000 files", ", ".join(f"{idle_cpu(folder, n):.3%}" for n in (100, 1000)), "")
+        idle, seen = idle_cpu(folder, 10_000)
+        row("Idle CPU, watching 10,000 files", f"{idle:.2%}", "")
+        row("From an edit among them to its first run, which is due each second", spell(seen), "")

@@ -39,7 +39,7 @@ def test_simulate(cli, tmp_path):
     (tmp_path / "tab").write_text("0 * * * * job\n")
     window = "--from", "2027-01-01", "--to", "2027-01-02", "--outage", "2027-01-01T01:45/2027-01-01T06:00"
     out = cli("simulate", "--crontab", tmp_path / "tab", *window, "--duration", "90m")[1]
-    assert out.splitlines()[2].split() == ["1:", "job", "19", "0", "4", "0", "1", "0s"]
+    assert out.splitlines()[2].split() == ["1:", "job", "19", "0", "0", "4", "1", "0s", "0s", "0s"]
     assert (
         json.loads(cli("simulate", SAMPLES, *window, "--json", "--tz", "UTC")[1].splitlines()[0])["dag"] == "heartbeat"
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
@@ -131,6 +131,9 @@ class DagDefinition:
             at_boot=at_boot,
         )
 
+    def __lt__(self, other: DagDefinition) -> bool:
+        return self.name < other.name
+
     def __repr__(self) -> str:
         return f"DagDefinition(name={self.name!r}, schedule={self.schedule!r})"
 
@@ -163,13 +166,20 @@ class Due(NamedTuple):
     time: datetime
 
 
-Dags = Iterable[DagDefinition] | Mapping[str, Schedules]
+Dags = Iterable[DagDefinition] | Mapping[str, Schedules | DagDefinition]
+
+
+def named_dag(name: str, given: Schedules | DagDefinition) -> DagDefinition:
+    """An item of a mapping of DAGs."""
+    if isinstance(given, DagDefinition):
+        return given if given.name == name else replace(given, name=name)
+    return DagDefinition(name, given)
 
 
 def definitions(dags: Dags) -> list[DagDefinition]:
     """What every function that takes `dags` does with them: a list, in order of name, with no name twice."""
     if isinstance(dags, Mapping):
-        dags = [DagDefinition(name, schedule) for name, schedule in dags.items()]
+        dags = [named_dag(name, given) for name, given in dags.items()]
     by_name: dict[str, DagDefinition] = {}
     for dag in [dags] if isinstance(dags, str | PathLike | DagDefinition | Schedule) else dags:
         if not isinstance(dag, DagDefinition):

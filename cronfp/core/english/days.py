@@ -8,6 +8,8 @@ from cronfp.core.times.days import Days, LastDay, NearestWeekday, NthWeekday, Ru
 
 ALL_DATES, ALL_WEEKDAYS = tuple(range(1, 32)), tuple(range(7))
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", None: "last"}
+_WEEKS: dict[frozenset[Value], int | None] = {frozenset(range(7 * nth - 6, 7 * nth + 1)): nth for nth in (1, 2, 3, 4)}
+_WEEKS[frozenset(map(LastDay, range(7)))] = None
 
 
 def describe_days(days: Days) -> str:
@@ -37,6 +39,8 @@ def _in_any_year(days: Days) -> str:
         and not days.dow[1:] + days.dom[1:]
     ):
         return f" on {DAY_OF_WEEK.names[weekday]} the {ordinal(day)}{only_in}"
+    if isinstance(weekday, int) and not days.dow[1:] and frozenset(days.dom) in _WEEKS:
+        return f" on {_rule(NthWeekday(weekday, _WEEKS[frozenset(days.dom)]))} of {months or 'every month'}"
     if days.dom != ALL_DATES:
         dates, weekdays = date_names(days.dom, "or"), weekday_names(days.dow, "or")
         return (

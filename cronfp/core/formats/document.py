@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 
@@ -27,6 +28,15 @@ class Table(dict[str, "Node"]):
     def error(self, key: str, problem: str, remedy: str | None = None) -> CronError:
         """An error about one key."""
         return CronError(problem, field=self.spellings.get(key, key)[:60], line=self.lines.get(key), remedy=remedy)
+
+    @contextmanager
+    def blamed(self, key: str) -> Iterator[None]:
+        """Give a key's line to an error that is raised over its value."""
+        try:
+            yield
+        except CronError as error:
+            error.line = error.line or self.lines.get(key)
+            raise
 
     def settings(self, **older: str) -> "Table":
         """The same table with camelCase keys in snake_case, and `older` names replaced by today's."""

@@ -25,9 +25,10 @@ except ImportError:
     raise missing_extra("working with pandas", "pandas") from None
 
 Instants = NDArray[np.int64]
-_NOT_A_TIME = np.iinfo(np.int64).min
+NOT_A_TIME = np.iinfo(np.int64).min
 _DAY = DAY // MICROSECOND
 _DAYS_AT_ONCE = 32
+_IN_A_UNIT = {"s": 1_000_000, "ms": 1000, "us": 1, "ns": 1}
 
 
 def instants_of(batches: Iterable[Batch]) -> Instants:
@@ -55,17 +56,18 @@ def index_of(instants: Instants, tz: tzinfo | None) -> Any:
 def nearest_all(schedule: Schedule, times: Any, tz: Zone | None, reverse: bool) -> Any:
     """`cron_ceil` or, in `reverse`, `cron_floor` of each time."""
     index, instants, zone = _read(schedule, times, tz)
-    found = np.full(len(instants), _NOT_A_TIME)
+    found = np.full(len(instants), NOT_A_TIME)
     for places, some in _stretches(instants):
         first, last = (time_at(int(at) * MICROSECOND, zone) for at in (some[0], some[-1]))
         beyond = nearest_fire(schedule, first if reverse else last, reverse)
-        outer = [_NOT_A_TIME if beyond is None else instant(beyond) // MICROSECOND]
+        outer = [NOT_A_TIME if beyond is None else instant(beyond) // MICROSECOND]
         inner = _listed(schedule, some[0], some[-1] + 1, zone)
         fires = np.concatenate([outer, inner] if reverse else [inner, outer])
         found[places] = fires[np.searchsorted(inner, some, "right" if reverse else "left")]
     result = index_of(found, index.tz)
-    with suppress(pd.errors.OutOfBoundsDatetime, ValueError):  # the times' unit, unless that can't hold the fires
-        result = result.as_unit(index.unit, round_ok=False)
+    if np.all((found % _IN_A_UNIT[index.unit] == 0) | (found == NOT_A_TIME)):
+        with suppress(pd.errors.OutOfBoundsDatetime):  # the times' own unit, wherever that can hold the fires
+            result = result.as_unit(index.unit)
     return _shaped_like(times, result.rename(index.name))
 
 
@@ -106,7 +108,7 @@ def _stretches(instants: Instants) -> Iterator[tuple[NDArray[np.intp], Instants]
     is_cut = (np.diff(days) > 1) | (np.diff(days // _DAYS_AT_ONCE) > 0)
     cuts = np.flatnonzero(is_cut) + 1
     for some_places, some in zip(np.split(places, cuts), np.split(ordered, cuts), strict=True):
-        if len(some) and some[0] != _NOT_A_TIME:
+        if len(some) and some[0] != NOT_A_TIME:
             yield some_places, some
 
 

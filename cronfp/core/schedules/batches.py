@@ -131,6 +131,14 @@ def skip(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
     yield from batches
 
 
+def take(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
+    """The first `count` fires."""
+    for origin, keys in batches if count else ():
+        yield origin, keys[:count]
+        if (count := count - len(keys)) <= 0:
+            return
+
+
 def count_before(batch: Batch, limit: Instant, reverse: bool) -> int:
     """How many of the batch's fires come before the walk reaches `limit`."""
     origin, keys = batch

@@ -5,14 +5,14 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import index, length_hint
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.batches import Batch, runs_of, size, skip, up_to
+from cronfp.core.schedules.batches import Batch, runs_of, singly, size, skip, take, up_to
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.instants import Instant, format_time, instant, to_datetime
 
@@ -86,6 +86,18 @@ class Fires(_Counted):
     def count(self) -> int:
         """How many fires are ahead. An endless stream raises."""
         return len(self._exact("count"))
+
+    def batches(self) -> Iterator[Batch]:
+        """What is ahead, as batches. An endless stream raises."""
+        ahead = self._exact("convert")
+        if ahead.step != 1:
+            return singly(_pick(self._walk, ahead))
+        return take(skip(_batches(self._walk), ahead.start), len(ahead))
+
+    @property
+    def tz(self) -> tzinfo | None:
+        """The zone that the walk runs in."""
+        return self._walk[1].tzinfo
 
     @overload
     def __getitem__(self, key: SupportsIndex) -> datetime: ...

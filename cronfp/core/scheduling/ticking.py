@@ -3,32 +3,48 @@
 from collections import deque
 from datetime import datetime
 
-from cronfp.core.dags.definition import DagDefinition, Dags, active
+from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.scheduling.agenda import Agenda
 from cronfp.core.scheduling.catchup import missed_between
 from cronfp.core.scheduling.clock_steps import ClockStep
 from cronfp.core.scheduling.due import Fire, Kind, Missed
 from cronfp.core.scheduling.events import ScheduleFailed
 from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, instant, shift, time_at
+from cronfp.core.times.instants import Instant, instant, shift, time_at, to_datetime
 
 
 class Ticking:
     """The fires of some DAGs, one at a time. A slow consumer may leave any amount of time between two calls."""
 
-    def __init__(self, dags: Dags, since: datetime, now: datetime, until: datetime | None) -> None:
+    def __init__(self, since: datetime, now: datetime, until: datetime | None) -> None:
         self.agenda = Agenda(since, now, until)
         self.dags: dict[str, DagDefinition] = {}
+        self.changes: deque[tuple[datetime, str, DagDefinition | None]] = deque()
+        """The DAGs that were set or removed, each with the time from which that applies."""
         self._found: deque[Fire | Missed] = deque()
-        for dag, schedule in active(dags):
-            self.dags[dag.name] = dag
-            self.agenda.add(dag.name, Kind.START, schedule, dag.catchup_window)
+
+    def put(self, name: str, dag: DagDefinition | None) -> None:
+        """Follow a DAG, or with None stop following it, from where the agenda has got to."""
+        old = self.dags.pop(name, None)
+        if old and old.schedule:
+            self.agenda.remove(name, Kind.START, old.schedule)
+        if dag and dag.schedule and not dag.suspended:
+            self.dags[name] = dag
+            self.agenda.add(name, Kind.START, dag.schedule, dag.catchup_window)
 
     def next(self, now: datetime) -> Fire | Missed | ScheduleFailed | ClockStep | Instant | None:
         """The next thing to hand over or report; else the instant to sleep until; or None at the end."""
         agenda, at = self.agenda, instant(now)
         if step := agenda.step_at(at):
             return self._take_step(step, now)
+        while self.changes and not self._found:  # what was due before a change comes first, as it was
+            made = min(to_datetime(self.changes[0][0], now.tzinfo), now, key=instant)
+            self._found.extend(agenda.advance(made, instant(made)))
+            if not self._found:
+                _, name, dag = self.changes.popleft()
+                if name not in self.dags:
+                    agenda.note_arrival(name)
+                self.put(name, dag)
         if not self._found:
             self._found.extend(agenda.advance(now, at))
         if agenda.failures:

@@ -13,6 +13,9 @@ from cronfp.core.times.durations import DAY, SECOND
 LONGEST_SHIFT = timedelta(hours=3)
 """A clock that moves further than this has dropped a day or been corrected: it is not daylight saving."""
 
+STANDING_YEARS = range(2040, 2047)
+"""Years in which each zone follows its standing rule, for answers that should not depend on today's date."""
+
 _LATE_EVENING, _TWO_DAYS = timedelta(hours=-4), 2 * DAY
 _DAYS_OF_A_YEAR = tuple(accumulate(repeat(DAY, 365), initial=timedelta(0)))
 

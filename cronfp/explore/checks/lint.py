@@ -29,14 +29,12 @@ from cronfp.core.schedules.lookups import cron_ceil, cron_floor
 from cronfp.core.schedules.parse import as_schedule, cron_parse
 from cronfp.core.schedules.queries import between, cron_next
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.clock_changes import STANDING_YEARS
 from cronfp.core.times.days import NearestWeekday, NthWeekday, month_lengths
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.checks.dst import dst_report, expressions_in
 from cronfp.explore.checks.steps import step_findings
-
-_YEARS_AHEAD = range(2040, 2047)
-"""Years in which each zone follows its standing rule, so that findings don't depend on today's date."""
 
 
 @overload
@@ -86,7 +84,7 @@ def _nothing_left(schedule: Schedule, tz: tzinfo | None) -> Iterator[Finding]:
     """Only what the fields decide is looked at, so that no search is long."""
     match schedule:
         case Masked() if schedule.is_idle_on_ordinary_days and is_cron_in(schedule, tz):
-            is_empty = cron_next(schedule, datetime(_YEARS_AHEAD[0], 1, 1, tzinfo=tz)) is None
+            is_empty = cron_next(schedule, datetime(STANDING_YEARS[0], 1, 1, tzinfo=tz)) is None
         case Nth(base) if is_cron_in(base, tz) and not base.is_finite(reverse=False):
             with_fires = between(schedule, datetime(2040, 1, 1, tzinfo=tz), datetime(2068, 1, 1, tzinfo=tz))
             is_empty = not with_fires
@@ -182,7 +180,7 @@ def _short_months(expression: CronExpression) -> Iterator[Finding]:
 def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
     if all(len(expression.hour) == 24 for expression in expressions_in(schedule)):
         return  # it keeps its pace through the night
-    effects = (effect for year in _YEARS_AHEAD for effect in dst_report(schedule, year, tz=tz))
+    effects = (effect for year in STANDING_YEARS for effect in dst_report(schedule, year, tz=tz))
     for wall, effect, fires in unique(effects, key=lambda effect: effect.effect):
         if effect == "doubled":
             told = f"back in {tz}, {wall:%H:%M} happens twice, and it fires both times"

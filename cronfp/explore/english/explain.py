@@ -20,12 +20,12 @@ from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.simple import At, Interval
+from cronfp.core.times.clock_changes import STANDING_YEARS, changes_in
 from cronfp.core.times.durations import MINUTE
 from cronfp.core.times.instants import format_time, instant
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.english.values import spoken_calendar, spoken_length, spoken_place, spoken_time
 
-_NIGHT = {23, 0, 1, 2, 3}
 _CLOCK_RULES = {
     "both": "skipped or repeated as the clock is",
     "first": "never in a skipped hour, and on the first pass of a repeated one",
@@ -35,7 +35,7 @@ _WEEKDAYS = (1, 2, 3, 4, 5)
 
 
 def explain(schedule: Schedule | str, *, tz: Zone | None = None) -> str:
-    """Say in English when a schedule fires. Expressions that fire differently never read the same.
+    """Say in English when a schedule fires. In one zone, expressions that fire differently never read the same.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -79,10 +79,11 @@ def describe(schedule: Schedule, named: tzinfo | None = None) -> str:
 
 
 def _dst(cron: CronExpression) -> str:
-    """Its rule for clock changes, where that is not the usual one and could matter."""
-    can_change = cron.tz is None or cron.tz.utcoffset(None) is None
-    is_usual = cron.clock_rule == ("once" if cron.fixed_time else "both")
-    return f", {_CLOCK_RULES[cron.dst]}" if can_change and not is_usual and _NIGHT & {*cron.hour} else ""
+    """Its rule for clock changes, where that is not the usual one and its zone's changes touch its hours."""
+    if cron.tz is None or cron.clock_rule == ("once" if cron.fixed_time else "both"):
+        return ""
+    hours = {wall.hour for start, end, _ in changes_in(cron.tz, STANDING_YEARS[0]) for wall in (start, end - MINUTE)}
+    return f", {_CLOCK_RULES[cron.dst]}" if hours.intersection(cron.hour) else ""
 
 
 def _simplified(schedule: Schedule) -> Schedule:
@@ -119,7 +120,7 @@ def _numbered_day(nth: Nth, zone: str) -> str | None:
     if not noun or (cron.dom, len(cron.month), cron.year, cron.days.either) != (ALL_DATES, 12, None, False):
         return None
     time = clock(cron.hour[0] * 3600 + cron.minute[0] * 60 + cron.second[0])
-    left_out = f", not counting {spoken_calendar(days_off)}" if days_off else ""
+    left_out = f", not counting {re.sub('^an? ', 'any ', spoken_calendar(days_off))}" if days_off else ""
     return f"at {time} on the {spoken_place(nth.n)} {noun} of each {nth.per}{zone}{left_out}"
 
 

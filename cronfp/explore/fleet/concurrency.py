@@ -1,24 +1,30 @@
 """How many DAGs run at once."""
 
-from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from heapq import heappop, heappush
+from heapq import heappop, heappush, nsmallest
 from itertools import groupby
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition, Dags, Due, definitions
-from cronfp.core.dags.timeline import fleet_window, timeline
+from cronfp.core.dags.definition import DagDefinition, Dags, Due, active, definitions
+from cronfp.core.dags.timeline import fleet_window, sharing_key, timeline
 from cronfp.core.errors import CronError, quote
-from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, When, instant, time_at
+from cronfp.core.schedules.batches import by_day, microseconds
+from cronfp.core.schedules.queries import between
+from cronfp.core.times.durations import MICROSECOND, Duration, to_timedelta
+from cronfp.core.times.instants import Instant, When, instant, shift, time_at
 from cronfp.core.times.zones import Zone
 
-Durations = Mapping[str, timedelta] | Callable[[Due], timedelta] | None
+Durations = Mapping[str, Duration] | Callable[[Due], Duration] | None
 _NO_TIME = timedelta(0)
+_Key = tuple[str, Instant]
 
 
 class Peak(NamedTuple):
-    """An instant at which some DAG starts, how many are running then, and their names."""
+    """An instant at which some DAG starts, how many are running then, and their names. One whose runs overlap is named
+    once for each.
+    """
 
     time: datetime
     count: int  # type: ignore[assignment]  # the field hides tuple.count
@@ -36,32 +42,36 @@ def duration_of(durations: Durations) -> Callable[[DagDefinition, datetime], tim
     return lambda dag, _: lengths.get(dag.name, _NO_TIME)
 
 
-def _checked(name: str, length: timedelta) -> timedelta:
+def _checked(name: str, length: Duration) -> timedelta:
+    if isinstance(length, str):
+        return to_timedelta(length, "durations", least=_NO_TIME)
     if not isinstance(length, timedelta) or length < _NO_TIME:
         raise CronError(f"{quote(length)}, for {quote(name)}, is not a timedelta of zero or more", field="durations")
     return length
 
 
-def occupancy(dues: Iterable[Due], durations: Durations) -> Iterator[tuple[Instant, bool, KeysView[str]]]:
+def occupancy(dues: Iterable[Due], durations: Durations) -> Iterator[tuple[Instant, bool, Collection[str]]]:
     """Each instant at which a DAG starts or ends, whether it is a start, and who is running then."""
-    length, running = duration_of(durations), dict[str, Instant]()
-    ends: list[tuple[Instant, str]] = []
+    length = duration_of(durations)
+    names: dict[_Key, str] = {}
+    until: dict[_Key, Instant] = {}
+    ends: list[tuple[Instant, _Key]] = []
 
-    def finish(until: Instant) -> Iterator[tuple[Instant, bool, KeysView[str]]]:
-        while ends and ends[0][0] <= until:
-            end, name = heappop(ends)
-            if running.get(name) == end:
-                del running[name]
-                yield end, False, running.keys()
+    def finish(now: Instant) -> Iterator[tuple[Instant, bool, Collection[str]]]:
+        while ends and ends[0][0] <= now:
+            end, key = heappop(ends)
+            if until.get(key) == end:
+                del until[key], names[key]
+                yield end, False, names.values()
 
     for at, starts in groupby(dues, lambda due: instant(due.time)):
         yield from finish(at)
-        for due in starts:
-            end = at + (length(*due) or MICROSECOND)
-            if end > running.get(due.dag.name, at):  # a DAG never runs beside itself, so it counts once
-                running[due.dag.name] = end
-                heappush(ends, (end, due.dag.name))
-        yield at, True, running.keys()
+        for dag, time in starts:
+            key = dag.name, at if dag.overlap_policy == "allow" else _NO_TIME  # any other never runs beside itself
+            if (end := at + (length(dag, time) or MICROSECOND)) > until.get(key, at):
+                until[key], names[key] = end, dag.name
+                heappush(ends, (end, key))
+        yield at, True, names.values()
     yield from finish(Instant.max)
 
 
@@ -88,3 +98,19 @@ def busiest(dags: Dags, start: When, end: When, *, durations: Durations = None, 
         Peak(time_at(at, start.tzinfo), len(names), tuple(sorted(names))) for at, starts, names in moments if starts
     ]
     return sorted(peaks, key=lambda peak: -peak.count)
+
+
+def collisions(dags: Dags, start: datetime, end: datetime, most: int) -> list[Peak]:
+    """The first few of `busiest` without durations, if several DAGs share them. It counts, and lists no fire."""
+    fleet, counts = active(dags), Counter[int]()
+    sharing = Counter(sharing_key(schedule) for _, schedule in fleet)
+    for key, schedule in {sharing_key(schedule): schedule for _, schedule in fleet}.items():
+        for batch in by_day(schedule.batches(shift(start, -MICROSECOND), instant(end), False)):
+            for at in microseconds(batch):
+                counts[at] += sharing[key]
+    times = (time_at(at * MICROSECOND, start.tzinfo) for at in nsmallest(most, counts, lambda at: (-counts[at], at)))
+    peaks = (
+        (time, tuple(dag.name for dag, each in fleet if between(each, time, shift(time, MICROSECOND))))
+        for time in times
+    )
+    return [Peak(time, len(names), names) for time, names in peaks if names[1:]]

@@ -1,12 +1,13 @@
 """The scheduler's own machine, driven by imagined durations and outages instead of a clock and processes."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from heapq import heappop, heappush
-from typing import NamedTuple, cast
+from itertools import count
+from typing import cast
 
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
 from cronfp.core.dags.timeline import fleet_window
@@ -16,25 +17,16 @@ from cronfp.core.scheduling.events import Cancel, Closing, Event, Finished, Laun
 from cronfp.core.scheduling.machine import Machine
 from cronfp.core.scheduling.policy import check_limits
 from cronfp.core.scheduling.records import LOST, History, Run
-from cronfp.core.times.durations import MICROSECOND, format_duration
+from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, When, ambiguous, format_time, instant, time_at, to_datetime
 from cronfp.core.times.zones import Zone
-from cronfp.explore.fleet.concurrency import Durations, duration_of
+from cronfp.explore.fleet.chance import Failures, Fates
+from cronfp.explore.fleet.concurrency import Durations
+from cronfp.explore.fleet.summary import Tally, summary_rows, tally
 from cronfp.explore.tables import columns, html_table, html_tag, html_title
 
 _DAGS_SHOWN = 50
-
-
-class Tally(NamedTuple):
-    """What became of one DAG's fires in a simulation, and the longest that one waited to start."""
-
-    dag: str
-    success: int
-    skipped: int
-    missed: int
-    cancelled: int
-    interrupted: int
-    longest_wait: timedelta
+_FAILED = "it was given a chance to fail"
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +36,7 @@ class Simulation:
     dags: list[DagDefinition]
     start: datetime
     end: datetime
-    durations: Durations
+    fates: Fates
     outages: list[tuple[datetime, datetime]]
     workers: int
     queues: Mapping[str, int]
@@ -53,28 +45,35 @@ class Simulation:
         book: dict[str, Run | Queued | Launch] = {}  # the records not yet yielded
         order: deque[str] = deque()
         through, up = instant(self.start) - MICROSECOND, self.start
+        launches = count()
         for outage, over in self.outages:
             if instant(outage) > instant(up):
-                yield from self._uptime(up, instant(outage), through, book, order)
+                yield from self._uptime(up, instant(outage), through, book, order, launches)
                 through = instant(outage) - MICROSECOND
             up = max(up, over, key=instant)
-        yield from self._uptime(up, Instant.max, through, book, order)
+        yield from self._uptime(up, Instant.max, through, book, order, launches)
 
     def _uptime(
-        self, now: datetime, down: Instant, through: Instant, book: dict[str, Run | Queued | Launch], order: deque[str]
+        self,
+        now: datetime,
+        down: Instant,
+        through: Instant,
+        book: dict[str, Run | Queued | Launch],
+        order: deque[str],
+        launches: Iterator[int],
     ) -> Iterator[Run]:
         """One scheduler's life: it takes over what is in the book, and dies at `down`."""
-        at, tz, length = instant(now), now.tzinfo, duration_of(self.durations)
+        at, tz, fate_of = instant(now), now.tzinfo, self.fates.of
         machine = Machine(Agenda(now, now, self.end), self.workers, folder_of(self.dags), self.queues)
         histories = {dag.name: History(through) for dag in self.dags}
         events: list[Event] = [Loaded(self.dags, histories), *(each for each in book.values() if type(each) is Queued)]
-        ends: list[tuple[Instant, str, str]] = []
+        ends: list[tuple[Instant, str, str, bool]] = []
         while True:
             decisions, events = machine.advance(now, events), []
             for decision in decisions:
                 if type(decision) is Launch:
-                    run = decision.run
-                    heappush(ends, (at + length(decision.dag, run.scheduled), run.dag, run.id))
+                    run, (length, fails) = decision.run, fate_of(next(launches), decision)
+                    heappush(ends, (at + length, run.dag, run.id, fails))
                 elif type(decision) is Run:
                     run = decision
                 elif type(decision) is Queued:
@@ -104,10 +103,11 @@ class Simulation:
             if wake_at != at:
                 at, now = wake_at, time_at(wake_at, tz)
             while ends and ends[0][0] == at:
-                events.append(Finished(heappop(ends)[2], now))
+                _, _, key, fails = heappop(ends)
+                events.append(Finished(key, now, "failed", _FAILED) if fails else Finished(key, now))
             if at == down:
                 events.append(Closing())
-        for _, _, key in ends:
+        for _, _, key, _ in ends:
             book[key] = cast(Launch, book[key]).run._replace(
                 status="interrupted", reason=LOST, finished=time_at(down, tz)
             )
@@ -117,8 +117,26 @@ class Simulation:
         """A tally for each DAG, in order of name."""
         return tally(self, self.dags)
 
+    @property
+    def utilization(self) -> float:
+        """The runs' time as a share of all the time that the workers had in the window."""
+        return self._busy_workers(self.summary) / self.workers
+
+    def _busy_workers(self, tallies: Iterable[Tally]) -> float:
+        return sum((row.busy for row in tallies), timedelta(0)) / (
+            instant(self.end) - instant(self.start) or MICROSECOND
+        )
+
+    def _about_workers(self, tallies: Iterable[Tally]) -> str:
+        busy = self._busy_workers(tallies)
+        return f"Workers busy on average: {busy:,.2f} of {self.workers:,} ({busy / self.workers:.1%})"
+
+    def report(self, tallies: Sequence[Tally]) -> str:
+        """Its tallies as text."""
+        return f"{self.title}\n{columns(summary_rows(tallies))}\n{self._about_workers(tallies)}"
+
     def __repr__(self) -> str:
-        return f"{self.title}\n{columns(summary_rows(self.summary))}"
+        return self.report(self.summary)
 
     @property
     def title(self) -> str:
@@ -129,27 +147,8 @@ class Simulation:
         headings, *rows = summary_rows(self.summary)
         rest = len(rows) - _DAGS_SHOWN
         more = html_tag("p", f"... and {rest:,} more DAGs, all in .summary") if rest > 0 else ""
-        return f"<div>{html_title(self.title)}{html_table(headings, rows[:_DAGS_SHOWN])}{more}</div>"
-
-
-def tally(runs: Iterable[Run], dags: Iterable[DagDefinition]) -> list[Tally]:
-    """Add up some runs by DAG."""
-    counts: Counter[tuple[str, str]] = Counter()
-    waits = {dag.name: timedelta(0) for dag in dags}
-    for run in runs:
-        counts[run.dag, run.status] += run.count
-        if run.started:
-            waits[run.dag] = max(waits[run.dag], instant(run.started) - instant(run.scheduled))
-    return [
-        Tally._make([name, *(counts[name, status] for status in Tally._fields[1:-1]), wait])
-        for name, wait in waits.items()
-    ]
-
-
-def summary_rows(tallies: Iterable[Tally]) -> list[list[str]]:
-    """Tallies as a table of text, under a row of headings."""
-    rows = ([row.dag, *(f"{n:,}" for n in row[1:-1]), format_duration(row.longest_wait)] for row in tallies)
-    return [[name.replace("_", " ") for name in Tally._fields], *rows]
+        workers = html_tag("p", self._about_workers(self.summary))
+        return f"<div>{html_title(self.title)}{html_table(headings, rows[:_DAGS_SHOWN])}{more}{workers}</div>"
 
 
 def simulate(
@@ -162,6 +161,8 @@ def simulate(
     workers: int = 256,
     tz: Zone | None = None,
     queues: Mapping[str, int] | None = None,
+    failures: Failures = None,
+    seed: int = 0,
 ) -> Simulation:
     """Predict what `run_scheduler` would do with the fires in a window, by running the same machine.
 
@@ -169,22 +170,24 @@ def simulate(
         dags: DAG definitions, or a mapping of name to schedule.
         start: The first moment of the window.
         end: The first moment after it. Runs that are going or queued then are followed to their finish.
-        durations: A `timedelta` by name, or a function of the `Due`. Without one, a run takes no time.
+        durations: A duration by name, or a function of the `Due`. Without one, a run takes no time.
         outages: `(start, end)` windows in which no scheduler runs. A run that one cuts short is `interrupted`.
         workers: How many runs may go at once.
         tz: The zone for dates, text without an offset and schedules without a zone.
         queues: How many runs each named queue lets go at once.
+        failures: The probability that a run fails, by name, or a function of the `Due` that gives it or a boolean.
+        seed: Picks which runs fail, and the draws of `durations_from`.
 
     Returns:
-        A lazy iterable of `Run` that displays a summary.
+        A lazy iterable of `Run` that displays a summary. It tells the same story each time.
 
-    >>> simulate({"sync": "*/10 * * * *"}, "2027-01-01", "2027-01-02", durations={"sync": timedelta(minutes=15)})
+    >>> simulate({"sync": "*/10 * * * *"}, "2027-01-01", "2027-01-02", durations={"sync": "15m"})
     Simulation from 2027-01-01 00:00 to 2027-01-02 00:00
-    dag   success  skipped  missed  cancelled  interrupted  longest wait
-    sync  72       72       0       0          0            0s
+    dag   success  failed  skipped  missed  median wait  p95 wait  longest wait
+    sync  72       0       72       0       0s           0s        0s
+    Workers busy on average: 0.75 of 256 (0.3%)
     """
     check_limits(workers, queues)
-    duration_of(durations)
     fleet = [replace(dag, invalid=None) if dag.invalid else dag for dag in definitions(dags)]
     schedules = (each for dag in fleet for each in (dag.schedule, dag.stop_schedule, dag.restart_schedule))
     start, end = fleet_window(schedules, start, end, tz)
@@ -195,4 +198,4 @@ def simulate(
         if instant(last) < instant(first):
             raise CronError(f"the window from {format_time(first)} to {format_time(last)} ends before it starts")
     downs = sorted((down for down in downs if instant(down[0]) < instant(down[1])), key=lambda down: instant(down[0]))
-    return Simulation(fleet, start, end, durations, downs, workers, queues or {})
+    return Simulation(fleet, start, end, Fates(fleet, durations, failures, seed), downs, workers, queues or {})

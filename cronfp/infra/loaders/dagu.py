@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from toolz import groupby
 
-from cronfp.core.cron.dialects import DialectName, dialect_named
+from cronfp.core.cron.dialect import Dialect
+from cronfp.core.cron.dialects import AnyDialect, dialect_named
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, quote
 from cronfp.core.formats.dagu.dag import calling_another, possible_calls, with_workflow, workspaces
@@ -19,6 +20,7 @@ from cronfp.core.formats.dagu.problems import Problems
 from cronfp.core.formats.dagu.schedule import read_schedule_keys
 from cronfp.core.formats.dagu.workflow import Layers, read_workflow
 from cronfp.core.formats.document import Table
+from cronfp.core.formats.kinds import check_is_dagus
 from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.loaders.dagu_home import dagu_home, settings_in
@@ -32,7 +34,7 @@ def load_dags(
     path: StrPath,
     *,
     tz: Zone | None = None,
-    dialect: DialectName = "dagu",
+    dialect: AnyDialect = "dagu",
     on_error: Callable[[CronError], object] | None = None,
 ) -> list[DagDefinition]:
     """Load a Dagu folder or one DAG file. Loading never runs, expands or fetches anything.
@@ -71,7 +73,7 @@ class _File(NamedTuple):
 class DagFolder:
     """A folder, or one file, that can be read repeatedly. Only the files whose text has changed are parsed again."""
 
-    def __init__(self, path: StrPath, tz: Zone | None = None, dialect: DialectName = "dagu") -> None:
+    def __init__(self, path: StrPath, tz: Zone | None = None, dialect: AnyDialect = "dagu") -> None:
         self.path = absolute(path)
         if not self.path.exists():
             raise CronError("there is no such folder or file", path=self.path, remedy="check the path")
@@ -81,7 +83,7 @@ class DagFolder:
         self.home = home if home.owns(self.folder) else None
         self.named_zone = named_zone = zone_of(tz or (self.home.tz if self.home else None))
         self.tz = named_zone or local_zone()
-        self.dialect = dialect_named(dialect)
+        self.dialect = dialect if isinstance(dialect, Dialect) else dialect_named(dialect)
         settings = {"TZ": _as_tz_variable(named_zone), "DAGU_DEFAULT_SHELL": self.home and self.home.shell}
         self._host_env = tuple((name, value) for name, value in settings.items() if value)
         self._files: dict[str, _File] = {}
@@ -157,6 +159,14 @@ class DagFolder:
                     dags.append(replace(dag, suspended=True) if suspended and dag.path in suspended else dag)
         return Snapshot(dags, errors, suspended)
 
+    def read_one(self, path: Path) -> DagDefinition:
+        """One of the folder's files, whatever the others hold."""
+        file = self._read_file(path, None, None)
+        if file.dag is None:
+            raise file.error or CronError("cannot read it", path=path)
+        is_suspended = self.home is not None and (self.home.suspend / self.home.flag_name(path)).exists()
+        return replace(file.dag, suspended=is_suspended)
+
     def _suspended(self) -> set[Path]:
         if not (self.home and self._flags):
             return set()
@@ -219,6 +229,7 @@ class DagFolder:
             documents = read_yaml(path, text)
             if not documents:
                 raise CronError("the file is empty", line=1, remedy="give it a schedule and steps, or remove it")
+            check_is_dagus(documents[0])
             table = documents[0].settings(precondition="preconditions")
             dag = self._with_workflow(read_schedule_keys(table, path, self.tz, self.dialect), table)
         except CronError as error:

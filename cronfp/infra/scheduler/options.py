@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
-from cronfp.core.cron.dialects import DialectName
+from cronfp.core.cron.dialects import DialectName, dialect_of
 from cronfp.core.errors import CronError, quote
 from cronfp.core.times.zones import zone_name
 from cronfp.infra.loaders.crontab import CrontabFile
@@ -37,7 +37,8 @@ class Options(NamedTuple):
         options = cls(str(place.folder) if place.folder else None, action=kind)
         if files:
             options = options._replace(
-                tz=zone_name(files.named_zone) if files.named_zone else None, dialect=files.dialect
+                tz=zone_name(files.named_zone) if files.named_zone else None,
+                dialect=cast(DialectName, dialect_of(files.dialect).name),
             )
         if isinstance(files, CrontabFile):
             options = options._replace(crontab="system" if files.system else "user")

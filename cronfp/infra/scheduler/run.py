@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from datetime import UTC
 from typing import Literal, get_args
 
-from cronfp.core.cron.dialects import DialectName
+from cronfp.core.cron.dialects import AnyDialect
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.scheduling.policy import check_limits
@@ -24,7 +24,7 @@ from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real, now
 from cronfp.infra.loaders.crontab import CrontabFile
 from cronfp.infra.loaders.dagu import DagFolder
 from cronfp.infra.loaders.files import StrPath, absolute, reported
-from cronfp.infra.loaders.source import FixedDags, Place
+from cronfp.infra.loaders.source import FixedDags, Place, Source
 from cronfp.infra.loaders.watch import Watcher
 from cronfp.infra.log import say
 from cronfp.infra.runner.run import is_only_steps, run_dag
@@ -36,6 +36,7 @@ from cronfp.infra.scheduler.tracker import Tracker
 from cronfp.infra.scheduler.workers import Workers
 from cronfp.infra.store.session import Session
 from cronfp.infra.store.store import Store
+from cronfp.infra.tickers.live import LiveDags, LiveSource
 
 
 def run_scheduler(
@@ -51,7 +52,7 @@ def run_scheduler(
     grace: float = 30,
     hurry: threading.Event | None = None,
     tz: Zone | None = None,
-    dialect: DialectName = "dagu",
+    dialect: AnyDialect = "dagu",
     name: str | None = None,
     queues: Mapping[str, int] | None = None,
     on_stop: OnStop = "wait",
@@ -64,7 +65,7 @@ def run_scheduler(
     """Launch each DAG when it is due, and account for every fire.
 
     Args:
-        dags: DAG definitions, a mapping of name to schedule, or a path, which is reloaded as it changes.
+        dags: DAG definitions, a mapping of name to schedule, `LiveDags`, or a path, which is followed as it changes.
         action: Called with each `Due`, on a thread (inline under a `FakeClock`). It may be `async`.
             Raising means `failed`.
         clock: Where time comes from. By default, the machine.
@@ -121,7 +122,9 @@ def run_scheduler(
         pool = stack.enter_context(
             closing(Workers(action, clock, executor, store.folders if store else None, template))
         )
-        source = Watcher(files, not is_real(clock), pool.wake) if files else FixedDags(listed)
+        source: Source = LiveSource(dags, pool.wake) if isinstance(dags, LiveDags) else FixedDags(listed)
+        if files:
+            source = Watcher(files, not is_real(clock), pool.wake)
         stack.callback(source.close)
         session = None
         if store:

@@ -1,6 +1,9 @@
+import re
+from datetime import timedelta
+
 import pytest
 
-from cronfp import lint
+from cronfp import Schedule, cron_parse, gaps, interval, lint
 from tests.support.model import MADRID
 
 
@@ -44,3 +47,57 @@ def test_lint_finds(text, codes):
 )
 def test_an_ordinary_schedule_has_no_finding(text):
     assert lint(text, tz=MADRID) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "gap"),
+    [
+        ("*/45 * * * *", timedelta(minutes=45)),
+        ("*/90 * * * *", timedelta(minutes=90)),
+        ("*/45 9-17 * * 1-5", timedelta(minutes=45)),
+        ("0 */5 * * *", timedelta(hours=5)),
+        ("CRON_TZ=UTC 30 */7 * * *", timedelta(hours=7)),
+        ("0 9 */10 * *", timedelta(days=10)),
+        ("0 9 * * mon/2", timedelta(weeks=2)),
+        ("0 9 * * */2", timedelta(days=2)),
+        ("* 9 * * *", timedelta(days=1)),
+        (cron_parse("*:0/7", dialect="systemd"), timedelta(minutes=7)),
+        (cron_parse("0 0 9 ? * 2/2", dialect="quartz"), timedelta(weeks=2)),
+    ],
+    ids=str,
+)
+def test_c11_advice_is_right_when_pasted(text, gap):
+    [finding] = lint(text)
+    code = re.search(r"(?:use|write) ((?:interval|cron_parse)\(.*\)|'.*')\.$", finding.suggestion)[1]
+    advised = eval(code, {"interval": interval, "cron_parse": cron_parse})
+    assert gaps(advised, "2027-01-01", "2027-04-01").usual == gap and lint(advised) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "pasted"),
+    [
+        ("0 0 31 2 *", "or L for", "0 0 L 2 *"),
+        ("0 0 31 * *", "up to 28", "0 0 28 * *"),
+        ("0 0 * * 5#5", "FRIL", "0 0 * * FRIL"),
+        ("0 0 1-7 * 1", "mon#1", "0 0 * * mon#1"),
+        ("0 0 5,* * 1", "a lone *", "0 0 * * 1"),
+        ("TZ=Europe/Madrid 30 2 * * *", "in UTC", "TZ=UTC 30 2 * * *"),
+        (cron_parse("* * * * *", dialect="github"), "*/5", "*/5 * * * *"),
+        (cron_parse("2020-01-01", dialect="systemd"), "move it on", "2120-01-01"),
+        (cron_parse("*-*-31", dialect="systemd"), "~1", "*-*~1"),
+    ],
+    ids=str,
+)
+def test_the_other_advice_leaves_no_finding(text, advice, pasted):
+    [finding] = lint(text)
+    assert advice in finding.suggestion and lint(cron_parse(pasted, dialect=getattr(text, "dialect", "dagu"))) == []
+
+
+def test_c9_schedules_of_ones_own_with_zones():
+    class Mine(Schedule):
+        tz = MADRID
+
+        def fires(self, start, *, reverse=False):
+            yield from ()
+
+    assert [finding.code for finding in lint(cron_parse("30 2 * * *", tz=MADRID) - (Mine() | Mine()))] == ["dst-moved"]

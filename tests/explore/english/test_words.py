@@ -8,7 +8,7 @@ from pathlib import Path
 import holidays
 import pytest
 
-from cronfp import CronError, at, cron_parse, explain, why
+from cronfp import CronError, at, cron_parse, explain, interval, why
 from tests.support.model import MADRID, madrid
 
 NIGHTLY, MONTH_END = cron_parse("30 2 * * *", tz=MADRID), cron_parse("0 18 L * *")
@@ -36,6 +36,17 @@ NIGHTLY, MONTH_END = cron_parse("30 2 * * *", tz=MADRID), cron_parse("0 18 L * *
         ),
         (cron_parse("*/10 * * * * *", dialect="seconds"), "Every 10 seconds"),
         (NIGHTLY, "At 02:30 every day (Europe/Madrid)"),
+        ("* */2 * * *", "Every minute during every other hour, starting at 00:00"),
+        (cron_parse("0 0 13 * *") - "* * * * sat-thu", "At 00:00 on Friday the 13th"),
+        (cron_parse("Fri *-*-15..21", dialect="systemd"), "At 00:00 on the third Friday of every month"),
+        (cron_parse("@hourly") - "* 22-5 * * *", "Every hour, on the hour, except from 22:00 through 05:59"),
+        (interval("90m") & "* 9-17 * * 1-5", "Every 90 minutes, but only from 09:00 through 17:59 on weekdays"),
+        (cron_parse("0 9 * * 1-5", tz="UTC").nth(3), "At 09:00 on the third business day of each month (UTC)"),
+        (NIGHTLY.shift("-1h"), "At 02:30 every day (Europe/Madrid), moved 1 hour earlier"),
+        (
+            cron_parse("0 9 * * *").except_on([date(2027, 8, day) for day in range(1, 22)]),
+            "At 09:00 every day, except on 2027-08-01 through 2027-08-21",
+        ),
         (
             MONTH_END.roll(holidays.US()),
             "At 18:00 on the last day of every month, moved to the previous business day "

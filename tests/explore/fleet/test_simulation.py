@@ -1,11 +1,13 @@
+import random
 from dataclasses import replace
 from datetime import timedelta
 
 import pandas
 import pytest
 
-from cronfp import CronError, DagDefinition, busiest, dst_report, simulate
-from tests.support.model import MADRID, MINUTE
+from cronfp import CronError, DagDefinition, busiest, dst_report, durations_from, run_scheduler, simulate
+from tests.support.model import MADRID, MINUTE, utc
+from tests.support.stage import Stage
 
 HOUR = 60 * MINUTE
 
@@ -78,3 +80,70 @@ def test_results_go_into_data_frames():
 def test_bad_arguments_raise_at_the_call(options):
     with pytest.raises(CronError):
         simulate({"a": "@daily"}, "2027-01-01", "2027-01-03", **options)
+
+
+def test_c15_a_simulation_tells_one_story():
+    def lengths(due):
+        return timedelta(minutes=random.uniform(1, 20))
+
+    day = simulate(
+        {"a": "*/10 * * * *"}, "2027-01-01", "2027-01-02", durations=lengths, failures=lambda due: random.random() < 0.3
+    )
+    first = next(iter(day))
+    assert list(day) == list(day) and first in list(day)
+    assert day.summary[0].success == sum(run.status == "success" for run in day)
+
+
+def test_c16_timeouts_and_misspelt_names():
+    dags, day = [DagDefinition("backup", "@hourly", timeout="10m")], ("2027-01-01", "2027-01-02")
+    [tally] = simulate(dags, *day, durations={"backup": "11m"}).summary
+    assert (tally.failed, tally.busy) == (24, timedelta(hours=4))
+    for options in ({"durations": {"bakup": "1m"}}, {"failures": {"bakup": 0.1}}):
+        with pytest.raises(CronError, match="did you mean 'backup'"):
+            simulate(dags, *day, **options)
+
+
+def test_failures_follow_the_seed():
+    def failed(seed):
+        runs = simulate({"a": "* * * * *"}, "2027-01-01", "2027-01-02", failures={"a": 0.25}, seed=seed)
+        return [run.scheduled for run in runs if run.status == "failed"]
+
+    assert failed(1) == failed(1) != failed(2) and 300 < len(failed(1)) < 420
+
+
+def test_waits_and_workers():
+    dags = [DagDefinition("a", "* * * * *", overlap_policy="all")]
+    result = simulate(dags, "2027-01-01", "2027-01-01T01:40", durations={"a": "2m"}, workers=4)
+    [tally] = result.summary
+    assert [wait.seconds // 60 for wait in (tally.median_wait, tally.p95_wait, tally.longest_wait)] == [49, 94, 99]
+    assert result.utilization == 0.5
+
+
+def test_it_gives_the_records_that_the_scheduler_gives_and_learns_their_durations(store, cli, tmp_path):
+    class Failing(Stage):
+        def action(self, due):
+            super().action(due)
+            assert not fails(due)
+
+    def fails(due):
+        return due.time.minute == 20
+
+    dags = [
+        DagDefinition(name, "*/20 * * * *", queue="db", retries=1, retry_wait="90s", overlap_policy="all")
+        for name in "ab"
+    ]
+    lengths, window = (
+        {"a": timedelta(minutes=7), "b": timedelta(minutes=4)},
+        (utc("2027-01-01T00:00"), utc("2027-01-01T06:19")),
+    )
+    stage = Failing(window[0], lengths)
+    run_scheduler(dags, stage.action, clock=stage, executor=stage, store=store, until=window[1])
+    predicted = simulate(dags, *window, durations=durations_from(store), failures=fails)
+    assert sorted(run[:5] for run in predicted) == sorted(run[:5] for run in store.runs())
+    assert predicted.summary[0].failed == 12
+
+    (tmp_path / "a.yaml").write_text("schedule: '*/5 * * * *'")
+    out = cli(
+        "simulate", tmp_path, "--from", "2027-01-01", "--to", "2027-01-02", "--state", store.path, "--failure", "1"
+    )[1]
+    assert out.splitlines()[2].split()[:4] == ["a", "0", "144", "144"]

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cronfp import between, busiest, cron_parse, spread
+from cronfp import between, busiest, cron_parse, lint, spread
 from tests.support.fleet import fleet, hashed
 from tests.support.model import MADRID, MINUTE, crons, later, near_changes, utc
 
@@ -46,3 +46,9 @@ def test_spread_beats_hashing():
         for each in (spread(dags, *week, durations=durations), hashed(dags), dags)
     ]
     assert peaks[0] < peaks[1] < peaks[2]
+
+
+def test_c14_it_adds_no_finding():
+    jobs = {name: cron_parse("0 3 * * *", tz="America/New_York") for name in "abc"}
+    moved = spread(jobs, "2027-01-04", "2027-01-11", durations=dict.fromkeys(jobs, "15m"))
+    assert len(set(moved.values())) == 3 and lint(moved) == []

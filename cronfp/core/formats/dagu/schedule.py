@@ -56,6 +56,7 @@ def read_schedule_keys(table: Table, path: Path, tz: tzinfo, dialect: AnyDialect
             restart_schedule=schedules["restart"],
             restart_wait=timedelta(seconds=table.number("restart_wait_sec")),
             notes=tuple(notes),
+            line=table.lines.get("schedule"),
         )
     except CronError as error:
         error.field = error.field or "catchup_window"

@@ -1,27 +1,61 @@
+import asyncio
 import threading
 from datetime import UTC, timedelta
 from itertools import islice
 
 import pytest
 
-from cronfp import CronError, DagDefinition, FakeClock, SystemClock, at, cron_parse, dag_ticker, timeline
+from cronfp import (
+    CronError,
+    DagDefinition,
+    FakeClock,
+    LiveDags,
+    Schedule,
+    SystemClock,
+    async_ticker,
+    at,
+    dag_ticker,
+    interval,
+    run_scheduler,
+    timeline,
+)
 from tests.support.model import MINUTE, iso, madrid, utc
 
 
-def ticking(dags, start, clock_type=FakeClock, **options):
-    clock, missed = clock_type(utc(start)), []
+@pytest.fixture(params=["dag_ticker", "async_ticker"])
+def any_ticker(request):
+    """Either ticker, as a plain iterator."""
+    with asyncio.Runner() as runner:
 
-    def on_missed(dag, first, last, count):
-        missed.append((dag.name, f"{first:%H:%M}", f"{last:%H:%M}", count))
+        def awaited(*args, **options):
+            pairs = async_ticker(*args, **options)
 
-    return clock, missed, dag_ticker(dags, clock, on_missed=on_missed, **options)
+            async def take_one():
+                return await anext(pairs, None)
+
+            return iter(lambda: runner.get_loop().run_until_complete(take_one()), None)
+
+        yield dag_ticker if request.param == "dag_ticker" else awaited
+
+
+@pytest.fixture
+def ticking(any_ticker):
+    def ticking(dags, start, clock_type=FakeClock, **options):
+        clock, missed = clock_type(utc(start)), []
+
+        def on_missed(dag, first, last, count):
+            missed.append((dag.name, f"{first:%H:%M}", f"{last:%H:%M}", count))
+
+        return clock, missed, any_ticker(dags, clock, on_missed=on_missed, **options)
+
+    return ticking
 
 
 def take(ticker, n):
     return [f"{dag.name} {time:%H:%M}" for dag, time in islice(ticker, n)]
 
 
-def test_a_sleep_that_returns_early():
+def test_a_sleep_that_returns_early(ticking):
     class Hasty(FakeClock):
         def sleep_until(self, when, wake=None):
             early = when - timedelta(seconds=3)
@@ -31,7 +65,7 @@ def test_a_sleep_that_returns_early():
     assert [(time, clock.now()) for _, time in ticker] == [(utc("2027-01-01T09:00"),) * 2]
 
 
-def test_a_suspend_overnight():
+def test_a_suspend_overnight(ticking):
     class Suspended(FakeClock):
         def sleep_until(self, when, wake=None):
             super().sleep_until(utc("2027-01-02T08:00") if self.now().day == 1 else when)
@@ -40,14 +74,14 @@ def test_a_suspend_overnight():
     assert (take(ticker, 1), clock.now(), missed) == (["a 13:00"], utc("2027-01-02T13:00"), [])
 
 
-def test_a_step_forward():
+def test_a_step_forward(ticking):
     clock, missed, ticker = ticking({"a": "*/5 * * * *"}, "2027-01-01T09:00")
     clock.advance(timedelta(hours=1))
     assert take(ticker, 2) == ["a 10:00", "a 10:05"]
     assert missed == [("a", "09:05", "09:55", 11)]
 
 
-def test_a_step_forward_with_a_catchup_window():
+def test_a_step_forward_with_a_catchup_window(ticking):
     dags = [DagDefinition("a", "*/5 * * * *", catchup_window=timedelta(minutes=30))]
     clock, missed, ticker = ticking(dags, "2027-01-01T09:00")
     clock.advance(timedelta(hours=1))
@@ -56,7 +90,7 @@ def test_a_step_forward_with_a_catchup_window():
 
 
 @pytest.mark.parametrize("schedule", ["* * * * *", ["* * * * *", "0 9 * * *"]])
-def test_a_ten_year_jump_replays_at_most_a_thousand(schedule):
+def test_a_ten_year_jump_replays_at_most_a_thousand(ticking, schedule):
     dags = [DagDefinition("a", schedule, catchup_window=timedelta(days=30))]
     clock, missed, ticker = ticking(dags, "2027-01-01", until="2037-01-01T00:00:01")
     clock.sleep_until(utc("2037-01-01"))
@@ -64,7 +98,7 @@ def test_a_ten_year_jump_replays_at_most_a_thousand(schedule):
 
 
 @pytest.mark.parametrize(("back", "passed_over"), [(MINUTE / 20, 0), (1.5 * MINUTE, 1), (180 * MINUTE, 179)])
-def test_a_step_back_repeats_nothing(back, passed_over):
+def test_a_step_back_repeats_nothing(ticking, back, passed_over):
     clock, _, ticker = ticking({"a": "* * * * *", "b": "* * * * *"}, "2027-01-01T09:00")
     assert take(ticker, 1) == ["a 09:01"]
     clock.advance(-back)
@@ -76,7 +110,7 @@ def test_a_step_back_repeats_nothing(back, passed_over):
     assert take(ticker, 1) == ["a 09:02"]
 
 
-def test_a_clock_that_was_a_year_ahead(caplog):
+def test_a_clock_that_was_a_year_ahead(ticking, caplog):
     clock, _, ticker = ticking({"a": "0 * * * *", "b": "0 * * * *"}, "2028-01-01T09:30")
     next(ticker)
     clock.advance(timedelta(days=-365))
@@ -84,16 +118,16 @@ def test_a_clock_that_was_a_year_ahead(caplog):
     assert "corrected" in caplog.text
 
 
-def test_a_slow_consumer():
+def test_a_slow_consumer(ticking):
     clock, missed, ticker = ticking({"a": "0 9 * * *", "b": "1 9 * * *", "c": "2 9 * * *"}, "2027-01-01")
     assert take(ticker, 1) == ["a 09:00"]
     clock.advance(timedelta(minutes=3))
     assert (take(ticker, 2), missed) == (["b 09:01", "c 09:02"], [])
 
 
-def test_the_hosts_repeated_hour_and_a_job_pinned_to_utc():
+def test_the_hosts_repeated_hour_and_a_job_pinned_to_utc(any_ticker):
     clock = FakeClock(madrid("2027-10-31T00:00"))
-    ticker = dag_ticker({"a": "TZ=UTC 30 1 * * *"}, clock, until="2027-10-31T12:00")
+    ticker = any_ticker({"a": "TZ=UTC 30 1 * * *"}, clock, until="2027-10-31T12:00")
     assert [iso([time, clock.now()]) for _, time in ticker] == [
         ["2027-10-31T01:30:00+00:00", "2027-10-31T02:30:00+01:00"]
     ]
@@ -126,25 +160,29 @@ def test_the_system_clock_wakes_when_the_wall_clock_steps():
         assert waits == [1]
 
 
-def test_a_week_equals_the_timeline():
+def test_a_week_equals_the_timeline(any_ticker):
     dags = {"b": "*/20 * * * *", "a": "30 2 * * *", "c": "TZ=Asia/Tokyo 0 */3 * * *", "d": "30 2 * * *"}
     start, end = madrid("2027-10-27T00:00:01"), madrid("2027-11-03")
     clock = FakeClock(start)
-    pairs = [(dag.name, time.isoformat()) for dag, time in dag_ticker(dags, clock, until=end)]
+    pairs = [(dag.name, time.isoformat()) for dag, time in any_ticker(dags, clock, until=end)]
     assert pairs == [(dag.name, time.isoformat()) for dag, time in timeline(dags, start, end)]
     assert clock.now() == end
 
 
-def test_it_starts_from_the_call_or_since_and_ends_with_the_last_fire(caplog):
+def test_it_starts_from_the_call_or_since_and_ends_with_the_last_fire(ticking, any_ticker, caplog):
     assert take(ticking({"a": at("2027-01-01T10:00Z"), "b": "0 0 31 2 *"}, "2027-01-01")[2], 9) == ["a 10:00"]
-    assert take(dag_ticker({"a": "0 * * * *"}, FakeClock("2027-01-01T09:30Z"), since="2027-01-01T06:00"), 1) == [
+    assert take(any_ticker({"a": "0 * * * *"}, FakeClock("2027-01-01T09:30Z"), since="2027-01-01T06:00"), 1) == [
         "a 09:00"
     ]
     assert "a: missed (2 fires from 2027-01-01 07:00" in caplog.text
 
 
-def test_a_schedule_that_raises_retires_only_its_dag(caplog):
-    dags = {"bad": cron_parse("* * * * *") - "* * * * *", "good": "0 * * * *"}
+def test_a_schedule_that_raises_retires_only_its_dag(ticking, caplog):
+    class Broken(Schedule):
+        def fires(self, start, *, reverse=False):
+            raise ValueError("a user's own mistake")
+
+    dags = {"bad": Broken(), "good": "0 * * * *"}
     assert take(ticking(dags, "2027-01-01")[2], 2) == ["good 01:00", "good 02:00"]
     assert "bad: retired" in caplog.text
 
@@ -154,7 +192,7 @@ def test_a_fake_clock_needs_a_zone():
         FakeClock("2027-01-01")
 
 
-def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_not():
+def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_not(ticking):
     clock, missed, ticker = ticking({"a": "* * * * *"}, "2027-01-01T15:00")
     clock.advance(120 * MINUTE)
     assert (take(ticker, 1), missed) == (["a 17:00"], [("a", "15:01", "16:59", 119)])
@@ -163,10 +201,66 @@ def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_n
     assert (fires[0], fires[-2:]) == ("a 15:01", ["a 16:59", "a 17:01"])
 
 
-def test_a_spell_in_the_year_2000_invents_nothing():
+def test_a_spell_in_the_year_2000_invents_nothing(ticking):
     clock, missed, ticker = ticking({"a": "* * * * *", "yearly": "0 0 1 6 *"}, "2027-01-01T15:00")
     next(ticker)
     clock.advance(utc("2000-01-01") - clock.now())
     next(ticker)
     clock.advance(utc("2027-01-01T15:04") - clock.now())
     assert (take(ticker, 2), missed) == (["a 15:04", "a 15:05"], [("a", "15:02", "15:03", 2)])
+
+
+def test_a_fake_clock_takes_a_zone():
+    assert iso([FakeClock("2027-01-01", tz="Asia/Tokyo").now()]) == ["2027-01-01T00:00:00+09:00"]
+
+
+def test_a_change_applies_from_when_it_is_made(ticking):
+    jobs = LiveDags({"a": "*/10 * * * *", "b": "15 * * * *"})
+    clock, missed, ticker = ticking(jobs, "2027-01-01T09:00", until="2027-01-01T10:00")
+    clock.advance(12 * MINUTE)
+    jobs["a"], jobs["c"] = "5,30 * * * *", "1,13 * * * *"
+    del jobs["b"]
+    clock.advance(8 * MINUTE)
+    with pytest.raises(CronError):
+        jobs["a"] = "nonsense"
+    assert (take(ticker, 9), missed) == (["a 09:10", "c 09:13", "a 09:30"], [])
+    assert dict(jobs) == {"a": "5,30 * * * *", "c": "1,13 * * * *"}
+
+
+@pytest.mark.parametrize("first", [{}, {"far": "0 0 29 2 *"}])
+def test_a_change_from_another_thread_ends_a_sleep(any_ticker, first):
+    jobs = LiveDags(first)
+    ticker = any_ticker(jobs, SystemClock(UTC))
+    threading.Timer(0.05, jobs.update, [{"soon": interval("1s")}]).start()
+    assert next(ticker).dag.name == "soon"
+
+
+def test_stop_ends_a_ticker_whose_dags_are_none():
+    stop = threading.Event()
+    threading.Timer(0.05, stop.set).start()
+    assert list(dag_ticker(LiveDags(), stop=stop)) == []
+
+
+def test_cancelling_ends_an_async_ticker_which_starts_no_thread():
+    async def main():
+        threads = threading.active_count()
+        task = asyncio.create_task(anext(async_ticker({"far": "0 0 29 2 *"})))
+        await asyncio.sleep(0.01)
+        assert threading.active_count() <= threads
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())
+
+
+def test_the_scheduler_follows_live_dags(store):
+    jobs, ran = LiveDags({"a": "0 9 * * *"}), []
+
+    def action(due):
+        ran.append(f"{due.dag.name} {due.time:%H:%M}")
+        jobs.pop("a", None)
+        jobs["b"] = "0,30 9 * * *"
+
+    run_scheduler(jobs, action, clock=FakeClock("2027-01-01T08:00Z"), store=store, until="2027-01-02T09:10")
+    assert ran == ["a 09:00", "b 09:30", "b 09:00"]

@@ -1,0 +1,51 @@
+"""The command that writes a schedule in another dialect."""
+
+from typing import Annotated
+
+from toolz import unique
+from typer import Argument, Option
+
+from cronfp.cli.options import DIALECT_HELP, AsJson, Key, Tz
+from cronfp.cli.output import remark, show, show_json
+from cronfp.core.convert import convert as conversion
+from cronfp.core.cron.dialects import dialect_named, dialect_of
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import parse_schedule
+from cronfp.core.schedules.simple import Interval
+from cronfp.explore.checks.lint import lint
+
+_AT_A_CHANGE = {
+    "once": "fires a skipped time just after the gap, and a repeated time once",
+    "both": "drops a skipped time, and fires a repeated time twice",
+    "first": "drops a skipped time, and fires a repeated time on its first pass",
+    "second": "drops a skipped time, and fires a repeated time on its second pass",
+}
+
+
+def convert(
+    text: Annotated[str, Argument(metavar="TEXT", help="A schedule, in quotes.")],
+    target: Annotated[str, Option("--to", metavar="DIALECT", help="The dialect to write.")],
+    source: Annotated[str, Option("--from", metavar="DIALECT", help=DIALECT_HELP)] = "dagu",
+    tz: Tz = None,
+    key: Key = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a schedule in another dialect, one text a line, or say what that dialect can't say.
+
+    Example: cronfp convert '0 0 9 ? * 6#3' --from quartz --to systemd
+    """
+    schedule, to = parse_schedule(text, tz=tz, dialect=dialect_named(source), key=key), dialect_named(target)
+    texts = conversion.convert(schedule, to)
+    for line in texts:
+        show_json({"dialect": to, "text": line}) if as_json else show(line)
+    if schedule.tz and not conversion.has_place_for_zone(dialect_of(to)):
+        remark(f"note: {to} has no place for a zone in its text; set {schedule.tz} beside it")
+    if isinstance(schedule, Interval):
+        remark("note: each system counts an interval from a starting point of its own")
+    results = [parse_schedule(line, dialect=to) for line in texts]
+    rules = {result.clock_rule for result in results if isinstance(result, CronExpression)}
+    if isinstance(schedule, CronExpression) and not (schedule.tz and schedule.tz.utcoffset(None) is not None):
+        for rule in sorted(rules - {schedule.clock_rule}):
+            remark(f"note: at a clock change, {source} {_AT_A_CHANGE[schedule.clock_rule]}; {to} {_AT_A_CHANGE[rule]}")
+    for finding in unique(finding for result in results for finding in lint(result) if finding.code == "too-often"):
+        remark(f"note: {finding.message}")

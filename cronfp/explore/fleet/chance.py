@@ -1,0 +1,104 @@
+"""What a simulation leaves to chance: how long each run takes, and whether it fails."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from hashlib import sha256
+from typing import Protocol
+
+from cronfp.core.dags.definition import DagDefinition, Due
+from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.scheduling.events import Launch
+from cronfp.core.scheduling.records import Run
+from cronfp.core.times.instants import instant
+from cronfp.explore.fleet.concurrency import Durations, duration_of
+
+Failures = Mapping[str, float] | Callable[[Due], float] | None
+_RUNS_KEPT = 1000
+
+
+def _draw(*about: object) -> float:
+    """A number from 0 up to 1 that depends on nothing else, so that changing one DAG leaves the others' luck alone."""
+    return int.from_bytes(sha256(repr(about).encode()).digest()[:6]) / 2**48
+
+
+class Fates:
+    """Each launch's length and whether it fails. A user's functions may be random, so their answers are kept."""
+
+    def __init__(self, dags: Sequence[DagDefinition], durations: Durations, failures: Failures, seed: int) -> None:
+        if isinstance(durations, RecordedDurations):
+            durations = replace(durations, seed=seed)
+        self._length, self._failures, self._seed = duration_of(durations), failures, seed
+        if not (callable(failures) or isinstance(failures, Mapping | None)):
+            raise CronError(f"cannot use {quote(failures)}", field="failures", remedy="map names to probabilities")
+        names = [dag.name for dag in dags]
+        for field, given in (("durations", durations), ("failures", failures)):
+            for name in given.keys() - set(names) if isinstance(given, Mapping) else ():
+                raise CronError(f"there is no DAG {quote(name)}", field=field, remedy=did_you_mean(str(name), names))
+        for name, chance in failures.items() if isinstance(failures, Mapping) else ():
+            _checked(name, chance)
+        self._told: list[tuple[timedelta, bool]] | None = [] if callable(durations) or callable(failures) else None
+
+    def of(self, number: int, launch: Launch) -> tuple[timedelta, bool]:
+        """The fate of a simulation's launch that has so many before it."""
+        if self._told and number < len(self._told):
+            return self._told[number]
+        fate = self._length(launch.dag, launch.run.scheduled), self._failures is not None and self._fails(launch)
+        if self._told is not None:
+            self._told.append(fate)
+        return fate
+
+    def _fails(self, launch: Launch) -> bool:
+        run, given = launch.run, self._failures or {}
+        chance = _checked(run.dag, given(Due(launch.dag, run.scheduled))) if callable(given) else given.get(run.dag)
+        return bool(chance and _draw("fails", self._seed, run.dag, instant(run.scheduled), run.attempt) < chance)
+
+
+def _checked(name: str, chance: float) -> float:
+    with suppress(TypeError):
+        if 0 <= chance <= 1:
+            return chance
+    raise CronError(f"{quote(chance)}, for {quote(name)}, is not a probability from 0 to 1", field="failures")
+
+
+class HasRuns(Protocol):
+    """A `Store`."""
+
+    def runs(self) -> Iterable[Run]: ...
+
+
+@dataclass(frozen=True)
+class RecordedDurations:
+    """Gives each fire the length of one of its DAG's real runs. A DAG that has had none takes no time."""
+
+    lengths: Mapping[str, Sequence[timedelta]]
+    seed: int = 0
+
+    def __call__(self, due: Due) -> timedelta:
+        lengths = self.lengths.get(due.dag.name) or [timedelta(0)]
+        return lengths[int(_draw("takes", self.seed, due.dag.name, instant(due.time)) * len(lengths))]
+
+
+def durations_from(store: HasRuns) -> RecordedDurations:
+    """How long runs take, drawn from what they took.
+
+    Args:
+        store: A `Store`. Of each DAG, its latest thousand runs that ran to their end are used.
+
+    Returns:
+        A function of the `Due`, to pass as `durations`. Its draws follow the `seed` of a simulation.
+
+    >>> from cronfp import Store, simulate
+    >>> week = simulate({"a": "@daily"}, "2027-01-04", "2027-01-11", durations=durations_from(Store(":memory:")))
+    >>> week.summary[0].success
+    7
+    """
+    if not callable(getattr(store, "runs", None)):
+        raise CronError(f"{quote(store)} is not a store", remedy="pass Store(path)")
+    lengths: defaultdict[str, deque[timedelta]] = defaultdict(lambda: deque(maxlen=_RUNS_KEPT))
+    for run in store.runs():
+        if run.started and run.finished and run.status in ("success", "partial", "failed"):
+            lengths[run.dag].append(max(instant(run.finished) - instant(run.started), timedelta(0)))
+    return RecordedDurations({name: list(some) for name, some in lengths.items()})

@@ -1,0 +1,95 @@
+"""Holding any system's history against the schedules: which fires were on time, late or missed."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from heapq import merge
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition, Dags, active
+from cronfp.core.dags.timeline import fleet_window
+from cronfp.core.schedules.lookups import cron_ceil
+from cronfp.core.schedules.queries import between, prev_fire
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import Duration, to_timedelta
+from cronfp.core.times.instants import When, ambiguous, instant, to_datetime
+from cronfp.core.times.zones import Zone
+
+
+class Reconciled(NamedTuple):
+    """A fire and its start. A `missed` fire has no start, and an `extra` start may have no fire."""
+
+    dag: str
+    scheduled: datetime | None
+    started: datetime | None
+    status: Literal["on_time", "late", "missed", "extra"]
+
+
+def reconcile(
+    dags: Dags,
+    starts: Iterable[tuple[str | DagDefinition, When]],
+    start: When,
+    end: When,
+    *,
+    tolerance: Duration = "1m",
+    tz: Zone | None = None,
+) -> Iterator[Reconciled]:
+    """Match what started with what should have. A start belongs to the latest fire at or before it.
+
+    Args:
+        dags: DAG definitions, or a mapping of name to schedule.
+        starts: `(name, time)` pairs, in any order.
+        start: The first moment of the window.
+        end: The first moment after it.
+        tolerance: How long after its fire a start is still on time.
+        tz: The zone for dates, text without an offset and schedules without a zone.
+
+    Returns:
+        Each fire in the window with its first start, and each other start in the window, in order of time.
+
+    >>> starts = [("sync", "2027-01-01T00:00:20"), ("sync", "2027-01-01T02:10"), ("sync", "2027-01-01T02:15")]
+    >>> [row.status for row in reconcile({"sync": "@hourly"}, starts, "2027-01-01", "2027-01-01T03:00")]
+    ['on_time', 'missed', 'late', 'extra']
+    """
+    allowed = to_timedelta(tolerance, "tolerance", least=timedelta(0))
+    schedules = {dag.name: schedule for dag, schedule in active(dags)}
+    first, last = fleet_window(schedules.values(), start, end, tz)
+    times = defaultdict(list)
+    for dag, when in starts:
+        time = to_datetime(when, first.tzinfo)
+        if time.tzinfo and not first.tzinfo:
+            raise ambiguous(first, time.tzinfo)
+        times[dag.name if isinstance(dag, DagDefinition) else dag].append(time)
+    rows = (
+        _rows(name, schedules.get(name), sorted(times[name], key=instant), first, last, allowed)
+        for name in sorted({*schedules, *times})
+    )
+    return merge(*rows, key=lambda row: instant(row.scheduled or row.started or first))
+
+
+def _rows(
+    name: str, schedule: Schedule | None, times: Sequence[datetime], start: datetime, end: datetime, allowed: timedelta
+) -> Iterator[Reconciled]:
+    def is_inside(time: datetime | None) -> bool:
+        return time is not None and instant(start) <= instant(time) < instant(end)
+
+    waiting = deque(times)
+    for fire, following in pairwise(_fires_round(schedule, start, end)):
+        its: list[datetime] = []
+        while waiting and (following is None or instant(waiting[0]) < instant(following)):
+            its.append(waiting.popleft())
+        if fire and its and (is_inside(fire) or is_inside(its[0])):
+            yield Reconciled(name, fire, its[0], "on_time" if instant(its[0]) - instant(fire) <= allowed else "late")
+        elif is_inside(fire):
+            yield Reconciled(name, fire, None, "missed")
+        yield from (Reconciled(name, fire, time, "extra") for time in its[bool(fire) :] if is_inside(time))
+
+
+def _fires_round(schedule: Schedule | None, start: datetime, end: datetime) -> Iterator[datetime | None]:
+    """None, the last fire before the window if there is one, those in it, and the first after it or None."""
+    yield None
+    if schedule:
+        yield from prev_fire(schedule, start)[:1]
+        yield from between(schedule, start, end)
+    yield cron_ceil(schedule, end) if schedule else None

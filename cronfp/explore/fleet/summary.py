@@ -1,0 +1,74 @@
+"""Adding up a simulation's runs."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from itertools import accumulate
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.scheduling.records import Run
+from cronfp.core.times.durations import format_duration
+from cronfp.core.times.instants import instant
+
+_NO_TIME = timedelta(0)
+_COUNTED = ("success", "failed", "skipped", "missed", "cancelled", "interrupted")
+
+
+class Tally(NamedTuple):
+    """What became of one DAG's runs in a simulation, how long its fires waited to start, and how long it was `busy`."""
+
+    dag: str
+    success: int
+    skipped: int
+    missed: int
+    cancelled: int
+    interrupted: int
+    longest_wait: timedelta
+    failed: int
+    median_wait: timedelta
+    p95_wait: timedelta
+    busy: timedelta
+
+
+def tally(runs: Iterable[Run], dags: Iterable[DagDefinition]) -> list[Tally]:
+    """Add up some runs by DAG. A retry's wait is its policy's doing, so it is left out."""
+    counts: Counter[tuple[str, str]] = Counter()
+    waits: defaultdict[str, Counter[timedelta]] = defaultdict(Counter)
+    busy: defaultdict[str, timedelta] = defaultdict(timedelta)
+    for run in runs:
+        counts[run.dag, run.status] += run.count
+        if run.started and run.finished:
+            started = instant(run.started)
+            busy[run.dag] += instant(run.finished) - started
+            if run.attempt == 1:
+                waits[run.dag][started - instant(run.scheduled)] += 1
+
+    def of(name: str) -> Tally:
+        median, p95, longest = (_percentile(waits[name], percent) for percent in (50, 95, 100))
+        totals = {status: counts[name, status] for status in _COUNTED}
+        return Tally(name, **totals, longest_wait=longest, median_wait=median, p95_wait=p95, busy=busy[name])
+
+    return [of(dag.name) for dag in dags]
+
+
+def _percentile(waits: Counter[timedelta], percent: int) -> timedelta:
+    """The least wait that so many percent of them do not exceed."""
+    ordered = sorted(waits)
+    so_far = list(accumulate(100 * waits[wait] for wait in ordered))
+    return ordered[bisect_left(so_far, percent * waits.total())] if waits else _NO_TIME
+
+
+def summary_rows(tallies: Sequence[Tally]) -> list[list[str]]:
+    """Tallies as a table of text, under a row of headings. The two rarest statuses are shown only if they occur."""
+    shown = [status for status in _COUNTED if status in _COUNTED[:4] or any(getattr(row, status) for row in tallies)]
+    rows = (
+        [
+            row.dag,
+            *(f"{getattr(row, status):,}" for status in shown),
+            *map(format_duration, (row.median_wait, row.p95_wait, row.longest_wait)),
+        ]
+        for row in tallies
+    )
+    return [["dag", *shown, "median wait", "p95 wait", "longest wait"], *rows]

@@ -1,0 +1,114 @@
+"""`LiveDags`: DAGs that may change while a ticker or a scheduler follows them."""
+
+import threading
+from collections.abc import ItemsView, Iterator, Mapping, MutableMapping, ValuesView
+from typing import Any, Protocol
+from weakref import WeakSet
+
+from cronfp.core.dags.definition import DagDefinition, Dags, Schedules, definitions, named_dag
+from cronfp.infra.loaders.source import Snapshot
+
+Given = Schedules | DagDefinition
+
+
+class Follower(Protocol):
+    """Whoever is told of changes. It is told on the thread that makes one, so it must be quick."""
+
+    def note_change(self, name: str, dag: DagDefinition | None) -> None: ...
+
+
+class LiveDags(MutableMapping[str, Given]):
+    """A mapping of name to schedule or `DagDefinition`, safe to change from any thread.
+
+    Both tickers and `run_scheduler` follow it, even in mid-sleep and while it is empty. A change applies from when it
+    is made. A bad schedule raises where it is set, and changes nothing.
+
+    >>> from cronfp import FakeClock, dag_ticker
+    >>> jobs = LiveDags({"report": "0 9 * * *"})
+    >>> ticker = dag_ticker(jobs, FakeClock("2027-01-01T08:00Z"))
+    >>> jobs["sync"] = "*/5 * * * *"
+    >>> next(ticker).dag.name
+    'sync'
+    """
+
+    def __init__(self, dags: Dags = ()) -> None:
+        self._lock = threading.RLock()
+        self._followers: WeakSet[Follower] = WeakSet()
+        self._dags = {dag.name: dag for dag in definitions(dags)}
+        self._given: dict[str, Given] = dict(dags.items()) if isinstance(dags, Mapping) else dict(self._dags)
+
+    def follow(self, follower: Follower) -> list[DagDefinition]:
+        """The DAGs as they are. The follower is told of each later change, for as long as it lives."""
+        with self._lock:
+            self._followers.add(follower)
+            return definitions(self._dags.values())
+
+    def __setitem__(self, name: str, given: Given) -> None:
+        dag = named_dag(name, given)
+        with self._lock:
+            self._given[name], self._dags[name] = given, dag
+            for follower in self._followers:
+                follower.note_change(name, dag)
+
+    def __delitem__(self, name: str) -> None:
+        with self._lock:
+            del self._given[name], self._dags[name]
+            for follower in self._followers:
+                follower.note_change(name, None)
+
+    def __getitem__(self, name: str) -> Given:
+        return self._given[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._given.copy())
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    # The inherited forms of these take two steps, between which another thread could remove a name.
+
+    def items(self) -> ItemsView[str, Given]:
+        return self._given.copy().items()
+
+    def values(self) -> ValuesView[Given]:
+        return self._given.copy().values()
+
+    def pop(self, name: str, *default: Any) -> Any:
+        with self._lock:
+            return super().pop(name, *default)
+
+    def setdefault(self, name: str, default: Given = None) -> Any:
+        with self._lock:
+            return super().setdefault(name, default)
+
+    def clear(self) -> None:
+        with self._lock:
+            super().clear()
+
+    def __repr__(self) -> str:
+        return f"LiveDags({self._given.copy()!r})"
+
+
+class LiveSource:
+    """The same, as a scheduler's `Source`."""
+
+    may_change, has_files = True, False
+
+    def __init__(self, dags: LiveDags, wake: threading.Event) -> None:
+        self._dags, self._wake, self._has_changed = dags, wake, True
+
+    def note_change(self, name: str, dag: DagDefinition | None) -> None:
+        self._has_changed = True
+        self._wake.set()
+
+    def changes(self) -> Snapshot | None:
+        if not self._has_changed:
+            return None
+        self._has_changed = False
+        return Snapshot(self._dags.follow(self))
+
+    def is_stale(self, dag: DagDefinition) -> bool:
+        return False
+
+    def close(self) -> None:
+        pass
