@@ -276,8 +276,11 @@ def list_of(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
 def in_order(values: Iterable[V]) -> tuple[V, ...]:
     """Distinct values as a field holds them: the numbers rising, and then any rules."""
     distinct: set[Any] = set(values)
-    numbers = set(filter(int.__instancecheck__, distinct))
-    return (*sorted(numbers), *sorted(distinct - numbers, key=repr))
+    try:
+        return tuple(sorted(distinct))
+    except TypeError:  # rules have no order of their own
+        numbers: set[Any] = {item for item in distinct if isinstance(item, int)}
+        return (*sorted(numbers), *sorted(distinct - numbers, key=repr))
 
 
 def _unrecognised(field: Field, item: str) -> CronError:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cronfp import between, cron_floor, to_pandas
 from tests.benchmarks.timing import best, heading, row, spell
-from tests.support.model import MADRID, madrid
+from tests.support.model import madrid
 
 START, END = madrid("2027-01-01"), madrid("2028-01-01")
 
@@ -28,5 +28,5 @@ def main():
         theirs, same = best(
             lambda some=some: [croniter_rs.croniter("*/5 9-17 * * 1-5", t).get_prev(datetime) for t in some], 1
         )
-        assert [fire.timestamp() for fire in floors[:50_000]] == [fire.astimezone(MADRID).timestamp() for fire in same]
+        assert [f"{fire:%F %T}" for fire in floors[:50_000]] == [f"{fire:%F %T}" for fire in same]
         row(f"`cron_floor` of a million events, {order}", spell(ours), f"{20 * theirs / ours:,.0f}x a croniter-rs loop")

@@ -70,7 +70,7 @@ def loading(size):
 def auditing(size):
     """One file in 50 has a schedule of its own, and one in five is YAML."""
     forms = {
-        "cronjob.yaml": "apiVersion: batch/v1\nkind: CronJob\nmetadata: {{name: j{n}}}\nspec: {{schedule: '{m} {h} * * *'}}",
+        "cronjob.yaml": "apiVersion: batch/v1\nkind: CronJob\nspec: {{schedule: '{m} {h} * * *'}}",
         ".github/workflows/a.yml": "on:\n  schedule:\n  - cron: '{m} {h} * * 1-5'\njobs: {{}}",
         "a.timer": "[Timer]\nOnCalendar={h}:{m}",
         "crontab": "{m}-59/10 {h}-23 * * * job",

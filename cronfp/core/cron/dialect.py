@@ -113,11 +113,8 @@ class Dialect:
         self.columns = tuple(own.get(field.name) or Column(field, plain) for field in ALL_FIELDS)
         finest = min(3, *map(known.index, names))
         places = [names.index(name) if name in own else -2 if n < finest else -1 for n, name in enumerate(known)]
-        self._in_order: Callable[[Sequence[str]], tuple[str, ...]] = itemgetter(*places)
-
-    def all_texts(self, words: Sequence[str]) -> tuple[str, ...]:
-        """The text of all seven fields, from the second to the year, given those that are written."""
-        return self._in_order([*words, "0", "*"])
+        self.in_order: Callable[[Sequence[str]], tuple[str, ...]] = itemgetter(*places)
+        """All seven texts, from the second to the year, given those that are written and then `0` and `*`."""
 
     def __repr__(self) -> str:
         return f"<Dialect {self.name}>"

@@ -21,6 +21,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from functools import lru_cache
 
+from cronfp.core.cron.classic import DAGU
 from cronfp.core.cron.dialect import Column, DayRule, Dialect
 from cronfp.core.errors import CronError
 from cronfp.core.fields import DAY_OF_WEEK, Field, in_order
@@ -32,23 +33,28 @@ Values = tuple[str, tzinfo | None, tuple[int, ...], tuple[int, ...], tuple[int, 
 _read = lru_cache(maxsize=4096)(Column.read)
 """Real schedules share a few hundred field texts, so their values are remembered."""
 
+_ON_THE_MINUTE: tuple[int, ...] = (0,)
 _BARE_STAR = re.compile(r"(^|,)[*?](/\+?0*1)?(,|$)")
 
 
 def read_expression(text: str, tz: tzinfo | None, dialect: Dialect, key: str | None) -> Values:
     """What an expression allows. A zone in the text wins over `tz`."""
-    zone, words = dialect.layout.split(text, dialect, key)
-    second, minute, hour, dom, month, dow, year = dialect.all_texts(words)
-    columns = dialect.columns
-    seconds, minutes, hours = _read(columns[0], second), _read(columns[1], minute), _read(columns[2], hour)
+    words, columns = text.split(), dialect.columns
+    if dialect is DAGU and len(words) == 5 and "=" not in text and "H" not in text and "h" not in text:
+        minute, hour, dom, month, dow = words  # the usual case needs nothing of the layout
+        text, seconds, year = " ".join(words), _ON_THE_MINUTE, "*"
+    else:
+        zone, words = dialect.layout.split(text, dialect, key)
+        second, minute, hour, dom, month, dow, year = dialect.in_order([*words, "0", "*"])
+        text, tz, seconds = dialect.layout.join(words, zone), zone or tz, _read(columns[0], second)
+    minutes, hours = _read(columns[1], minute), _read(columns[2], hour)
     fixed = minute[0] not in "*?" and hour[0] not in "*?" and len(hours) < 24
-    days = _days(dom, month, dow, year, dialect)
-    return dialect.layout.join(words, zone), zone or tz, seconds, minutes, hours, days, fixed
+    return text, tz, seconds, minutes, hours, _days(dom, month, dow, year, dialect), fixed
 
 
 @lru_cache(maxsize=4096)
 def _days(dom: str, month: str, dow: str, year: str, dialect: Dialect) -> Days:
-    *_, dom_column, month_column, dow_column, year_column = dialect.columns
+    dom_column, month_column, dow_column, year_column = dialect.columns[3:]
     dates, months = _read(dom_column, dom), _read(month_column, month)
     weekdays = _from_sunday(dow_column.field, _read(dow_column, dow))
     years = None if year == "*" else _read(year_column, year)
@@ -63,7 +69,7 @@ def _is_either(rule: DayRule, dom: str, dow: str) -> bool:
         raise CronError("exactly one of day of month and day of week must be ?", remedy=remedy)
     if rule == "vixie":
         return dom[0] not in "*?" and dow[0] not in "*?"
-    return rule == "either" and not (_BARE_STAR.search(dom) or _BARE_STAR.search(dow))
+    return rule == "either" and not (dom == "*" or dow == "*" or _BARE_STAR.search(dom) or _BARE_STAR.search(dow))
 
 
 def _from_sunday(field: Field, weekdays: tuple[Value, ...]) -> tuple[Value, ...]:

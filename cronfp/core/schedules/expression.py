@@ -12,7 +12,7 @@ from cronfp.core.cron.dialect import Dst
 from cronfp.core.cron.dialects import AnyDialect, dialect_of
 from cronfp.core.fields import Field
 from cronfp.core.schedules.batches import Batch
-from cronfp.core.schedules.matching import MinuteTables
+from cronfp.core.schedules.matching import Minutes
 from cronfp.core.schedules.schedule import BuiltIn
 from cronfp.core.schedules.walk import times_of_day, walk
 from cronfp.core.times.clock_changes import gap_ending_at
@@ -61,9 +61,9 @@ class CronExpression(BuiltIn):
     ) -> None:
         # A frozen dataclass would spend as long here as the rest of parsing takes.
         own = self.__dict__
-        own["text"], own["dialect"], own["tz"] = text, dialect, tz
+        own["dialect"], own["dst"], own["text"] = dialect, dst, text
+        own["tz"], own["days"], own["fixed_time"] = tz, days, fixed_time
         own["second"], own["minute"], own["hour"] = second, minute, hour
-        own["days"], own["fixed_time"], own["dst"] = days, fixed_time, dst
 
     def __setattr__(self, name: str, value: object) -> None:
         raise FrozenInstanceError(f"cannot assign to field {name!r}")
@@ -125,9 +125,9 @@ class CronExpression(BuiltIn):
         return dialect.layout.split(self.text, dialect, None)[0]
 
     @cached_property
-    def minute_tables(self) -> MinuteTables:
-        """What `cron_match` looks up."""
-        return MinuteTables(self.days, self.hour, self.minute, self.tz, has_seconds=self.resolution == SECOND)
+    def minutes(self) -> Minutes | None:
+        """What `cron_match` looks up, unless it has seconds."""
+        return Minutes(self.days, self.hour, self.minute, self.tz) if self.resolution == MINUTE else None
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         times = times_of_day(self.second, self.minute, self.hour)

@@ -6,10 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta, tzinfo
-from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import index, length_hint
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
 
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import Batch, runs_of, singly, size, skip, take, up_to
@@ -154,16 +153,14 @@ def _batches(walk: Walk) -> Iterator[Batch]:
 
 
 def _unbroken(batches: Iterator[Batch]) -> Iterator[datetime]:
-    """`flatten`, but raising where that would seem to end: after an error, or after two threads have met in it."""
-    ended: list[bool] = []
-    runs = runs_of(chain(batches, iter(partial(ended.append, True), None)))
+    """`flatten`, for a reader who may share it. When two threads meet in a `chain` it ends, with runs left over."""
+    runs = runs_of(batches)
+    return chain(chain.from_iterable(runs), map(_refuse_broken, runs))
 
-    def check(_: object = runs) -> None:  # which also keeps the generator alive under a thread that is still in it
-        if not ended:
-            remedy = "start a new one, and give each thread its own"
-            raise CronError("this stream was broken off by an error, or by two threads reading at once", remedy=remedy)
 
-    return chain(chain.from_iterable(runs), iter(check, None))
+def _refuse_broken(_: object) -> NoReturn:
+    remedy = "start a new one, and give each thread its own"
+    raise CronError("this stream was broken off by two threads reading at once", remedy=remedy)
 
 
 def _pick(walk: Walk, positions: range) -> Iterator[datetime]:

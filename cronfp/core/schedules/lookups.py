@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, tzinfo
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar, cast, overload
 
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.schedules.parse import as_schedule
+from cronfp.core.schedules.matching import Table, table_on
+from cronfp.core.schedules.parse import as_schedule, cached_parse
 from cronfp.core.schedules.queries import local_time, matches, nearest_fire
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.instants import When, to_datetime
+from cronfp.core.times.instants import When
 from cronfp.core.times.zones import KNOWN_ZONES, Zone
 
 
@@ -20,6 +22,7 @@ class Times(Protocol):
     def dtype(self) -> Any: ...
 
 
+_KNOWN_ZONES = frozenset(KNOWN_ZONES)
 T = TypeVar("T", bound=Times)
 
 
@@ -41,19 +44,26 @@ def cron_match(schedule: Schedule | str, when: When | Times, *, tz: Zone | None 
     >>> cron_match("*/5 9-17 * * 1-5", "2027-01-04T09:35:20")
     True
     """
-    parsed = schedule if type(schedule) is CronExpression else as_schedule(schedule)
-    if type(when) is not datetime or tz is not None or type(when.tzinfo) not in KNOWN_ZONES:
-        if _is_array(when):
-            from cronfp.core.schedules.arrays import match_all
+    if type(when) is datetime and tz is None and type(zone := when.tzinfo) in _KNOWN_ZONES:
+        if type(schedule) is str:
+            table = _table_of_text(schedule, zone, when.toordinal())
+        else:
+            table = table_on(schedule.minutes, zone, when.toordinal()) if type(schedule) is CronExpression else None
+        if table:
+            return table[when.hour][when.minute]
+    schedule = as_schedule(schedule)
+    if _is_array(when):
+        from cronfp.core.schedules.arrays import match_all
 
-            return match_all(parsed, when, tz)
-        when = local_time(parsed, cast(When, when), tz)
-    if type(parsed) is not CronExpression:
-        return matches(parsed, when)
-    if table := parsed.minute_tables[when.tzinfo, when.toordinal()]:
-        return table[when.hour][when.minute]
-    local = to_datetime(when, parsed.tz)
-    return matches(parsed, when) if local is when else cron_match(parsed, local)
+        return match_all(schedule, when, tz)
+    local = local_time(schedule, cast(When, when), tz)
+    return matches(schedule, local) if local is when else cron_match(schedule, local)  # now a table may serve
+
+
+@lru_cache(maxsize=4096)
+def _table_of_text(text: str, tz: tzinfo | None, ordinal: int) -> Table | None:
+    schedule = cached_parse(text)
+    return table_on(schedule.minutes, tz, ordinal) if isinstance(schedule, CronExpression) else None
 
 
 @overload

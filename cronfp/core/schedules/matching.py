@@ -1,4 +1,4 @@
-"""Whether an expression fires in a given minute, by looking it up."""
+"""Whether an expression fires in a given minute, by looking it up in a table of its day."""
 
 from datetime import tzinfo
 from functools import lru_cache
@@ -7,25 +7,22 @@ from cronfp.core.schedules.walk import day_of
 from cronfp.core.times.days import Days
 
 Table = tuple[tuple[bool, ...], ...]
-_MOST_DAYS = 512
 
 
-class MinuteTables(dict[tuple[tzinfo | None, int], Table | None]):
-    """For a zone and a day's ordinal, the answer at each hour and minute. None if the wall time alone can't tell."""
+class Minutes:
+    """The fields of an expression that has no seconds. It is hashed by identity, which makes it a cheap cache key."""
 
-    def __init__(
-        self, days: Days, hours: tuple[int, ...], minutes: tuple[int, ...], tz: tzinfo | None, has_seconds: bool
-    ) -> None:
-        self._days, self._hours, self._minutes, self._tz, self._has_seconds = days, hours, minutes, tz, has_seconds
+    def __init__(self, days: Days, hour: tuple[int, ...], minute: tuple[int, ...], tz: tzinfo | None) -> None:
+        self.days, self.hour, self.minute, self.tz = days, hour, minute, tz
 
-    def __missing__(self, key: tuple[tzinfo | None, int]) -> Table | None:
-        if self._has_seconds or self._tz not in (None, key[0]):
-            return None
-        if len(self) >= _MOST_DAYS:
-            self.clear()
-        _, is_ordinary, matches = day_of(self._days, *key)
-        table = self[key] = _table(self._hours if matches else (), self._minutes) if is_ordinary else None
-        return table
+
+@lru_cache(maxsize=4096)
+def table_on(minutes: Minutes | None, tz: tzinfo | None, ordinal: int) -> Table | None:
+    """The answer at each hour and minute of a day. None if the wall time alone can't tell."""
+    if minutes is None or minutes.tz not in (None, tz):
+        return None
+    _, is_ordinary, matches = day_of(minutes.days, tz, ordinal)
+    return _table(minutes.hour if matches else (), minutes.minute) if is_ordinary else None
 
 
 @lru_cache(maxsize=1024)

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from cronfp.core.cron import diagnose
+from cronfp.core.cron.classic import DAGU
 from cronfp.core.cron.dialect import Dst, dst_named
 from cronfp.core.cron.dialects import AnyDialect, dialect_of
 from cronfp.core.cron.grammar import read_expression
@@ -38,18 +39,19 @@ def cron_parse(
     """
     if not isinstance(text, str):
         raise CronError(f"{quote(text)} is not a cron expression", remedy="pass text such as '0 9 * * *'")
-    grammar = dialect_of(dialect)
+    grammar = DAGU if dialect == "dagu" else dialect_of(dialect)
     if len(text) > LONGEST_EXPRESSION:
         raise CronError(f"the expression has {len(text):,} characters; the limit is {LONGEST_EXPRESSION:,}")
     zone = tz if tz is None else zone_of(tz)
     rule = grammar.dst if dst is None else dst_named(dst)
     try:
-        return CronExpression(dialect, rule, *read_expression(text, zone, grammar, key))
+        tidied, zone, second, minute, hour, days, fixed = read_expression(text, zone, grammar, key)
     except CronError as error:
         from cronfp.core.schedules.readings import other_readings  # only mistakes pay for this import
 
         error.remedy = "; ".join(filter(None, [error.remedy, *other_readings(text)])) or None
         raise diagnose.located(error, text, grammar.fields) from None
+    return CronExpression(dialect, rule, tidied, zone, second, minute, hour, days, fixed)
 
 
 def parse_schedule(
@@ -85,7 +87,15 @@ def parse_schedule(
     return cron_parse(text, tz=tz, dialect=dialect, key=key, dst=dst)
 
 
-cached_parse = lru_cache(maxsize=1024)(parse_schedule)
+@lru_cache(maxsize=1024)
+def cached_parse(text: str) -> Schedule:
+    """`parse_schedule` with its defaults. Nearly every text is a plain expression, so that is tried first."""
+    if len(text) <= LONGEST_EXPRESSION:
+        try:
+            return CronExpression("dagu", DAGU.dst, *read_expression(text, None, DAGU, None))
+        except CronError:
+            pass
+    return parse_schedule(text)
 
 
 def as_schedule(schedule: Schedule | str) -> Schedule:

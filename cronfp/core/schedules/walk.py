@@ -65,8 +65,8 @@ def _matching_days(days: Days, today: datetime, reverse: bool) -> Iterator[tuple
     tz, step, has_begun = today.tzinfo, -1 if reverse else 1, False
     for year in days.years_from(today.year, reverse):
         if has_begun:
-            new_year = datetime(year, 1, 1, 0, 0, 0, 0, tz)
-            yield new_year, days.in_year(new_year)[::step]
+            if offsets := days.in_year(new_year := datetime(year, 1, 1, 0, 0, 0, 0, tz)):
+                yield new_year, offsets[::step]
             continue
         lengths, months = month_lengths(year), days.month
         if year == today.year:

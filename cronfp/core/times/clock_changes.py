@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import MINYEAR, date, datetime, timedelta, tzinfo
 from functools import lru_cache
-from itertools import accumulate, compress, count, repeat
+from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
 
-from cronfp.core.times.durations import DAY, SECOND
+from cronfp.core.times.durations import DAY, SECOND, WHOLE_DAYS
 
 LONGEST_SHIFT = timedelta(hours=3)
 """A clock that moves further than this has dropped a day or been corrected: it is not daylight saving."""
@@ -17,7 +17,6 @@ STANDING_YEARS = range(2040, 2047)
 """Years in which each zone follows its standing rule, for answers that should not depend on today's date."""
 
 _LATE_EVENING, _TWO_DAYS = timedelta(hours=-4), 2 * DAY
-_DAYS_OF_A_YEAR = tuple(accumulate(repeat(DAY, 365), initial=timedelta(0)))
 
 
 def is_free_of_changes(midnight: datetime) -> bool:
@@ -34,16 +33,32 @@ def is_free_of_changes(midnight: datetime) -> bool:
 
 
 def near_changes(origin: datetime, days: Sequence[timedelta]) -> Sequence[int]:
-    """The indexes of the days, counted from a midnight, that may not be free of changes. It runs no Python per day."""
+    """The indexes of the days, counted from a midnight, that may not be free of changes. It runs no Python per day.
+
+    A zone is asked for its offset before and after each day or, where that takes fewer questions, every third day.
+    No zone has had two changes that close.
+    """
     tz = origin.tzinfo
-    if tz is None:
+    if tz is None or not days:
         return ()
+    first, last = sorted([days[0].days, days[-1].days])
     try:
-        before = map(tz.utcoffset, map((origin + _LATE_EVENING).__add__, days))
-        after = map(tz.utcoffset, map((origin + _TWO_DAYS).__add__, days))
-        return list(compress(count(), map(ne, before, after)))
+        early = origin + _LATE_EVENING
+        if last - first > 5 * len(days):
+            before, after = (map(tz.utcoffset, map(start.__add__, days)) for start in (early, origin + _TWO_DAYS))
+            return list(compress(count(), map(ne, before, after)))
+        offsets = list(map(tz.utcoffset, map(early.__add__, WHOLE_DAYS[first : last + 6 : 3])))
     except OverflowError:
         return range(len(days))
+    changed = compress(count(first, 3), map(ne, offsets, offsets[1:]))
+    is_reversed = days[0] > days[-1]
+    rising = days[::-1] if is_reversed else days
+    places = {
+        place
+        for n in changed
+        for place in range(bisect_left(rising, (n - 1) * DAY), bisect_left(rising, (n + 4) * DAY))
+    }
+    return sorted(len(days) - 1 - place if is_reversed else place for place in places)
 
 
 class Change(NamedTuple):
@@ -88,9 +103,7 @@ def midnight_of(time: datetime) -> datetime:
 def changes_in(tz: tzinfo, year: int) -> tuple[Change, ...]:
     """The clock changes of a year, in order."""
     new_year = datetime(year, 1, 1, tzinfo=tz)
-    days = (
-        new_year + n * DAY for n in near_changes(new_year, _DAYS_OF_A_YEAR[: date(year, 12, 31).timetuple().tm_yday])
-    )
+    days = (new_year + n * DAY for n in near_changes(new_year, WHOLE_DAYS[: date(year, 12, 31).timetuple().tm_yday]))
     return tuple(dict.fromkeys(change_near(day) for day in days if not is_free_of_changes(day)))
 
 

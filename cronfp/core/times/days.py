@@ -11,13 +11,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import MAXYEAR, MINYEAR, date, timedelta
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
+
+from cronfp.core.times.durations import DAY, WHOLE_DAYS
 
 SUNDAY, SATURDAY = 0, 6
 _COMMON = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _LEAP = (0, 31, 29, *_COMMON[3:])
+_WHOLE_WEEK = tuple(range(7))
 _ALL_YEARS = range(MINYEAR, MAXYEAR + 1)
-_SINCE_FIRST = [timedelta(days=day - 1) for day in range(32)]
+_SINCE_FIRST = (-DAY, *WHOLE_DAYS[:31])
 
 
 def month_lengths(year: int) -> tuple[int, ...]:
@@ -88,16 +92,23 @@ class DaysByShape(dict[tuple[int, int], tuple[timedelta, ...]]):
 
     def __missing__(self, key: tuple[int, int]) -> tuple[timedelta, ...]:
         shape = Shape(*key)
-        dates, weekdays = by_date(self.dom, shape), by_weekday(self.dow, shape)
-        days = sorted(dates | weekdays if self.either else dates & weekdays)
-        offsets = self[key] = tuple(map(_SINCE_FIRST.__getitem__, days))
+        days = by_date(self.dom, shape)
+        if self.either:
+            days |= by_weekday(self.dow, shape)
+        elif self.dow != _WHOLE_WEEK:
+            days &= by_weekday(self.dow, shape)
+        offsets = self[key] = tuple(map(_SINCE_FIRST.__getitem__, sorted(days)))
         return offsets
 
 
 @lru_cache(maxsize=1024)
 def by_date(dom: tuple[Value, ...], shape: Shape) -> frozenset[int]:
     """The days that the day-of-month field picks."""
-    ruled = [day for item in dom if not isinstance(item, int) for day in item.days(shape)]
+    ruled = (
+        []
+        if isinstance(dom[-1], int)
+        else [day for item in dom if not isinstance(item, int) for day in item.days(shape)]
+    )
     return frozenset(range(shape.length + 1)).intersection((*dom, *ruled))
 
 
@@ -139,9 +150,10 @@ class Days:
         lengths = month_lengths(new_year.year)
         if (key := (new_year.weekday(), lengths is _LEAP)) not in self._by_year:
             found: list[timedelta] = []
+            starts = list(accumulate(lengths))
             for month in self.month:
-                gone = sum(lengths[:month])
-                found += map(timedelta(gone).__add__, self.by_shape[(key[0] + gone) % 7, lengths[month]])
+                gone = starts[month - 1]
+                found += map(WHOLE_DAYS[gone].__add__, self.by_shape[(key[0] + gone) % 7, lengths[month]])
             self._by_year[key] = tuple(found)
         return self._by_year[key]
 

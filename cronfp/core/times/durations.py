@@ -2,11 +2,14 @@
 
 import re
 from datetime import timedelta
+from itertools import accumulate, repeat
 
 from cronfp.core.errors import CronError, quote
 
 SECOND, MINUTE, DAY = timedelta(seconds=1), timedelta(minutes=1), timedelta(days=1)
 MICROSECOND = timedelta.resolution
+WHOLE_DAYS = tuple(accumulate(repeat(DAY, 372), initial=timedelta(0)))
+"""Each number of days up to a year and a week, made once."""
 
 Duration = timedelta | str
 

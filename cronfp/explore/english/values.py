@@ -39,7 +39,8 @@ def spoken_place(n: int) -> str:
 def spoken_calendar(dates: Calendar) -> str:
     """Any one of a calendar's dates. Empty if it has none."""
     if isinstance(dates, Holidays):
-        return f"{'an' if dates.code[0] in 'AEFHILMNORSX' else 'a'} {'-'.join(filter(None, (dates.code, dates.subdiv)))} holiday"
+        article = "an" if dates.code[0] in "AEFHILMNORSX" else "a"  # a code is spelled out
+        return f"{article} {'-'.join(filter(None, (dates.code, dates.subdiv)))} holiday"
     if isinstance(dates, Joined):
         return " or ".join(map(spoken_calendar, dates.parts))
     if not isinstance(dates, frozenset):

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Protocol
 
@@ -39,6 +39,10 @@ class Fates:
                 raise CronError(f"there is no DAG {quote(name)}", field=field, remedy=did_you_mean(str(name), names))
         for name, chance in failures.items() if isinstance(failures, Mapping) else ():
             _checked(name, chance)
+        self.fixed: dict[str, tuple[timedelta, bool]] = {}
+        """Each DAG's one fate, if nothing is left to chance."""
+        if not (callable(durations) or failures):
+            self.fixed = {dag.name: (self._length(dag, datetime.min), False) for dag in dags}
         self._told: list[tuple[timedelta, bool]] | None = [] if callable(durations) or callable(failures) else None
 
     def of(self, number: int, launch: Launch) -> tuple[timedelta, bool]:

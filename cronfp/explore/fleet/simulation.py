@@ -63,7 +63,7 @@ class Simulation:
         launches: Iterator[int],
     ) -> Iterator[Run]:
         """One scheduler's life: it takes over what is in the book, and dies at `down`."""
-        at, tz, fate_of = instant(now), now.tzinfo, self.fates.of
+        at, tz, fixed = instant(now), now.tzinfo, self.fates.fixed
         machine = Machine(Agenda(now, now, self.end), self.workers, folder_of(self.dags), self.queues)
         histories = {dag.name: History(through) for dag in self.dags}
         events: list[Event] = [Loaded(self.dags, histories), *(each for each in book.values() if type(each) is Queued)]
@@ -72,7 +72,8 @@ class Simulation:
             decisions, events = machine.advance(now, events), []
             for decision in decisions:
                 if type(decision) is Launch:
-                    run, (length, fails) = decision.run, fate_of(next(launches), decision)
+                    run = decision.run
+                    length, fails = fixed[run.dag] if fixed else self.fates.of(next(launches), decision)
                     heappush(ends, (at + length, run.dag, run.id, fails))
                 elif type(decision) is Run:
                     run = decision

@@ -24,6 +24,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     adopt_orphans()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel then reaps our children, and what they leave behind
+    asyncio.new_event_loop().close()  # what the first loop loads is then shared by all
     gc.freeze()  # so that collecting garbage in a supervisor copies none of our pages
     while True:
         header, descriptors, _, _ = socket.recv_fds(channel, 8, 2)
@@ -49,7 +50,7 @@ def _become_supervisor(message: bytes, outcome_file: int, control: int) -> NoRet
         adopt_orphans()
         request = pickle.loads(message)
         try:
-            outcome = asyncio.run(supervise(request, control))
+            outcome = asyncio.new_event_loop().run_until_complete(supervise(request, control))
         except Exception as error:
             outcome = Outcome("failed", f"its supervisor failed: {error!r}")
         os.pwrite(outcome_file, encode(outcome._replace(finished=now(UTC)), request.is_whole_run), 0)
