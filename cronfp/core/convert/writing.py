@@ -47,6 +47,8 @@ def written(
         DAY_OF_WEEK.name: _weekdays(days.dow, dialect),
         YEAR.name: numbers_text(days.year, YEAR, dialect, may_star=False) if days.year else "*",
     }
+    if dialect.name == "systemd" and _trips_systemd(texts[DAY_OF_MONTH.name]):
+        return None
     if dialect.days == "one":
         texts[DAY_OF_WEEK.name if texts[DAY_OF_WEEK.name] == "*" else DAY_OF_MONTH.name] = "?"
     text = dialect.layout.join([texts[field.name] for field in dialect.fields], zone)
@@ -56,6 +58,12 @@ def written(
         return None
     is_same = (*read_times, cells_of(read_days), read_days.year) == (*times, cells_of(days), days.year)
     return text if is_same else None
+
+
+def _trips_systemd(dates: str) -> bool:
+    """systemd 252 lowers its limit on `~` by three with each item of a list."""
+    items = dates[1:].split(",") if dates.startswith("~") else []
+    return any(int(item.partition("/")[0][-2:]) > 28 - 3 * place for place, item in enumerate(items))
 
 
 def numbers_text(values: Sequence[int], field: Field, dialect: Dialect, may_star: bool = True) -> str:
@@ -87,8 +95,15 @@ def _dates(days: Days, dialect: Dialect) -> str:
     items = [numbers_text(numbers, DAY_OF_MONTH, dialect, may_star)] if numbers else []
     places = sorted(rule.before + 1 for rule in rules if isinstance(rule, LastDay))
     if dialect.name == "systemd" and places and len(places) == len(days.dom):
-        return "~" + _listed([[f"{place:02}" for place in run] for run in runs(places)], "..")
+        return _from_the_end(places)
     return ",".join([*items, *map(_rule, rules)])
+
+
+def _from_the_end(places: Sequence[int]) -> str:
+    step = stride(places) or 1
+    if step > 1 and places[2:]:
+        return f"~{places[0]:02}..{places[-1]:02}/{step}"
+    return "~" + _listed([[f"{place:02}" for place in run] for run in runs(places)], "..")
 
 
 def _weekdays(dow: Sequence[Value], dialect: Dialect) -> str:

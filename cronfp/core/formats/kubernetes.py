@@ -28,7 +28,8 @@ def without_templates(text: str) -> str:
 def cron_jobs_in(document: Table) -> Iterator[Table]:
     """The CronJobs that have a schedule, in a document that may be a `List`. A patch often has none."""
     spec, version = document.get("spec"), str(document.get("apiVersion", "batch/"))
-    is_cron_job = document.get("kind") == "CronJob" and version.startswith(("batch/", _FILLED_IN_LATER))
+    is_named_so = document.get("kind") == "CronJob" and version.startswith(("batch/", _FILLED_IN_LATER))
+    is_cron_job = is_named_so or str(document.get("apiVersion")).startswith("batch/")  # its kind may be misspelt
     if document.get("kind") in ("List", "CronJobList"):
         yield from (job for item in document.entries("items") if isinstance(item, Table) for job in cron_jobs_in(item))
     elif is_cron_job and isinstance(spec, Table) and "schedule" in spec:
@@ -37,6 +38,8 @@ def cron_jobs_in(document: Table) -> Iterator[Table]:
 
 def read_cron_job(job: Table, path: Path, tz: tzinfo) -> DagDefinition:
     """A CronJob as a DAG, to explore. `tz` is the controller's zone."""
+    if job.get("kind") != "CronJob":
+        raise job.error("kind", "only a CronJob has a schedule", "write kind: CronJob")
     spec, name = job.table("spec"), job.table("metadata").text("name")
     for key in ("schedule", "time_zone", "suspend", "concurrency_policy"):
         if _FILLED_IN_LATER in (spec.text(key) or ""):

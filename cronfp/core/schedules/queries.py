@@ -1,4 +1,4 @@
-"""The questions that one asks of a schedule: when next, when last, when between, and whether now."""
+"""The questions that one asks of a schedule: when next, when last, when between, and in which periods."""
 
 from collections.abc import Iterator
 from datetime import datetime

@@ -2,5 +2,5 @@
 
 A *finding* is something legal that was probably not meant. An *effect* is what a clock change does to one wall time.
 
-Read `measure`, `dst` and `lint`.
+Read `measure`, `dst`, `steps` and `lint`.
 """

@@ -2,5 +2,5 @@
 
 A *fleet* is the DAGs that share some machines, and a *peak* is an instant at which many of them run.
 
-Read `concurrency`, `spread` and `simulation`.
+Read `concurrency`; `nudges` and `spread`; `chance`, `simulation` and `summary`. `reconcile` stands alone.
 """

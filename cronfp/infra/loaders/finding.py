@@ -25,11 +25,11 @@ from cronfp.infra.loaders.yaml_files import read_yaml
 Found = Sequence[DagDefinition | CronError]
 
 _NOT_OURS = {".git", ".hg", ".svn", ".terraform", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"}
-_CRONTAB = re.compile(r"crontab|.*\.cron(tab)?")
+_CRONTAB = re.compile(r"crontab|.*\.cron(tab)?", re.IGNORECASE)
 _IN_CRON_D = re.compile(r"(?!README|LICENSE)[\w-]+")
 """Cron itself passes over a name with a dot or a tilde."""
 _LARGEST_BUNDLE = 64 * LARGEST_FILE
-_CRON_JOB = re.compile(r"""kind["']?: *["']?CronJob""")
+_CRON_JOB = re.compile(r"""kind["']?: *["']?CronJob|apiVersion["']?: *["']?batch/""")
 _TOP_KEY = re.compile(r"""^["']?([\w-]+)["']? *:""", re.MULTILINE)
 
 
@@ -76,7 +76,7 @@ def _files(root: Path, on_error: Callable[[CronError], object]) -> list[Path]:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 folders += [entry.path] * (entry.name not in _NOT_OURS)
-            elif is_dag_file(entry.name) or entry.name.endswith(".timer") or _is_crontab(folder, entry.name):
+            elif is_dag_file(entry.name) or entry.name.lower().endswith(".timer") or _is_crontab(folder, entry.name):
                 if entry.is_file(follow_symlinks=False):
                     files.append(entry.path)
                 elif os.path.isfile(entry):  # noqa: PTH113 (it must not raise on a loop of links)
@@ -102,7 +102,7 @@ class _Reader:
     def read(self, path: Path) -> Found:
         if is_dag_file(path.name):
             return self._yaml(path)
-        if path.suffix == ".timer":
+        if path.suffix.lower() == ".timer":
             files = [path, *sorted(path.with_suffix(".timer.d").glob("*.conf"))]
             dags, errors = read_timer([(file, read_text(file, "replace")) for file in files], self._machines_zone())
             return [*dags, *errors]

@@ -15,8 +15,6 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-import psutil
-
 from cronfp.core.scheduling.records import LOST
 from cronfp.core.steps.progress import Outcome, StepResult, combined
 from cronfp.infra.runner.request import RUN_MARK
@@ -115,6 +113,8 @@ class LiveRun:
         """Kill the processes of a run whose supervisor was lost, as nothing else would ever time them out."""
         if not self._parts():
             return
+        import psutil  # the commands that only read need not pay for this
+
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if process.environ().get(RUN_MARK) == str(self.folder):

@@ -24,6 +24,7 @@ from tests.support.model import crons
         ("0 0 * * 5L", "dagu", "systemd", "Fri *-*~01..07 00:00:00"),
         ("Fri *-*-15..21 9:00", "systemd", "quartz", "0 0 9 ? * FRI#3"),
         ("Fri *-*~7/1 9:00 Asia/Tokyo", "systemd", "dagu", "CRON_TZ=Asia/Tokyo 0 9 * * FRIL"),
+        ("*~2..16/2", "systemd", "systemd", "*-*~02..16/2 00:00:00"),
         ("weekly", "systemd", "vixie", "0 0 * * MON"),
         ("0 0 13 * 5", "dagu", "spring", "0 0 0 * * FRI | 0 0 0 13 * *"),
         ("0 0 */2 * 1", "dagu", "vixie", "0 0 1-31/2 * MON"),

@@ -94,11 +94,21 @@ def test_what_cannot_be_read_is_reported_with_its_line(tmp_path):
             "d.timer": "[Timer]\nOnCalendar=*:*/5",
             "e.cron": "@daily fine\n61 * * * * bad",
             "f.yaml": "shedule: 0 0 * * *\nsteps: [echo]",
+            "g.yaml": JOB.format("miscased", "'@daily'").replace("CronJob", "Cronjob"),
             "g/workflows/a.yml": "on:\n  schedule:\n  - cron: '@daily'",
         },
     )
     assert len(dags) == 2
-    assert errors == ["a.yaml:11", "b.yaml:5", "c.yaml:5", "d.timer:2", "e.cron:2", "f.yaml:1", "g/workflows/a.yml:3"]
+    assert errors == [
+        "a.yaml:11",
+        "b.yaml:5",
+        "c.yaml:5",
+        "d.timer:2",
+        "e.cron:2",
+        "f.yaml:1",
+        "g.yaml:2",
+        "g/workflows/a.yml:3",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Refusing each reference that Dagu would fill in and we would not."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from cronfp.core.errors import CronError, Unsupported, quote
 from cronfp.core.formats.dagu.problems import Problems
@@ -16,22 +16,25 @@ _ONLY_DAGU_SETS = re.compile(r"\b(DAGU_OUTPUT_FILE|DAG_(WIKI_DIR|DOCS_DIR|WAITIN
 _ALSO_IN_CONTEXT = re.compile(
     r"context\..*|run\.root_(name|id)|trigger\.actor|paths\.(wiki_dir|docs_dir|step_output_file)|(profile|pushback)\..*"
 )
+_NEEDS_A_LOOK = re.compile(r"[$\0]|DAGU?_")
 _STEP_PROPERTY = re.compile(r"\.(stdout|stderr|exit_?[cC]ode|outputs?)\b")
 
 
-def texts_in(value: object) -> Iterator[str]:
+def texts_in(value: tuple[object, ...]) -> list[str]:
     """Every piece of text in a workflow, or in a part of one."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from texts_in(item)
+    texts = []
+    for item in filter(None, value):
+        if type(item) is str:
+            texts.append(item)
+        elif isinstance(item, tuple):
+            texts += texts_in(item)
+    return texts
 
 
 def check_references(workflow: Workflow, problems: Problems) -> None:
     """Note each reference that is unsupported, and remark on those that will stay as they are written."""
     steps = (*workflow.steps, *(step for _, step in workflow.handlers))
-    texts = [text for text in texts_in(workflow._replace(params=(), required=())) if re.search(r"[$\0]|DAGU?_", text)]
+    texts = list(filter(_NEEDS_A_LOOK.search, texts_in(workflow._replace(params=(), required=()))))
     for text in [*texts, *texts_in(workflow.params)]:
         if "\0" in text:
             problems.errors.append(CronError(f"{quote(text)} holds a NUL character, which no process can be given"))

@@ -3,8 +3,9 @@
 import re
 import shlex
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from toolz import concat
 
@@ -15,6 +16,7 @@ from cronfp.core.formats.document import Node, Table
 from cronfp.core.steps.patterns import compile_pattern
 from cronfp.core.steps.workflow import Condition, ContinueOn, Retry, Step
 
+T = TypeVar("T")
 _UNDERSTOOD = (
     *("name", "id", "depends", "command", "run", "script", "shell", "shell_args", "with", "working_dir", "env"),
     *("output", "stdout", "stderr", "continue_on", "retry_policy", "preconditions", "timeout_sec"),
@@ -44,7 +46,10 @@ def read_step(table: Table, fallback_name: str, defaults: Sequence[Table], probl
     layers = [*defaults, table]
 
     def holder(key: str) -> Table:
-        return next((layer for layer in reversed(layers) if key in layer), table)
+        return next((layer for layer in reversed(layers) if key in layer), table) if defaults else table
+
+    def read_if_given(key: str, default: T, read: Callable[[Table], T]) -> T:
+        return problems.read(default, read, layer) if key in (layer := holder(key)) else default
 
     step = problems.read(step, _with_commands, step, table)
     return step._replace(
@@ -54,11 +59,11 @@ def read_step(table: Table, fallback_name: str, defaults: Sequence[Table], probl
         output=(problems.read(None, _plain_name, table, "output") or "").removeprefix("$") or None,
         stdout=problems.read(None, _plain_name, table, "stdout"),
         stderr=problems.read(None, _plain_name, table, "stderr"),
-        continue_on=problems.read(ContinueOn(), _continue_on, holder("continue_on")),
-        retry=problems.read(Retry(), _retry, holder("retry_policy")),
+        continue_on=read_if_given("continue_on", step.continue_on, _continue_on),
+        retry=read_if_given("retry_policy", step.retry, _retry),
         preconditions=problems.read_each(read_conditions, layers),
         timeout=problems.read(0.0, holder("timeout_sec").number, "timeout_sec") or None,
-        stop_signal=problems.read("SIGTERM", _stop_signal, holder("signal_on_stop")),
+        stop_signal=read_if_given("signal_on_stop", step.stop_signal, _stop_signal),
     )
 
 

@@ -76,7 +76,8 @@ def read_workflow(layers: Layers, problems: Problems) -> Workflow:
     check_references(workflow, problems)
     _check_logs(layers, workflow, problems)
     _remark_on_idle_keys(layers, list(concat(groups)), problems)
-    has_artifacts = any("DAG_RUN_ARTIFACTS_DIR" in text or "paths.artifacts_dir" in text for text in texts_in(workflow))
+    all_text = " ".join(texts_in(workflow))
+    has_artifacts = "DAG_RUN_ARTIFACTS_DIR" in all_text or "paths.artifacts_dir" in all_text
     return workflow._replace(has_artifacts=has_artifacts, mail=read_mail(layers.tables, problems))
 
 
