@@ -122,9 +122,7 @@ class Accounting(RuleBasedStateMachine):
             self.marks.add(self.reached)
             self.move_accounts(min, self.now)
         elif passed := {mark for mark in self.marks if mark <= self.now}:
-            back = {
-                fire for fire in self.withdrawn if self.reached < fire[1] <= max(passed) and fire[0] in self.accounts
-            }
+            back = {fire for fire in self.withdrawn if self.reached < fire[1] <= max(passed)}
             self.owed, self.withdrawn, self.marks = self.owed | back, self.withdrawn - back, self.marks - passed
             self.move_accounts(max, max(passed))
         self.reached = self.now
@@ -143,7 +141,6 @@ class Accounting(RuleBasedStateMachine):
                 account.absent_since = self.now if is_starting else account.absent_since or self.now
                 if self.now - account.absent_since >= 5 * MINUTE:
                     del self.accounts[name]
-                    self.withdrawn -= {fire for fire in self.withdrawn if fire[0] == name}
                 continue
             was_down, account.absent_since = is_starting or account.absent_since, None
             self.owe(name, account, just_before if was_down else self.now)  # the current minute is the new schedule's
