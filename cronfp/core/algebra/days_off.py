@@ -15,7 +15,7 @@ from cronfp.core.schedules.batches import Batch, beyond, by_day, by_day_in, flat
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Dates, Schedule
 from cronfp.core.times.clock_changes import gap_ending_at, is_free_of_changes, skip_gap
-from cronfp.core.times.durations import DAY, MICROSECOND
+from cronfp.core.times.durations import DAY
 from cronfp.core.times.instants import Instant, instant, shift, time_at
 
 _LONGEST_HOLIDAY = 3660
@@ -73,11 +73,11 @@ class Rolled(Derived):
 
     def moved(self, fire: datetime) -> list[datetime]:
         """Where a fire of `base` ends up."""
+        return [fire] if self.target(fire.date()) == fire.date() else list(map(skip_gap, self._moved_walls(fire)))
+
+    def _moved_walls(self, fire: datetime) -> list[datetime]:
         day = self.target(fire.date())
-        if day == fire.date():
-            return [fire]
-        walls = self.base.intended(fire)
-        return [skip_gap(datetime.combine(day, wall.timetz()).replace(fold=0)) for wall in walls]
+        return [datetime.combine(day, wall.timetz()).replace(fold=0) for wall in self.base.intended(fire)]
 
     def margin(self, edge: datetime, step: timedelta) -> datetime:
         """A time so far beyond `edge` that no fire rolls from there to this side of it."""
@@ -85,11 +85,10 @@ class Rolled(Derived):
         return datetime.combine(day, time.max if step > timedelta(0) else time.min, edge.tzinfo)
 
     def intended(self, fire: datetime) -> Sequence[datetime]:
-        gap, on_paper = gap_ending_at(fire), self.without_zone()
-        if not (gap and on_paper):
+        if not gap_ending_at(fire):
             return (fire,)
-        walls = between(on_paper, gap.start.replace(tzinfo=None), gap.end.replace(tzinfo=None) + MICROSECOND)
-        return [wall.replace(tzinfo=fire.tzinfo) for wall in walls] or (fire,)
+        nearby = between(self.base, self.margin(fire, -DAY), self.margin(fire, DAY))
+        return [wall for each in nearby for wall in self._moved_walls(each) if skip_gap(wall) == fire]
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         ahead, tz = -DAY if reverse else DAY, start.tzinfo

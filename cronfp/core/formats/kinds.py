@@ -19,7 +19,9 @@ def is_github(keys: Collection[str]) -> bool:
 def is_scheduled_dag(keys: Collection[str]) -> bool:
     """Whether it is a DAG with a schedule, even a misspelt one. Many other files have a key of that name."""
     if "steps" in keys:
-        return any(key != "schedules" and did_you_mean(key, ["schedule"], cutoff=0.8) for key in keys)
+        return any(
+            key not in ("schedules", "scheduler") and did_you_mean(key, ["schedule"], cutoff=0.8) for key in keys
+        )
     return "schedule" in keys and set(keys) <= {*SCHEDULE_KEYS, "name", "description"}
 
 

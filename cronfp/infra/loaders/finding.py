@@ -30,6 +30,7 @@ _IN_CRON_D = re.compile(r"(?!README|LICENSE)[\w-]+")
 """Cron itself passes over a name with a dot or a tilde."""
 _LARGEST_BUNDLE = 64 * LARGEST_FILE
 _CRON_JOB = re.compile(r"""kind["']?: *["']?CronJob|apiVersion["']?: *["']?batch/""")
+_COUNTS_STEPS = re.compile(r"^steps: *\[? *\d", re.MULTILINE)
 _TOP_KEY = re.compile(r"""^["']?([\w-]+)["']? *:""", re.MULTILINE)
 
 
@@ -124,7 +125,8 @@ class _Reader:
         if is_github(top_keys) and "cron" in text and ("jobs" in top_keys or path.parent.name == "workflows"):
             dags, errors = read_github_workflow(read_yaml(path)[0], path)
             return [*dags, *(_placed(error, path) for error in errors)]
-        if is_scheduled_dag(top_keys or _parsed_keys(path, text)) and not path.name.startswith("values"):
+        is_other_config = path.name.startswith("values") or _COUNTS_STEPS.search(text)
+        if not is_other_config and is_scheduled_dag(top_keys or _parsed_keys(path, text)):
             dag = self._dag_folder(path.parent).read_one(path)
             return [dag] if dag.schedule or dag.stop_schedule or dag.restart_schedule else []
         found: list[DagDefinition | CronError] = []

@@ -17,7 +17,7 @@ from cronfp.core.times.instants import instant
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.store.definitions import stored_dags
 from cronfp.infra.store.owners import outcome_of_orphan, owner_is_alive
-from cronfp.infra.store.schema import IS_OPEN, RUN_COLUMNS, row_from, run_from
+from cronfp.infra.store.schema import IS_OPEN, RUN_COLUMNS, micros, row_from, run_from, zone_text
 
 # A record only ever moves on: pending, running, ended. So a fire that has one can't be claimed again. An owner may
 # still correct a record that another has given up for lost.
@@ -27,6 +27,14 @@ _WRITE = f"""
         reason = excluded.reason, clock_zone = excluded.clock_zone, owner = excluded.owner
     WHERE status = 'pending' OR status = 'running' AND excluded.status NOT IN ('pending', 'running')
         AND (excluded.started IS NOT NULL OR started IS NULL) OR status = 'interrupted' AND owner = excluded.owner"""
+# The usual life of a record, in half the time. Each None that is passed to SQLite costs as much as several values.
+_QUEUE = """
+    INSERT OR IGNORE INTO records (dag, scheduled, last, id, folder, zone, status, trigger, count)
+    VALUES (?1, ?2, ?2, ?3, ?4, ?5, 'pending', 'schedule', 1)"""
+_START = """
+    UPDATE records SET status = 'running', reason = NULL, started = ?, clock_zone = ?, owner = ?
+    WHERE id = ? AND status = 'pending'"""
+_SUCCEED = "UPDATE records SET status = 'success', started = ?, finished = ? WHERE id = ? AND status = 'running'"
 _OPEN = f"SELECT owner, stop, not_before, params, {RUN_COLUMNS} FROM records WHERE {IS_OPEN} AND +folder = ?"
 
 Record = Run | Queued | Launch
@@ -44,6 +52,21 @@ def write_record(db: sqlite3.Connection, record: Record, owner: str | None) -> b
     not_before = record.not_before // MICROSECOND if isinstance(record, Queued) and record.not_before else None
     params = json.dumps(record.params) if record.params else None
     return bool(db.execute(_WRITE, (*row_from(record.run), owner, not_before, params)).rowcount)
+
+
+def write_quickly(db: sqlite3.Connection, run: Run, owner: str) -> bool:
+    """Write a scheduler's record of a fire, if it is taking its usual next step. False if nothing was written."""
+    if run.trigger != "schedule" or run.reason:
+        return False
+    if run.status == "pending":
+        cursor = db.execute(_QUEUE, (run.dag, micros(run.scheduled), run.id, run.folder, zone_text(run.scheduled)))
+    elif run.status == "running":
+        cursor = db.execute(_START, (micros(run.started), zone_text(run.started), owner, run.id))
+    elif run.status == "success":
+        cursor = db.execute(_SUCCEED, (micros(run.started), micros(run.finished), run.id))
+    else:
+        return False
+    return bool(cursor.rowcount)
 
 
 def params_from(text: str | None) -> Params:

@@ -87,17 +87,24 @@ def step_row(step: StepResult) -> tuple[object, ...]:
     return step.name, *outcome, micros(step.started), micros(step.finished)
 
 
-def _zone_text(time: datetime | None) -> str | None:
+def zone_text(time: datetime | None) -> str | None:
     """A time's zone as it is stored: its IANA name, or else its offset in seconds."""
     if time is None:
         return None
-    name = zone_name(time.tzinfo) if hasattr(time.tzinfo, "key") else None
-    return name or str((time.utcoffset() or timedelta(0)) // SECOND)
+    return _lasting_text(time.tzinfo) or str((time.utcoffset() or timedelta(0)) // SECOND)
+
+
+@lru_cache(maxsize=256)
+def _lasting_text(tz: tzinfo | None) -> str | None:
+    """The same, if it is the same at every time."""
+    if isinstance(tz, timezone):
+        return str(tz.utcoffset(None) // SECOND)
+    return zone_name(tz)
 
 
 @lru_cache(maxsize=256)
 def _zone_from(text: str) -> tzinfo:
-    """The inverse of `_zone_text`. A zone that this machine doesn't know only changes how a time is shown."""
+    """The inverse of `zone_text`. A zone that this machine doesn't know only changes how a time is shown."""
     if text.lstrip("-").isdigit():
         return timezone(int(text) * SECOND)
     try:
@@ -109,7 +116,7 @@ def _zone_from(text: str) -> tzinfo:
 def row_from(run: Run) -> tuple[object, ...]:
     """A row of `RUN_COLUMNS`."""
     dag, scheduled, started, finished, status, reason, trigger, count, last, key, attempt, folder = run
-    first, zones = micros(scheduled), (_zone_text(scheduled), _zone_text(started or finished))
+    first, zones = micros(scheduled), (zone_text(scheduled), zone_text(started or finished))
     ran, end = (micros(started), micros(finished)), first if last is scheduled else micros(last)
     return dag, first, *ran, status, reason and printable(reason), trigger, count, end, key, attempt, folder, *zones
 

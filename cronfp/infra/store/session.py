@@ -21,7 +21,6 @@ from cronfp.core.scheduling.events import (
     Cancel,
     Decision,
     Event,
-    Launch,
     ManualSuccess,
     Paused,
     Queued,
@@ -40,7 +39,7 @@ from cronfp.infra.store.connection import Connection
 from cronfp.infra.store.definitions import StoredDag, claims_after, history_of, introduce, save_definitions, stored_dags
 from cronfp.infra.store.folders import Leader, find_folder, remember_paths, try_to_lead
 from cronfp.infra.store.missed import take_step
-from cronfp.infra.store.open_records import OpenRecords, Record, new_run, run_of, write_record
+from cronfp.infra.store.open_records import OpenRecords, Record, new_run, run_of, write_quickly, write_record
 from cronfp.infra.store.owners import Owner
 from cronfp.infra.store.retention import PRUNED_AT_ONCE, prune, remove_files, sweep_live_folder
 from cronfp.infra.store.schema import IS_OPEN, step_row, transaction
@@ -212,9 +211,15 @@ class Session:
         Returns the IDs of the records that could not be written, because their fires were claimed already.
         """
         db, folder, reached, own = self._db, self.folder, at // MICROSECOND, self.records.own
-        records = [each for each in decisions if isinstance(each, Run | Queued | Launch)]
-        refused = {run_of(record).id for record in records if not self._write(record)}
-        fresh = [run for run in map(run_of, records) if run.id not in own and run.id not in refused]
+        records = [each for each in decisions if isinstance(each, Record)]
+        refused: set[str] = set()
+        fresh: list[Run] = []
+        for record in records:
+            run = run_of(record)
+            if not (write_quickly(db, run, self.owner.token) or self._write(record)):
+                refused.add(run.id)
+            elif run.id not in own:
+                fresh.append(run)
         db.executemany(_NOTE_SCHEDULE, [(run.id,) for run in fresh if run.status == "missed"])
         steps = {**{key: outcome.steps for key, outcome in self.records.outcomes.items()}, **steps}
         rows = [(key, n, *step_row(step)) for key in steps for n, step in enumerate(steps[key])]

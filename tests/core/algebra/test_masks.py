@@ -87,3 +87,9 @@ def test_c4_long_chains():
         assert cron_next(chain, "2026-12-31") == after and loads(dumps(chain)) == chain
         assert len(explain(chain)) < 200 and why(chain, days[500]).startswith("Does not")
     assert next_fire(reduce(or_, map(at, days)), "2026-01-01").count() == 1000
+
+
+def test_a_fire_that_is_rolled_into_a_gap_is_matched_by_its_wall_time():
+    days = "2025-04-25", "2025-04-26"  # Cairo skips the first hour of this Friday
+    rolled, steady = (cron_parse(text, tz="Africa/Cairo").roll() for text in ("30 0 * * sat", "*/30 0,1 * * fri"))
+    assert [between(each - "* 0 * * *", *days).count() for each in (rolled, steady)] == [0, 2]

@@ -68,6 +68,7 @@ def test_a_messy_tree(tmp_path):
             ".github/workflows/quoted.yaml": "'on':\n  schedule: [{cron: '0 9 * * *', timezone: Asia/Baku}]\njobs: {}",
             ".github/workflows/push.yaml": "on: [push, schedule]\njobs: {cron: {}}",
             ".github/dependabot.yml": "updates:\n- schedule: {interval: weekly}",
+            "training.yaml": "schedule: linear\nsteps: 1000",
             "chart/values.yaml": "schedule: '0 0 * * *'",
             "chart/service.yaml": "kind: Service\nmetadata: {{ schedule",
             "patch.yaml": "patches:\n- target: {kind: CronJob}\n  patch: schedule",
