@@ -30,7 +30,7 @@ class Holidays:
             raise missing_extra("a holiday calendar", "holidays") from None
         make = holidays.financial_holidays if self.is_market else holidays.country_holidays
         try:
-            return make(self.code, self.subdiv, years, observed=self.observed, categories=self.categories)
+            return make(self.code, years=years, **self.options)
         except (NotImplementedError, ValueError) as error:
             raise CronError(f"there is no such holiday calendar: {error}", remedy="write a code such as US") from None
 

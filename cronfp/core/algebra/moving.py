@@ -97,6 +97,16 @@ class Jittered(Moved):
         rest = flatten(self.base.batches(start, None if stop is None else stop + reach, reverse))
         if reverse:
             fires = (self.delayed(fire, following) for following, fire in pairwise(chain([near], rest)) if fire)
-        else:
-            fires = (self.delayed(fire, following) for fire, following in pairwise(chain([near], rest, [None])) if fire)
-        return beyond(singly(fires), start, reverse)
+            return beyond(singly(fires), start, reverse)
+        return beyond(singly(self._onwards(near, rest)), start, reverse)
+
+    def _onwards(self, fire: datetime | None, rest: Iterator[datetime]) -> Iterator[datetime]:
+        """Each fire waits for the next to be found. If that search gives up, it still comes."""
+        try:
+            for following in rest:
+                yield from [self.delayed(fire, following)] if fire else ()
+                fire = following
+        except CronError:
+            yield from [self.delayed(fire, None)] if fire else ()
+            raise
+        yield from [self.delayed(fire, None)] if fire else ()

@@ -22,7 +22,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.simple import At, Interval
 from cronfp.core.times.clock_changes import Change, change_over
 from cronfp.core.times.days import by_date, by_weekday, shape_of
-from cronfp.core.times.durations import DAY, MICROSECOND, MINUTE, SECOND
+from cronfp.core.times.durations import DAY, MINUTE, SECOND
 from cronfp.core.times.instants import When, floor, format_time, instant, shift, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.english.explain import describe, describe_mask
@@ -88,9 +88,12 @@ def _reason(schedule: Schedule, when: datetime) -> str:
         case Shifted(base, by):
             was = shift(when, -by)
             return f"it is shifted from {format_time(was)}, and then {_reason(base, was)}"
-        case Jittered(base) if fire := cron_floor(base, when if fires else shift(when, MINUTE - MICROSECOND)):
-            return f"the fire of {format_time(fire)} is delayed to {format_time(cron_ceil(schedule, fire) or fire)}"
-        case Interval() | Jittered():
+        case Jittered(base, within):
+            if not (near := between(base, shift(when, -within), shift(when, SECOND if fires else MINUTE))):
+                return _reason(base, when)
+            delayed = between(schedule, near[-1], shift(near[-1], within))[0]
+            return f"the fire of {format_time(near[-1])} is delayed to {format_time(delayed)}"
+        case Interval():
             nearest = [format_time(fire) for fire in (cron_floor(schedule, when), cron_ceil(schedule, when)) if fire]
             return f"it fires {describe(schedule)}" + ("" if fires or not nearest else f", as at {listing(nearest)}")
         case Derived(base) if not fires and (fire := _fire_in(base, when)):

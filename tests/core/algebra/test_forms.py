@@ -163,3 +163,10 @@ def test_jitter_never_changes():
 
 def test_c5_a_mapping_of_dates():
     assert cron_next(cron_parse("@daily").except_on({"2027-01-02": "closed"}), "2027-01-01") == datetime(2027, 1, 3)
+
+
+def test_a_jittered_fire_comes_even_if_the_search_for_the_next_gives_up():
+    fires = next_fire((cron_parse("@daily") - interval("1d", since="2027-01-03")).jitter("1h"), "2027-01-01T12:00")
+    assert next(fires).day == 2
+    with pytest.raises(CronError, match="gave up"):
+        next(fires)
