@@ -1,6 +1,7 @@
 """`cronfp run` and its companions as real processes."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -191,3 +192,10 @@ def test_another_users_line_is_never_run(site):
     eventually(lambda: site.runs("success"))
     stop(process)
     assert "user somebody" in site.log(0) and not (site.root / "x").exists()
+
+
+def test_an_accent_under_an_ascii_locale(site):
+    site.write("a", "echo café | tee o", "")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert cronfp("start", site.root / "a.yaml", env=ascii_only).returncode == 0
+    assert (site.root / "o").read_bytes() == "café\n".encode()

@@ -14,6 +14,7 @@ from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.runner.request import Request
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from cronfp.infra.runner.launcher import serve; serve()"
+_ENCODING = ["-X", "utf8"] * (sys.getfilesystemencoding() == "ascii")  # or no step could be given an accent
 SECRET_VARIABLES = ("CRONFP_NOTIFY", "CRONFP_HEARTBEAT")
 
 
@@ -41,7 +42,13 @@ class Launcher:
                 ours, theirs = socket.socketpair()
                 with theirs:
                     process = subprocess.Popen(
-                        [sys.executable, "-c", _START, *(str(Path(entry).absolute()) for entry in sys.path)],
+                        [
+                            sys.executable,
+                            *_ENCODING,
+                            "-c",
+                            _START,
+                            *(str(Path(entry).absolute()) for entry in sys.path),
+                        ],
                         stdin=theirs.fileno(),
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,
