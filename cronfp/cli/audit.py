@@ -6,10 +6,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
-from toolz import groupby
 from typer import Argument, Exit, Option
 
-from cronfp.cli.files import next_start
+from cronfp.cli.files import findings_by_dag, next_line, next_start
 from cronfp.cli.options import AsJson, Tz
 from cronfp.cli.output import complain, remark, show, show_json, show_wrapped
 from cronfp.core.dags.definition import DagDefinition
@@ -17,7 +16,6 @@ from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import counted, listing
 from cronfp.core.errors import CronError
 from cronfp.core.times.instants import format_time, shift
-from cronfp.explore.checks.lint import lint
 from cronfp.explore.english.explain import explain
 from cronfp.explore.fleet.concurrency import collisions
 from cronfp.infra.clock import now
@@ -38,9 +36,9 @@ def audit(
     """
     errors: list[CronError] = []
     dags, start = find_schedules(path, tz=tz, on_error=errors.append), now(tz)
-    findings = groupby(lambda finding: finding.dag, lint(dags, now=start))
+    findings = findings_by_dag(dags, start)
     for dag in dags:
-        _show_schedule(dag, start, [Finding(*finding[:-1]) for finding in findings.get(dag.name, ())], as_json)
+        _show_schedule(dag, start, findings.get(dag.name, []), as_json)
     peaks = collisions(dags, start, shift(start, _LOOKED_AT), _PEAKS_SHOWN)
     if peaks and not as_json:
         show("Busiest moments of the next 7 days:")
@@ -68,6 +66,5 @@ def _show_schedule(dag: DagDefinition, start: datetime, findings: Sequence[Findi
         show_json(where | when | {"findings": [finding._asdict() for finding in findings]})
         return
     show(f"{os.path.relpath(dag.path or '')}:{dag.line}: {dag.name.removeprefix(f'{dag.line}: ')}")
-    next_line = f"next: {format_time(fire) if fire else 'suspended' if dag.suspended else 'never'}"
-    for line in (description, next_line, *map(str, findings)):
+    for line in (description, next_line(dag, fire), *map(str, findings)):
         show_wrapped(line, indent="  ")

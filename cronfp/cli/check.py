@@ -6,10 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-from toolz import groupby
 from typer import Exit, Option
 
-from cronfp.cli.files import load_files, next_start
+from cronfp.cli.files import findings_by_dag, load_files, next_line, next_start
 from cronfp.cli.options import AsJson, Crontab, Dialect, Fallback, Folder, System, Tz
 from cronfp.cli.output import complain, remark, show, show_json
 from cronfp.core.dags.definition import DagDefinition
@@ -17,8 +16,6 @@ from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.core.steps.exec_template import read_fallback
-from cronfp.core.times.instants import format_time
-from cronfp.explore.checks.lint import lint
 from cronfp.explore.english.explain import explain
 from cronfp.infra.clock import now
 from cronfp.infra.loaders.crontab import CrontabFile
@@ -46,10 +43,10 @@ def check(
     is_crontab = isinstance(files, CrontabFile)
     template = () if is_crontab else fallback_for(read_fallback(fallback))
     start = now(files.tz)
-    findings_of = groupby(lambda finding: finding.dag, lint(dags, now=start))
+    findings_of = findings_by_dag(dags, start)
     verdicts: Counter[str] = Counter()
     for dag in dags:
-        findings = [Finding(*finding[:-1]) for finding in findings_of.get(dag.name, ())]
+        findings = findings_of.get(dag.name, [])
         verdict, reason = _verdict(dag, template, is_crontab)
         verdicts[verdict] += 1
         if dag.invalid:
@@ -94,6 +91,6 @@ def _show_check(
         return
     show(f"{dag.name}: {description}")
     if dag.schedule:
-        show(f"  next: {format_time(fire) if fire else 'suspended' if dag.suspended else 'never'}")
+        show(f"  {next_line(dag, fire)}")
     for line in (f"{verdict}: {reason}" if reason else verdict, *findings, *(f"note: {note}" for note in dag.notes)):
         show(f"  {line}")

@@ -1,4 +1,4 @@
-"""Loading the DAGs that a command is pointed at."""
+"""Loading the DAGs that a command is pointed at, and what the commands say of each."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -9,8 +9,11 @@ from cronfp.cli.options import no_crontab
 from cronfp.cli.output import complain
 from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.queries import cron_next
+from cronfp.core.times.instants import format_time
+from cronfp.explore.checks.lint import lint
 from cronfp.infra.loaders.crontab import CrontabFile
 from cronfp.infra.loaders.dagu import DagFolder
 from cronfp.infra.loaders.dagu_home import dagu_home
@@ -37,6 +40,21 @@ def load_files(
     for error in errors:
         complain(error)
     return dags, errors, files
+
+
+def findings_by_dag(dags: list[DagDefinition], start: datetime) -> dict[str, list[Finding]]:
+    """What `lint` finds, under each DAG's name. A DAG with no finding has no entry."""
+    found: dict[str, list[Finding]] = {}
+    for finding in lint(dags, now=start):
+        found.setdefault(finding.dag, []).append(Finding(*finding[:-1]))
+    return found
+
+
+def next_line(dag: DagDefinition, fire: datetime | None) -> str:
+    """The line that says when a DAG next starts, or why it won't."""
+    if fire:
+        return f"next: {format_time(fire)}"
+    return "next: suspended" if dag.suspended else "next: never"
 
 
 def next_start(dag: DagDefinition, after: datetime) -> datetime | None:

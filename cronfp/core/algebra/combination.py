@@ -69,6 +69,16 @@ def sources(schedule: Schedule) -> Iterator[Schedule]:
         yield schedule
 
 
+def expressions_in(schedule: Schedule) -> list[CronExpression]:
+    """The cron expressions that a schedule's fires come from."""
+    return [source for source in sources(schedule) if isinstance(source, CronExpression)]
+
+
+def expressions_and_masks_in(schedule: Schedule) -> list[CronExpression]:
+    """Every cron expression in a schedule, those of its masks too."""
+    return [node for node in nodes(schedule) if isinstance(node, CronExpression)]
+
+
 @dataclass(frozen=True, repr=False)
 class Derived(Combination):
     """A schedule that keeps, drops or moves the fires of `base`, and so has its zone.

@@ -18,12 +18,11 @@ from datetime import MAXYEAR, datetime, timedelta, tzinfo
 from functools import cached_property
 from operator import and_, or_
 
-from cronfp.core.algebra.combination import Derived, Search, nodes, operand, pattern_of
+from cronfp.core.algebra.combination import Derived, Search, expressions_and_masks_in, operand, pattern_of
 from cronfp.core.algebra.patterns import Pattern, combined, whole_minutes
 from cronfp.core.algebra.sieve import Sieve, is_cron_in
 from cronfp.core.algebra.union import parts_of
 from cronfp.core.schedules.batches import Batch, beyond, first_fire
-from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.clock_changes import changes_in
@@ -70,7 +69,7 @@ class Masked(Derived):
     @cached_property
     def is_idle_on_ordinary_days(self) -> bool:
         """Whether, in one zone, the fields show that it can only fire at a clock change."""
-        limits = [node.year for node in nodes(self) if isinstance(node, CronExpression) and node.year]
+        limits = [cron.year for cron in expressions_and_masks_in(self) if cron.year]
         kinds_of_year = {tuple(year in years for years in limits): year for year in {1}.union(*limits)}
         return all(self.pattern(year) == {} for year in kinds_of_year.values())
 
@@ -124,7 +123,7 @@ class Masked(Derived):
         tz, step, fruitless = start.tzinfo, -1 if reverse else 1, set()
         if tz is None or tz.utcoffset(None) is not None:
             return
-        all_days = {node.days for node in nodes(self) if isinstance(node, CronExpression)}
+        all_days = {cron.days for cron in expressions_and_masks_in(self)}
         edge = (_FIRST_CHANGE if reverse else MAXYEAR - 1) if stop is None else time_at(stop, tz).year
         latest = start.year
         for year in range(start.year, max(_FIRST_CHANGE, min(edge, MAXYEAR - 1)) + step, step):

@@ -11,8 +11,16 @@ from typing import Any
 
 from cronfp.core.algebra.combination import Derived
 from cronfp.core.errors import CronError, quote
-from cronfp.core.schedules.batches import Batch, Origin, beyond, by_day, first_fire, flatten, microseconds, singly
-from cronfp.core.schedules.grid import Grid
+from cronfp.core.schedules.batches import (
+    Batch,
+    Origin,
+    beyond,
+    first_fire,
+    flatten,
+    microseconds,
+    singly,
+    without_grids,
+)
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import LONGEST_DURATION, MICROSECOND, MINUTE, SECOND, Duration, whole_seconds
 from cronfp.core.times.instants import FIRST_INSTANT, LAST_INSTANT, Instant, instant, shift
@@ -47,9 +55,8 @@ class Shifted(Moved):
 
     def _batches(self, start: datetime, stop: Instant | None, reverse: bool) -> Iterator[Batch]:
         last = (FIRST_INSTANT if reverse else LAST_INSTANT) if stop is None else stop
-        for batch in self.base.batches(shift(start, -self.by), last - self.by, reverse):
-            for origin, keys in by_day([batch]) if isinstance(batch[1], Grid) else [batch]:
-                yield Later(origin, self.by), keys
+        for origin, keys in without_grids(self.base.batches(shift(start, -self.by), last - self.by, reverse)):
+            yield Later(origin, self.by), keys
 
 
 class Later(Origin):

@@ -22,6 +22,7 @@ from cronfp.core.schedules.simple import at, interval
 from cronfp.core.times.instants import to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 
+VERSION = 1
 FORMS: dict[str, type[Derived]] = {
     form.method: form for form in (ExceptOn, Rolled, Every, During, Nth, Shifted, Jittered)
 }
@@ -38,7 +39,7 @@ def from_data(data: object, tz: Zone | None = None, dialect: AnyDialect = "dagu"
     reader = _Reader(dialect, key)
     if isinstance(data, Mapping) and "version" in data:
         with _at("version"):
-            if _number(data["version"]) != 1:
+            if _number(data["version"]) != VERSION:
                 raise CronError(f"version {quote(data['version'])} is not known here", remedy="upgrade cronfp")
         data = _map(data, ("version", "schedule")).get("schedule")
     with _at("schedule"):

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from cronfp.core.algebra.calendars import Holidays, Joined
 from cronfp.core.algebra.combination import Derived
 from cronfp.core.algebra.masks import Masked
-from cronfp.core.algebra.reading import from_data
+from cronfp.core.algebra.reading import VERSION, from_data
 from cronfp.core.algebra.union import Union
 from cronfp.core.cron.dialects import dialect_of
 from cronfp.core.errors import CronError, quote
@@ -25,7 +25,6 @@ from cronfp.core.schedules.simple import At, Interval
 from cronfp.core.times.durations import duration_text
 from cronfp.core.times.zones import zone_name
 
-VERSION = 1
 LONGEST_TEXT = 1_000_000
 
 

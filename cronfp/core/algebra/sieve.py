@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from itertools import compress, groupby
 from typing import Any, NamedTuple
 
-from cronfp.core.algebra.combination import has_operator, nodes
+from cronfp.core.algebra.combination import expressions_and_masks_in, has_operator, nodes
 from cronfp.core.algebra.union import parts_of, union
 from cronfp.core.schedules.batches import Batch, Origin, by_day, flatten, listed, microseconds
 from cronfp.core.schedules.expression import CronExpression
@@ -36,9 +36,7 @@ class Sieve:
         self._base = base
         self._masks = [(mask, True) for mask in required] + ([(union(*excluded), False)] if excluded else [])
         self._is_cron_in: dict[tzinfo | None, bool] = {}
-        self._all_days = {
-            node.days for mask, _ in self._masks for node in nodes(mask) if isinstance(node, CronExpression)
-        }
+        self._all_days = {cron.days for mask, _ in self._masks for cron in expressions_and_masks_in(mask)}
 
     def keeps(self, fire: datetime, tz: tzinfo | None) -> bool:
         """Whether one fire passes."""

@@ -8,7 +8,14 @@ from operator import or_
 
 from toolz import groupby
 
-from cronfp.core.algebra.combination import Derived, has_operator, nodes, pattern_of, sources
+from cronfp.core.algebra.combination import (
+    Derived,
+    expressions_and_masks_in,
+    expressions_in,
+    has_operator,
+    nodes,
+    pattern_of,
+)
 from cronfp.core.algebra.patterns import Pattern, cells_of
 from cronfp.core.algebra.union import parts_of, union
 from cronfp.core.convert.covering import cover_days, cover_times
@@ -107,10 +114,9 @@ def _years(schedule: Schedule, dialect: Dialect, tz: tzinfo | None) -> tuple[int
             raise _cannot(dialect, f".{node.call()}" if isinstance(node, Derived) else quote(node))
         if node.tz and identity(zone_of(node.tz)) != identity(tz):
             raise _cannot(dialect, "a mask in another zone")
-    years = {node.year for node in sources(schedule) if isinstance(node, CronExpression)}
-    if len(years) > 1 or not years >= {node.year for node in nodes(schedule) if isinstance(node, CronExpression)} - {
-        None
-    }:
+    years = {cron.year for cron in expressions_in(schedule)}
+    limits = {cron.year for cron in expressions_and_masks_in(schedule) if cron.year is not None}
+    if len(years) > 1 or not years >= limits:
         raise _cannot(dialect, "a mask for some years only")
     if years != {None} and YEAR.name not in [field.name for field in dialect.fields]:
         raise _cannot(dialect, "years", "of the dialects, quartz, aws and systemd have them")
@@ -121,7 +127,7 @@ def _expressions(
     parts: Sequence[Schedule], years: tuple[int, ...] | None, dialect: Dialect, zone: tzinfo | None
 ) -> list[str]:
     """Each part as it is, unless it takes fewer texts to cut them up anew."""
-    crons = [source for part in parts for source in sources(part) if isinstance(source, CronExpression)]
+    crons = [cron for part in parts for cron in expressions_in(part)]
     is_fixed = dialect.dst == "once" and all(cron.clock_rule == "once" for cron in crons)
 
     def write(times: TimesOfDay, days: Days) -> str | None:
@@ -144,7 +150,8 @@ def _expressions(
     apart = list(map(alone, parts))
     choices = [None if None in apart else [text for texts in apart for text in texts or ()]]
     if not (choices[0] and len(choices[0]) == 1):
-        choices += [cut_up(pattern(parts).items()), cut_up(_by_time(pattern(parts)))]
+        whole = pattern(parts)
+        choices += [cut_up(whole.items()), cut_up(_by_time(whole))]
     if (best := min((choice for choice in choices if choice is not None), key=len, default=None)) is None:
         raise _why_not(crons, dialect)
     if not best:

@@ -9,8 +9,7 @@ from datetime import datetime, tzinfo
 from typing import Any
 
 from cronfp.core.errors import CronError, missing_extra
-from cronfp.core.schedules.batches import Batch, by_day
-from cronfp.core.schedules.grid import Grid
+from cronfp.core.schedules.batches import Batch, without_grids
 from cronfp.core.schedules.queries import nearest_fire
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import DAY, MICROSECOND
@@ -35,15 +34,14 @@ def instants_of(batches: Iterable[Batch]) -> Instants:
     """Some fires, made a day at a time."""
     pieces: list[Any] = [np.empty(0, np.int64)]
     last_keys, offsets = None, pieces[0]
-    for batch in batches:
-        for origin, keys in by_day([batch]) if isinstance(batch[1], Grid) else [batch]:
-            if isinstance(origin, datetime):
-                if keys is not last_keys:
-                    last_keys, offsets = keys, np.array([key.seconds for key in keys], np.int64) * 1_000_000
-                pieces.append(offsets + (instant(origin + keys[0]) - keys[0]) // MICROSECOND)
-            else:
-                found = origin.microseconds(keys)
-                pieces.append(np.arange(found.start, found.stop, found.step) if isinstance(found, range) else found)
+    for origin, keys in without_grids(batches):
+        if isinstance(origin, datetime):
+            if keys is not last_keys:
+                last_keys, offsets = keys, np.array([key.seconds for key in keys], np.int64) * 1_000_000
+            pieces.append(offsets + (instant(origin + keys[0]) - keys[0]) // MICROSECOND)
+        else:
+            found = origin.microseconds(keys)
+            pieces.append(np.arange(found.start, found.stop, found.step) if isinstance(found, range) else found)
     return np.concatenate(pieces, dtype=np.int64)
 
 

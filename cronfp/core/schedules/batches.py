@@ -76,6 +76,12 @@ def first_fire(batches: Iterable[Batch]) -> datetime | None:
     return None
 
 
+def without_grids(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same fires, with each grid cut into its days. Other batches stay whole."""
+    for batch in batches:
+        yield from by_day([batch]) if isinstance(batch[1], Grid) else [batch]
+
+
 def by_day(batches: Iterable[Batch]) -> Iterator[Batch]:
     """The same fires, cut so that those of each batch share a wall date."""
     for origin, keys in batches:

@@ -84,6 +84,11 @@ def format_time(time: datetime) -> str:
     return time.isoformat(" ", "seconds" if time.second else "minutes")
 
 
+def utc_stamp(time: datetime) -> str:
+    """A time in UTC to the second, as Dagu and the logs write it."""
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def epoch_for(time: datetime) -> datetime:
     """What `instant` subtracts from times like this one, for doing many at once."""
     return _NAIVE_EPOCH if time.tzinfo is None else EPOCH

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR, datetime, timedelta
 from typing import Literal, NamedTuple, overload
 
-from cronfp.core.algebra.combination import Derived, sources
+from cronfp.core.algebra.combination import Derived, expressions_in, sources
 from cronfp.core.algebra.moving import Moved, Shifted
 from cronfp.core.algebra.union import Union, parts_of, union
 from cronfp.core.cron.dialect import Dst, dst_named
@@ -121,8 +121,3 @@ def _effects(schedule: Schedule, change: Change) -> Iterator[DstEffect]:
         )
         fate: Effect = "dropped" if not lands else "merged" if wanted[1:] else "moved"
         yield from (DstEffect(wall, fate, landed if lands else ()) for wall in wanted if wall < end)
-
-
-def expressions_in(schedule: Schedule) -> list[CronExpression]:
-    """The cron expressions that a schedule's fires come from."""
-    return [source for source in sources(schedule) if isinstance(source, CronExpression)]

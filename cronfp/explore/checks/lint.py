@@ -7,7 +7,7 @@ from typing import overload
 
 from toolz import unique
 
-from cronfp.core.algebra.combination import Derived
+from cronfp.core.algebra.combination import Derived, expressions_in
 from cronfp.core.algebra.masks import Masked
 from cronfp.core.algebra.picking import During, Nth
 from cronfp.core.algebra.sieve import is_cron_in
@@ -33,7 +33,7 @@ from cronfp.core.times.clock_changes import STANDING_YEARS
 from cronfp.core.times.days import NearestWeekday, NthWeekday, month_lengths
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.explore.checks.dst import dst_report, expressions_in
+from cronfp.explore.checks.dst import dst_report
 from cronfp.explore.checks.steps import step_findings
 
 
@@ -110,8 +110,10 @@ def _past(schedule: Schedule, tz: tzinfo | None, today: date) -> Iterator[Findin
 
 
 def _too_often(expression: CronExpression) -> Iterator[Finding]:
+    if expression.dialect != "github":
+        return
     minutes = [hour * 60 + minute for hour in expression.hour for minute in expression.minute]
-    if expression.dialect == "github" and any(b - a < 5 for a, b in pairwise([*minutes, minutes[0] + 24 * 60])):
+    if any(b - a < 5 for a, b in pairwise([*minutes, minutes[0] + 24 * 60])):
         message = "It asks for runs less than five minutes apart, and GitHub starts none that often."
         yield Finding("too-often", message, "Leave five minutes between its times, as */5 does.")
 

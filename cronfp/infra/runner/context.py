@@ -24,6 +24,12 @@ class Folders(NamedTuple):
         return cls(*(state_file.with_name(f"{state_file.name}.{ending}") for ending in ("d", "work", "live")))
 
 
+def make_run_folder(folder: Path) -> None:
+    """Make a run's folder, and the one of `Folders` that holds it, for their owner's eyes only."""
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
 @dataclass(slots=True)
 class RunContext:
     """What a run needs besides its `Due`, and what its steps have come to so far.

@@ -1,7 +1,6 @@
 """Handing a DAG to another program, which is usually Dagu."""
 
 import shutil
-from datetime import UTC, datetime
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from cronfp.core.dags.definition import Due
 from cronfp.core.scheduling.records import Trigger
 from cronfp.core.steps.exec_template import fill_template
 from cronfp.core.steps.workflow import Step, Workflow
+from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.loaders.dagu_home import dagu_home, settings_in
 from cronfp.infra.loaders.files import read_text
 from cronfp.infra.runner.context import RunContext
@@ -26,11 +26,6 @@ DAGU_TRIGGERS: dict[Trigger, str] = {
 }
 _DEFAULT = (*DAGU_START, "--run-id={run_id}")
 _CLEAN_UP_TIME = 10
-
-
-def utc_stamp(time: datetime) -> str:
-    """A time as Dagu writes it."""
-    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def fallback_for(given: tuple[str, ...] | None) -> tuple[str, ...]:

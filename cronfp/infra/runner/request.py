@@ -9,6 +9,9 @@ from cronfp.core.steps.workflow import Pairs, Workflow
 RUN_MARK = "CRONFP_RUN"
 """The variable that marks each process of a run. It holds the run's live folder."""
 
+LOGS_PER_PART = 10_000
+"""Each part of a run numbers its step logs from its own multiple of this."""
+
 
 class Request(NamedTuple):
     """One workflow to run. An action may run several, and `part` numbers them."""

@@ -10,9 +10,10 @@ from uuid import uuid4
 from cronfp.core.dags.definition import DagDefinition, Due
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.steps.workflow import Pairs, Workflow
+from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.loaders.dagu import is_dag_file, load_dags
 from cronfp.infra.runner.context import CURRENT, Folders, RunContext
-from cronfp.infra.runner.handover import DAGU_TRIGGERS, fallback_for, handing_over, utc_stamp
+from cronfp.infra.runner.handover import DAGU_TRIGGERS, fallback_for, handing_over
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.runner.request import Request
 from cronfp.infra.runner.spawn import LAUNCHER, host_environment

@@ -23,9 +23,11 @@ from cronfp.core.steps.progress import TIMED_OUT, StepResult, StepStatus, after_
 from cronfp.core.steps.shell import SCRIPT, Invocation, command, invocations, shell_of
 from cronfp.core.steps.variables import Scope, evaluate, expand
 from cronfp.core.steps.workflow import Condition, Step
+from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
+from cronfp.infra.runner.context import make_run_folder
 from cronfp.infra.runner.processes import Process, Processes
-from cronfp.infra.runner.request import RUN_MARK, Request
+from cronfp.infra.runner.request import LOGS_PER_PART, RUN_MARK, Request
 from cronfp.infra.runner.scope import placed
 
 _LONGEST_LINE = 1024 * 1024
@@ -54,13 +56,12 @@ class Setting:
     def log(self, *lines: str) -> None:
         """Add to the run's own log."""
         with suppress(OSError), self.open_log("run.log") as file:
-            stamp = f"{now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+            stamp = utc_stamp(now(UTC))
             file.write("".join(f"{stamp} {printable(line)}\n" for line in lines).encode())
 
     def open_log(self, name: str) -> IO[bytes]:
         """Open a log to add to and to read. Its folder is made afresh, as logs may be deleted at any time."""
-        self.request.logs.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.request.logs.mkdir(mode=0o700, exist_ok=True)
+        make_run_folder(self.request.logs)
         return (self.request.logs / name).open("a+b")
 
     def make_folder(self, folder: Path) -> None:
@@ -102,7 +103,7 @@ class _RunningStep:
         self._logs: dict[str, IO[bytes]] = {}  # kept open, so that deleting them costs the run nothing
         self._starts = {"out": 0, "err": 0}  # where the latest attempt begins in each
         setting.steps_started += 1
-        number = setting.request.part * 10_000 + setting.steps_started
+        number = setting.request.part * LOGS_PER_PART + setting.steps_started
         self._stem = f"{number:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', step.name)[:60]}"
 
     def close(self) -> None:

@@ -20,10 +20,12 @@ from cronfp.core.steps.progress import (
 )
 from cronfp.core.steps.variables import Scope
 from cronfp.core.steps.workflow import Handler, Step
+from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
+from cronfp.infra.runner.context import make_run_folder
 from cronfp.infra.runner.live import LiveRun
 from cronfp.infra.runner.processes import Processes
-from cronfp.infra.runner.request import Request
+from cronfp.infra.runner.request import LOGS_PER_PART, Request
 from cronfp.infra.runner.scope import dag_scope, placed
 from cronfp.infra.runner.step import Halt, Setting, run_step
 
@@ -63,11 +65,10 @@ async def supervise(request: Request, control: int) -> Outcome:
 def _prepare(setting: Setting) -> Scope:
     """Make the run's folders and work out its variables."""
     request, workflow = setting.request, setting.request.workflow
-    request.work.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    request.work.mkdir(mode=0o700, exist_ok=True)
+    make_run_folder(request.work)
     context = {
         **request.context,
-        "context.attempt.started_at": f"{now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "context.attempt.started_at": utc_stamp(now(UTC)),
         "context.paths.log_file": str(request.logs / "run.log"),
         "context.paths.work_dir": str(request.work),
     }
@@ -88,7 +89,7 @@ def _tidy(setting: Setting) -> None:
     request = setting.request
     if not setting.processes.reap():
         for log in [*request.logs.glob("*.out"), *request.logs.glob("*.err")]:
-            if not log.stat().st_size and int(log.name.partition("-")[0]) // 10_000 == request.part:
+            if not log.stat().st_size and int(log.name.partition("-")[0]) // LOGS_PER_PART == request.part:
                 log.unlink()
         with suppress(OSError):
             request.work.rmdir()

@@ -19,7 +19,7 @@ from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError, missing_extra
 from cronfp.core.steps.progress import Outcome
 from cronfp.infra.loaders.files import tail_of
-from cronfp.infra.runner.context import Folders, RunContext
+from cronfp.infra.runner.context import Folders, RunContext, make_run_folder
 from cronfp.infra.scheduler.actions import Action, describe_error, perform
 
 _LOG_TAIL = 1024 * 1024
@@ -99,8 +99,7 @@ class Cluster:
 
 def _save_logs(logs: Mapping[str, bytes], folder: Path) -> None:
     for name, tail in logs.items():
-        folder.parent.mkdir(mode=0o700, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        make_run_folder(folder)
         (folder / Path(name).name).write_bytes(tail)
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cronfp.core.algebra.reading import VERSION
 from cronfp.core.algebra.serialize import loads, to_data
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, printable
@@ -120,7 +121,7 @@ def schedule_text(schedule: Schedule | None) -> str | None:
     """A schedule as `dumps` writes it. Of a user's own class or calendar, only its name is kept."""
     if schedule is None:
         return None
-    return json.dumps({"version": 1, "schedule": to_data(schedule, unknown=lambda value: type(value).__name__)})
+    return json.dumps({"version": VERSION, "schedule": to_data(schedule, unknown=lambda value: type(value).__name__)})
 
 
 @lru_cache(maxsize=1024)
