@@ -141,14 +141,14 @@ def test_the_purity_check_catches_each_kind_of_impurity(source):
     assert list(impurities(source))
 
 
-def test_only_the_store_and_the_registry_which_has_a_database_of_its_own_speak_sql():
+def test_only_the_folders_that_have_a_database_of_their_own_speak_sql():
     sources = {file: file.read_text("utf-8") for file in PACKAGE.rglob("*.py")}
     speakers = {
         file.parent.name
         for file, text in sources.items()
         if re.search(r"sqlite3|\.execute|SELECT ", text)
     }
-    assert speakers == {"store", "registry"}
+    assert speakers == {"store", "registry", "shared"}
 
 
 def lint_imports(folder):
@@ -199,4 +199,5 @@ def test_import_loads_nothing_heavy():
         "distributed",
         "numpy",
         "asyncio",
+        "sqlalchemy",
     }.isdisjoint(loaded)

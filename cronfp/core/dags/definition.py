@@ -199,10 +199,13 @@ class Due(NamedTuple):
     time: datetime
 
 
-Dags = Iterable[DagDefinition] | Mapping[str, Schedules | DagDefinition]
+Given = Schedules | DagDefinition
+"""What a name may stand for in a mapping of DAGs."""
+
+Dags = Iterable[DagDefinition] | Mapping[str, Given]
 
 
-def named_dag(name: str, given: Schedules | DagDefinition) -> DagDefinition:
+def named_dag(name: str, given: Given) -> DagDefinition:
     """An item of a mapping of DAGs."""
     if isinstance(given, DagDefinition):
         return given if given.name == name else replace(given, name=name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
+from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.decisions.claims import Claims, is_claimed, without
@@ -16,6 +17,18 @@ from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, floor, instant, shift, time_at
 
 LONGEST_BACKLOG = 1000
+
+
+class Version(NamedTuple):
+    """What a name has stood for since some time: a DAG, or none."""
+
+    since: datetime
+    dag: DagDefinition | None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """That by which it fires, if it does."""
+        return self.dag.schedule if self.dag and not self.dag.suspended else None
 
 
 def missed_between(
@@ -79,6 +92,25 @@ def past_fires(
         since = max(this_minute(dag.restart_schedule, now), history.through)
         for fire in backlog(dag.name, dag.restart_schedule, time_at(since, tz), cursor, since)[-1:]:
             yield fire._replace(kind=Kind.RESTART)
+
+
+def past_fires_of_versions(
+    name: str, versions: Sequence[Version], now: datetime
+) -> Iterator[tuple[DueFire | Missed, DagDefinition]]:
+    """The latest fire of any version, those that a window covers, and the rest as missed."""
+    end = now
+    has_latest = False
+    for version in reversed(versions):
+        since, dag = version
+        if dag and version.schedule and instant(since) < instant(end):
+            cutoff = instant(now) - (dag.catchup_window or timedelta(0))
+            if not has_latest:
+                latest = latest_fire(version.schedule, end, instant(since))
+                cutoff = min(cutoff, latest - MICROSECOND)
+            for found in backlog(name, version.schedule, since, end, cutoff):
+                has_latest = True
+                yield found, dag
+        end = min(since, end, key=instant)
 
 
 def latest_fire(schedule: Schedule, now: datetime, after: Instant) -> Instant:

@@ -5,24 +5,16 @@ It is told the time, and says what to hand over next or when to ask again.
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.decisions.agenda import Agenda
-from cronfp.core.decisions.catchup import backlog, latest_fire, missed_between, unclaimed
+from cronfp.core.decisions.catchup import Version, missed_between, past_fires_of_versions, unclaimed
 from cronfp.core.decisions.clock_steps import ClockStep
 from cronfp.core.decisions.due import DueFire, Kind, Missed
 from cronfp.core.decisions.events import ScheduleFailed
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import FIRST_INSTANT, Instant, instant, shift, time_at, to_datetime
-
-
-class _Version(NamedTuple):
-    """What a name has stood for since some time: a DAG that fires, or none."""
-
-    since: datetime
-    dag: DagDefinition | None
 
 
 class Ticking:
@@ -99,25 +91,25 @@ class Ticking:
             for part in unclaimed(due, self._dealt_with, self.agenda.cursor.tzinfo)
         ]
 
-    def _take_changes(self, now: datetime) -> dict[str, list[_Version]]:
+    def _take_changes(self, now: datetime) -> dict[str, list[Version]]:
         """Take each DAG that has changed off the agenda.
 
         Returns what it has been since the agenda last moved.
         """
         began = self.agenda.cursor
-        histories: dict[str, list[_Version]] = defaultdict(list)
+        histories: dict[str, list[Version]] = defaultdict(list)
         for _ in range(len(self.changes)):  # another thread may go on adding to them
             made, name, dag = self.changes.popleft()
             since = max(began, min(to_datetime(made, now.tzinfo), now, key=instant), key=instant)
             versions = histories[name]
             if not versions:
-                versions.append(_Version(began, self._dags.get(name)))
+                versions.append(Version(began, self._dags.get(name)))
                 self.put(name, None)
             is_off = dag is None or dag.schedule is None or dag.suspended
-            versions.append(_Version(since, None if is_off else dag))
+            versions.append(Version(since, None if is_off else dag))
         return histories
 
-    def _catch_up(self, name: str, versions: Sequence[_Version]) -> list[DueFire | Missed]:
+    def _catch_up(self, name: str, versions: Sequence[Version]) -> list[DueFire | Missed]:
         """Put a DAG's last version back on the agenda, and return what has come of all its
         versions.
         """
@@ -133,24 +125,11 @@ class Ticking:
             agenda.failures.append((name, error))
             return []
 
-    def _past_fires(self, name: str, versions: Sequence[_Version]) -> Iterator[DueFire | Missed]:
-        """The latest fire of any version, those that a window covers, and the rest as missed."""
-        cursor = self.agenda.cursor
-        end = cursor
-        has_latest = False
-        for since, dag in reversed(versions):
-            if dag and dag.schedule and instant(since) < instant(end):
-                cutoff = instant(cursor) - (dag.catchup_window or timedelta(0))
-                if not has_latest:
-                    cutoff = min(
-                        cutoff, latest_fire(dag.schedule, end, instant(since)) - MICROSECOND
-                    )
-                found = backlog(name, dag.schedule, since, end, cutoff)
-                has_latest = has_latest or bool(found)
-                for due in self._not_dealt_with(self.agenda.unclaimed(found)):
-                    self._found_for[name, due.at] = dag
-                    yield due
-            end = min(since, end, key=instant)
+    def _past_fires(self, name: str, versions: Sequence[Version]) -> Iterator[DueFire | Missed]:
+        for found, dag in past_fires_of_versions(name, versions, self.agenda.cursor):
+            for due in self._not_dealt_with(self.agenda.unclaimed([found])):
+                self._found_for[name, due.at] = dag
+                yield due
 
     def _take_step(self, step: ClockStep, now: datetime) -> ClockStep:
         """What was found but now lies ahead is put back, to come round again."""
