@@ -15,7 +15,7 @@ Store or carry     dumps, loads, convert
 Many DAGs          DagDefinition, load_dags, load_crontab, find_schedules, timeline
 Study them         simulate, durations_from, busiest, spread, reconcile, to_pandas, plot_timeline,
                    plot_load
-Act on time        dag_ticker, async_ticker, LiveDags, FakeClock, SystemClock, now
+Act on time        dag_ticker, async_ticker, LiveDags, SharedDags, FakeClock, SystemClock, now
 Run and record     run_scheduler, run_dag, Store, Run
 
 Every error is a `CronError`. The parsers of single fields are in `cronfp.core.fields`.

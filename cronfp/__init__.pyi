@@ -88,6 +88,8 @@ from .infra.runner.run import run_dag as run_dag
 from .infra.scheduler.actions import Action as Action
 from .infra.scheduler.loop import OnStop as OnStop
 from .infra.scheduler.run import run_scheduler as run_scheduler
+from .infra.shared.dags import SharedDags as SharedDags
+from .infra.shared.rows import DatabaseUnavailable as DatabaseUnavailable
 from .infra.store.store import Store as Store
 from .infra.tickers.async_ticker import async_ticker as async_ticker
 from .infra.tickers.live import LiveDags as LiveDags

@@ -70,12 +70,10 @@ def _with_steps(dag: DagDefinition) -> DagDefinition:
     if dag.name in found or (found and not dag.path.is_dir()):
         loaded = found.get(dag.name) or found.popitem()[1]
         return replace(loaded, timeout=dag.timeout or loaded.timeout)
+    if errors:
+        raise errors[0]
     remedy = did_you_mean(dag.name, list(found))
-    raise (
-        errors[0]
-        if errors
-        else CronError(f"there is no DAG {quote(dag.name)}", path=dag.path, remedy=remedy)
-    )
+    raise CronError(f"there is no DAG {quote(dag.name)}", path=dag.path, remedy=remedy)
 
 
 def not_runnable(dag: DagDefinition) -> str:

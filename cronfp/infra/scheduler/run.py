@@ -51,6 +51,7 @@ from cronfp.infra.scheduler.term import Limits
 from cronfp.infra.scheduler.tracker import Tracker
 from cronfp.infra.scheduler.upkeep import Upkeep
 from cronfp.infra.scheduler.workers import Workers
+from cronfp.infra.shared.dags import SharedDags
 from cronfp.infra.store.accounts import Accounts
 from cronfp.infra.store.ledger import StoredLedger
 from cronfp.infra.store.session import Session
@@ -132,6 +133,9 @@ def run_scheduler(
     2027-01-02 09:00:00+00:00
     """
     state_file = store._file if store else None
+    if isinstance(dags, SharedDags):
+        remedy = "follow them with dag_ticker or async_ticker, in every worker"
+        raise CronError("the scheduler has one leader, and can't run SharedDags", remedy=remedy)
     check_limits(workers, queues)
     grace_period = _read_grace(grace)
     _check_on_stop(

@@ -2,12 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from datetime import datetime
 
 from cronfp.core.dags.definition import Dags, Due
 from cronfp.core.times.instants import When, instant
-from cronfp.infra.clock import Clock, clock_time, is_real
-from cronfp.infra.tickers.ticker import OnMissed, Ticker
+from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real
+from cronfp.infra.log import log_missed
+from cronfp.infra.tickers.feeds import Feed, Idle, Lost, Step, feed_of
+from cronfp.infra.tickers.ticker import OnMissed
 
 _LONGEST_NAP = 1.0
 """In seconds. The event loop's own clock notices neither a suspend nor a step."""
@@ -23,10 +27,10 @@ def async_ticker(
 ) -> AsyncGenerator[Due, None]:
     """Yield what `dag_ticker` yields, to `async for`.
 
-    It starts no thread, and cancelling its task ends it at once.
+    It never blocks its loop, and cancelling its task ends it at once.
 
     Args:
-        dags: DAG definitions, a mapping of name to schedule, or `LiveDags`.
+        dags: DAG definitions, a mapping of name to schedule, `LiveDags` or `SharedDags`.
         clock: Where time comes from. By default, the machine. Any clock but a `SystemClock` is
             taken to jump.
         since: Start strictly after this time. By default, the time of the call.
@@ -45,34 +49,67 @@ def async_ticker(
     >>> asyncio.run(main())
     a 2027-01-02 00:00:00+00:00
     """
-    return _tick(Ticker(dags, clock, since, until, on_missed))
+    clock = clock or SystemClock()
+    return _tick(feed_of(dags, clock, since, until), clock, on_missed or log_missed)
 
 
-async def _tick(ticker: Ticker) -> AsyncGenerator[Due, None]:
+async def _tick(feed: Feed, clock: Clock, on_missed: OnMissed) -> AsyncGenerator[Due, None]:
     loop = asyncio.get_running_loop()
     changed = asyncio.Event()
-    clock = ticker.clock
 
     def on_change() -> None:
         with suppress(RuntimeError):  # the loop has been closed
             loop.call_soon_threadsafe(changed.set)
 
-    ticker.on_change = on_change
-    while True:
-        await asyncio.sleep(0)  # a backlog, or a clock that jumps, must not keep the loop to itself
-        changed.clear()
-        found = ticker.next()
-        if isinstance(found, Due):
-            yield found
-        elif found and is_real(clock):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(
-                    min(_LONGEST_NAP, (instant(found) - instant(clock_time(clock))).total_seconds())
-                ):
-                    await changed.wait()
-        elif found:
-            clock.sleep_until(found, None)
-        elif ticker.waits_for_a_change():
+    feed.on_change = on_change
+    with closing(_Asker(feed)) as asker:
+        while True:
+            changed.clear()
+            match step := await asker.next():
+                case Due():
+                    yield step
+                case Lost():
+                    on_missed(*step)
+                case datetime() if is_real(clock):
+                    left = (instant(step) - instant(clock_time(clock))).total_seconds()
+                    await _wait(changed, min(left, _LONGEST_NAP))
+                case datetime():
+                    if not changed.is_set():
+                        clock.sleep_until(step, None)
+                case Idle(seconds):
+                    await _wait(changed, seconds)
+                case None:
+                    return
+
+
+async def _wait(changed: asyncio.Event, seconds: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
             await changed.wait()
-        else:
-            return
+
+
+class _Asker:
+    """Asks a feed for its steps. One that may block is asked on a thread of its own."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._thread = ThreadPoolExecutor(1, "cronfp-ticker")  # it starts when it is first used
+
+    async def next(self) -> Step:
+        if not self._feed.may_block:
+            await asyncio.sleep(0)  # a backlog, or a clock that jumps, must not hog the loop
+            return self._feed.next()
+        asked = self._thread.submit(self._feed.next)
+        try:
+            return await asyncio.wrap_future(asked)
+        except asyncio.CancelledError:
+            # The thread may go on to claim a fire, as at a deploy. That is left for another ticker.
+            self._thread.submit(self._give_back, asked)
+            raise
+
+    def _give_back(self, asked: Future[Step]) -> None:
+        if not asked.cancelled():
+            self._feed.give_back(asked.result())
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False)

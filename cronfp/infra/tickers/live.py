@@ -5,10 +5,8 @@ from collections.abc import ItemsView, Iterator, Mapping, MutableMapping, Values
 from typing import Any, Protocol
 from weakref import WeakSet
 
-from cronfp.core.dags.definition import DagDefinition, Dags, Schedules, definitions, named_dag
+from cronfp.core.dags.definition import DagDefinition, Dags, Given, definitions, named_dag
 from cronfp.infra.loaders.source import Snapshot
-
-Given = Schedules | DagDefinition
 
 
 class Follower(Protocol):

@@ -13,6 +13,7 @@ from cronfp import (
     FakeClock,
     LiveDags,
     Schedule,
+    SharedDags,
     SystemClock,
     async_ticker,
     at,
@@ -24,32 +25,41 @@ from cronfp import (
 )
 from tests.support.model import MINUTE, iso, madrid, utc
 
+# A shared table has heard from other clocks, so a ticker that is far behind it waits. For those
+# scenarios, see `shared/test_claims.py`.
+only_in_memory = pytest.mark.parametrize("keep", ["memory"], indirect=True)
 
-@pytest.fixture(params=["dag_ticker", "async_ticker"])
-def any_ticker(request):
-    """Either ticker, as a plain iterator."""
-    with asyncio.Runner() as runner:
 
-        def awaited(*args, **options):
-            pairs = async_ticker(*args, **options)
+@pytest.fixture(params=["memory", "sqlite", "postgresql"])
+def keep(request, tmp_path):
+    """Puts some DAGs where tickers can follow them, and they can be changed."""
 
-            async def take_one():
-                return await anext(pairs, None)
+    def keep(dags, clock):
+        if request.param == "memory":
+            return LiveDags(dags)
+        if request.param == "sqlite":
+            jobs = SharedDags(f"sqlite:///{tmp_path}/jobs.db", clock=clock)
+        else:
+            jobs = request.getfixturevalue("on_postgres").jobs(clock)
+        jobs.update(LiveDags(dags))
+        return jobs
 
-            return iter(lambda: runner.get_loop().run_until_complete(take_one()), None)
-
-        yield dag_ticker if request.param == "dag_ticker" else awaited
+    return keep
 
 
 @pytest.fixture
-def ticking(any_ticker):
+def ticking(any_ticker, keep):
+    """A clock, what is missed, and a ticker of each kind over DAGs that are kept in each way."""
+
     def ticking(dags, start, clock_type=FakeClock, **options):
-        clock, missed = clock_type(utc(start)), []
+        clock = clock_type(utc(start))
+        missed = []
 
         def on_missed(dag, first, last, count):
             missed.append((dag.name, f"{first:%H:%M}", f"{last:%H:%M}", count))
 
-        return clock, missed, any_ticker(dags, clock, on_missed=on_missed, **options)
+        ticking.jobs = keep(dags, clock)
+        return clock, missed, any_ticker(ticking.jobs, clock, on_missed=on_missed, **options)
 
     return ticking
 
@@ -103,8 +113,9 @@ def test_a_ten_year_jump_replays_at_most_a_thousand(ticking, schedule):
 @pytest.mark.parametrize(
     ("back", "passed_over"), [(MINUTE / 20, 0), (1.5 * MINUTE, 1), (180 * MINUTE, 179)]
 )
-def test_a_step_back_repeats_nothing(ticking, back, passed_over):
-    clock, _, ticker = ticking({"a": "* * * * *", "b": "* * * * *"}, "2027-01-01T09:00")
+def test_a_step_back_repeats_nothing(any_ticker, back, passed_over):
+    clock = FakeClock("2027-01-01T09:00Z")
+    ticker = any_ticker({"a": "* * * * *", "b": "* * * * *"}, clock)
     assert take(ticker, 1) == ["a 09:01"]
     clock.advance(-back)
     before_the_start = [
@@ -117,6 +128,7 @@ def test_a_step_back_repeats_nothing(ticking, back, passed_over):
     assert take(ticker, 1) == ["a 09:02"]
 
 
+@only_in_memory
 def test_a_clock_that_was_a_year_ahead(ticking, caplog):
     clock, _, ticker = ticking({"a": "0 * * * *", "b": "0 * * * *"}, "2028-01-01T09:30")
     next(ticker)
@@ -169,7 +181,7 @@ def test_the_system_clock_wakes_when_the_wall_clock_steps():
         assert waits == [1]
 
 
-def test_a_week_equals_the_timeline(any_ticker):
+def test_a_week_equals_the_timeline(any_ticker, keep):
     dags = {
         "b": "*/20 * * * *",
         "a": "30 2 * * *",
@@ -178,28 +190,31 @@ def test_a_week_equals_the_timeline(any_ticker):
     }
     start, end = madrid("2027-10-27T00:00:01"), madrid("2027-11-03")
     clock = FakeClock(start)
-    pairs = [(dag.name, time.isoformat()) for dag, time in any_ticker(dags, clock, until=end)]
+    ticker = any_ticker(keep(dags, clock), clock, until=end)
+    pairs = [(dag.name, time.isoformat()) for dag, time in ticker]
     assert pairs == [(dag.name, time.isoformat()) for dag, time in timeline(dags, start, end)]
     assert clock.now() == end
 
 
-def test_it_starts_from_the_call_or_since_and_ends_with_the_last_fire(ticking, any_ticker, caplog):
-    assert take(ticking({"a": at("2027-01-01T10:00Z"), "b": "0 0 31 2 *"}, "2027-01-01")[2], 9) == [
-        "a 10:00"
-    ]
-    assert take(
-        any_ticker({"a": "0 * * * *"}, FakeClock("2027-01-01T09:30Z"), since="2027-01-01T06:00"), 1
-    ) == ["a 09:00"]
+def test_it_ends_with_the_last_fire(any_ticker):
+    dags = {"a": at("2027-01-01T10:00Z"), "b": "0 0 31 2 *"}
+    assert take(any_ticker(dags, FakeClock("2027-01-01T00:00Z")), 9) == ["a 10:00"]
+
+
+def test_it_starts_from_since_and_warns_of_what_is_missed(any_ticker, caplog):
+    clock = FakeClock("2027-01-01T09:30Z")
+    ticker = any_ticker({"a": "0 * * * *"}, clock, since="2027-01-01T06:00")
+    assert take(ticker, 1) == ["a 09:00"]
     assert "a: missed (2 fires from 2027-01-01 07:00" in caplog.text
 
 
-def test_a_schedule_that_raises_retires_only_its_dag(ticking, caplog):
+def test_a_schedule_that_raises_retires_only_its_dag(any_ticker, caplog):
     class Broken(Schedule):
         def fires(self, start, *, reverse=False):
             raise ValueError("a user's own mistake")
 
-    dags = {"bad": Broken(), "good": "0 * * * *"}
-    assert take(ticking(dags, "2027-01-01")[2], 2) == ["good 01:00", "good 02:00"]
+    ticker = any_ticker({"bad": Broken(), "good": "0 * * * *"}, FakeClock("2027-01-01T00:00Z"))
+    assert take(ticker, 2) == ["good 01:00", "good 02:00"]
     assert "bad: retired" in caplog.text
 
 
@@ -217,6 +232,7 @@ def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_n
     assert (fires[0], fires[-2:]) == ("a 15:01", ["a 16:59", "a 17:01"])
 
 
+@only_in_memory
 def test_a_spell_in_the_year_2000_invents_nothing(ticking):
     clock, missed, ticker = ticking({"a": "* * * * *", "yearly": "0 0 1 6 *"}, "2027-01-01T15:00")
     next(ticker)
@@ -231,8 +247,9 @@ def test_a_fake_clock_takes_a_zone():
 
 
 def test_a_change_applies_from_when_it_is_made(ticking):
-    jobs = LiveDags({"a": "*/10 * * * *", "b": "15 * * * *"})
-    clock, missed, ticker = ticking(jobs, "2027-01-01T09:00", until="2027-01-01T10:00")
+    dags = {"a": "*/10 * * * *", "b": "15 * * * *"}
+    clock, missed, ticker = ticking(dags, "2027-01-01T09:00", until="2027-01-01T10:00")
+    jobs = ticking.jobs
     clock.advance(12 * MINUTE)
     jobs["a"], jobs["c"] = "5,30 * * * *", "1,13 * * * *"
     del jobs["b"]
@@ -244,8 +261,8 @@ def test_a_change_applies_from_when_it_is_made(ticking):
 
 
 @pytest.mark.parametrize("first", [{}, {"far": "0 0 29 2 *"}])
-def test_a_change_from_another_thread_ends_a_sleep(any_ticker, first):
-    jobs = LiveDags(first)
+def test_a_change_from_another_thread_ends_a_sleep(any_ticker, keep, first):
+    jobs = keep(first, SystemClock(UTC))
     ticker = any_ticker(jobs, SystemClock(UTC))
     threading.Timer(0.05, jobs.update, [{"soon": interval("1s")}]).start()
     assert next(ticker).dag.name == "soon"
@@ -284,9 +301,10 @@ def test_the_scheduler_follows_live_dags(store):
     assert ran == ["a 09:00", "b 09:30", "b 09:00"]
 
 
-def test_nothing_comes_at_or_before_a_given_since_even_if_the_clock_goes_back():
+def test_nothing_comes_at_or_before_a_given_since_even_if_the_clock_goes_back(keep):
     clock = SteppingClock("2027-01-01T08:00Z", back_to="2027-01-01T07:10Z")
-    ticker = dag_ticker({"bill": "30 7 * * *"}, clock, since="2027-01-01T07:30Z")
+    jobs = keep({"bill": "30 7 * * *"}, FakeClock("2027-01-01T07:00Z"))
+    ticker = dag_ticker(jobs, clock, since="2027-01-01T07:30Z")
     assert f"{next(ticker).time:%d %H:%M}" == "02 07:30"
 
 
@@ -306,9 +324,11 @@ class SteppingClock(FakeClock):
 
 
 @pytest.mark.parametrize("changed", ["other", "a"])
-def test_a_consumer_that_is_behind_gets_the_latest_fire_whatever_has_changed_meanwhile(changed):
+def test_a_consumer_that_is_behind_gets_the_latest_fire_whatever_has_changed_meanwhile(
+    changed, keep
+):
     clock = FakeClock("2027-01-01T00:00:30Z")
-    jobs = LiveDags({"a": "* * * * *"})
+    jobs = keep({"a": "* * * * *"}, clock)
     missed = []
     ticker = dag_ticker(jobs, clock, on_missed=lambda dag, first, last, count: missed.append(count))
     for minute in range(60):

@@ -1,0 +1,187 @@
+"""`SharedDags`: the mapping that a program sees."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import ItemsView, Iterator, MutableMapping, ValuesView
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol
+from weakref import WeakSet
+
+from cronfp.core.dags.definition import DagDefinition, Given, named_dag
+from cronfp.core.decisions.sharing import Progress, changed, next_fire_of, removed
+from cronfp.core.errors import CronError, quote
+from cronfp.core.times.durations import ONE_HOUR
+from cronfp.core.times.instants import instant
+from cronfp.infra.clock import Clock, SystemClock, clock_time
+from cronfp.infra.shared.rows import (
+    LONGEST_NAME,
+    Row,
+    check_format,
+    given_of,
+    new_row,
+    progress_of,
+    revised,
+    to_number,
+)
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, Engine
+
+_WORST_SKEW = ONE_HOUR
+"""For so long a removed DAG's last fire is remembered, in case a slow clock sets it again."""
+
+
+class Listener(Protocol):
+    """A ticker of this process, which need not wait for its next look at the table."""
+
+    def note_change(self) -> None: ...
+
+
+class SharedDags(MutableMapping[str, Given]):
+    """A mapping of name to schedule or `DagDefinition`, kept in one table of your own database.
+
+    Any number of tickers may follow it, in any process on any host, and each fire is yielded by
+    exactly one. Setting a name to what it already has changes nothing. Needs the `sql` extra.
+
+    Args:
+        database: A SQLAlchemy URL or Engine.
+        table: The table's name. It is made on first use.
+        clock: Tells when a change is made, and the zone of schedules that have none.
+
+    >>> from cronfp import FakeClock, dag_ticker
+    >>> clock = FakeClock("2027-01-01T08:00Z")
+    >>> jobs = SharedDags(f"sqlite:///{folder}/jobs.db", clock=clock)
+    >>> jobs["report"] = "0 9 * * *"
+    >>> [next(dag_ticker(jobs, clock)).time.day for _ in range(2)]
+    [1, 2]
+    """
+
+    def __init__(
+        self,
+        database: str | URL | Engine,
+        table: str = "cronfp_dags",
+        *,
+        clock: Clock | None = None,
+    ) -> None:
+        from cronfp.infra.shared.table import DagTable  # this refuses clearly without SQLAlchemy
+
+        self._table = DagTable(database, table)
+        self._clock = clock or SystemClock()
+        self._listeners: WeakSet[Listener] = WeakSet()
+        self._lock = threading.Lock()
+
+    def __setitem__(self, name: str, given: Given) -> None:
+        dag = named_dag(name, given)
+        if not _can_store(name):
+            remedy = f"use up to {LONGEST_NAME} characters, none of them NUL"
+            raise CronError(f"cannot store the name {quote(name)}", field="name", remedy=remedy)
+        wanted = new_row(dag, given)
+        while not self._try_to_set(dag, wanted):
+            pass  # another process changed the row meanwhile
+        self._tell_listeners()
+
+    def _try_to_set(self, dag: DagDefinition, wanted: Row) -> bool:
+        old = self._table.get(dag.name)
+        if old:
+            check_format(old)
+        now = clock_time(self._clock)
+        progress = _readable_progress(old, now)
+        if old and progress:
+            if progress.dag and (old.schedule, old.settings) == (wanted.schedule, wanted.settings):
+                return True
+            wanted = wanted._replace(revision=old.revision, progress=old.progress)
+        progress = changed(progress, dag, now)
+        return self._table.swap(old, revised(wanted, progress, next_fire_of(progress)))
+
+    def __delitem__(self, name: str) -> None:
+        now = clock_time(self._clock)
+        while not self._try_to_remove(self._row(name), now):
+            pass
+        self._table.purge(removed_before=to_number(instant(now) - _WORST_SKEW))
+        self._tell_listeners()
+
+    def _try_to_remove(self, old: Row, now: datetime) -> bool:
+        progress = _readable_progress(old, now)
+        if not (progress and progress.has_fired):
+            return self._table.swap(old, None)
+        bare = old._replace(schedule=None, settings="{}", given="null")
+        gone = bare._replace(removed=to_number(instant(progress.through)))
+        return self._table.swap(old, revised(gone, removed(progress), None))
+
+    def _listen(self, listener: Listener) -> None:
+        with self._lock:
+            self._listeners.add(listener)
+
+    def _tell_listeners(self) -> None:
+        with self._lock:
+            for listener in self._listeners:
+                listener.note_change()
+
+    def _row(self, name: object) -> Row:
+        row = self._table.get(name) if isinstance(name, str) and _can_store(name) else None
+        if row is None or row.removed is not None:
+            raise KeyError(name)
+        return row
+
+    def __getitem__(self, name: str) -> Given:
+        return _given(self._row(name))
+
+    def __contains__(self, name: object) -> bool:
+        with suppress(KeyError):
+            return bool(self._row(name))
+        return False
+
+    def __iter__(self) -> Iterator[str]:
+        return (row.name for row in self._table.present())
+
+    def __len__(self) -> int:
+        return self._table.count()
+
+    # The inherited forms of these take two steps, between which another could remove a name.
+
+    def items(self) -> ItemsView[str, Given]:
+        return self._snapshot().items()
+
+    def values(self) -> ValuesView[Given]:
+        return self._snapshot().values()
+
+    def _snapshot(self) -> dict[str, Given]:
+        return {row.name: _given(row) for row in self._table.present()}
+
+    def pop(self, name: str, *default: Any) -> Any:
+        try:
+            return super().pop(name)
+        except KeyError:
+            if default:
+                return default[0]
+            raise
+
+    def clear(self) -> None:
+        for name in self:
+            with suppress(KeyError):
+                del self[name]
+
+    def __repr__(self) -> str:
+        return f"SharedDags({self._table.place!r})"
+
+
+def _can_store(name: str) -> bool:
+    return len(name) <= LONGEST_NAME and not re.search("[\\0\\ud800-\\udfff]", name)
+
+
+def _given(row: Row) -> Given:
+    try:
+        return given_of(row)
+    except CronError as error:
+        error.field = quote(row.name)
+        raise
+
+
+def _readable_progress(row: Row | None, now: datetime) -> Progress | None:
+    """None for a row that can't be read, which may then be replaced or removed."""
+    with suppress(CronError):
+        return progress_of(row, now.tzinfo) if row else None
+    return None

@@ -1,0 +1,182 @@
+"""A shared DAG and its progress as the plain values of a row, and back. Nothing is pickled."""
+
+import json
+import secrets
+from datetime import timedelta, tzinfo
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cronfp.core.algebra.serialize import dumps, loads
+from cronfp.core.dags.definition import DagDefinition, Given
+from cronfp.core.decisions.catchup import Version
+from cronfp.core.decisions.claims import Claims
+from cronfp.core.decisions.sharing import Progress
+from cronfp.core.errors import CronError
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, time_at
+from cronfp.core.times.zones import zone_name, zone_of
+
+FORMAT_VERSION = 1
+LONGEST_NAME = 500
+_REVISIONS_KEPT = 8
+
+_DURATIONS = ("catchup_window", "restart_wait", "timeout", "retry_wait", "retry_max_wait")
+_SCHEDULES = ("stop_schedule", "restart_schedule")
+_AS_THEY_ARE = (
+    "overlap_policy",
+    "skip_if_successful",
+    "suspended",
+    "queue",
+    "retries",
+    "retry_backoff",
+    "hist_retention_days",
+)
+_PLAIN = DagDefinition("plain", None)
+
+_cached_loads = lru_cache(maxsize=1024)(loads)
+
+
+class DatabaseUnavailable(CronError):
+    """The database did not answer, or refused. Whether a write took effect is unknown."""
+
+
+class Row(NamedTuple):
+    """The table's columns. Instants are microseconds since 1970."""
+
+    name: str
+    format_version: int
+    revision: str
+    schedule: str | None
+    settings: str
+    """The DAG's other fields, as JSON."""
+
+    given: str
+    """How it was set, as JSON: its text, true for a whole `DagDefinition`, or null."""
+
+    progress: str
+    next_fire: int | None
+    passed_over_to: int | None
+    removed: int | None
+    """When it was, for a row that is kept a while only so that none of its fires comes twice."""
+
+
+def to_number(at: Instant) -> int:
+    """An instant as the table holds it."""
+    return at // MICROSECOND
+
+
+def new_row(dag: DagDefinition, given: Given) -> Row:
+    """The row of a DAG, as yet without progress. What can't be stored raises."""
+    if isinstance(given, DagDefinition):
+        form = json.dumps(True)
+    else:
+        form = json.dumps(given if isinstance(given, str) else None)
+    return Row(dag.name, FORMAT_VERSION, "", *_texts_of(dag), form, "{}", None, None, None)
+
+
+def revised(row: Row, progress: Progress, next_fire: Instant | None) -> Row:
+    """A row with a new progress, and so a new revision."""
+    state = {
+        "zone": zone_name(progress.versions[-1].since.tzinfo),
+        "since": [to_number(instant(version.since)) for version in progress.versions],
+        "earlier": [dag and _texts_of(dag) for _, dag in progress.versions[:-1]],
+        "passed_over": _numbers(progress.passed_over),
+        "claims": _numbers(progress.claims),
+        "has_fired": progress.has_fired,
+        "revisions": revisions_of(row)[-_REVISIONS_KEPT:],
+    }
+    return row._replace(
+        revision=new_revision(),
+        progress=json.dumps(state),
+        next_fire=None if next_fire is None else to_number(next_fire),
+        passed_over_to=to_number(progress.passed_over[-1][1]) if progress.passed_over else None,
+    )
+
+
+def new_revision() -> str:
+    """One that no row has had."""
+    return secrets.token_hex(8)
+
+
+def revisions_of(row: Row) -> list[str]:
+    """Its latest revisions, by which a writer that got no answer can tell whether it wrote."""
+    earlier: list[str] = json.loads(row.progress).get("revisions", [])
+    return [*earlier, row.revision] if row.revision else earlier
+
+
+def check_format(row: Row) -> None:
+    """Refuse a row that a newer cronfp wrote."""
+    if row.format_version != FORMAT_VERSION:
+        problem = f"its row has format {row.format_version}, and this cronfp reads {FORMAT_VERSION}"
+        raise CronError(problem, remedy="upgrade cronfp")
+
+
+def progress_of(row: Row, usual_zone: tzinfo | None) -> Progress:
+    """What a row says. One that can't be read raises a `CronError`."""
+    check_format(row)
+    try:
+        return _read_progress(row, usual_zone)
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise CronError(f"its row can't be read: {error}", remedy="set it again") from None
+
+
+def _read_progress(row: Row, usual_zone: tzinfo | None) -> Progress:
+    state = json.loads(row.progress)
+    zone = zone_of(state["zone"]) or usual_zone
+    dags = [texts and _dag_of(row.name, *texts) for texts in state["earlier"]]
+    dags.append(_dag_of(row.name, row.schedule, row.settings) if row.removed is None else None)
+    times = [time_at(Instant(microseconds=number), zone) for number in state["since"]]
+    versions = tuple(Version(since, dag) for since, dag in zip(times, dags, strict=True))
+    passed_over = _stretches(state["passed_over"])
+    return Progress(versions, passed_over, _stretches(state["claims"]), state["has_fired"])
+
+
+def given_of(row: Row) -> Given:
+    """A row's DAG, in the form in which it was set."""
+    dag = progress_of(row, None).dag
+    assert dag is not None
+    form = json.loads(row.given)
+    if isinstance(form, str):
+        return form
+    return dag if form else dag.schedule
+
+
+def _numbers(stretches: Claims) -> list[list[int]]:
+    return [[to_number(first), to_number(last)] for first, last in stretches]
+
+
+def _stretches(numbers: list[list[int]]) -> Claims:
+    return [(Instant(microseconds=first), Instant(microseconds=last)) for first, last in numbers]
+
+
+def _texts_of(dag: DagDefinition) -> tuple[str | None, str]:
+    """Its schedule and its settings. Steps are not stored: `run_dag` reads them from its path."""
+    names = [*_AS_THEY_ARE, *_DURATIONS, *_SCHEDULES, "path"]
+    values = {name: getattr(dag, name) for name in names}
+    settings = {
+        name: _plain(value) for name, value in values.items() if value != getattr(_PLAIN, name)
+    }
+    schedule = None if dag.schedule is None else dumps(dag.schedule)
+    return schedule, json.dumps(settings)
+
+
+def _plain(value: object) -> object:
+    match value:
+        case timedelta():
+            return value // MICROSECOND
+        case Schedule():
+            return dumps(value)
+        case Path():
+            return str(value)
+    return value
+
+
+def _dag_of(name: str, schedule: str | None, settings: str) -> DagDefinition:
+    values: dict[str, Any] = json.loads(settings)
+    for key in values.keys() & _DURATIONS:
+        values[key] *= MICROSECOND
+    for key in values.keys() & _SCHEDULES:
+        values[key] = _cached_loads(values[key])
+    return DagDefinition(name, None if schedule is None else _cached_loads(schedule), **values)

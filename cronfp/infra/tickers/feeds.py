@@ -1,0 +1,197 @@
+"""A *feed* is all of a ticker but its waiting: it reads the clock, and says what to do next."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple, Protocol, assert_never
+
+from cronfp.core.dags.definition import DagDefinition, Dags, Due, definitions
+from cronfp.core.decisions.clock_steps import ClockStep
+from cronfp.core.decisions.due import DueFire, Missed
+from cronfp.core.decisions.events import ScheduleFailed
+from cronfp.core.decisions.ticking import Ticking
+from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
+from cronfp.core.times.instants import (
+    FIRST_INSTANT,
+    Instant,
+    When,
+    instant,
+    shift,
+    time_at,
+    to_datetime,
+)
+from cronfp.infra.clock import Clock, clock_time, is_real
+from cronfp.infra.log import log_clock_step, log_missed, log_retirement, say
+from cronfp.infra.shared.claiming import Claim, Claimer
+from cronfp.infra.shared.dags import SharedDags
+from cronfp.infra.shared.rows import DatabaseUnavailable
+from cronfp.infra.tickers.live import LiveDags
+
+_BETWEEN_LOOKS = 0.5
+"""How many seconds may pass before another process's change to a table is seen."""
+
+
+class Lost(NamedTuple):
+    """The arguments of `on_missed`."""
+
+    dag: DagDefinition
+    first: datetime
+    last: datetime
+    total: int
+
+
+class Idle(NamedTuple):
+    """Wait for a change, with the clock left alone: for so many seconds, or for as long as it
+    takes.
+    """
+
+    seconds: float | None = None
+
+
+Step = Due | Lost | datetime | Idle | None
+"""A pair to yield, fires to report, a time to sleep until, a change to wait for, or the end."""
+
+
+class Feed(Protocol):
+    """Where a ticker's steps come from."""
+
+    may_change: bool
+    may_block: bool
+    on_change: Callable[[], object]
+
+    def next(self) -> Step:
+        """What to do now."""
+
+    def give_back(self, step: Step) -> None:
+        """The last step will not be taken, as the ticker has been cancelled."""
+
+
+def feed_of(dags: Dags, clock: Clock, since: When | None, until: When | None) -> Feed:
+    """The feed for any kind of DAGs."""
+    tz = clock_time(clock).tzinfo
+    start = None if since is None else to_datetime(since, tz)
+    end = None if until is None else to_datetime(until, tz)
+    if isinstance(dags, SharedDags):
+        return _SharedFeed(dags, clock, start, end)
+    return _OwnFeed(dags, clock, start, end)
+
+
+def _step_of(found: DueFire | Missed, dag: DagDefinition) -> Due | Lost:
+    if isinstance(found, Missed):
+        return Lost(dag, found.time, found.last, found.total)
+    return Due(dag, found.time)
+
+
+class _OwnFeed:
+    """Of DAGs in this process's memory."""
+
+    may_block = False
+
+    def __init__(
+        self, dags: Dags, clock: Clock, since: datetime | None, until: datetime | None
+    ) -> None:
+        self.may_change = isinstance(dags, LiveDags)
+        self.on_change: Callable[[], object] = lambda: None
+        self._clock = clock
+        self._until = until
+        now = clock_time(clock)
+        self._ticking = Ticking(since or now, now, until, is_given=since is not None)
+        for dag in dags.follow(self) if isinstance(dags, LiveDags) else definitions(dags):
+            self._ticking.put(dag.name, dag)
+
+    def note_change(self, name: str, dag: DagDefinition | None) -> None:
+        """Take in a change to the DAGs, on any thread."""
+        self._ticking.changes.append((clock_time(self._clock), name, dag))
+        self.on_change()
+
+    def next(self) -> Step:
+        while True:
+            now = clock_time(self._clock)
+            match found := self._ticking.next(now):
+                case DueFire() | Missed():
+                    return _step_of(found, self._ticking.dag_of(found))
+                case Instant():
+                    return time_at(found, now.tzinfo)
+                case ScheduleFailed():
+                    log_retirement(found.name, found.error)
+                case ClockStep():
+                    log_clock_step(found, now)
+                case None:
+                    return self._with_nothing_left(now)
+                case _:
+                    assert_never(found)
+
+    def _with_nothing_left(self, now: datetime) -> Step:
+        if not self.may_change:
+            return None
+        if self._until is None:
+            return Idle()
+        return self._until if instant(now) < instant(self._until) else None
+
+    def give_back(self, step: Step) -> None:
+        pass
+
+
+class _SharedFeed:
+    """Of DAGs in a table."""
+
+    may_change = True
+    may_block = True
+
+    def __init__(
+        self, dags: SharedDags, clock: Clock, since: datetime | None, until: datetime | None
+    ) -> None:
+        self.on_change: Callable[[], object] = lambda: None
+        self._clock = clock
+        self._until = until
+        self._claimer = Claimer(dags, [(FIRST_INSTANT, instant(since))] if since else [])
+        self._claim: Claim | None = None
+        self._is_away = False
+        dags._listen(self)
+
+    def note_change(self) -> None:
+        """Hear of a change that this process has made."""
+        self.on_change()
+
+    def next(self) -> Step:
+        now = clock_time(self._clock)
+        is_over = self._until is not None and instant(now) >= instant(self._until)
+        if self._until and is_over:
+            now = shift(self._until, -MICROSECOND)
+        try:
+            found = self._claimer.next(now)
+        except DatabaseUnavailable as error:
+            if not self._is_away:
+                say(logging.WARNING, f"{error.summary}; waiting for it")
+            self._is_away = True
+            return None if is_over else Idle(_BETWEEN_LOOKS)
+        if self._is_away:
+            say(logging.INFO, "the database is back")
+        self._is_away = False
+        if isinstance(found, Claim):
+            assert found.taken
+            self._claim = found
+            return _step_of(*found.taken)
+        return None if is_over else self._wait_for(found, now)
+
+    def _wait_for(self, next_fire: Instant | None, now: datetime) -> Step:
+        """A clock that jumps goes straight to the next fire.
+
+        A real one stops to look on the way.
+        """
+        times = [] if next_fire is None else [next_fire]
+        if self._until:
+            times.append(instant(self._until))
+        if is_real(self._clock):
+            times.append(instant(now) + _BETWEEN_LOOKS * ONE_SECOND)
+        return time_at(min(times), now.tzinfo) if times else Idle(_BETWEEN_LOOKS)
+
+    def give_back(self, step: Step) -> None:
+        if not isinstance(step, Due | Lost):
+            return
+        assert self._claim
+        with suppress(DatabaseUnavailable):
+            if self._claimer.give_back(self._claim):
+                return
+        log_missed(*(step if isinstance(step, Lost) else Lost(step.dag, step.time, step.time, 1)))

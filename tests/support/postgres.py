@@ -1,0 +1,52 @@
+"""A real PostgreSQL server in a temporary folder, which listens on a socket there and no port."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+
+def find_programs():
+    """The folder of the server's programs. Debian keeps them off `PATH`."""
+    on_path = shutil.which("pg_ctl")
+    found = (
+        [Path(on_path).resolve()] if on_path else Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")
+    )
+    return next((program.parent for program in sorted(found, reverse=True)), None)
+
+
+class Postgres:
+    def __init__(self, is_durable=False):
+        self.programs = find_programs()
+        self.folder = Path(tempfile.mkdtemp(prefix="cronfp-pg-"))
+        self.user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.options = f"-k {self.folder} -c listen_addresses= -c fsync={is_durable}"
+        self.url = f"postgresql+psycopg://tester@/postgres?host={self.folder}"
+        self.run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        self.start()
+
+    def run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        environment = {"PATH": os.environ["PATH"], "LC_ALL": "C"}
+        subprocess.run(
+            command,
+            user=self.user,
+            cwd=self.folder,
+            env=environment,
+            check=True,
+            capture_output=True,
+        )
+
+    def start(self):
+        self.run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", self.options)
+
+    def crash(self):
+        self.run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def close(self):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.crash()
+        shutil.rmtree(self.folder)
