@@ -26,6 +26,7 @@ for name in sys.argv[1:] or [
     "rules",
     "frames",
     "scale",
+    "shared",
     "scheduler",
     "runs",
     "dagu",
