@@ -34,7 +34,8 @@ from cronfp.core.schedules.queries import next_fire
 from cronfp.core.times.durations import parse_duration
 from cronfp.core.times.instants import format_time, instant, to_datetime
 from cronfp.core.times.zones import zone_of
-from cronfp.explore.checks.lint import lint
+from cronfp.explore.checks.advice import Place
+from cronfp.explore.checks.lint import findings_in
 from cronfp.explore.english.explain import explain
 from cronfp.explore.fleet import simulation
 from cronfp.explore.fleet.chance import RecordedDurations, durations_from
@@ -79,10 +80,15 @@ def next_(
         zone = to_datetime(after, None).tzinfo
     expression = read(tz=zone or local_zone())
     start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
-    for line in (explain(expression), *(f"  {finding}" for finding in lint(expression))):
-        (remark if as_json else show)(line)
+    tell = remark if as_json else show
+    tell(explain(expression))
+    for finding in findings_in(expression, Place.TEXT, None, now(None).date()):
+        tell(f"  {finding}")
     for fire in next_fire(expression, start)[:count]:
-        show_json({"time": fire}) if as_json else show(f"{fire:%a} {format_time(fire)}")
+        if as_json:
+            show_json({"time": fire})
+        else:
+            show(f"{fire:%a} {format_time(fire)}")
 
 
 def simulate(

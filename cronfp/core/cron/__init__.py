@@ -4,6 +4,6 @@ A *field* is one word of the expression. A *dialect* is one system's choice of f
 join the two day fields.
 
 Read `core.fields` first, then `dialect`, `abilities` and `grammar`. `classic`, `systems` and
-`systemd` are the dialects themselves, `dialects` finds one by name, and `diagnose` words the
-refusals.
+`systemd` are the dialects themselves, and `misreadings` is what some systems get wrong. `dialects`
+finds one by name, and `diagnose` words the refusals.
 """

@@ -3,9 +3,12 @@
 `parse_schedule`, `convert` and `lint` ask these, and never a dialect's name.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
+
+from cronfp.core.times.days import Days
 
 TextForm = Literal["@every", "rate", "at"]
 """A text that is no cron expression."""
@@ -30,11 +33,17 @@ class Abilities:
     has_rules: bool = True
     """Whether the system knows each `L`, `W` and `#` that the dialect reads."""
 
+    misreads: Callable[[Days], bool] = lambda days: False
+    """Whether the system would take these days, and fire on others."""
+
     last_day: str | None = None
     """How the system says the last day of the month."""
 
-    first_monday: str | None = None
-    """How it says the first Monday, in the day of week field."""
+    merges_texts: bool = False
+    """Whether a job with several texts starts once, at a time that they share."""
+
+    overshoots: bool = False
+    """Whether a step with no end may carry it past a fire, as in systemd 252."""
 
     is_classic: bool = False
     """Whether the same text may be taken to Dagu or to a crontab."""

@@ -86,7 +86,7 @@ _FIVE: dict[Field, Parser[Any]] = {
 }
 
 _EXTENDED = Abilities(
-    zones="any", forms=("@every",), last_day="L", first_monday="mon#1", is_classic=True
+    zones="any", forms=("@every",), last_day="L", merges_texts=True, is_classic=True
 )
 
 DAGU = Dialect(

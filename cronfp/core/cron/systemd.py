@@ -175,12 +175,11 @@ SYSTEMD = Dialect(
         ),
     ],
     layout=_CalendarEvent(),
-    abilities=Abilities(zones="named", last_day="~1"),
+    abilities=Abilities(zones="named", last_day="~1", merges_texts=True, overshoots=True),
     notation=Notation(
         through="..",
         digits=2,
         has_star_steps=False,
-        has_open_steps=True,
         has_capital_names=False,
         week_starts_on_monday=True,
         counts_from_the_end=True,

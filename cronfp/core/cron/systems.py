@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import timedelta, tzinfo
 from typing import Any
 
+from cronfp.core.cron import misreadings
 from cronfp.core.cron.abilities import Abilities, Notation
 from cronfp.core.cron.classic import MACROS, MACROS_WITH_SECONDS
 from cronfp.core.cron.dialect import ALL_FIELDS, Dialect, Layout, Refusal, split_words
@@ -162,7 +163,7 @@ QUARTZ = Dialect(
     dst="second",
     refusals=_QUARTZ_REFUSALS,
     layout=_OptionalYear(),
-    abilities=Abilities(last_day="L", first_monday="MON#1"),
+    abilities=Abilities(last_day="L", misreads=misreadings.by_quartz),
     notation=Notation(has_open_steps=True),
 )
 AWS = Dialect(
@@ -175,7 +176,7 @@ AWS = Dialect(
         Refusal(_WEEKDAY, r"#.*,|,.*#", "# may only stand alone", "write a schedule for each"),
     ],
     layout=_Wrapped(),
-    abilities=Abilities(forms=("rate", "at"), last_day="L", first_monday="MON#1"),
+    abilities=Abilities(forms=("rate", "at"), last_day="L", misreads=misreadings.by_quartz),
     notation=Notation(has_open_steps=True),
 )
 
@@ -217,7 +218,7 @@ SPRING = Dialect(
         Refusal(_DATE, r"L-0+\b", "the offset may not be 0", "write L"),
         Refusal(_DATE, r"L-\d+W", "this dialect has no L-nW", "write LW, or L-n"),
     ],
-    abilities=Abilities(last_day="L", first_monday="MON#1"),
+    abilities=Abilities(last_day="L", misreads=misreadings.by_spring),
 )
 
 
@@ -246,7 +247,7 @@ KUBERNETES = Dialect(
     dst="both",
     refusals=[_SHORT_NAMES, *_NO_RULES],
     layout=_LowerCaseMacros(),
-    abilities=Abilities(forms=("@every",), has_days_in_intervals=False),
+    abilities=Abilities(forms=("@every",), has_days_in_intervals=False, has_rules=False),
 )
 GITHUB = Dialect(
     "github",
@@ -258,5 +259,5 @@ GITHUB = Dialect(
         *_NO_RULES,
         Refusal(_ALL, r"\?", "this dialect has no ?", "write *"),
     ],
-    abilities=Abilities(shortest_gap=timedelta(minutes=5)),
+    abilities=Abilities(has_rules=False, shortest_gap=timedelta(minutes=5)),
 )

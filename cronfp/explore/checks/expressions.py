@@ -10,22 +10,36 @@ from cronfp.core.english.days import date_names, month_names, weekday_names
 from cronfp.core.english.words import ordinal
 from cronfp.core.fields import (
     DAY_OF_MONTH,
+    DAY_OF_WEEK,
     HOUR,
     MINUTE,
     SECOND,
 )
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.times.days import NearestWeekday, NthWeekday, month_lengths, numbers_in
+from cronfp.core.times.days import (
+    ALL_DATES,
+    NearestWeekday,
+    NthWeekday,
+    Value,
+    month_lengths,
+    numbers_in,
+    rules_in,
+)
 from cronfp.core.times.durations import ONE_MINUTE
+from cronfp.explore.checks.advice import Place
 from cronfp.explore.checks.steps import step_findings
 
 _COMMON_YEAR = 2027
+_PLACES = ("first", "second", "third", "fourth")
+_WEEKS_OF_A_MONTH: dict[tuple[Value, ...], int] = {
+    ALL_DATES[7 * nth - 7 : 7 * nth]: nth for nth in (1, 2, 3, 4)
+}
 
 
-def expression_findings(expression: CronExpression) -> Iterator[Finding]:
+def expression_findings(expression: CronExpression, place: Place) -> Iterator[Finding]:
     """All that is doubtful in an expression, its zone aside."""
     yield from _never(expression)
-    yield from step_findings(expression)
+    yield from step_findings(expression, place)
     yield from _day_rule(expression)
     yield from _dagu_or_crontab(expression)
     yield from _every_tick(expression)
@@ -73,10 +87,24 @@ def _day_rule(expression: CronExpression) -> Iterator[Finding]:
         "Day of month and day of week are joined by OR: "
         f"it fires on {dates}, and also on {weekdays}."
     )
-    suggestion = "Put * in one of them."
-    if first_monday := expression._grammar.abilities.first_monday:
-        suggestion += f" For a first Monday, write {first_monday}."
-    yield Finding("day-or-weekday", message, suggestion)
+    yield Finding("day-or-weekday", message, _for_both_day_fields(expression))
+
+
+def _for_both_day_fields(expression: CronExpression) -> str:
+    """How to get the days that have the date and also the weekday."""
+    nth = _WEEKS_OF_A_MONTH.get(expression.dom)
+    weekdays = weekday_names(expression.dow)
+    if nth is None or rules_in(expression.dow):
+        wanted = "For only the days that are both"
+    else:
+        wanted = f"For the {_PLACES[nth - 1]} {weekdays}"
+        if expression._grammar.abilities.has_rules:
+            names = [DAY_OF_WEEK.names[day][:3].lower() for day in numbers_in(expression.dow)]
+            rules = ",".join(f"{name}#{nth}" for name in names)
+            text = expression._rewritten({DAY_OF_MONTH.name: "*", DAY_OF_WEEK.name: rules})
+            return f"{wanted}, write {text!r}."
+    dates_alone = expression._rewritten({DAY_OF_WEEK.name: "*"})
+    return f"{wanted}, write {dates_alone!r}, and let the job check the weekday."
 
 
 def _dagu_or_crontab(expression: CronExpression) -> Iterator[Finding]:
@@ -136,12 +164,14 @@ def _short_months(expression: CronExpression) -> Iterator[Finding]:
                 f"There is no {ordinal(day)} in {lacking}, so that fire is skipped.",
                 f"Write a day up to 28{_or_the_last_day(expression)}.",
             )
-    if any(isinstance(item, NthWeekday) and item.nth == 5 for item in expression.dow):
-        yield Finding(
-            "short-month",
-            "Most months have no fifth such weekday.",
-            "For the last one write L, as in FRIL.",
-        )
+    for item in expression.dow:
+        if isinstance(item, NthWeekday) and item.nth == 5:
+            name = DAY_OF_WEEK.names[item.weekday]
+            yield Finding(
+                "short-month",
+                f"Most months have no fifth {name}.",
+                f"For the last one, write {name[:3].upper()}L.",
+            )
 
 
 def _dates_named(expression: CronExpression) -> set[int]:

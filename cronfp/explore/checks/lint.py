@@ -26,6 +26,7 @@ from cronfp.core.times.clock_changes import STANDING_YEARS, hours_that_change
 from cronfp.core.times.directions import FORWARDS
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
+from cronfp.explore.checks.advice import Place, place_of
 from cronfp.explore.checks.dst import dst_report
 from cronfp.explore.checks.expressions import expression_findings
 from cronfp.explore.checks.paces import counts_fires, drifts
@@ -61,31 +62,35 @@ def lint(
     """
     today = date.today() if now is None else to_datetime(now, None).date()
     if isinstance(schedule, Schedule | str):
-        return Rows(Finding, _findings(as_schedule(schedule), zone_of(tz), today))
+        return Rows(Finding, findings_in(as_schedule(schedule), Place.PROGRAM, zone_of(tz), today))
     return Rows(DagFinding, _of_dags(listed_dags(schedule), zone_of(tz), today))
 
 
 def _of_dags(dags: list[DagDefinition], tz: tzinfo | None, today: date) -> Iterator[DagFinding]:
-    known: dict[str, list[Finding]] = {}
+    known: dict[tuple[str, Place], list[Finding]] = {}
     for dag in dags:
         findings = []
         if dag.schedule:
-            key = repr(dag.schedule) if is_plain(dag.schedule) else dag.name
+            place = place_of(dag)
+            key = (repr(dag.schedule) if is_plain(dag.schedule) else dag.name), place
             if key not in known:
-                known[key] = _findings(dag.schedule, tz, today)
+                known[key] = findings_in(dag.schedule, place, tz, today)
             findings = known[key]
         for finding in (*findings, *dag.findings):
             yield DagFinding(*finding, dag.name)
 
 
-def _findings(schedule: Schedule, tz: tzinfo | None, today: date) -> list[Finding]:
-    found = list(mapcat(expression_findings, expressions_in(schedule)))
+def findings_in(schedule: Schedule, place: Place, tz: tzinfo | None, today: date) -> list[Finding]:
+    """The findings of one schedule, with advice for the place where it was written."""
+    found: list[Finding] = []
+    for expression in expressions_in(schedule):
+        found += expression_findings(expression, place)
     for node in nodes(schedule):
         if isinstance(node, Every):
-            found += counts_fires(node)
+            found += counts_fires(node, place)
     for source in sources(schedule):
         if isinstance(source, Interval):
-            found += drifts(source, source.tz or tz)
+            found += drifts(source, source.tz or tz, place)
         if isinstance(source, Recurrence):
             found += mapcat(rule_findings, source.expansions)
     for part in parts_of(schedule) or [schedule]:

@@ -23,7 +23,11 @@ from cronfp.core.fields import (
 )
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.simple import interval
+from cronfp.core.times.clock_changes import hours_that_change
 from cronfp.core.times.days import ALL_DATES, ALL_WEEKDAYS
+from cronfp.explore.checks.advice import Place, how_to_get
 
 _SINCE = "2027-01-01"
 _LARGEST_STRIDE = 1_000_000
@@ -61,18 +65,22 @@ class _Step(NamedTuple):
         return self.numbers
 
 
-def step_findings(expression: CronExpression) -> Iterator[Finding]:
+def step_findings(expression: CronExpression, place: Place) -> Iterator[Finding]:
     """The findings of each stepped item."""
+    # In a program it is cronfp that runs the schedule, and it has no such fault.
+    may_overshoot = expression._grammar.abilities.overshoots and place is not Place.PROGRAM
     for step in _steps_in(expression):
+        if may_overshoot and _overshoots(step):
+            yield _open_step(step)
         is_a_range = "-" in step.item
         if step.is_of_weekdays and not is_a_range and step.item[0] not in "*?/":
-            yield _weekday_step(step)
+            yield _weekday_step(step, place)
         elif step.size >= len(step.run) and step.size != step.field.size:
-            yield _too_large(step)
+            yield _too_large(step, place)
         elif step.is_of_weekdays and is_a_range:
             continue  # mon-sat/2 names its days
         elif _is_uneven(step):
-            yield _uneven(step)
+            yield _uneven(step, place)
 
 
 def _steps_in(expression: CronExpression) -> Iterator[_Step]:
@@ -92,21 +100,53 @@ def _run(field: Field, head: str) -> Sequence[int] | None:
         return None
 
 
-def _weekday_step(step: _Step) -> Finding:
+def _overshoots(step: _Step) -> bool:
+    """Whether systemd, in going on from a step's last value, lands past the next fire.
+
+    It adds the step once more, carries what is over into the next field, and looks on from there.
+    """
+    expression = step.expression
+    field = step.field
+    last = step.run[:: step.size][-1]
+    if ".." in step.item or last == field.high:
+        return False
+    lands_on = last + step.size - field.size
+    changes = hours_that_change(expression.tz) if expression.tz else ()
+    if field.name == HOUR.name and any(lands_on >= hour for hour in changes):
+        return True  # twice a year that takes it across a clock change, where it gives up
+    # It mends a carry into the next field, but not one that goes on into a third.
+    carries_twice = {
+        SECOND.name: MINUTE.high in expression.minute,
+        MINUTE.name: HOUR.high in expression.hour,
+        DAY_OF_MONTH.name: MONTH.high in expression.month,
+    }
+    return lands_on > step.run[0] and carries_twice.get(field.name, True)
+
+
+def _open_step(step: _Step) -> Finding:
+    first, _, size = step.item.partition("/")
+    return Finding(
+        "open-step",
+        f"After the last value of {step.item!r}, systemd 252 can skip a fire or find no next one.",
+        f"Give the step an end: write '{first}..{step.field.high}/{size}'.",
+    )
+
+
+def _weekday_step(step: _Step, place: Place) -> Finding:
     name = step.field.names[step.run[0] - step.field.low]
     suggestion = "List the days if you mean that."
-    if step.is_alone and (weekly := _steady(step, name[:3].upper())):
-        suggestion += f" For every {ordinal(step.size)} {name}, use {weekly}."
+    if step.is_alone and (weekly := _steady(step, name[:3].upper(), place)):
+        suggestion += f" For every {ordinal(step.size)} {name}, {weekly}."
     message = f"{step.item!r} steps through one week, not through weeks: it means {step.matched}."
     return Finding("weekday-step", message, suggestion)
 
 
-def _too_large(step: _Step) -> Finding:
+def _too_large(step: _Step, place: Place) -> Finding:
     return Finding(
         "step-too-large",
         f"The step in {step.item!r} exceeds its range in the {step.field.name} field, "
         f"so only {step.numbers} matches.",
-        f"Write {step.numbers} if you mean that.{_instead(step)}",
+        f"Write {step.numbers} if you mean that.{_instead(step, place)}",
     )
 
 
@@ -117,7 +157,7 @@ def _is_uneven(step: _Step) -> bool:
     return goes_right_round and not divides_it
 
 
-def _uneven(step: _Step) -> Finding:
+def _uneven(step: _Step, place: Place) -> Finding:
     field = step.field
     divisors = [str(size) for size in range(2, field.size) if field.size % size == 0]
     if divisors and field.name not in (DAY_OF_MONTH.name, DAY_OF_WEEK.name):
@@ -128,27 +168,30 @@ def _uneven(step: _Step) -> Finding:
         "uneven-step",
         f"{step.item!r} starts again after the {field.name} field ends, "
         f"so the gaps are uneven: it matches {step.matched}.",
-        suggestion + _instead(step),
+        suggestion + _instead(step, place),
     )
 
 
-def _instead(step: _Step) -> str:
+def _instead(step: _Step, place: Place) -> str:
     spans_the_field = len(step.run) + step.size > step.field.size
-    if step.is_alone and spans_the_field and (steady := _steady(step, "*")):
-        return f" For a steady interval, use {steady}."
+    if step.is_alone and spans_the_field and (steady := _steady(step, "*", place)):
+        return f" For a steady interval, {steady}."
     return ""
 
 
-def _steady(step: _Step, text: str) -> str | None:
-    """The Python for a schedule that keeps a step's pace, where its field is `text` instead."""
+def _steady(step: _Step, text: str, place: Place) -> str | None:
+    """How to get a schedule that keeps a step's pace, where its field is `text` instead."""
     expression = step.expression
     if step.size > _LARGEST_STRIDE or not _fires_once_in_each_unit(expression, step.field):
         return None
     rewritten = expression._rewritten({step.field.name: text})
     each_unit = cron_parse(rewritten, tz=expression.tz, dialect=expression.dialect)
+    meant: Schedule
     if step.size <= _LARGEST_INTERVAL and _is_round_the_clock(each_unit, step.field):
-        return f'interval("{step.size}{_UNITS[step.field.name]}")'
-    return f"{each_unit!r}.every({step.size}, since={_SINCE!r})"
+        meant = interval(f"{step.size}{_UNITS[step.field.name]}")
+    else:
+        meant = each_unit.every(step.size, since=_SINCE)
+    return how_to_get(meant, place, expression._grammar)
 
 
 def _finer(expression: CronExpression, field: Field) -> list[Sequence[object]]:

@@ -1,0 +1,50 @@
+"""Day fields that a system takes and then gets wrong. `convert` writes the days another way.
+
+Each was seen on the system itself: Quartz 2.3.2, which is still the most used, and Spring 6.1.
+"""
+
+from cronfp.core.times.days import (
+    ALL_MONTHS,
+    Days,
+    LastDay,
+    NearestWeekday,
+    NthWeekday,
+    Value,
+    rules_in,
+    shapes_of,
+)
+
+_DAYS_IN_EVERY_MONTH = 28
+
+
+def by_quartz(days: Days) -> bool:
+    """It heeds one item of a list that has a rule, and may trip on a `W` in a short month."""
+    if any(rules_in(items) and len(items) > 1 for items in (days.dom, days.dow)):
+        return True
+    match days.dom[0]:
+        case NearestWeekday(day=None, before=before):
+            return before >= _DAYS_IN_EVERY_MONTH  # its search hangs in February
+        case NearestWeekday(day=int(day)) if day == 31 or days.month != ALL_MONTHS:
+            return day > _shortest_month(days)  # it may fire on the month's last day
+    return False
+
+
+def by_spring(days: Days) -> bool:
+    """It goes wrong at the edge of a month."""
+    shortest = _shortest_month(days)
+
+    def is_misread(item: Value) -> bool:
+        match item:
+            case NearestWeekday(day=int(day)):
+                return day >= shortest  # a month that ends on that Sunday is skipped
+            case LastDay(before):
+                return before >= _DAYS_IN_EVERY_MONTH  # it counts back into the month before
+            case NthWeekday(nth=5):
+                return True  # it counts on into the month after
+        return False
+
+    return any(map(is_misread, (*days.dom, *days.dow)))
+
+
+def _shortest_month(days: Days) -> int:
+    return min(shape.length for month in days.month for shape in shapes_of(month))
