@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
+from itertools import combinations
 from typing import Annotated
 
 from toolz import unique
@@ -13,10 +14,13 @@ from cronfp.core.convert import convert as conversion
 from cronfp.core.cron.dialects import DialectName, dialect_named, dialect_of
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import parse_schedule
+from cronfp.core.schedules.queries import cron_next
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.simple import Interval
+from cronfp.core.times.clock_changes import hours_that_change
 from cronfp.core.times.zones import zone_of
 from cronfp.explore.checks.lint import lint
+from cronfp.infra.clock import local_zone, now
 
 _AT_A_CHANGE = {
     "once": "fires a skipped time just after the gap, and a repeated time once",
@@ -66,11 +70,34 @@ def _notes(
         yield f"{to} has no place for a zone in its text; set {zone} beside it"
     if isinstance(schedule, Interval):
         yield "each system counts an interval from a starting point of its own"
-    has_fixed_offset = schedule.tz and schedule.tz.utcoffset(None) is not None
-    if isinstance(schedule, CronExpression) and not has_fixed_offset:
-        old = _AT_A_CHANGE[schedule._clock_rule]
-        for result in results:
-            if isinstance(result, CronExpression) and result._clock_rule != schedule._clock_rule:
-                yield f"at a clock change, {source} {old}; {to} {_AT_A_CHANGE[result._clock_rule]}"
+    if isinstance(schedule, CronExpression):
+        yield from _at_a_clock_change(schedule, results, source, to)
+    if not dialect_of(to).abilities.merges_texts:
+        yield from _shared_fire(results, to)
     for result in results:
         yield from (finding.message for finding in lint(result) if finding.code == "too-often")
+
+
+def _at_a_clock_change(
+    old: CronExpression, results: Sequence[Schedule], source: str, to: DialectName
+) -> Iterator[str]:
+    if hours_that_change(old.tz or local_zone()).isdisjoint(old.hour):
+        return
+    for new in results:
+        if isinstance(new, CronExpression) and new._clock_rule != old._clock_rule:
+            before = _AT_A_CHANGE[old._clock_rule]
+            after = _AT_A_CHANGE[new._clock_rule]
+            yield f"at a clock change, {source} {before}; {to} {after}"
+
+
+def _shared_fire(results: Sequence[Schedule], to: DialectName) -> Iterator[str]:
+    """The next time at which two of the texts both fire, if there is one."""
+    expressions = [result for result in results if isinstance(result, CronExpression)]
+    start = now(None).replace(tzinfo=None)
+    for one, other in combinations(expressions, 2):
+        if fire := cron_next(one & other, start):
+            yield (
+                f"{one.text!r} and {other.text!r} both fire on {fire:%a %Y-%m-%d at %H:%M}, "
+                f"and {to} then starts the job twice"
+            )
+            return

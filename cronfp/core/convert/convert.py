@@ -42,8 +42,8 @@ def convert(schedule: Schedule | str, to: AnyDialect, *, tz: Zone | None = None)
         tz: Write the same instants in this zone, which must keep its distance from the schedule's.
 
     Returns:
-        The fewest texts that have the same wall times between them. What the dialect can't say
-        raises a `CronError`.
+        The fewest texts that have the same wall times between them. Two may share a time, as the
+        first pair below do on a Monday the 1st. What the dialect can't say raises a `CronError`.
 
     >>> convert("0 9 1 * mon", "quartz")
     ['0 0 9 ? * MON', '0 0 9 1 * ?']

@@ -79,10 +79,11 @@ def cover_days(cells: int, dialect: Dialect) -> Sequence[Days] | None:
         return None
     most_first = sorted(_fewest(largest, cells), key=int.bit_count, reverse=True)
     chosen = [candidates[covered] for covered in most_first]
-    for place in reversed(range(len(chosen))):
-        others = chosen[:place] + chosen[place + 1 :]
-        own_share = cells & ~union_of(map(cells_of, others))
-        chosen[place] = _trimmed(chosen[place], own_share)
+    for trimmed in (_without_spare_dates, _without_spare_months):
+        for place in reversed(range(len(chosen))):
+            others = chosen[:place] + chosen[place + 1 :]
+            own_share = cells & ~union_of(map(cells_of, others))
+            chosen[place] = trimmed(chosen[place], own_share)
     return chosen
 
 
@@ -99,9 +100,13 @@ def _candidates(cells: int, dialect: Dialect) -> dict[int, Days]:
             spoilt = _months_touched(all_year & ~cells, used)
             days = replace(days, month=tuple(month for month in used if month not in spoilt))
             covered = all_year & _cells(months=days.month)
-            if covered and covered not in candidates and written(MIDNIGHT, days, dialect):
+            if covered and covered not in candidates and _can_say(dialect, days):
                 candidates[covered] = days
     return candidates
+
+
+def _can_say(dialect: Dialect, days: Days) -> bool:
+    return not dialect.abilities.misreads(days) and written(MIDNIGHT, days, dialect) is not None
 
 
 def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
@@ -122,6 +127,8 @@ def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
         yield _DayFields(dom=fit(dates, kind))
     for item in fit(weekdays, NthWeekday):
         yield _DayFields(dow=(item,))
+    for item, own in dates.items():
+        yield _DayFields(dom=fit({item: own}, LastDay | NearestWeekday))
     for kind in (int, object):
         yield _DayFields(fit(dates, kind), fit(weekdays, kind), either=True)
 
@@ -134,10 +141,10 @@ def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
 
 @cache
 def _items_of(dialect: Dialect) -> tuple[Items, Items]:
-    """The items that a dialect has in each day field."""
+    """The items that a dialect has in each day field, at least for a month of full length."""
 
     def has(fields: _DayFields) -> bool:
-        return written(MIDNIGHT, fields.all_year(), dialect) is not None
+        return _can_say(dialect, replace(fields.all_year(), month=(1,)))
 
     dates = [item for item in _DATE_ITEMS if has(_DayFields(dom=(item,)))]
     weekdays = [item for item in _WEEKDAY_ITEMS if has(_DayFields(dow=(item,)))]
@@ -175,12 +182,17 @@ def _fewest(candidates: Sequence[int], cells: int) -> Sequence[int]:
     taken: list[int] = []
     while left := cells & ~union_of(taken):
         taken.append(max(candidates, key=lambda candidate: (candidate & left).bit_count()))
+    for early in list(taken):  # the later ones may between them cover it
+        if is_subset(early, union_of(other for other in taken if other != early)):
+            taken.remove(early)
     return taken
 
 
-def _trimmed(days: Days, own_share: int) -> Days:
-    """A candidate without the months and the dates that others cover."""
-    days = replace(days, month=_months_touched(own_share, days.month))
+def _without_spare_months(days: Days, own_share: int) -> Days:
+    return replace(days, month=_months_touched(own_share, days.month))
+
+
+def _without_spare_dates(days: Days, own_share: int) -> Days:
     if days.either or days.dom == ALL_DATES:
         return days
     shares = {item: _cells(dom=(item,)) & own_share for item in days.dom}

@@ -55,11 +55,16 @@ class ExpressionWriter:
         return min(possible, key=len)
 
     def _alone(self, part: Schedule) -> Texts:
-        if isinstance(part, CronExpression) and not self.ahead:
+        if isinstance(part, CronExpression) and self._can_stand(part):
             texts = self._write(TimesOfDay(part.second, part.minute, part.hour), part._days)
             if texts:
                 return texts
         return self._cut_up(self._pattern(part).items())
+
+    def _can_stand(self, cron: CronExpression) -> bool:
+        """Whether its values may be written as they are. A system's own text always may."""
+        is_its_own = cron._grammar is self.dialect
+        return not self.ahead and (is_its_own or not self.dialect.abilities.misreads(cron._days))
 
     def _pattern(self, schedule: Schedule) -> Pattern:
         any_year = self.years[0] if self.years else 1

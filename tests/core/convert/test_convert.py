@@ -17,7 +17,7 @@ from tests.support.model import crons
     ("text", "source", "target", "want"),
     [
         ("*/15 9-17 * * 1-5", "dagu", "aws", "cron(*/15 9-17 ? * MON-FRI *)"),
-        ("*/15 9-17 * * 1-5", "dagu", "systemd", "Mon..Fri *-*-* 09..17:00/15:00"),
+        ("*/15 9-17 * * 1-5", "dagu", "systemd", "Mon..Fri *-*-* 09..17:00..59/15:00"),
         ("0 0 9 ? * 6", "quartz", "spring", "0 0 9 * * FRI"),
         ("0 0 22-2 ? * 6-2", "quartz", "kubernetes", "0 0-2,22,23 * * MON,FRI,SAT,SUN"),
         ("0 0 0 L-3 * ?", "quartz", "systemd", "*-*~04 00:00:00"),
@@ -32,6 +32,15 @@ from tests.support.model import crons
         ("0 0 L 1,3,4 *", "dagu", "github", "0 0 31 1,3 * | 0 0 30 4 *"),
         ("0 0 LW * *", "dagu", "systemd", "Mon..Fri *-*~01 00:00:00 | Fri *-*~02,03 00:00:00"),
         ("0 0 * * 1#1,5#3", "dagu", "aws", "cron(0 0 ? * MON#1 *) | cron(0 0 ? * FRI#3 *)"),
+        ("0 0 */7 * *", "dagu", "systemd", "*-*-01..31/7 00:00:00"),
+        ("0 9 * * mon,fri#3", "dagu", "quartz", "0 0 9 ? * MON | 0 0 9 ? * FRI#3"),
+        ("0 9 15,L * *", "dagu", "quartz", "0 0 9 15 * ? | 0 0 9 L * ?"),
+        ("0 9 1W,15W * *", "dagu", "aws", "cron(0 9 1W * ? *) | cron(0 9 15W * ? *)"),
+        ("0 9 31W * *", "dagu", "quartz", "0 0 9 31W 1,3,5,7,8,10,12 ?"),
+        ("0 9 L-29W * *", "dagu", "quartz", "0 0 9 2W 1,3,5,7,8,10,12 ? | 0 0 9 1W 4,6,9,11 ?"),
+        ("0 9 30W 4,6 *", "dagu", "spring", "0 0 9 LW 4,6 *"),
+        ("0 9 L-30 * *", "dagu", "spring", "0 0 9 1 1,3,5,7,8,10,12 *"),
+        ("0 9 * * mon#5", "dagu", "spring", "0 0 9 29-31 * MON"),
         ("rate(36 hours)", "aws", "kubernetes", "@every 36h"),
         ("@every 1d", "dagu", "aws", "rate(1 day)"),
         ("at(2030-01-31T09:00:00)", "aws", "systemd", "2030-01-31 09:00:00"),
@@ -63,6 +72,8 @@ def test_combinations_come_to_the_fewest_texts():
         ("0 0 L * *", "kubernetes", "the last day"),
         ("0 0 L * *", "vixie", "the last day"),
         (cron_parse("Fri *-*-13", dialect="systemd"), "quartz", "Friday the 13th"),
+        ("0 0 29W 2 *", "quartz", "nearest the 29th"),
+        ("0 0 L-28 * *", "spring", "29th-to-last"),
         ("@every 7m", "systemd", "interval"),
         (interval("7m", since="2027-01-01"), "aws", "counts"),
         (cron_parse("@daily").shift("1h"), "dagu", "shift"),
@@ -122,3 +133,30 @@ def test_each_dialect_can_write_its_own_expressions_as_one(name):
             for each in (schedule, parse_schedule(text, dialect=name, tz=schedule.tz))
         )
         assert list(ours) == list(theirs)
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "is_doubled"),
+    [
+        ("0 9 1 * 1", "aws", True),
+        ("0 9 * * mon#1,fri#3", "aws", False),
+        ("0 9 1 * 1", "systemd", False),
+    ],
+)
+def test_the_command_says_when_two_texts_would_start_a_job_twice(cli, text, target, is_doubled):
+    code, out, err = cli("convert", text, "--to", target)
+    assert (code, len(out.splitlines())) == (0, 2)
+    assert ("starts the job twice" in err) == is_doubled
+
+
+@pytest.mark.parametrize(
+    ("text", "zone", "is_touched"),
+    [
+        ("30 2 * * *", "Europe/Madrid", True),
+        ("30 9 * * *", "Europe/Madrid", False),
+        ("30 2 * * *", "Asia/Tokyo", False),
+    ],
+)
+def test_it_speaks_of_clock_changes_only_if_one_touches_a_fire(cli, text, zone, is_touched):
+    _, _, err = cli("convert", text, "--to", "systemd", "--tz", zone)
+    assert ("clock change" in err) == is_touched
