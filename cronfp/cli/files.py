@@ -11,7 +11,7 @@ from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError
-from cronfp.core.formats.crontab import Job
+from cronfp.core.formats.crontab.jobs import Job
 from cronfp.core.schedules.queries import cron_next
 from cronfp.core.times.instants import format_time
 from cronfp.explore.checks.lint import lint

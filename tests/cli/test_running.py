@@ -226,6 +226,20 @@ def test_a_crontab_runs_as_under_cron_and_keeps_its_history_when_lines_move(site
     assert before < listed and len(listed) == 3 and len(lines(site.root / "boots")) == 1
 
 
+def test_a_crontabs_job_knows_its_user_and_makes_no_home(site, monkeypatch):
+    monkeypatch.delenv("LOGNAME", raising=False)
+    monkeypatch.setenv("USER", "somebody-else")
+    job = f"* * * * * echo $LOGNAME $USER >> {site.root}/o"
+    (site.root / "tab").write_text(f"{job}\nHOME={site.root}/missing\n* * * * * true\n")
+    site.spawn("--crontab", site.root / "tab")
+    [failed, *_] = eventually(lambda: site.runs("failed"))
+    assert "missing" in failed.reason
+    assert not (site.root / "missing").exists()
+    assert (
+        eventually(lambda: lines(site.root / "o"))[0].split() == [psutil.Process().username()] * 2
+    )
+
+
 def test_another_users_line_is_never_run(site):
     ours = psutil.Process().username()
     (tab := site.root / "tab").write_text(

@@ -115,6 +115,8 @@ class Workflow(NamedTuple):
     passthrough: tuple[str, ...] | None = ()
     shell: tuple[str, ...] = ()
     working_dir: str | None = None
+    # Dagu makes a working folder that is missing, and cron does not.
+    makes_folders: bool = True
     has_artifacts: bool = False
     max_active_steps: int = 0
     max_output_size: int = 1024 * 1024

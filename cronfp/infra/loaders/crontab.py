@@ -11,7 +11,7 @@ import psutil
 from cronfp.core.cron.dialects import DialectName
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
-from cronfp.core.formats.crontab import Account, Job, read_crontab
+from cronfp.core.formats.crontab.jobs import Account, Job, read_crontab
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.loaders.files import (

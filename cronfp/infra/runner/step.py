@@ -218,7 +218,10 @@ class _RunningStep:
         self.shell = shell_of(
             step, request.workflow, self.scope, {**request.host, **dict(request.workflow.host_env)}
         )
-        setting.make_folder(self.cwd)
+        if request.workflow.makes_folders:
+            setting.make_folder(self.cwd)
+        elif not self.cwd.is_dir():
+            raise CronError("the folder to start in is not there", path=self.cwd)
 
     async def _unmet_by(self, condition: Condition) -> int | None:
         """The exit code by which a precondition is not met, or None if it is.

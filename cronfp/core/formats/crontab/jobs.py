@@ -1,4 +1,4 @@
-"""From the lines of a crontab to DAG definitions, as cronie reads them."""
+"""From the lines of a crontab to DAG definitions that run as they would under cronie."""
 
 import re
 from collections import Counter
@@ -15,22 +15,22 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.dags.succession import fingerprint
 from cronfp.core.errors import CronError, printable, quote
-from cronfp.core.fields import DAY_OF_MONTH, DAY_OF_WEEK, HOUR, MINUTE, MONTH, Field
+from cronfp.core.fields import Field
+from cronfp.core.formats.crontab.backwards import backward_findings
+from cronfp.core.formats.crontab.lines import FIELDS, JobLine, is_blank, setting_in, split_job
 from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.steps.workflow import Step, Workflow
 from cronfp.core.times.zones import zone_of
 
-_SETTING = re.compile(
-    r"""(?:"([^"=]*)"|'([^'=]*)'|([^\s="'][^\s=]*))\s*=\s*(?:"([^"]*)"|'([^']*)'|(?!["'])(.*))"""
-)
 _NAME_COMMENT = re.compile(r"#\s*name\s*:(.*)", re.IGNORECASE)
 _NAME = re.compile(r"\w[^/]{0,99}")
-_FIELDS = (MINUTE, HOUR, DAY_OF_MONTH, MONTH, DAY_OF_WEEK)
 _WITHOUT_EFFECT = {
     "MAILTO": "MAILTO has no effect: use --notify to be told of failures",
     "RANDOM_DELAY": "RANDOM_DELAY has no effect",
 }
 _MOST_ERRORS = 100
+_LONGEST_LABEL = 40
 
 
 class Account(NamedTuple):
@@ -66,16 +66,16 @@ def read_crontab(
     names = _Names()
     lines = [line.strip() for line in text.split("\n")]
     for number, (above, line) in enumerate(pairwise(["", *lines]), 1):
-        if not line or line.startswith("#"):
+        if is_blank(line):
             continue
         try:
-            if setting := _SETTING.fullmatch(line):
-                name, value = (part for part in setting.groups() if part is not None)
+            if setting := setting_in(line):
+                name, value = setting
                 if name == "CRON_TZ":
                     zone = zone_of(value or tz)
                 settings = settings | {name: value}
                 continue
-            dag, name = _job(line.removeprefix("-"), zone, settings, system, account)
+            dag, name = _job(split_job(line), zone, settings, system, account)
             dag = replace(dag, name=f"{number}: {dag.name}", path=path, line=number)
             jobs.append(Job(dag, names.numbered(name)))
             # A mistake in it is an error, but the job is not lost to it.
@@ -119,53 +119,81 @@ class _Names:
         return name
 
 
-def _job(line: str, tz: tzinfo, settings: Mapping[str, str], system: bool, account: Account) -> Job:
-    count = 1 if line.startswith("@") else 5
-    *times, rest = [*line.split(None, count), ""][: count + 1]
-    is_reboot = " ".join(times).lower() == "@reboot"
-    key = " ".join(rest.split())
-    if is_reboot:
-        schedule = None
-    else:
-        schedule = cron_parse(_without_random(times), tz=tz, dialect="vixie", key=key)
-    user, command = [*rest.split(None, 1), "", ""][:2] if system else (account.user, rest)
-    command = re.sub(r"^-n\s+", "", command)
-    if not command:
-        if system:
-            remedy = "write the time, a user and a command"
-        else:
-            remedy = "write the time and then a command"
-        raise CronError("the line has no command", remedy=remedy)
-    if re.fullmatch(r"[*?\d][*\d,/-]*", first := rest.split()[0]):
-        remedy = "a crontab has five time fields, with no space inside a list"
-        raise CronError(
-            f"the command starts with {first[:20]!r}, which looks like a sixth field", remedy=remedy
-        )
-
+def _job(
+    line: JobLine, tz: tzinfo, settings: Mapping[str, str], system: bool, account: Account
+) -> Job:
+    schedule = None if line.is_at_boot else schedule_of(line, tz)
+    user, command = _user_and_command(line.rest, system, account)
     shell_text, stdin = _split_input(command)
-    step = Step("job", argv=(settings["SHELL"], "-c", shell_text), stdin=stdin)
-    home = settings.get("HOME", account.home).replace("$", r"\$")
-    is_ours = user == account.user
-    shown = printable(" ".join(command.split()))
+    findings = list(backward_findings(line.times))
+    if stdin is not None:
+        findings.append(_PERCENT)
     dag = DagDefinition(
-        shown if len(shown) <= 40 else f"{shown[:37]}...",
+        _label(command),
         schedule,
         overlap_policy="allow",
-        at_boot=is_reboot,
-        workflow=Workflow(
-            (step,), host_env=tuple(settings.items()), passthrough=None, working_dir=home
-        )
-        if is_ours
-        else None,
-        unsupported=None
-        if is_ours
-        else printable(f"it is a job of the user {user}, and is never run as {account.user}"),
+        at_boot=line.is_at_boot,
         notes=tuple(note for name, note in _WITHOUT_EFFECT.items() if settings.get(name)),
-        findings=() if stdin is None else (_PERCENT,),
+        findings=tuple(findings),
         fingerprint=fingerprint(_program(shell_text), command),
     )
-    digest = sha256(" ".join([*times, key]).encode(errors="surrogateescape")).hexdigest()
+    if user == account.user:
+        dag = replace(dag, workflow=_workflow(shell_text, stdin, settings, account))
+    else:
+        reason = f"it is a job of the user {user}, and is never run as {account.user}"
+        dag = replace(dag, unsupported=printable(reason))
+    words = " ".join([*line.times, *line.rest.split()])
+    digest = sha256(words.encode(errors="surrogateescape")).hexdigest()
     return Job(dag, f"{_program(shell_text)}-{digest[:6]}")
+
+
+def schedule_of(line: JobLine, tz: tzinfo) -> Schedule:
+    """When a line fires. What is random in it follows from its command."""
+    key = " ".join(line.rest.split())
+    return cron_parse(_without_random(line.times), tz=tz, dialect="vixie", key=key)
+
+
+def _user_and_command(rest: str, system: bool, account: Account) -> tuple[str, str]:
+    first_word = "".join(rest.split()[:1])
+    if system:
+        user = first_word
+        command = rest.removeprefix(user).lstrip()
+        parts = "the time, a user and a command"
+    else:
+        user = account.user
+        command = rest
+        parts = "the time and then a command"
+    command = re.sub(r"^-n\s+", "", command)  # cronie's option to mail only on failure
+    if not command:
+        raise CronError("the line has no command", remedy=f"write {parts}")
+    if re.fullmatch(r"[*?\d][*\d,/-]*", first_word):
+        raise CronError(
+            f"the command starts with {first_word[:20]!r}, which looks like a sixth field",
+            remedy="a crontab has five time fields, with no space inside a list",
+        )
+    return user, command
+
+
+def _label(command: str) -> str:
+    shown = printable(" ".join(command.split()))
+    if len(shown) <= _LONGEST_LABEL:
+        return shown
+    return f"{shown[: _LONGEST_LABEL - 3]}..."
+
+
+def _workflow(
+    shell_text: str, stdin: str | None, settings: Mapping[str, str], account: Account
+) -> Workflow:
+    step = Step("job", argv=(settings["SHELL"], "-c", shell_text), stdin=stdin)
+    who = {"LOGNAME": account.user, "USER": account.user}  # no setting can change these
+    home = settings.get("HOME", account.home)
+    return Workflow(
+        (step,),
+        host_env=tuple({**settings, **who}.items()),
+        passthrough=None,
+        working_dir=home.replace("$", r"\$"),
+        makes_folders=False,
+    )
 
 
 _PERCENT = Finding(
@@ -184,7 +212,7 @@ def _without_random(times: Sequence[str]) -> str:
     def hashed_item(field: Field, found: re.Match[str]) -> str:
         return f"H({found[1] or field.low}-{found[2] or field.high})"
 
-    pairs = zip(_FIELDS, times, strict=False)
+    pairs = zip(FIELDS, times, strict=False)
     return " ".join(
         re.sub(r"(\w*)~(\w*)", partial(hashed_item, field), word) for field, word in pairs
     )
