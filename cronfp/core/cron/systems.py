@@ -46,15 +46,15 @@ _ONLY_IN_DAYS = Refusal(_NOT_DAYS, r"\?", "? belongs only in the two day fields"
 _ONLY_ALONE = Refusal(
     _DATE + _WEEKDAY, r"\?.|.\?", "? stands for a whole field", "write it alone, or write *"
 )
-_SHORT_NAMES = Refusal(
+SHORT_NAMES = Refusal(
     [MONTH.name, *_WEEKDAY],
     r"(?i)[a-z]{3}(?!l\b)[a-z]+",
     "names have three letters",
     "cut it short",
 )
-_NO_EMPTY_ITEM = Refusal(_ALL, r"^,|,,|,$", "the list has an empty item", "remove the spare comma")
-_NO_SIGN = Refusal(_ALL, r"\+", "numbers take no sign", "remove it")
-_NO_RULES = [
+NO_EMPTY_ITEM = Refusal(_ALL, r"^,|,,|,$", "the list has an empty item", "remove the spare comma")
+NO_SIGN = Refusal(_ALL, r"\+", "numbers take no sign", "remove it")
+NO_RULES = [
     Refusal(
         _DATE,
         "[LlWw]",
@@ -115,7 +115,7 @@ _QUARTZ_FIELDS: dict[Field, Parser[Any]] = {
 _QUARTZ_REFUSALS = [
     _ONLY_IN_DAYS,
     _ONLY_ALONE,
-    _NO_SIGN,
+    NO_SIGN,
     Refusal(
         _WEEKDAY,
         r"#.*#|(?i:l.*,|,.*l)",
@@ -212,8 +212,8 @@ SPRING = Dialect(
     refusals=[
         _ONLY_IN_DAYS,
         _ONLY_ALONE,
-        _SHORT_NAMES,
-        _NO_EMPTY_ITEM,
+        SHORT_NAMES,
+        NO_EMPTY_ITEM,
         Refusal(_DATE, "[lw]", "L and W are capitals here", "write it in capitals"),
         Refusal(_DATE, r"L-0+\b", "the offset may not be 0", "write L"),
         Refusal(_DATE, r"L-\d+W", "this dialect has no L-nW", "write LW, or L-n"),
@@ -230,7 +230,7 @@ _POSIX_FIELDS = dict.fromkeys(
 )
 
 
-class _LowerCaseMacros(Layout):
+class LowerCaseMacros(Layout):
     def split(
         self, text: str, dialect: Dialect, key: str | None
     ) -> tuple[tzinfo | None, list[str]]:
@@ -245,18 +245,18 @@ KUBERNETES = Dialect(
     _POSIX_FIELDS,
     macros=MACROS,
     dst="both",
-    refusals=[_SHORT_NAMES, *_NO_RULES],
-    layout=_LowerCaseMacros(),
+    refusals=[SHORT_NAMES, *NO_RULES],
+    layout=LowerCaseMacros(),
     abilities=Abilities(forms=("@every",), has_days_in_intervals=False, has_rules=False),
 )
 GITHUB = Dialect(
     "github",
     _POSIX_FIELDS,
     refusals=[
-        _SHORT_NAMES,
-        _NO_EMPTY_ITEM,
-        _NO_SIGN,
-        *_NO_RULES,
+        SHORT_NAMES,
+        NO_EMPTY_ITEM,
+        NO_SIGN,
+        *NO_RULES,
         Refusal(_ALL, r"\?", "this dialect has no ?", "write *"),
     ],
     abilities=Abilities(has_rules=False, shortest_gap=timedelta(minutes=5)),
