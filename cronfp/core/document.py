@@ -111,10 +111,14 @@ class Table(dict[str, "Node"]):
 
     def table(self, key: str, **older: str) -> "Table":
         """The settings under a key; none if it is absent."""
+        return self.table_as_written(key).settings(**older)
+
+    def table_as_written(self, key: str) -> "Table":
+        """The same, with no key respelt."""
         node = self.get(key) or Table()
         if not isinstance(node, Table):
             raise self.error(key, "expected a map of keys and values")
-        return node.settings(**older)
+        return node
 
     def entries(self, key: str) -> list["Node"]:
         """A value that may be one entry or a list of them, as a list."""

@@ -44,8 +44,14 @@ class CronError(ValueError):
 
     @property
     def summary(self) -> str:
-        """The message on one line, without the pointer."""
-        lead = "".join(f"{part}: " for part in (self._place(), self.field) if part)
+        """The message on one line, after its file and line and without the pointer."""
+        place = self._place()
+        return printable(f"{place}: {self.message}" if place else self.message)
+
+    @property
+    def message(self) -> str:
+        """What is wrong and what to do, on one line."""
+        lead = f"{self.field}: " if self.field else ""
         source = f" in {quote(self.text)}" if self.text else ""
         remedy = f" ({self.remedy})" if self.remedy else ""
         return printable(f"{lead}{self.problem}{source}{remedy}")

@@ -81,7 +81,7 @@ def auditing(size):
         "cronjob.yaml": "apiVersion: batch/v1\nkind: CronJob\nspec: {{schedule: '{m} {h} * * *'}}",
         ".github/workflows/a.yml": "on:\n  schedule:\n  - cron: '{m} {h} * * 1-5'\njobs: {{}}",
         "a.timer": "[Timer]\nOnCalendar={h}:{m}",
-        "crontab": "{m}-59/10 {h}-23 * * * job",
+        "crontab": "{m}-59/10 {h}-23 * * * job\n",
         "dag.yaml": "schedule: {m} * * * *\nsteps: [echo]",
     }
     with tempfile.TemporaryDirectory() as root:

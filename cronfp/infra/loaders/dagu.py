@@ -214,9 +214,9 @@ class DagFolder:
         """The files that the last `refresh` found, whether or not they load."""
         return list(self._files)
 
-    def read_one(self, path: Path) -> DagDefinition:
-        """One of the folder's files, whatever the others hold."""
-        file = self._read_file(path, None, None)
+    def read_one(self, path: Path, text: str) -> DagDefinition:
+        """One of the folder's files, given its text, whatever the others hold."""
+        file = self._read_text(path, text, None)
         if file.dag is None:
             raise file.error or CronError("cannot read it", path=path)
         is_suspended = (
@@ -297,12 +297,17 @@ class DagFolder:
             return self._settings
 
     def _read_file(self, path: Path, signature: Signature | None, former: _File | None) -> _File:
-        digest = None
         try:
             text = read_text(path)
-            digest = digest_of(text)
-            if former and former.digest == digest:
-                return former._replace(signature=signature)
+        except CronError as error:
+            return _File(signature, None, None, error)
+        if former and former.digest == digest_of(text):
+            return former._replace(signature=signature)
+        return self._read_text(path, text, signature)
+
+    def _read_text(self, path: Path, text: str, signature: Signature | None) -> _File:
+        digest = digest_of(text)
+        try:
             documents = read_yaml(path, text)
             if not documents:
                 raise CronError(
