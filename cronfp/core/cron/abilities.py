@@ -10,8 +10,8 @@ from typing import Literal
 
 from cronfp.core.times.days import Days
 
-TextForm = Literal["@every", "rate", "at"]
-"""A text that is no cron expression."""
+TextForm = Literal["@every", "rate", "at", "cron"]
+"""A text that is not the dialect's own fields. The last three are AWS's, such as `cron(...)`."""
 
 
 @dataclass(frozen=True)

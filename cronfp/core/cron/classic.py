@@ -94,7 +94,7 @@ DAGU = Dialect(
     _FIVE,
     macros=MACROS,
     layout=_Classic(),
-    abilities=replace(_EXTENDED, borrowed_forms=("rate", "at")),
+    abilities=replace(_EXTENDED, borrowed_forms=("rate", "at", "cron")),
 )
 VIXIE = Dialect(
     "vixie",

@@ -100,7 +100,7 @@ def parse_schedule(
     since: When | None = None,
     dst: Dst | None = None,
 ) -> Schedule:
-    """Read all that `cron_parse` and `rrule` do, and also `@every 90m`, `rate(...)` and `at(...)`.
+    """Read all that `cron_parse` and `rrule` do, `@every 90m`, and the three forms of AWS.
 
     Args:
         text: The schedule.
@@ -123,8 +123,11 @@ def parse_schedule(
 
             return rrule(text, since, tz=tz)
         _check_text(text)
-        if schedule := read_other_form(text, zone_of(tz), dialect_of(dialect), since):
+        grammar = dialect_of(dialect)
+        if schedule := read_other_form(text, zone_of(tz), grammar, since):
             return schedule
+        if text.lstrip().startswith("cron(") and "cron" in grammar.abilities.borrowed_forms:
+            return cron_parse(text, tz=tz, dialect="aws", dst=dst)  # nobody else writes that
     return cron_parse(text, tz=tz, dialect=dialect, key=key, dst=dst)
 
 
