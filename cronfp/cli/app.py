@@ -1,17 +1,19 @@
-"""The command line, made of the commands that it is given."""
+"""The command line: its help, its log, and what becomes of an error."""
 
 import logging
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import cronfp
+from cronfp.cli.commands import COMMANDS, GROUPS
 from cronfp.cli.output import complain
+from cronfp.cli.remedies import with_the_dialect_option
 from cronfp.core.errors import CronError
 
 _STDERR = 2
@@ -29,10 +31,21 @@ class _Stderr(logging.Handler):
     def handle(self, record: logging.LogRecord) -> bool:
         if not self.filter(record):
             return False
-        line = f"{self.format(record)}\n".encode(errors="backslashreplace")
+        line = f"{with_the_dialect_option(self.format(record))}\n".encode(errors="backslashreplace")
         with suppress(OSError), open(_STDERR, "wb", closefd=False) as stderr:
             stderr.write(line)
         return True
+
+
+class _Grouped(TyperGroup):
+    """Lists the commands under their headings."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        widest = max(map(len, COMMANDS))
+        for heading, commands in GROUPS.items():
+            rows = [(name.ljust(widest), command.summary) for name, command in commands.items()]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def _show_version(wanted: bool) -> None:
@@ -55,20 +68,21 @@ def _root(
     logging.getLogger("cronfp").setLevel(logging.INFO)
 
 
-def run_app(commands: Mapping[str, str]) -> None:
+def run_app() -> None:
     """Run the command that `sys.argv` names."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         no_args_is_help=True,
-        add_completion=False,
+        cls=_Grouped,
+        context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
     app.callback()(_root)
-    named = [name for name in sys.argv[1:2] if name in commands]
-    for name in named or commands:
-        module, _, function = commands[name].partition(":")
+    named = [name for name in sys.argv[1:2] if name in COMMANDS]
+    for name in named or COMMANDS:
+        module, _, function = COMMANDS[name].function.partition(":")
         app.command(name)(getattr(import_module(f"cronfp.cli.{module}"), function))
     try:
         app(prog_name="cronfp")

@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from typer import Exit, Option
 
@@ -16,8 +16,8 @@ from cronfp.cli.options import AsJson, Crontab, DaguHome, Dialect, Fallback, Fol
 from cronfp.cli.output import complain, remark, show, show_json
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
-from cronfp.core.english.words import counted
-from cronfp.core.errors import CronError, quote
+from cronfp.core.english.words import counted, listing
+from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.steps.dagu_template import dagu_template
 from cronfp.core.steps.exec_template import read_fallback
 from cronfp.explore.english.explain import explain
@@ -31,11 +31,20 @@ from cronfp.infra.runner.fitness import missing_dotenv_files, why_unfit
 from cronfp.infra.runner.run import WAY_OUT
 
 _CANNOT_RUN = "can't run"
+_NAMES_SHOWN = 3
 _IN_A_SUBFOLDER = Finding(
     "subfolder",
     "It has a schedule, but lies in a subfolder and is not loaded.",
     "Move it up, or link to it from there.",
 )
+
+
+class _Checked(NamedTuple):
+    dag: DagDefinition
+    next: datetime | None
+    findings: Sequence[Finding]
+    verdict: str
+    reason: str | None
 
 
 def check(
@@ -63,6 +72,7 @@ def check(
     findings_of = findings_by_dag(dags, start)
     overlooked = overlooked_dags(files) if isinstance(files, DagFolder) else []
     has_findings = bool(overlooked)
+    shared_notes = _shared_notes(dags)
     verdicts: Counter[str] = Counter()
     for dag in dags:
         findings = [*findings_of.get(dag.name, []), *map(_no_dotenv, missing_dotenv_files(dag))]
@@ -72,15 +82,18 @@ def check(
         if dag.invalid:
             errors.append(CronError(dag.invalid, path=dag.path))
             complain(errors[-1])
-        if not (dag.at_boot and as_json):  # a line of JSON stands for a timed job
-            _show_check(dag, start, findings, verdict, reason, as_json)
+        checked = _Checked(dag, next_start(dag, start), findings, verdict, reason)
+        if not as_json:
+            _show_text(checked, shared_notes)
+        elif not dag.at_boot:  # a line of JSON stands for a timed job
+            show_json(_as_row(checked))
     for file in overlooked:
         _show_overlooked(file, files.path, as_json)
-    tally = ", ".join(
-        f"{total} {_plural(verdict, total)}" for verdict, total in verdicts.most_common()
-    )
-    total = counted(len(dags), "job" if is_crontab else "DAG")
-    remark(", ".join(filter(None, [total, tally, counted(len(errors), "error")])))
+    if not as_json:
+        _show_shared_notes(dags, shared_notes)
+    counts = [counted(len(dags), "job" if is_crontab else "DAG")]
+    counts += (f"{total} {_plural(verdict, total)}" for verdict, total in verdicts.most_common())
+    remark(", ".join([*counts, counted(len(errors), "error")]))
     has_failed = errors or verdicts[_CANNOT_RUN] or (strict and has_findings)
     raise Exit(1 if has_failed else 0)
 
@@ -111,53 +124,60 @@ def _verdict(
     return f"runs through {program}", dag.unsupported
 
 
-def _show_check(
-    dag: DagDefinition,
-    start: datetime,
-    findings: Sequence[Finding],
-    verdict: str,
-    reason: str | None,
-    as_json: bool,
-) -> None:
-    fire = next_start(dag, start)
+def _description(dag: DagDefinition) -> str:
     if dag.schedule:
-        description = explain(dag.schedule)
-    else:
-        description = "Once for each boot" if dag.at_boot else "No schedule"
-    if as_json:
-        where = {"name": dag.name, "path": dag.path, "description": description, "next": fire}
-        state = {
-            "suspended": dag.suspended,
-            "runnable": dag.workflow is not None,
-            "verdict": verdict,
-            "reason": reason,
-        }
-        show_json(
-            where | state | {"findings": [each._asdict() for each in findings], "notes": dag.notes}
-        )
-        return
-    show(f"{dag.name}: {description}")
+        return explain(dag.schedule)
+    return "Once for each boot" if dag.at_boot else "No schedule"
+
+
+def _show_text(checked: _Checked, shared_notes: Collection[str]) -> None:
+    dag, fire, findings, verdict, reason = checked
+    show(f"{dag.name}: {_description(dag)}")
     if dag.schedule:
         show(f"  {next_line(dag, fire)}")
-    for line in (
-        f"{verdict}: {reason}" if reason else verdict,
-        *findings,
-        *(f"note: {note}" for note in dag.notes),
-    ):
-        show(f"  {line}")
+    show(f"  {verdict}: {reason}" if reason else f"  {verdict}")
+    for finding in findings:
+        show(f"  {finding}")
+    for note in dag.notes:
+        if note not in shared_notes:
+            show(f"  note: {note}")
+
+
+def _as_row(checked: _Checked) -> dict[str, object]:
+    dag = checked.dag
+    return {
+        "name": dag.name,
+        "path": dag.path,
+        "description": _description(dag),
+        "next": checked.next,
+        "suspended": dag.suspended,
+        "runnable": dag.workflow is not None,
+        "verdict": checked.verdict,
+        "reason": checked.reason,
+        "findings": [finding._asdict() for finding in checked.findings],
+        "notes": dag.notes,
+    }
+
+
+def _shared_notes(dags: Sequence[DagDefinition]) -> list[str]:
+    """Those that several DAGs have, and that are worth saying once."""
+    uses = Counter(note for dag in dags for note in dag.notes)
+    return [note for note, count in uses.items() if count > 1]
+
+
+def _show_shared_notes(dags: Sequence[DagDefinition], notes: Sequence[str]) -> None:
+    for note in notes:
+        names = [dag.name for dag in dags if note in dag.notes]
+        whose = listing(names) if len(names) <= _NAMES_SHOWN else f"{len(names):,} of them"
+        show(f"note, for {whose}: {note}")
 
 
 def _show_overlooked(file: Path, folder: Path, as_json: bool) -> None:
     name = str(file.relative_to(folder))
     if as_json:
-        where = {"name": name, "path": file, "description": "Not loaded", "next": None}
-        state = {
-            "suspended": False,
-            "runnable": False,
-            "verdict": "not loaded",
-            "reason": _IN_A_SUBFOLDER.message,
-        }
-        show_json(where | state | {"findings": [_IN_A_SUBFOLDER._asdict()], "notes": []})
+        dag = DagDefinition(printable(name), None, file)
+        checked = _Checked(dag, None, [_IN_A_SUBFOLDER], "not loaded", _IN_A_SUBFOLDER.message)
+        show_json(_as_row(checked) | {"description": "Not loaded"})
     else:
         show(f"{name}: Not loaded")
         show(f"  {_IN_A_SUBFOLDER}")

@@ -8,10 +8,11 @@ from typing import Annotated
 from toolz import unique
 from typer import Argument, Option
 
-from cronfp.cli.options import DIALECT_HELP, AsJson, Key, Tz
+from cronfp.cli import completion
+from cronfp.cli.options import DIALECT_HELP, AsJson, Key, Tz, dialect_meant
 from cronfp.cli.output import remark, show, show_json
 from cronfp.core.convert import convert as conversion
-from cronfp.core.cron.dialects import DialectName, dialect_named, dialect_of
+from cronfp.core.cron.dialects import DialectName, dialect_of
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.queries import cron_next
@@ -32,11 +33,27 @@ _AT_A_CHANGE = {
 
 def convert(
     text: Annotated[str, Argument(metavar="TEXT", help="A schedule, in quotes.")],
-    target: Annotated[str, Option("--to", metavar="DIALECT", help="The dialect to write.")],
-    source: Annotated[str, Option("--from", metavar="DIALECT", help=DIALECT_HELP)] = "dagu",
+    target: Annotated[
+        str,
+        Option(
+            "--to",
+            metavar="DIALECT",
+            help="The dialect to write.",
+            autocompletion=completion.dialects,
+        ),
+    ],
+    source: Annotated[
+        str,
+        Option("--from", metavar="DIALECT", help=DIALECT_HELP, autocompletion=completion.dialects),
+    ] = "dagu",
     tz: Tz = None,
     to_tz: Annotated[
-        str | None, Option(metavar="ZONE", help="Write the same instants in this zone.")
+        str | None,
+        Option(
+            metavar="ZONE",
+            help="Write the same instants in this zone.",
+            autocompletion=completion.zones,
+        ),
     ] = None,
     key: Key = None,
     as_json: AsJson = False,
@@ -45,8 +62,8 @@ def convert(
 
     Example: cronfp convert '0 0 9 ? * 6#3' --from quartz --to systemd
     """
-    schedule = parse_schedule(text, tz=tz, dialect=dialect_named(source), key=key)
-    to = dialect_named(target)
+    schedule = parse_schedule(text, tz=tz, dialect=dialect_meant(source), key=key)
+    to = dialect_meant(target)
     texts = conversion.convert(schedule, to, tz=to_tz)
     for line in texts:
         if as_json:

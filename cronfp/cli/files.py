@@ -5,9 +5,8 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from cronfp.cli.options import no_crontab
+from cronfp.cli.options import dialect_meant, no_crontab
 from cronfp.cli.output import complain
-from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError
@@ -39,9 +38,10 @@ def load_files(
         errors = files.errors
         dags = [_with_its_running_name(job) for job in files.jobs]
     else:
-        files = DagFolder(path or named_home(dagu_home).dags, tz, dialect_named(dialect), dagu_home)
+        files = DagFolder(path or named_home(dagu_home).dags, tz, dialect_meant(dialect), dagu_home)
         files.refresh()
-        dags = (snapshot := files.contents()).dags
+        snapshot = files.contents()
+        dags = snapshot.dags
         errors = list(snapshot.errors)
         if not (dags or errors):
             below = overlooked_dags(files)

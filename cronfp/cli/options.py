@@ -7,6 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cronfp.cli import completion
+from cronfp.core.cron.dialects import DialectName, dialect_named
 from cronfp.core.errors import CronError, quote
 
 Folder = Annotated[
@@ -14,12 +16,20 @@ Folder = Annotated[
     Argument(metavar="PATH", help="A folder of DAGs, or one file. Default: Dagu's folder."),
 ]
 Tz = Annotated[
-    str | None, Option(metavar="ZONE", help="The zone of schedules and times that name none.")
+    str | None,
+    Option(
+        metavar="ZONE",
+        help="The zone of schedules and times that name none.",
+        autocompletion=completion.zones,
+    ),
 ]
 DIALECT_HELP = (
-    "dagu, vixie, seconds (six fields), quartz, spring, aws, systemd, kubernetes or github."
+    "dagu, vixie (or cron), seconds (six fields), quartz, spring, aws, systemd, "
+    "kubernetes (or k8s) or github."
 )
-Dialect = Annotated[str, Option(metavar="NAME", help=DIALECT_HELP)]
+Dialect = Annotated[
+    str, Option(metavar="NAME", help=DIALECT_HELP, autocompletion=completion.dialects)
+]
 Key = Annotated[str | None, Option(metavar="NAME", help="The name that H is hashed from.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 State = Annotated[
@@ -31,7 +41,9 @@ System = Annotated[
     bool, Option("--system", help="The crontab has a user column, like /etc/crontab.")
 ]
 
-Dag = Annotated[str, Argument(metavar="DAG", help="The DAG's name.")]
+Dag = Annotated[
+    str, Argument(metavar="DAG", help="The DAG's name.", autocompletion=completion.dag_names)
+]
 Name = Annotated[
     str | None, Option("--name", metavar="NAME", help="Only the folder with this name or path.")
 ]
@@ -53,6 +65,15 @@ Fallback = Annotated[
         help="Run this for a DAG that can't run here. Default: dagu start, if it is on PATH.",
     ),
 ]
+
+
+_EVERYDAY_NAMES = {"cron": "vixie", "crontab": "vixie", "k8s": "kubernetes"}
+
+
+def dialect_meant(option: str) -> DialectName:
+    """The value of `--dialect`, `--from` or `--to`."""
+    name = option.lower()
+    return dialect_named(_EVERYDAY_NAMES.get(name, name))
 
 
 def queue_limits(options: Sequence[str] | None) -> dict[str, int]:

@@ -8,15 +8,18 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import zip_longest
 from textwrap import wrap
 from typing import NamedTuple
 
 import typer
 
-from cronfp.core.errors import printable
+from cronfp.cli.remedies import in_the_shells_words, with_the_dialect_option
+from cronfp.core.errors import CronError, printable
 from cronfp.core.times.instants import format_time
 
 _USUAL_WIDTH = 80
+_GUTTER = "  "
 _COLOURS = {
     **dict.fromkeys(("success", "ok"), "green"),
     **dict.fromkeys(("failed", "interrupted", "problem"), "red"),
@@ -32,11 +35,11 @@ def show(text: str) -> None:
 
 def show_json(record: Mapping[str, object]) -> None:
     """Print one object on a line, with times in ISO 8601."""
-    text = json.dumps(
-        record,
-        default=lambda value: value.isoformat() if isinstance(value, datetime) else str(value),
-    )
-    print(text, flush=True)
+    print(json.dumps(record, default=_as_text), flush=True)
+
+
+def _as_text(value: object) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 def width() -> int:
@@ -63,40 +66,46 @@ def show_wrapped(text: str, indent: str = "", word: str = "") -> None:
         subsequent_indent=indent + "  ",
         break_on_hyphens=False,
     )
-    print(
-        "\n".join(lines).replace(f"{word}:", coloured(f"{word}:"), 1) if word else "\n".join(lines)
-    )
+    wrapped = "\n".join(lines)
+    if word:
+        wrapped = wrapped.replace(f"{word}:", coloured(f"{word}:"), 1)
+    print(wrapped)
 
 
 class Row(NamedTuple):
-    """A table's row, and a line to put under it."""
+    """A table's row, and a line to put under it.
+
+    A row may stop short of the last columns, and have a `rest` that runs on in their place.
+    """
 
     cells: Sequence[str]
     note: str | None = None
+    rest: str = ""
 
 
 def show_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
-    """Print a table within the width.
+    """Print a table within the width. A first cell too long for that gets a line to itself."""
+    rows = [row._replace(cells=list(map(printable, row.cells))) for row in (Row(headings), *rows)]
+    columns = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
+    widths = [max(map(len, column)) for column in columns]
+    others = sum(size + len(_GUTTER) for size in widths[1:])
+    room = max(width() - others, len(headings[0]))
+    widths[0] = max(len(cell) for cell in columns[0] if len(cell) <= room)
+    for row in rows:
+        _show_row(row, widths)
 
-    A first cell that is too long for that gets a line to itself.
-    """
-    table = [
-        [printable(cell) for cell in cells] for cells in (headings, *(row.cells for row in rows))
-    ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    room = max(width() - sum(widths[1:]) - 2 * len(widths[1:]), 4)
-    widths[0] = max(len(cells[0]) for cells in table if len(cells[0]) <= room)
-    for (first, *rest), note in zip(table, [None, *(row.note for row in rows)], strict=True):
-        if len(first) > widths[0]:
-            show_wrapped(first)
-            first = ""
-        others = (
-            coloured(cell) + " " * (size - len(cell))
-            for cell, size in zip(rest, widths[1:], strict=True)
-        )
-        print("  ".join([first.ljust(widths[0]), *others]).rstrip())
-        if note:
-            show_wrapped(note, indent="    ")
+
+def _show_row(row: Row, widths: Sequence[int]) -> None:
+    first, *others = row.cells
+    if len(first) > widths[0]:
+        show_wrapped(first)
+        first = ""
+    cells = [first.ljust(widths[0])]
+    for cell, size in zip(others, widths[1:], strict=False):
+        cells.append(coloured(cell) + " " * (size - len(cell)))
+    print(_GUTTER.join([*cells, printable(row.rest)]).rstrip())
+    if row.note:
+        show_wrapped(row.note, indent="    ")
 
 
 def wall_time(time: datetime) -> str:
@@ -111,7 +120,9 @@ def remark(text: str) -> None:
 
 def complain(error: Exception) -> None:
     """Print an error, with its pointer if it has one."""
-    for line in f"error: {error}".split("\n"):
+    if isinstance(error, CronError) and error.remedy:
+        error.remedy = in_the_shells_words(error.remedy)
+    for line in with_the_dialect_option(f"error: {error}").split("\n"):
         remark(line)
 
 

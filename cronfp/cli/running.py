@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated, Literal, cast
 
 from typer import Option
 
@@ -23,10 +23,10 @@ from cronfp.cli.options import (
     System,
     Tz,
     Workers,
+    dialect_meant,
     no_crontab,
     queue_limits,
 )
-from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.errors import CronError, quote
 from cronfp.core.steps.exec_template import split_template
 from cronfp.infra.loaders.dagu_home import named_home
@@ -99,14 +99,9 @@ def run(
     Example: cronfp run notebooks/dags
     """
     words = None if template is None else split_template(template)
-    for option, text in (("--exec", template), ("--fallback", fallback)):
-        program = split_template(text, option)[0] if text and text.strip() else None
-        if program and not (dask or "{" in program or shutil.which(program)):
-            raise CronError(
-                f"there is no program {quote(program)}",
-                field=option,
-                remedy="check its name and PATH",
-            )
+    if not dask:  # its workers have programs of their own
+        _check_program("--exec", template)
+        _check_program("--fallback", fallback)
     if (crontab or system) and path is None:
         raise no_crontab()
     with ExitStack() as stack:
@@ -124,12 +119,12 @@ def run(
             workers=workers,
             grace=grace,
             tz=tz,
-            dialect=dialect_named(dialect),
+            dialect=dialect_meant(dialect),
             name=name,
             queues=queue_limits(queue),
             on_stop=cast(OnStop, on_stop),
             fallback=fallback,
-            crontab="system" if system else "user" if crontab else None,
+            crontab=_kind_of_crontab(crontab, system),
             notify=[*(notify or ()), *_urls_from_environment()],
             max_log=max_log,
             dagu_home=dagu_home,
@@ -138,11 +133,25 @@ def run(
         )
 
 
+def _check_program(option: str, template: str | None) -> None:
+    if not template or template.isspace():
+        return
+    program = split_template(template, option)[0]
+    if "{" not in program and not shutil.which(program):
+        remedy = "check its name and PATH"
+        raise CronError(f"there is no program {quote(program)}", field=option, remedy=remedy)
+
+
+def _kind_of_crontab(crontab: bool, system: bool) -> Literal["system", "user"] | None:
+    if system:
+        return "system"
+    return "user" if crontab else None
+
+
 def _urls_from_environment() -> list[str]:
     """They stand between spaces or commas. A comma inside a URL stays."""
-    return list(
-        filter(None, re.split(r"[\s,]+(?=\w+://)|\s+", os.environ.get("CRONFP_NOTIFY", "")))
-    )
+    urls = re.split(r"[\s,]+(?=\w+://)|\s+", os.environ.get("CRONFP_NOTIFY", ""))
+    return list(filter(None, urls))
 
 
 def _store_once_free(state: Path | None, stop: threading.Event) -> Store | None:

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from cronfp.cli.options import AsJson, Name, State, Tz
 from cronfp.cli.output import Row, show, show_json, show_table, show_wrapped, wall_time
+from cronfp.cli.remedies import with_the_dialect_option
 from cronfp.cli.stores import existing_store
 from cronfp.core.decisions.records import BAD
 from cronfp.core.errors import CronError
@@ -105,7 +106,10 @@ def _show_problems(folders: Sequence[FolderStatus], state_option: str) -> None:
             by_code.setdefault(problem.code, []).append(problem)
     for code, problems in by_code.items():
         for problem in problems[:_MOST_OF_A_KIND]:
-            show_wrapped(f"{problem.subject}: {code}: {problem.message}", word="problem")
+            show_wrapped(
+                f"{problem.subject}: {code}: {with_the_dialect_option(problem.message)}",
+                word="problem",
+            )
             if problem.command != "status":
                 show(f"  {command_line(problem.command, state_option)}")
         if len(problems) > _MOST_OF_A_KIND:

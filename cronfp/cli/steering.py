@@ -1,6 +1,4 @@
-"""The commands that act on one DAG. They go through the state file, so they need no live
-scheduler.
-"""
+"""The commands that act on one DAG. They go through the state file, and need no scheduler."""
 
 import logging
 import os
@@ -17,11 +15,22 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from cronfp.cli.options import AsJson, Dag, DaguHome, Dialect, End, Name, RunId, Start, State, Tz
+from cronfp.cli.options import (
+    AsJson,
+    Dag,
+    DaguHome,
+    Dialect,
+    End,
+    Name,
+    RunId,
+    Start,
+    State,
+    Tz,
+    dialect_meant,
+)
 from cronfp.cli.output import progress_bar, remark, show, show_json
 from cronfp.cli.stores import stored_dag
 from cronfp.cli.streaming import follow
-from cronfp.core.cron.dialects import dialect_named
 from cronfp.core.decisions.attempts import is_done
 from cronfp.core.decisions.records import UNFINISHED, Run, stretch
 from cronfp.core.english.words import counted
@@ -65,7 +74,7 @@ def start(
     if is_dag_file(dag) or os.sep in dag:
         if Path(dag).is_dir():
             raise CronError("this is a folder", path=dag, remedy="name one DAG file in it")
-        files = DagFolder(dag, tz, dialect_named(dialect), dagu_home)
+        files = DagFolder(dag, tz, dialect_meant(dialect), dagu_home)
         errand = errand_for_file(StateFile(state), files, SystemClock(files.tz), name)
     else:
         errand = _errand(state, dag, name, tz)

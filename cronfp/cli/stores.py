@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cronfp.core.errors import CronError
 from cronfp.infra.store.definitions import StoredDag
+from cronfp.infra.store.queries import Queries
 from cronfp.infra.store.state_file import StateFile, state_file_at
 
 
@@ -24,3 +25,10 @@ def stored_dag(state: Path | None, dag: str, folder: str | None) -> tuple[StateF
     store = existing_store(state)
     with store.queries() as queries:
         return store, queries.find_dag(dag, folder)
+
+
+def dags_meant(queries: Queries, dag: str | None, folder: str | None) -> list[StoredDag] | None:
+    """Those of a name, or else of a folder. None stands for all of them."""
+    if dag:
+        return queries.find_dags(dag, folder)
+    return queries.dags_in(queries.folder_key(folder)) if folder else None

@@ -1,6 +1,7 @@
 """Printing what a run has written, as it writes it."""
 
 import json
+import mmap
 import os
 import re
 import sys
@@ -9,17 +10,28 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cronfp.cli.output import show, show_json
 from cronfp.core.decisions.records import UNFINISHED, Run
 from cronfp.core.errors import printable
-from cronfp.infra.runner.request import LOGS_PER_PART
+from cronfp.infra.runner.request import LOGS_PER_PART, name_in_logs
 from cronfp.infra.store.state_file import StateFile
 
 _COLOUR_CODES = re.compile(rb"\x1b\[[0-9;]*m")
 _PLAIN = bytes([*b"\t\n", *range(ord(" "), ord("~") + 1)])
 _BLOCK = 256 * 1024
 _POLL = 0.1
+
+
+class Excerpt(NamedTuple):
+    """Which part of a run's logs is wanted: one step's, and the last lines of each so far."""
+
+    step: str | None = None
+    tail: int | None = None
+
+
+_EVERYTHING = Excerpt()
 
 
 class RunOutput:
@@ -35,13 +47,19 @@ class RunOutput:
         as_json: bool,
         show_state: Callable[[str], None] = show,
         hurry: threading.Event | None = None,
+        excerpt: Excerpt = _EVERYTHING,
     ) -> None:
         self._store = store
         self._run = run
         self._as_json = as_json
         self._show_state = show_state
         self._hurry = hurry or threading.Event()
+        self._only_step = excerpt.step
         self._read: dict[Path, int] = {}
+        if excerpt.tail is not None:
+            for file in store.log_files(run.id):
+                with suppress(FileNotFoundError):
+                    self._read[file] = _start_of_the_last_lines(file, excerpt.tail)
         self._heading: Path | None = None
         self._steps_started = 0
 
@@ -52,7 +70,9 @@ class RunOutput:
         """
         for file in self._store.log_files(self._run.id):
             number, _, step = file.stem.partition("-")
-            if steps is None or int(number) % LOGS_PER_PART <= steps:
+            is_wanted = self._only_step is None or step == name_in_logs(self._only_step)
+            has_started = steps is None or int(number) % LOGS_PER_PART <= steps
+            if is_wanted and has_started:
                 for block in self._new_blocks(file, is_complete):
                     self._show_block(block, file, step)
         sys.stdout.flush()
@@ -61,9 +81,8 @@ class RunOutput:
         stream = f"std{file.suffix[1:]}"
         if self._as_json:
             opening = json.dumps({"step": step, "stream": stream}).removesuffix("}")
-            sys.stdout.write(
-                "".join(f'{opening}, "line": {json.dumps(line)}}}\n' for line in _lines(block))
-            )
+            objects = [f'{opening}, "line": {json.dumps(line)}}}\n' for line in _lines(block)]
+            sys.stdout.write("".join(objects))
             return
         if self._heading != file:
             show(f"--- {step} ({stream})")
@@ -110,6 +129,21 @@ class RunOutput:
                 yield whole_lines or block + b"\n"
 
 
+def _start_of_the_last_lines(path: Path, count: int) -> int:
+    """It reads from the end, as a log may be long."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        if not (size and count):
+            return size
+        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as text:
+            newline = size - 1  # the last line's own, or its last character if it has none
+            for _ in range(count):
+                newline = text.rfind(b"\n", 0, newline)
+                if newline < 0:
+                    break
+            return newline + 1
+
+
 def _lines(block: bytes) -> list[str]:
     return block.replace(b"\r\n", b"\n").decode(errors="replace").split("\n")[:-1]
 
@@ -133,12 +167,13 @@ def follow(
     show_state: Callable[[str], None],
     is_over: Callable[[Run], bool],
     hurry: threading.Event | None = None,
+    excerpt: Excerpt = _EVERYTHING,
 ) -> Run:
     """Print a run's progress, and that of its retries, until the latest `is_over`.
 
     Returns its record.
     """
-    output = RunOutput(store, run, as_json, show_state, hurry)
+    output = RunOutput(store, run, as_json, show_state, hurry, excerpt)
     is_last_look = False
     while True:
         with store.queries() as queries:
@@ -147,7 +182,7 @@ def follow(
         output.show_progress(is_complete=is_last_look or run.status not in UNFINISHED)
         if retries:
             run = retries[0]
-            output = RunOutput(store, run, as_json, show_state, hurry)
+            output = RunOutput(store, run, as_json, show_state, hurry, Excerpt(excerpt.step))
         elif is_last_look:
             return run
         elif is_over(run):

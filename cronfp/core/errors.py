@@ -109,7 +109,8 @@ def did_you_mean(
 
 def missing_extra(what: str, extra: str) -> CronError:
     """The error for a feature whose optional library is not installed."""
-    remedy = f"""install it with pip install ".[{extra}]" in cronfp's folder"""
+    wanted = f'".[{extra}]"'
+    remedy = f"in cronfp's folder, run pip install {wanted}, or for a tool uv tool install {wanted}"
     return CronError(f"{what} needs the {extra} extra", remedy=remedy)
 
 

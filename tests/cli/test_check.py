@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cronfp.cli.main import COMMANDS
+from cronfp.cli.commands import COMMANDS
 
 
 @pytest.fixture

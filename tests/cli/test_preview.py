@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cronfp.cli.main import COMMANDS
+from cronfp.cli.commands import COMMANDS
 
 SAMPLES = str(Path(__file__).parents[2] / "notebooks" / "dags")
 

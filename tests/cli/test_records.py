@@ -133,3 +133,46 @@ def test_a_log_as_json_has_an_object_for_each_line(logs_of):
     assert objects[-2:] == [
         {"step": "cmd_1", "stream": "stdout", "line": line} for line in ('say "hi"', "bye")
     ]
+
+
+@pytest.mark.parametrize(
+    ("written", "count", "shown"),
+    [(b"a\nb\nc\n", 2, "b\nc\n"), (b"a\nb", 1, "b\n"), (b"a\n", 5, "a\n"), (b"a\n", 0, "")],
+)
+def test_tail_shows_the_last_lines(logs_of, written, count, shown):
+    assert logs_of(written, "--tail", count).partition("(stdout)\n")[2] == shown
+
+
+def test_step_shows_that_step_alone(tmp_path, store, ask):
+    steps = "[{name: the dump, run: echo one}, {name: upload, run: echo two}]"
+    (tmp_path / "a.yaml").write_text(f"steps: {steps}")
+    start_file(tmp_path / "a.yaml", store)
+    _, out, _ = ask("logs", "a", "--step", "the dump")
+    assert out.splitlines()[1:] == ["  the dump: success", "--- the_dump (stdout)", "one"]
+    assert "did you mean 'upload'" in ask("logs", "a", "--step", "uplod")[2]
+
+
+def test_failed_shows_the_latest_failure(a_day, ask, store):
+    play({"b": "0 14 * * *"}, store, "14:00", "14:01")
+    assert ask("logs", "b")[1].startswith("b 2027-01-01 14:00")
+    assert ask("logs", "b", "--failed")[1].startswith("b 2027-01-01 13:00")
+    assert ask("logs", "--failed")[1].startswith("b 2027-01-01 13:00")
+    assert "no run has failed" in ask("logs", "a", "--failed")[2]
+
+
+def test_history_gives_a_skipped_fire_one_line_and_its_zone_in_the_heading(store, ask):
+    play({"a": "0 * * * *"}, store, "09:00", "09:01")
+    ask("pause", "a")
+    play({"a": "0 * * * *"}, store, "10:00", "11:01")
+    _, out, err = ask("history", "--tz", "Europe/Madrid")
+    heading, _, *skipped = out.splitlines()
+    assert "SCHEDULED (Madrid)" in heading
+    assert ["paused" in line for line in skipped] == [True, True]
+    assert err == ""
+
+
+def test_history_shows_the_params_that_a_run_was_given(tmp_path, ask, cli, store):
+    (tmp_path / "a.yaml").write_text("params: [{WHO: all}]\nsteps: [echo]")
+    cli("start", "--state", store.path, tmp_path / "a.yaml", "--", "WHO=new ones")
+    assert "with 'WHO=new ones'" in ask("history")[1]
+    assert json.loads(ask("history", "--json")[1])["params"] == ["WHO=new ones"]

@@ -1,5 +1,6 @@
 """All that a supervisor is told."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -50,3 +51,11 @@ class Request(NamedTuple):
     is_only_handler: bool
     max_log: int
     part: int = 0
+
+
+_UNSAFE_IN_A_FILE_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+def name_in_logs(step: str) -> str:
+    """A step's name as the names of its log files have it."""
+    return _UNSAFE_IN_A_FILE_NAME.sub("_", step)[:60]

@@ -34,13 +34,12 @@ from cronfp.infra.clock import now
 from cronfp.infra.runner.context import make_run_folder
 from cronfp.infra.runner.output import Capture, Log, Pipes, Search, Sink
 from cronfp.infra.runner.processes import Process, Processes
-from cronfp.infra.runner.request import LOGS_PER_PART, RUN_MARK, Request
+from cronfp.infra.runner.request import LOGS_PER_PART, RUN_MARK, Request, name_in_logs
 from cronfp.infra.runner.scope import placed
 
 _MOST_OUTPUT = 1024 * 1024
 """Bytes in all the outputs of a run together. A process can be given about twice as many."""
 _LINES_QUOTED = 10
-_UNSAFE_IN_A_FILE_NAME = re.compile(r"[^A-Za-z0-9_-]")
 # Some shells answer no to these with 127.
 _ASKS_FOR_A_PROGRAM = re.compile(r"\b(command -[vV]|type|hash) ")
 
@@ -161,7 +160,7 @@ class _RunningStep:
         self.search = Search(step.continue_on.output)
         setting.steps_started += 1
         number = setting.request.part * LOGS_PER_PART + setting.steps_started
-        self._stem = f"{number:04}-{_UNSAFE_IN_A_FILE_NAME.sub('_', step.name)[:60]}"
+        self._stem = f"{number:04}-{name_in_logs(step.name)}"
         self._out = setting.new_log(f"{self._stem}.out")
         self._err = setting.new_log(f"{self._stem}.err")
         self._capture = Capture(0)

@@ -15,7 +15,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from cronfp.core.decisions.records import UNFINISHED, Run, first_attempt_id, short_id
+from cronfp.core.decisions.records import UNFINISHED, Params, Run, first_attempt_id, short_id
 from cronfp.core.errors import CronError, did_you_mean, printable, quote
 from cronfp.core.steps.progress import Outcome, StepResult
 from cronfp.core.times.durations import MICROSECOND
@@ -24,7 +24,7 @@ from cronfp.infra.loaders.files import absolute
 from cronfp.infra.store.definitions import StoredDag, stored_dags
 from cronfp.infra.store.folders import Lead, live_leads, options_of
 from cronfp.infra.store.owners import outcome_of_orphan, owner_is_alive
-from cronfp.infra.store.schema import IS_OPEN, RUN_COLUMNS, micros, run_from, time_from
+from cronfp.infra.store.schema import IS_OPEN, RUN_COLUMNS, micros, params_from, run_from, time_from
 
 _SELECT = f"SELECT owner, {RUN_COLUMNS} FROM records WHERE status != 'withdrawn'"
 _OF_DAG = "AND dag = ? AND folder = ?"
@@ -71,6 +71,12 @@ class Queries:
         """A folder's DAGs, the removed ones too."""
         return stored_dags(self._db, "folder = ?", folder_key)
 
+    def dag_names(self) -> list[str]:
+        """Those of every folder, in order."""
+        return [
+            name for (name,) in self._db.execute("SELECT DISTINCT name FROM dags ORDER BY name")
+        ]
+
     def find_dags(self, name: str, folder: str | None = None) -> list[StoredDag]:
         """The DAGs of a name, in any folder or in one, which is given by its path or its name."""
         found = stored_dags(self._db, "name = ?", name.encode(errors="replace").decode())
@@ -80,14 +86,9 @@ class Queries:
             found = [dag for dag in found if dag.folder_key == key]
             problem += f" in {folder}"
         if not found:
-            names = [
-                known
-                for (known,) in self._db.execute("SELECT DISTINCT name FROM dags")
-                if known != name
-            ]
-            raise CronError(
-                problem, remedy=did_you_mean(name, names) or "`cronfp status` lists them"
-            )
+            others = [known for known in self.dag_names() if known != name]
+            remedy = did_you_mean(name, others) or "`cronfp status` lists them"
+            raise CronError(problem, remedy=remedy)
         return found
 
     def find_dag(self, name: str, folder: str | None = None) -> StoredDag:
@@ -185,6 +186,11 @@ class Queries:
             for run in self._select(clauses, dag.name, dag.folder_key)
         ]
         return max(runs, key=lambda run: instant(run.started or run.scheduled), default=None)
+
+    def params_of(self, run: Run) -> Params:
+        """The params that a run was given."""
+        [(text,)] = self._db.execute("SELECT params FROM records WHERE id = ?", (run.id,))
+        return params_from(text)
 
     def runs_of_fire(self, run: Run) -> list[Run]:
         """Every record with the DAG and the scheduled time of this one, in the order that they were

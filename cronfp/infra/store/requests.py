@@ -8,7 +8,7 @@ from typing import Any
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.decisions.events import Queued
-from cronfp.core.decisions.records import Params, Run
+from cronfp.core.decisions.records import Run
 from cronfp.core.errors import CronError
 from cronfp.core.health.notes import Note, NoteChange
 from cronfp.core.times.instants import Instant
@@ -20,7 +20,7 @@ from cronfp.infra.store.folders import find_folder
 from cronfp.infra.store.notes import notes_in, write_notes
 from cronfp.infra.store.owners import Owner, owner_is_alive
 from cronfp.infra.store.queries import Queries
-from cronfp.infra.store.schema import IS_OPEN, micros, params_from
+from cronfp.infra.store.schema import IS_OPEN, micros
 from cronfp.infra.store.writing import write_record
 
 _PAUSE = """
@@ -104,8 +104,3 @@ class Requests(Queries):
         """Whether the session that has a run is still there."""
         [(owner,)] = self._db.execute("SELECT owner FROM records WHERE id = ?", (run.id,))
         return owner_is_alive(self._live, owner)
-
-    def params_of(self, run: Run) -> Params:
-        """The params that a run was given."""
-        [(text,)] = self._db.execute("SELECT params FROM records WHERE id = ?", (run.id,))
-        return params_from(text)

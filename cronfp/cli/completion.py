@@ -1,0 +1,43 @@
+"""What the shell offers when Tab is pressed. Typer keeps those that start with what is typed."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+from zoneinfo import available_timezones
+
+from typer import Context
+
+from cronfp.core.cron.dialects import DIALECT_NAMES
+from cronfp.core.errors import CronError
+
+_SAFE_IN_A_SHELL = re.compile(r"[\w.-]+")
+
+
+def dag_names(context: Context) -> list[str]:
+    """Those in the state file. Some shells evaluate what they are offered."""
+    from cronfp.cli.stores import existing_store  # most commands need no store
+
+    state = context.params.get("state")
+    with suppress(CronError, OSError):
+        store = existing_store(Path(state) if state else None)
+        with store.queries() as queries:
+            return list(filter(_SAFE_IN_A_SHELL.fullmatch, queries.dag_names()))
+    return []
+
+
+def dialects() -> list[str]:
+    """The names of the dialects."""
+    return list(DIALECT_NAMES)
+
+
+def statuses() -> list[str]:
+    """What may become of a fire."""
+    from cronfp.core.decisions.records import Status
+
+    return list(get_args(Status))
+
+
+def zones() -> list[str]:
+    """The names of the time zones."""
+    return sorted(available_timezones())
