@@ -7,7 +7,7 @@ from datetime import UTC
 
 import pytest
 
-from cronfp import DagDefinition, Schedule, now, run_dag, run_scheduler
+from cronfp import DagDefinition, FakeClock, Schedule, now, run_dag, run_scheduler
 from tests.support.model import DAY, MINUTE
 from tests.support.scenes import start_file
 from tests.support.stage import Stage
@@ -90,6 +90,17 @@ def test_a_failure_is_a_problem_that_live_ignores_and_a_pause_silences(
 
     (dags / "a.yaml").write_text(f"{EACH_MINUTE}steps: ['false']")
     assert serve(1, ask) == (["failed a"], 1, 0, [])
+
+
+def test_a_start_by_hand_hides_no_failure_of_a_fire_that_was_launched_after_it(
+    dags, store, problems
+):
+    (dags / "a.yaml").write_text(f"{EACH_MINUTE}working_dir: .\nsteps: ['mkdir once']")
+    minute = now(UTC).replace(second=0, microsecond=0) - 2 * MINUTE
+    start_file(dags / "a.yaml", store, FakeClock(minute + MINUTE / 6))
+    run_scheduler(dags, clock=Stage(minute + MINUTE / 2), until=minute + MINUTE * 0.9, store=store)
+    assert [run.status for run in store.runs()] == ["failed", "success"]
+    assert "failed a" in problems()
 
 
 def test_missed_fires_hide_no_failure(dags, serve, problems, store):

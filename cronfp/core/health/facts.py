@@ -1,7 +1,8 @@
 """What is known of a folder. A store gives these to `status` and to its scheduler alike."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from cronfp.core.decisions.records import Run, next_attempt
@@ -10,6 +11,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.instants import Instant, instant
 
 RECENT_SUCCESSES = 20
+_MANUAL_RUNS_IN_A_ROW = 20  # beyond which nothing older is looked for
 
 
 class SchedulerFacts(NamedTuple):
@@ -110,8 +112,24 @@ def length_of(run: Run) -> timedelta:
 def result_among(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Run | None:
     """The latest run that says how a DAG is doing, of those that were launched and have ended.
 
-    One that its precondition skipped says nothing, and nor does a retry that was cancelled. A
-    failure says nothing until it is final.
+    They come in order of their fires. But a fire may be launched late, after someone has started
+    the DAG by hand, and then it has the last word.
+    """
+    telling = _telling(newest_first, open_runs)
+    latest = next(telling, None)
+    if latest is None or latest.trigger != "manual":
+        return latest
+    others = (run for run in islice(telling, _MANUAL_RUNS_IN_A_ROW) if run.trigger != "manual")
+    fire = next(others, None)
+    if fire and fire.trigger != "backfill" and _start_of(fire) > _start_of(latest):
+        return fire
+    return latest
+
+
+def _telling(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Iterator[Run]:
+    """One that its precondition skipped says nothing, and nor does a retry that was cancelled.
+
+    A failure says nothing until it is final.
     """
     open_ids = {run.id for run in open_runs}
     awaited: set[str] = set()
@@ -119,5 +137,8 @@ def result_among(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Run |
         if run.status == "failed" and next_attempt(run).id in open_ids | awaited:
             awaited.add(run.id)
         elif run.status != "skipped" and not (run.status == "cancelled" and run.attempt > 1):
-            return run
-    return None
+            yield run
+
+
+def _start_of(run: Run) -> Instant:
+    return instant(run.started or run.scheduled)
