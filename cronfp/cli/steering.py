@@ -220,9 +220,7 @@ def _watch_backfill(
 
 
 def _take_ended(store: StateFile, runs: deque[Run], or_open: bool) -> Iterator[Run]:
-    """Take runs off the front for as long as they have ended, and yield the last attempt of
-    each.
-    """
+    """Take ended runs off the front, and yield the last attempt of each."""
     with store.queries() as queries:
         while runs:
             last = queries.last_attempt(runs[0])

@@ -62,9 +62,7 @@ class Table(dict[str, "Node"]):
             raise
 
     def settings(self, **older: str) -> "Table":
-        """The same table with camelCase keys in snake_case, and `older` names replaced by
-        today's.
-        """
+        """The same table with its keys in snake_case, and `older` names made today's."""
         table = Table()
         for spelling, node in self.items():
             key = older.get(_snake_case(spelling), _snake_case(spelling))

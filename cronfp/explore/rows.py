@@ -1,6 +1,4 @@
-"""A list of results that knows their type, so that an empty one still makes a table with
-columns.
-"""
+"""A list of results that knows their type, so that an empty one still has columns."""
 
 from collections.abc import Iterable
 from typing import TypeVar

@@ -11,6 +11,7 @@ from datetime import datetime
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.decisions.clock_steps import SMALL_STEP, ClockStep
 from cronfp.core.decisions.records import Run, stretch
+from cronfp.core.english.words import counted
 from cronfp.core.errors import printable
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant, time_at
@@ -89,7 +90,5 @@ def log_retirement(name: str, error: Exception) -> None:
 def log_pruned(names: Sequence[str]) -> None:
     """Say what pruning has removed, given the DAG of each record."""
     for name, total in Counter(names).items():
-        say(
-            logging.INFO,
-            f"{name}: pruned {total} old record{'s' * (total > 1)}, with logs and scratch files",
-        )
+        records = counted(total, "old record")
+        say(logging.INFO, f"{name}: pruned {records}, with logs and scratch files")

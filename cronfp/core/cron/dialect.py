@@ -32,9 +32,7 @@ _TIME_FIELDS = (SECOND, MINUTE, HOUR)
 
 
 class Refusal(NamedTuple):
-    """Something that a dialect's parsers would read and its system does not: a pattern in one of
-    some fields.
-    """
+    """A pattern in some fields that a dialect's parsers would read, and its system does not."""
 
     fields: Sequence[str]
     pattern: str

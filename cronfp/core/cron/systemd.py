@@ -94,8 +94,9 @@ def _weekdays(field: Field, text: str) -> Sequence[int] | None:
 
 
 class _CalendarEvent(Layout):
-    """`[weekday] [[year-]month-day] [hour:minute[:second]] [zone]`, or a macro, or `@` and a Unix
-    time.
+    """`[weekday] [[year-]month-day] [hour:minute[:second]] [zone]`.
+
+    It may also be a macro, or `@` and a Unix time.
     """
 
     def split(

@@ -187,9 +187,7 @@ _SUNDAY_IS_0_OR_7 = Field(DAY_OF_WEEK.name, 0, 7, (*DAY_OF_WEEK.names, "Sunday")
 
 
 def _spring_weekday(field: Field, text: str) -> Sequence[Value] | None:
-    """Spring's week runs from Monday to Sunday, which is 0 at the start of a range and 7 anywhere
-    else.
-    """
+    """Spring's Sunday is 0 at the start of a range, and 7 anywhere else."""
     text = re.sub(r"(?i)sun", "7", text)
     text = re.sub(r"^7-7\b", "7", text)
     text = re.sub(r"^\*", "1-7", text)

@@ -213,9 +213,7 @@ def named_dag(name: str, given: Given) -> DagDefinition:
 
 
 def definitions(dags: Dags) -> list[DagDefinition]:
-    """What every function that takes `dags` does with them: a list, in order of name, with no name
-    twice.
-    """
+    """What every function does with its `dags`: a list in order of name, with none twice."""
     if isinstance(dags, Mapping):
         dags = [named_dag(name, given) for name, given in dags.items()]
     by_name: dict[str, DagDefinition] = {}

@@ -33,8 +33,7 @@ SHUT_DOWN = "the scheduler was stopped"
 
 
 class Run(NamedTuple):
-    """What became of one fire or of `count` fires, from `scheduled` to `last`, that were all passed
-    over.
+    """What became of one fire, or of `count` that were passed over from `scheduled` to `last`.
 
     Each fire lies in exactly one record whose `trigger` is `schedule`. A retry or a backfill is a
     further record for the same `scheduled` time. `folder` is the path or the name that the record

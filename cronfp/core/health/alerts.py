@@ -1,6 +1,4 @@
-"""What is worth telling somebody, and when: the first time, then ever more rarely, then the
-recovery.
-"""
+"""What to tell somebody, and when: the first time, then ever more rarely, then the recovery."""
 
 import shlex
 from collections.abc import Container, Iterable, Iterator, Mapping

@@ -18,8 +18,9 @@ NoteKind = Literal[
     "absent", "unscheduled", "unfit", "retired", "forgotten", "elsewhere", "rival", "stranded"
 ]
 """Of a DAG: its file is gone for now; it has lost its schedule; it can't run; its schedule has
-raised; a person has let it go; Dagu has a run of it going. Of a whole folder: Dagu's scheduler is
-running; work waits in Dagu's queue.
+raised; a person has let it go; Dagu has a run of it going.
+
+Of a whole folder: Dagu's scheduler is running; work waits in Dagu's queue.
 """
 WHOLE_FOLDER = ""
 """What stands for a DAG's name in a note on its folder."""

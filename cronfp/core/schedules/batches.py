@@ -1,5 +1,4 @@
-"""Fires in batches, so that streaming them, counting them and skipping them runs no Python per
-fire.
+"""Fires in batches, so that streaming, counting and skipping them run no Python per fire.
 
 A batch is `(origin, keys)`, and stands for `origin + key` with each key. It is never empty. For a
 cron expression the origin is a midnight, and the keys are times on that day, all at one UTC offset.

@@ -1,6 +1,4 @@
-"""`Fires`: an iterator of fires that can also be indexed, sliced, counted and shown, without
-consuming it.
-"""
+"""`Fires`: an iterator that can be indexed, sliced, counted and shown without consuming it."""
 
 from __future__ import annotations
 

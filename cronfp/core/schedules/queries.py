@@ -1,6 +1,4 @@
-"""The questions that one asks of a schedule: when next, when last, when between, and in which
-periods.
-"""
+"""Asking a schedule when it next fires, when it last did, and when between two times."""
 
 from collections.abc import Iterator
 from datetime import datetime

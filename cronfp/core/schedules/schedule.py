@@ -32,8 +32,7 @@ class _NoZone:
 
 
 class Schedule(ABC):
-    """Anything that fires: write `fires`, set `tz` if it has a zone of its own, and inherit the
-    rest.
+    """Anything that fires. A subclass writes `fires`, and sets `tz` if it has a zone.
 
     `a | b` fires when either does. `a & b` has the fires of `a` at which `b` matches, and `a - b`
     has the others.
@@ -50,9 +49,7 @@ class Schedule(ABC):
 
     @abstractmethod
     def fires(self, start: datetime, *, reverse: bool = False) -> Iterator[datetime]:
-        """Yield the fires strictly after `start` in order or, with `reverse`, strictly before
-        it.
-        """
+        """Yield the fires after `start` in order or, with `reverse`, those before it."""
 
     # The rest of the library reads a schedule through the private methods that follow.
 
@@ -167,8 +164,9 @@ class Schedule(ABC):
         return During.of(self, start, end)
 
     def nth(self, n: int, per: Period = "month") -> Schedule:
-        """Keep the n-th fire of each day, week (from Monday), month, quarter or year. -1 is the
-        last.
+        """Keep the n-th fire of each day, week, month, quarter or year.
+
+        The last is -1, and a week starts on Monday.
         """
         from cronfp.core.algebra.by_period import Nth
 

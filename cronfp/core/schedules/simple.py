@@ -1,6 +1,4 @@
-"""The two schedules that are not cron expressions, and are made of no other: `at` and
-`interval`.
-"""
+"""`at` and `interval`: the schedules that are no expressions, and are made of no others."""
 
 from __future__ import annotations
 

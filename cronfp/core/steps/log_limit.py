@@ -1,5 +1,6 @@
-"""Keeping a run's logs within a size: their start, their end, and a line that says how much was cut
-between.
+"""Keeping a run's logs within a size.
+
+Their start and their end are kept, with a line that says how much was cut between.
 """
 
 import re

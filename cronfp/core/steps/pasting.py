@@ -1,6 +1,4 @@
-"""Filling values into commands and scripts so that they stay text, where Dagu pastes them in as
-code.
-"""
+"""Filling values into commands so that they stay text, where Dagu pastes them in as code."""
 
 import re
 from bisect import bisect_right

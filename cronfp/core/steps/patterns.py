@@ -1,5 +1,6 @@
-"""The patterns of `expected` and `continue_on.output`: plain text or, after `re:`, one of Go's
-regular expressions.
+"""The patterns of `expected` and `continue_on.output`.
+
+Each is plain text or, after `re:`, one of Go's regular expressions.
 """
 
 import re

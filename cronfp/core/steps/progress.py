@@ -1,6 +1,4 @@
-"""A run's progress through its workflow: which steps go next, when to retry, and how the run
-ends.
-"""
+"""A run's progress: which steps go next, when to retry, and how the run ends."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,5 +1,6 @@
-"""Finding the references in a DAG's text: `$X`, `${X}`, `${X:-word}`, `${X.field}` and
-`${params.X}`.
+"""Finding references in a DAG's text.
+
+They are `$X`, `${X}`, `${X:-word}`, `${X.field}` and `${params.X}`.
 """
 
 import re

@@ -50,8 +50,9 @@ LAST_INSTANT = Instant() + (datetime(9999, 12, 31) - _NAIVE_EPOCH)
 
 
 def instant(time: datetime) -> Instant:
-    """The time since 1970. Unlike `timestamp()` it is exact, and asks the machine nothing about
-    naive times.
+    """The time since 1970.
+
+    Unlike `timestamp()` it is exact, and asks the machine nothing about naive times.
     """
     return time - (_NAIVE_EPOCH if time.tzinfo is None else EPOCH)  # type: ignore[return-value]
 

@@ -38,9 +38,7 @@ def zone_of(zone: Zone | None) -> tzinfo | None:
 
 
 class _Foreign(tzinfo):
-    """Any other `tzinfo`, made hashable (dateutil's are not) so that it can be part of a cache
-    key.
-    """
+    """Any other `tzinfo`, made hashable for use in a cache's key. dateutil's are not."""
 
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone

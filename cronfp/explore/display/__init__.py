@@ -1,3 +1,4 @@
-"""What a notebook shows: `html` for a value that ends a cell, `frames` for pandas, and `plots` for
-pictures.
+"""What a notebook shows.
+
+`html` is for a value that ends a cell, `frames` for pandas, and `plots` for pictures.
 """

@@ -41,8 +41,7 @@ _MOST_PARTS = 5
 
 
 def why(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> str:
-    """Say why a schedule does or does not fire at a time, naming the field, exclusion or clock
-    change.
+    """Say which field, exclusion or clock change makes a schedule fire at a time, or not.
 
     Args:
         schedule: A schedule, or the text of a cron expression.

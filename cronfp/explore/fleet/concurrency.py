@@ -26,8 +26,9 @@ _Key = tuple[str, Instant]
 
 
 class Peak(NamedTuple):
-    """An instant at which some DAG starts, how many are running then, and their names. One whose
-    runs overlap is named once for each.
+    """An instant at which some DAG starts, how many are running then, and their names.
+
+    One whose runs overlap is named once for each.
     """
 
     time: datetime

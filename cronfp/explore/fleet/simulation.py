@@ -122,8 +122,7 @@ def simulate(
     failures: Failures = None,
     seed: int = 0,
 ) -> Simulation:
-    """Predict what `run_scheduler` would do with the fires in a window, by running the same
-    machine.
+    """Predict what `run_scheduler` would do in a window, by running the same machine.
 
     Args:
         dags: DAG definitions, or a mapping of name to schedule.

@@ -18,9 +18,7 @@ _RARE = ("cancelled", "interrupted")
 
 
 class Tally(NamedTuple):
-    """What became of one DAG's runs in a simulation, how long its fires waited to start, and how
-    long it was `busy`.
-    """
+    """One DAG in a simulation: how its runs ended, their waits, and how long it was `busy`."""
 
     dag: str
     success: int

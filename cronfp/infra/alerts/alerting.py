@@ -1,6 +1,4 @@
-"""The listener that finds a folder's problems, just as `cronfp status` does, and sends the alerts
-that are due.
-"""
+"""The listener that finds a folder's problems as `status` does, and sends the alerts due."""
 
 import os
 import threading

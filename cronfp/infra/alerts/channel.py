@@ -1,5 +1,6 @@
-"""Carrying letters to one receiver: several in a message, on a thread of its own, and again until
-it takes them.
+"""Carrying letters to one receiver, on a thread of its own.
+
+Several share a message, which is sent again until the receiver takes it.
 """
 
 import logging

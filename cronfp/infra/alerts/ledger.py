@@ -16,6 +16,7 @@ from cronfp.core.health.facts import (
     DagFacts,
     FolderFacts,
     Undelivered,
+    Vacancy,
     length_of,
     result_among,
     vacancy_of,
@@ -138,22 +139,22 @@ class MemoryLedger:
                     )
 
     def facts(self, at: Instant, suspects: Collection[str]) -> FolderFacts:
-        known = [
-            self._dags[name] for name in sorted(self._active.union(suspects)) if name in self._dags
-        ]
+        names = sorted(self._active.union(suspects))
+        known = [self._dags[name] for name in names if name in self._dags]
         self._active = {each.dag.name for each in known if each.open_runs}
-        is_any_scheduled = any(
-            each.dag.schedule and not _is_gone(each) for each in self._dags.values()
-        )
         return self._folder._replace(
             mistakes=self._mistakes(),
             dags=[each.facts() for each in known if not each.is_removed],
-            vacancy=None
-            if is_any_scheduled
-            else vacancy_of((each.dag.schedule, each.notes) for each in self._dags.values()),
+            vacancy=self._vacancy(),
             undelivered=self._undelivered(),
             notes=self._notes,
         )
+
+    def _vacancy(self) -> Vacancy | None:
+        everything = self._dags.values()
+        if any(each.dag.schedule and not _is_gone(each) for each in everything):
+            return None
+        return vacancy_of((each.dag.schedule, each.notes) for each in everything)
 
     def _undelivered(self) -> Undelivered | None:
         refused = [letter for letter in self._unsent.values() if letter.error]

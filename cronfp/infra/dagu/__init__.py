@@ -1,5 +1,4 @@
-"""All that talks to Dagu: its commands, and the files in which it keeps its runs, its queue and its
-lock.
+"""All that talks to Dagu: its commands, and the files of its runs, its queue and its lock.
 
 cronfp decides when. A run that it *hands over* is Dagu's from then on. A scheduler of Dagu's that
 isn't ours is a *rival*. Ours is the *helper*: it has no DAGs, so it fires nothing, and is only

@@ -1,6 +1,4 @@
-"""A source of DAGs that has Dagu judge them, on threads of its own, so that no question delays a
-fire.
-"""
+"""A source of DAGs that has Dagu judge them on other threads, so that no fire is delayed."""
 
 import threading
 import time

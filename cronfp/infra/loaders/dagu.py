@@ -191,10 +191,9 @@ class DagFolder:
         """What the last `refresh` found."""
         files = [file for _, file in sorted(self._files.items())]
         errors = [*self._listing_errors, *(file.error for file in files if file.error)]
-        by_name = groupby(
-            lambda pair: pair[0].name, [(file.dag, file.calls) for file in files if file.dag]
-        )
-        labels = {*by_name, *(os.path.basename(path).rpartition(".")[0] for path in self._files)}  # noqa: PTH119
+        loaded = [(file.dag, file.calls) for file in files if file.dag]
+        by_name = groupby(lambda pair: pair[0].name, loaded)
+        labels = {*by_name, *map(_stem, self._files)}
         suspended = self._suspended()
         dags = []
         for name, rivals in sorted(by_name.items()):
@@ -203,11 +202,11 @@ class DagFolder:
                     other = next(rival.path for rival, _ in rivals if rival is not dag)
                     problem = f"the name {quote(name)} is also that of {other}"
                     errors.append(CronError(problem, path=dag.path, remedy="rename one of them"))
-                else:
-                    dag = self._with_calls(dag, calls, labels)
-                    dags.append(
-                        replace(dag, suspended=True) if suspended and dag.path in suspended else dag
-                    )
+                    continue
+                dag = self._with_calls(dag, calls, labels)
+                if suspended and dag.path in suspended:
+                    dag = replace(dag, suspended=True)
+                dags.append(dag)
         return Snapshot(dags, errors, suspended)
 
     def paths(self) -> list[str]:
@@ -250,7 +249,8 @@ class DagFolder:
         self._link_targets = set()
         if not self.is_folder:
             self._link_targets.add(os.path.realpath(self.path))
-            yield from [str(self.path)] if os.path.lexists(self.path) else []
+            if os.path.lexists(self.path):
+                yield str(self.path)
             return
         self._folders = [str(self.path)]
         for folder in self._folders:  # the list grows as it is read
@@ -264,11 +264,8 @@ class DagFolder:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     is_workspaces = entry.name == "workspaces" and folder == str(self.path)
-                    self._folders += (
-                        [entry.path]
-                        if self.home and self.home.recursive and not is_workspaces
-                        else []
-                    )
+                    if self.home and self.home.recursive and not is_workspaces:
+                        self._folders.append(entry.path)
                 elif is_dag_file(entry.name) and entry.is_file(follow_symlinks=False):
                     yield entry.path
                 elif is_dag_file(entry.name) and _is_file_or_dangling(entry):
@@ -402,6 +399,11 @@ def _as_tz_variable(zone: tzinfo | None) -> str | None:
 def is_dag_file(name: str) -> bool:
     """Whether a file's name is that of a YAML file."""
     return name.lower().endswith((".yaml", ".yml"))
+
+
+def _stem(path: str) -> str:
+    """Without the cost of a `Path`, as this is asked of every file at every change."""
+    return path.rpartition(os.sep)[2].rpartition(".")[0]
 
 
 def _is_file_or_dangling(link: os.DirEntry[str]) -> bool:

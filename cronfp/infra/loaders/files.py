@@ -1,6 +1,4 @@
-"""What every loader needs: a file's text, whether it has changed, and a way to report several
-errors.
-"""
+"""What every loader needs: a file's text, whether it has changed, and a report of errors."""
 
 import os
 import time

@@ -1,6 +1,4 @@
-"""A registry card for each public function and type, made from its own source so that the two can't
-drift.
-"""
+"""A card for each public function and type, made from its source so that they can't drift."""
 
 import ast
 import inspect
@@ -86,13 +84,12 @@ def _signature(node: ast.FunctionDef) -> str:
 
 
 def _type_keys(kind: type, node: ast.ClassDef, api: Mapping[str, Any]) -> dict[str, Any]:
-    members = [
-        _signature(line)
-        if isinstance(line, ast.FunctionDef)
-        else f"{ast.unparse(line.target)}: {ast.unparse(line.annotation)}"
-        for line in node.body
-        if isinstance(line, ast.FunctionDef | ast.AnnAssign)
-    ]
+    members = []
+    for line in node.body:
+        if isinstance(line, ast.FunctionDef):
+            members.append(_signature(line))
+        elif isinstance(line, ast.AnnAssign):
+            members.append(f"{ast.unparse(line.target)}: {ast.unparse(line.annotation)}")
     public = [member for member in members if not re.match(r"(def )?_(?!_init__)", member)]
     bases = ", ".join(base.__name__ for base in kind.__bases__)
     is_sum = inspect.isabstract(kind) or getattr(kind, "_is_protocol", False)

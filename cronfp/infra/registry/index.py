@@ -1,5 +1,4 @@
-"""Writing cards and their searchable index into a folder, and touching nothing there that is not
-ours.
+"""Writing cards and their index into a folder, where nothing that is not ours is touched.
 
 Each file carries a checksum of what we wrote, so one that somebody has since edited counts as
 theirs.

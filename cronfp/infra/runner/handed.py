@@ -1,5 +1,6 @@
-"""A run that is handed to Dagu, from inside its supervisor: starting it, and waiting for Dagu's
-last word on it.
+"""A run that is handed to Dagu, from inside its supervisor.
+
+It starts the run, and waits for Dagu's last word on it.
 """
 
 import asyncio

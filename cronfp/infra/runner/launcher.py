@@ -1,5 +1,6 @@
-"""The launcher: a process with no threads that has imported all that a supervisor needs, and forks
-them.
+"""The launcher, which forks supervisors.
+
+It is a process with no threads that has already imported all that they need.
 
 A supervisor is forked as a *spare*, which waits for its request. That may be done just before a
 crowd of runs is due.

@@ -1,5 +1,6 @@
-"""A run's live folder, through which any process can tell whether it is going, stop it, and learn
-how it ended.
+"""A run's live folder.
+
+Through it any process can tell whether the run is going, stop it, and learn how it ended.
 
 A supervisor holds a lock on `N.outcome` for as long as it lives, and writes its outcome there just
 before it ends. Unlike a process ID, the lock can't be mistaken for another's. It also listens on

@@ -1,6 +1,4 @@
-"""A supervisor's processes: starting them, hearing of their end, and stopping them with all that
-they started.
-"""
+"""A supervisor's processes: starting them, hearing of their end, and stopping them whole."""
 
 import asyncio
 import ctypes

@@ -26,8 +26,7 @@ WAY_OUT = "put dagu on PATH, or name a command with --fallback or --exec"
 
 
 def run_dag(due: Due) -> None:
-    """Run a DAG's shell steps in a process of their own, and raise a `CronError` unless they all
-    succeed.
+    """Run a DAG's shell steps in a process of their own. Raise a `CronError` if they fail.
 
     A DAG that needs more than shell steps goes to `dagu start`, if Dagu is on `PATH`.
 

@@ -20,8 +20,8 @@ _START = (
     "import sys; sys.path[:] = sys.argv[1:]; from cronfp.infra.runner.launcher import serve; "
     "serve()"
 )
-# Or no step could be given an accent.
-_ENCODING = ["-X", "utf8"] * (sys.getfilesystemencoding() == "ascii")
+# Under an ASCII locale, no step could otherwise be given an accent.
+_ENCODING = ["-X", "utf8"] if sys.getfilesystemencoding() == "ascii" else []
 
 
 def send(channel: socket.socket, message: bytes, descriptors: Sequence[int]) -> None:

@@ -1,6 +1,4 @@
-"""A run, from inside its own process: its steps as their dependencies allow, between its
-handlers.
-"""
+"""A run, from inside its own process: its steps in order, between its handlers."""
 
 import asyncio
 import os

@@ -1,6 +1,4 @@
-"""A scheduler's neighbours on Dagu's side: a rival scheduler, the runs that Dagu has going, and its
-queue.
-"""
+"""A scheduler's neighbours on Dagu's side: a rival, Dagu's live runs, and its queue."""
 
 import logging
 import threading

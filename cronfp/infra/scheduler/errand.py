@@ -1,5 +1,4 @@
-"""Getting a command's runs done: by the DAG's live scheduler if there is one, and otherwise in this
-process.
+"""Getting a command's runs done, by the DAG's live scheduler or else in this process.
 
 Either way a machine decides when each may go and what follows it, so they obey the DAG's policies
 and its queue.

@@ -1,5 +1,6 @@
-"""Keeping two schedulers with different state files off one folder, where each would launch every
-fire.
+"""Keeping two schedulers with different state files off one folder.
+
+Each of them would launch every fire.
 
 They may be of different users, and share nothing that they can write. So each holds a read lock on
 one byte of the folder itself, far past its end, and the byte's place says who holds it. That takes

@@ -192,15 +192,13 @@ class Tracker:
             return []
         in_force = {dag.path for dag in self._present.values() if not dag.invalid}
         kept = in_force - {dag.path for dag in dags if not dag.invalid}
-        return [
-            (
-                error.path,
-                f"{error.summary}; its last good version goes on"
-                if error.path in kept
-                else error.summary,
-            )
-            for error in errors
-        ]
+        problems = []
+        for error in errors:
+            message = error.summary
+            if error.path in kept:
+                message += "; its last good version goes on"
+            problems.append((error.path, message))
+        return problems
 
 
 def _kept_version(

@@ -239,12 +239,10 @@ class Workers:
         try:
             self._end(job, future.result())
         except CancelledError:
-            self._end(
-                job,
-                NO_WORKER
-                if job.context.is_overdue
-                else Outcome("cancelled", "the executor cancelled it"),
-            )
+            if job.context.is_overdue:
+                self._end(job, NO_WORKER)
+            else:
+                self._end(job, Outcome("cancelled", "the executor cancelled it"))
         except BrokenExecutor as error:
             lost = Outcome("interrupted", describe_error(error))
             threading.Thread(

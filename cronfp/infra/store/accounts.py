@@ -1,5 +1,6 @@
-"""What only a folder's leader writes: who leads, which definitions are in force, and how far each
-is accounted for.
+"""What only a folder's leader writes.
+
+That is who leads, which definitions are in force, and how far each is accounted for.
 """
 
 import json

@@ -1,6 +1,4 @@
-"""A session's connection to a state file that may be deleted, replaced or made read-only under
-it.
-"""
+"""A session's connection to a state file that may be deleted, replaced or made read-only."""
 
 import sqlite3
 from contextlib import ExitStack, closing, suppress

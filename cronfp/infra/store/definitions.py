@@ -1,6 +1,4 @@
-"""What the store remembers of each DAG: enough to account for its fires when its file can't be
-read.
-"""
+"""What the store remembers of each DAG: enough to account for its fires without its file."""
 
 import json
 import os

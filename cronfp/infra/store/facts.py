@@ -1,6 +1,4 @@
-"""Gathering the facts of a folder and of its DAGs, for `status` and for the folder's own
-scheduler.
-"""
+"""Gathering the facts of a folder and its DAGs, for `status` and for its own scheduler."""
 
 import heapq
 import sqlite3

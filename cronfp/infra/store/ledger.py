@@ -1,6 +1,4 @@
-"""A session's side of its alerts: the facts that they follow from, what has been told, and what has
-yet to be sent.
-"""
+"""A session's side of its alerts: their facts, what has been told, and what is unsent."""
 
 import json
 import sqlite3

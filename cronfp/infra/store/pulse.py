@@ -1,5 +1,4 @@
-"""How a scheduler says that it is at work, and whether its store is: in a small file beside its
-owner's lock.
+"""How a scheduler says that it and its store are at work: in a small file beside its lock.
 
 The file is written over in place, so it works on a full disk, and an idle scheduler syncs nothing.
 Its times are of the machine's steady clock, which no setting of the wall clock moves and which

@@ -193,9 +193,7 @@ class Queries:
         return params_from(text)
 
     def runs_of_fire(self, run: Run) -> list[Run]:
-        """Every record with the DAG and the scheduled time of this one, in the order that they were
-        made.
-        """
+        """Every record of this one's DAG and scheduled time, oldest first."""
         return list(self._select(_OF_FIRE, run.dag, run.folder, micros(run.scheduled)))
 
     def attempts_of(self, run: Run) -> list[Run]:

@@ -10,8 +10,7 @@ from cronfp.infra.store.state_file import StateFile
 
 
 class Store:
-    """Every run's record, in one SQLite file that is private to its user and safe between
-    processes.
+    """Every run's record, in one SQLite file that is private and safe between processes.
 
     With no path it is the user's real one, in their state folder. `":memory:"` is a store for
     tests, which is gone once nothing refers to it. Step logs lie in `<path>.d/`. A store holds

@@ -219,8 +219,9 @@ def _without_random(times: Sequence[str]) -> str:
 
 
 def _split_input(command: str) -> tuple[str, str | None]:
-    r"""A command, and its standard input: what follows the first `%`, in which each further `%`
-    ends a line.
+    r"""A command, and its standard input.
+
+    That is what follows the first `%`, and each further `%` ends a line of it.
 
     >>> _split_input(r"date +\%F | mail ops%Hello,%Bye")
     ('date +%F | mail ops', 'Hello,\nBye\n')

@@ -1,6 +1,4 @@
-"""Refusing each value of the author's that only works when it is pasted in as code, as Dagu does
-and we don't.
-"""
+"""Refusing a value that only works when it is pasted in as code, which Dagu does and we don't."""
 
 import re
 from collections import ChainMap

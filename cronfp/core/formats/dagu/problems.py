@@ -1,6 +1,4 @@
-"""Everything that keeps a DAG's steps from running here, gathered so that it can be told at
-once.
-"""
+"""All that keeps a DAG's steps from running here, gathered to be told at once."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar

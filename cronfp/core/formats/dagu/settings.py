@@ -1,6 +1,4 @@
-"""What Dagu keeps of a DAG outside its file, where its web page has put it: profiles and
-notifications.
-"""
+"""What Dagu's web page keeps of a DAG outside its file: profiles and notifications."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple

@@ -1,6 +1,4 @@
-"""From the text of a rule, such as `FREQ=WEEKLY;BYDAY=TU,TH`, to a value: a parser for each
-part.
-"""
+"""From a rule such as `FREQ=WEEKLY;BYDAY=TU,TH` to a value, with a parser for each part."""
 
 import re
 from collections.abc import Callable
@@ -139,11 +137,9 @@ def _numbered_weekday(text: str) -> Weekday:
 def _until(text: str) -> datetime:
     """A date includes the whole of its day."""
     time = read_time(text)
-    return (
-        time
-        if isinstance(time, datetime)
-        else datetime(time.year, time.month, time.day, 23, 59, 59)
-    )
+    if isinstance(time, datetime):
+        return time
+    return datetime(time.year, time.month, time.day, 23, 59, 59)
 
 
 def _list_of(parser: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
