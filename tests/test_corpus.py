@@ -26,11 +26,13 @@ def test_the_dags_fire_when_dagu_fires_them():
         dag.path.stem: iso(next_fire(dag.schedule, want["after"])[:3]) if dag.schedule else []
         for dag in dags
     }
-    assert got == want["fires"] and len(got) == 109
+    assert got == want["fires"]
+    assert len(got) == 109
 
 
 def test_a_week_of_ticks_is_the_timeline():
-    dags, start = load_dags(CORPUS / "dags", tz="Europe/Madrid"), utc("2027-03-24")
+    dags = load_dags(CORPUS / "dags", tz="Europe/Madrid")
+    start = utc("2027-03-24")
     end = start + timedelta(weeks=1)
     first, second = (list(dag_ticker(dags, FakeClock(start), until=end)) for _ in range(2))
     assert first == second == [due for due in timeline(dags, start, end) if due.time > start]
@@ -59,7 +61,8 @@ def test_each_crontab_has_the_jobs_that_its_name_says():
     counts = [
         f"{len(load_crontab(file, system=file.name.startswith('system')))}jobs" for file in files
     ]
-    assert counts == [file.name.split("-")[1] for file in files] and len(files) == 46
+    assert counts == [file.name.split("-")[1] for file in files]
+    assert len(files) == 46
 
 
 @pytest.mark.parametrize("name", ["aws", "quartz", "spring", "systemd"])

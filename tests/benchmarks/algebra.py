@@ -9,7 +9,8 @@ from cronfp import between, cron_next, cron_parse, interval, next_fire
 from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.model import MADRID, madrid
 
-START, END = madrid("2027-01-01"), madrid("2028-01-01")
+START = madrid("2027-01-01")
+END = madrid("2028-01-01")
 
 
 def a_year(change):
@@ -22,10 +23,8 @@ def next_out_of_hours(text, dialect):
 
 def main():
     heading("Work", "Result")
-    plain, spain = (
-        a_year(lambda schedule: schedule),
-        frozenset(holidays.ES(years=range(2026, 2029))),
-    )
+    plain = a_year(lambda schedule: schedule)
+    spain = frozenset(holidays.ES(years=range(2026, 2029)))
     row("A year of `*/5 9-17 * * 1-5`", spell(plain))
     row(
         "The same less `* 12 * * *`",

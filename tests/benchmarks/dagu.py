@@ -36,11 +36,10 @@ def write_folder(dags, files, lone_at):
     times = [lone_at, *[lone_at + 60] * DUE_AT_ONCE]
     dags.mkdir()
     for number in range(files):
-        schedule = (
-            f"{datetime.fromtimestamp(times[number], UTC):%M %H} * * *"
-            if number < len(times)
-            else "0 0 29 2 *"
-        )
+        if number < len(times):
+            schedule = f"{datetime.fromtimestamp(times[number], UTC):%M %H} * * *"
+        else:
+            schedule = "0 0 29 2 *"
         step = f"date +%s.%N >> {dags.parent / 'trail'}"
         (dags / f"d{number}.yaml").write_text(f"schedule: {schedule}\nsteps:\n  - run: {step}\n")
 

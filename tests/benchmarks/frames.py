@@ -10,7 +10,8 @@ from cronfp import between, cron_floor, to_pandas
 from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.model import madrid
 
-START, END = madrid("2027-01-01"), madrid("2028-01-01")
+START = madrid("2027-01-01")
+END = madrid("2028-01-01")
 
 
 def main():

@@ -28,7 +28,8 @@ from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.fleet import fleet
 from tests.support.model import MADRID, madrid
 
-START, END = madrid("2027-01-01"), madrid("2028-01-01")
+START = madrid("2027-01-01")
+END = madrid("2028-01-01")
 START_UTC = START.astimezone(UTC)
 
 
@@ -74,7 +75,8 @@ def agree(name, ours, theirs):
             [f"{t:%F %T}" for t in takewhile(lambda t: (t.year, t.month) < (2027, 3), ts)]
             for ts in (ours, theirs)
         ]
-        assert winter[0] == winter[1] and f"{ours[0]:%F %T}" == f"{theirs[0]:%F %T}", name
+        assert winter[0] == winter[1], name
+        assert f"{ours[0]:%F %T}" == f"{theirs[0]:%F %T}", name
 
 
 def stream(text, count):

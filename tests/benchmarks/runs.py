@@ -38,10 +38,8 @@ def scheduler(folder):
 
 
 def many_at_once(folder):
-    due, steps = (
-        now(UTC).replace(microsecond=0) + timedelta(seconds=5),
-        json.dumps(["echo >> o; exec sleep 100"] * 4),
-    )
+    due = now(UTC).replace(microsecond=0) + timedelta(seconds=5)
+    steps = json.dumps(["echo >> o; exec sleep 100"] * 4)
     for n in range(RUNS):
         (folder / f"d{n}.yaml").write_text(
             f"schedule: {due:%S %M %H} * * *\ntype: graph\nworking_dir: .\nsteps: {steps}"

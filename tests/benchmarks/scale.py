@@ -101,7 +101,8 @@ def a_million_records():
     with tempfile.TemporaryDirectory() as folder:
         for n in range(50):
             Path(folder, f"d{n}.yaml").write_text("schedule: '* * * * *'")
-        store, start = Store(Path(folder, "state.db")), now(UTC) - timedelta(minutes=20_000)
+        store = Store(Path(folder, "state.db"))
+        start = now(UTC) - timedelta(minutes=20_000)
         run_scheduler(
             folder,
             str,
@@ -131,7 +132,8 @@ def main():
         )
     for size in (1000, 10_000):
         loading(size)
-    (dags, durations), week = fleet(), (madrid("2027-01-04"), madrid("2027-01-11"))
+    (dags, durations) = fleet()
+    week = (madrid("2027-01-04"), madrid("2027-01-11"))
     seconds, moved = best(lambda: spread(dags, *week, durations=durations), 1)
     peaks = [
         busiest(each, *week, durations=durations)[0].count for each in (dags, hashed(dags), moved)

@@ -24,7 +24,9 @@ def _soon():
 
 
 def herd_of_ours(folder, pause):
-    starts, due, store = [], _soon(), Store(folder / f"herd{pause}.db")
+    starts = []
+    due = _soon()
+    store = Store(folder / f"herd{pause}.db")
 
     def action(_):
         starts.append(time.time())
@@ -36,7 +38,9 @@ def herd_of_ours(folder, pause):
 
 
 def herd_of_apscheduler(pause, **defaults):
-    starts, due, scheduler = [], _soon(), BackgroundScheduler(job_defaults=defaults)
+    starts = []
+    due = _soon()
+    scheduler = BackgroundScheduler(job_defaults=defaults)
 
     def action():
         starts.append(time.time())
@@ -52,7 +56,8 @@ def herd_of_apscheduler(pause, **defaults):
 
 
 def lateness(folder):
-    late, dags = [], {"a": cron_parse("* * * * * *", dialect="seconds")}
+    late = []
+    dags = {"a": cron_parse("* * * * * *", dialect="seconds")}
     action = lambda due: late.append(time.time() - due.time.timestamp())  # noqa: E731
     run_scheduler(
         dags, action, store=Store(folder / "lone.db"), until=now() + timedelta(seconds=21)
@@ -64,14 +69,16 @@ def idle_cpu(folder, files, receiver):
     (dags := folder / f"idle{files}").mkdir()
     for n in range(files):
         (dags / f"d{n}.yaml").write_text("schedule: 0 0 0 29 2 *")
-    stop, store = threading.Event(), Store(folder / f"idle{files}.db")
+    stop = threading.Event()
+    store = Store(folder / f"idle{files}.db")
     options = {"store": store, "stop": stop, "dialect": "seconds", "notify": [receiver]}
     thread = threading.Thread(target=run_scheduler, args=[dags], kwargs=options)
     thread.start()
     time.sleep(20)
     began = time.process_time()
     time.sleep(60)
-    used, edited = time.process_time() - began, time.monotonic()
+    used = time.process_time() - began
+    edited = time.monotonic()
     (dags / "d7.yaml").write_text("schedule: '* * * * * *'\nsteps: ['true']")
     eventually(lambda: list(store.runs("d7")))
     seen = time.monotonic() - edited
@@ -85,13 +92,15 @@ def main():
     heading("Work", "cronfp, with its store", "APScheduler, in memory")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        ours, theirs = herd_of_ours(folder, 0.01), herd_of_apscheduler(0.01)
+        ours = herd_of_ours(folder, 0.01)
+        theirs = herd_of_apscheduler(0.01)
         row(
             "10,000 due at once, 10 ms each: runs lost",
             f"{HERD - ours[0]:,}",
             f"{HERD - theirs[0]:,} (defaults)",
         )
-        ours, theirs = herd_of_ours(folder, 0), herd_of_apscheduler(0, misfire_grace_time=None)
+        ours = herd_of_ours(folder, 0)
+        theirs = herd_of_apscheduler(0, misfire_grace_time=None)
         assert ours[0] == theirs[0] == HERD
         row(
             "10,000 no-ops due at once: all started after",

@@ -14,13 +14,13 @@ from tests.support.processes import CRONFP, eventually, lines
 from tests.support.scenes import play, records, t
 from tests.support.site import stop
 
-MANUAL = Path(__file__).parents[2] / "docs" / "scheduler.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "deploying.md"
 BILLING = [DagDefinition("bill", "0 * * * *", catchup_window="1d", overlap_policy="all")]
 
 
 def manuals_steps():
     """The commands to back up, and those to restore."""
-    section = MANUAL.read_text().split("## How do I back it up?")[1].split("\n## ")[0]
+    section = MANUAL.read_text().split("## Backing up")[1].split("\n## ")[0]
     return re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
 
 

@@ -23,7 +23,8 @@ def test_each_dag_gets_a_verdict_with_every_reason(cli, tmp_path, no_dagu):
     (tmp_path / "there.yaml").write_text("container: x\nsteps: [{action: http.request}]")
     code, found = verdicts(cli, tmp_path)
     assert (code, found["here"], found["there"][0]) == (1, ("runs here", None), "can't run")
-    assert "container" in found["there"][1] and "http.request" in found["there"][1]
+    assert "container" in found["there"][1]
+    assert "http.request" in found["there"][1]
     code, found = verdicts(cli, tmp_path, "--strict", "--fallback", "dagu start {path}")
     assert (code, found["there"][0]) == (0, "runs through dagu")
 
@@ -43,26 +44,31 @@ def test_strict_fails_on_a_finding(cli, tmp_path):
 def test_a_mistake_is_an_error(cli, tmp_path, text, meant):
     (tmp_path / "a.yaml").write_text(text)
     code, _, err = cli("check", tmp_path)
-    assert code == 1 and f"did you mean '{meant}'" in err
+    assert code == 1
+    assert f"did you mean '{meant}'" in err
 
 
 def test_it_names_the_scheduling_keys_of_base_yaml(cli, dagu_home):
     (dagu_home / "base.yaml").write_text("schedule: '@daily'")
     (dagu_home / "dags" / "a.yaml").write_text("steps: [echo]")
     out = cli("check")[1]
-    assert "base.yaml" in out and "no effect" in out
+    assert "base.yaml" in out
+    assert "no effect" in out
 
 
 def test_check_remarks_on_a_crontabs_mailto_and_percent(cli, tmp_path):
     (tmp_path / "tab").write_text("MAILTO=ops\n@daily backup $(date +%F)\n")
     out = cli("check", "--crontab", tmp_path / "tab")[1]
-    assert "--notify" in out and "first %" in out
+    assert "--notify" in out
+    assert "first %" in out
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_shows_flags_as_flags(cli, command):
     code, out, _ = cli(command, "--help")
-    assert code == 0 and "bool" not in out and max(map(len, out.splitlines())) <= 80
+    assert code == 0
+    assert "bool" not in out
+    assert max(map(len, out.splitlines())) <= 80
 
 
 def found(cli, folder):

@@ -33,7 +33,8 @@ def test_check_gives_each_dags_findings_notes_and_verdict(cli, tmp_path):
     )
     (tmp_path / "c.yaml").write_text("shedule: x")
     code, out, err = cli("check", tmp_path)
-    assert code == 1 and "c.yaml:1: shedule" in err
+    assert code == 1
+    assert "c.yaml:1: shedule" in err
     assert [
         word for word in ("mail_on", "type: graph", "inactive", "ssh", "--exec") if word not in out
     ] == []
@@ -93,7 +94,8 @@ def test_simulate_tallies_a_crontab_through_an_outage(cli, tmp_path):
 )
 def test_a_mistake_gets_a_message(cli, args, says):
     code, out, err = cli(*args)
-    assert (code, out) == (1, "") and says in err
+    assert (code, out) == (1, "")
+    assert says in err
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -43,11 +43,13 @@ def test_after_kill_9_no_second_copy_starts_beside_a_survivor(site):
     try:
         eventually(lambda: site.log(1).count("skipped") >= 2)
         assert (len(site.runs("running")), len(site.runs("missed"))) == (1, 1)
-        assert lines(site.root / "o") == [pid] and is_alive(pid)
+        assert lines(site.root / "o") == [pid]
+        assert is_alive(pid)
     finally:
         (site.root / "release").touch()
     eventually(lambda: len(site.runs("success")) >= 2)
-    assert next(Store(site.state).runs()).status == "success" and not site.runs("interrupted")
+    assert next(Store(site.state).runs()).status == "success"
+    assert not site.runs("interrupted")
 
 
 def test_the_first_signal_waits_and_the_second_does_not(site):
@@ -59,7 +61,8 @@ def test_the_first_signal_waits_and_the_second_does_not(site):
     eventually(lambda: "stopping" in site.log(0))
     (site.root / "release").touch()
     eventually(lambda: site.runs("success"))
-    assert stop(process) == 0 and not is_alive(pid)
+    assert stop(process) == 0
+    assert not is_alive(pid)
     assert [run.dag for run in site.runs("success") + site.runs("cancelled")] == ["ends", "hangs"]
 
 
@@ -76,9 +79,8 @@ def test_live_reloads_lose_nothing_and_bad_dags_delay_no_other(site):
     assert {
         (after.scheduled - before.last).total_seconds() for before, after in pairwise(runs)
     } == {1}
-    assert (
-        "container" in site.runs("failed", "refused")[0].reason and not (site.root / "ran").exists()
-    )
+    assert "container" in site.runs("failed", "refused")[0].reason
+    assert not (site.root / "ran").exists()
 
 
 def test_a_manual_run_holds_back_fires_and_a_stop_schedule_ends_it(site):
@@ -89,9 +91,8 @@ def test_a_manual_run_holds_back_fires_and_a_stop_schedule_ends_it(site):
     eventually(lambda: site.runs("skipped"))
     site.write("a", "true", "schedule: {stop: '* * * * * *'}")
     assert manual.wait(60) == 1
-    assert [run.trigger for run in site.runs("cancelled")] == ["manual"] and len(
-        lines(site.root / "o")
-    ) == 1
+    assert [run.trigger for run in site.runs("cancelled")] == ["manual"]
+    assert len(lines(site.root / "o")) == 1
 
 
 def test_exec_fills_in_arguments_that_no_shell_sees(site):
@@ -130,9 +131,8 @@ def test_deleting_the_logs_wakes_no_standby(site):
     shutil.rmtree(site.root / "state.db.d", ignore_errors=True)
     seen = len(site.runs("success"))
     eventually(lambda: len(site.runs("success")) >= seen + 3)
-    assert "started (" not in site.log(1) and len(set(lines(site.root / "o"))) == len(
-        lines(site.root / "o")
-    )
+    assert "started (" not in site.log(1)
+    assert len(set(lines(site.root / "o"))) == len(lines(site.root / "o"))
 
 
 def test_a_run_keeps_its_timeout_after_kill_9_and_history_tells_the_truth(site):
@@ -142,7 +142,8 @@ def test_a_run_keeps_its_timeout_after_kill_9_and_history_tells_the_truth(site):
     stop(process, signal.SIGKILL)
     eventually(lambda: not is_alive(pid))
     [run] = eventually(lambda: site.runs("failed"))
-    assert "time" in run.reason and not site.runs("running")
+    assert "time" in run.reason
+    assert not site.runs("running")
 
 
 def test_a_step_that_closes_its_spare_descriptors_is_not_doubled(site):
@@ -199,7 +200,8 @@ def test_many_parallel_steps_need_few_descriptors(site):
         eventually(lambda: len(lines(site.root / "o")) == 96)
     finally:
         stop(process)
-    assert len(site.runs("cancelled")) == 24 and not site.runs("failed")
+    assert len(site.runs("cancelled")) == 24
+    assert not site.runs("failed")
 
 
 def test_a_crontab_runs_as_under_cron_and_keeps_its_history_when_lines_move(site, monkeypatch):
@@ -223,7 +225,9 @@ def test_a_crontab_runs_as_under_cron_and_keeps_its_history_when_lines_move(site
     stop(process)
     rows = map(json.loads, site.ask("status", "--json").stdout.splitlines())
     listed = {row["name"] for row in rows if row["kind"] == "dag"}
-    assert before < listed and len(listed) == 3 and len(lines(site.root / "boots")) == 1
+    assert before < listed
+    assert len(listed) == 3
+    assert len(lines(site.root / "boots")) == 1
 
 
 def test_a_crontabs_job_knows_its_user_and_makes_no_home(site, monkeypatch):
@@ -248,7 +252,8 @@ def test_another_users_line_is_never_run(site):
     process = site.spawn("--crontab", tab, "--system")
     eventually(lambda: site.runs("success"))
     stop(process)
-    assert "user somebody" in site.log(0) and not (site.root / "x").exists()
+    assert "user somebody" in site.log(0)
+    assert not (site.root / "x").exists()
 
 
 def test_an_accent_reaches_a_step_under_an_ascii_locale(site):

@@ -14,7 +14,8 @@ def test_start_by_name_with_params_then_retry_the_same_run(site, serve):
     site.write("a", 'echo "[$WHO] $CRONFP_SCHEDULED"; test -e mended', "params: [WHO: world]")
     serve()
     first = site.ask("start", "a", "--", "WHO=$(me) too")
-    assert first.returncode == 1 and "[$(me) too]" in first.stdout
+    assert first.returncode == 1
+    assert "[$(me) too]" in first.stdout
     assert site.ask("retry", "a").returncode == 1
     (site.root / "mended").touch()
     third = site.ask("retry", "a")
@@ -82,7 +83,8 @@ def test_a_pause_survives_a_restart(site):
     stop(process)
     site.spawn(site.root)
     eventually(lambda: "skipped" in site.log(1))
-    assert "started (" not in site.log(1) and "paused" in site.ask("status").stdout
+    assert "started (" not in site.log(1)
+    assert "paused" in site.ask("status").stdout
     site.ask("resume", "a")
     eventually(lambda: "succeeded" in site.log(1))
 
@@ -94,14 +96,15 @@ def test_status_puts_problems_first_and_exits_by_them(site):
     process = site.spawn(site.root)
     eventually(lambda: site.runs("failed") and site.runs("success"))
     told = site.ask("status")
-    assert (
-        told.returncode == 1 and told.stdout.startswith("problem: ") and "typo.yaml" in told.stdout
-    )
+    assert told.returncode == 1
+    assert told.stdout.startswith("problem: ")
+    assert "typo.yaml" in told.stdout
     assert "fails: failed: fire of" in told.stdout
     for text in (told.stdout, site.ask("history").stdout):
         # A command stays whole.
         prose = [line for line in text.splitlines() if not line.startswith("  cronfp ")]
-        assert max(map(len, prose)) <= 80 and "\x1b" not in text
+        assert max(map(len, prose)) <= 80
+        assert "\x1b" not in text
 
     (site.root / "mended").touch()
     (site.root / "typo.yaml").unlink()

@@ -18,11 +18,9 @@ def wrong_cases(path):
 
 
 def _wanted(case):
-    return (
-        None
-        if case.get("error")
-        else [datetime.fromisoformat(fire).timestamp() for fire in case["fires"]]
-    )
+    if case.get("error"):
+        return None
+    return [datetime.fromisoformat(fire).timestamp() for fire in case["fires"]]
 
 
 def _answer(case):

@@ -23,7 +23,9 @@ KINDS = {
 
 def fleet(size=200, seed=1):
     """The DAGs, and how long each one runs."""
-    rng, dags, durations = random.Random(seed), [], {}
+    rng = random.Random(seed)
+    dags = []
+    durations = {}
     for n, shape in enumerate(
         rng.choices([*KINDS], [share for share, *_ in KINDS.values()], k=size)
     ):

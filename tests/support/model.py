@@ -10,18 +10,21 @@ from zoneinfo import ZoneInfo
 
 from hypothesis import strategies as st
 
-MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
+MINUTE = timedelta(minutes=1)
+DAY = timedelta(days=1)
 MADRID = ZoneInfo("Europe/Madrid")
 ZONES = [
-    *("Australia/Lord_Howe", "America/Santiago", "America/Havana", "Africa/Cairo", "Europe/Dublin"),
-    *(
-        "Antarctica/Troll",
-        "Pacific/Chatham",
-        "Pacific/Apia",
-        "America/St_Johns",
-        "America/Nuuk",
-        "Europe/Madrid",
-    ),
+    "Australia/Lord_Howe",
+    "America/Santiago",
+    "America/Havana",
+    "Africa/Cairo",
+    "Europe/Dublin",
+    "Antarctica/Troll",
+    "Pacific/Chatham",
+    "Pacific/Apia",
+    "America/St_Johns",
+    "America/Nuuk",
+    "Europe/Madrid",
 ]
 
 
@@ -50,16 +53,13 @@ def _is_nearest_weekday(day, target):
 @st.composite
 def _item(draw, low, high, favourites=()):
     """The text of one classic item, and the set that it stands for."""
-    number = (
-        st.sampled_from(favourites) | st.integers(low, high)
-        if favourites
-        else st.integers(low, high)
-    )
-    first, last, step = (
-        draw(number),
-        draw(number),
-        draw(st.sampled_from([1, 2, 3, 5, 7, 15, 20, 30])),
-    )
+    if favourites:
+        number = st.sampled_from(favourites) | st.integers(low, high)
+    else:
+        number = st.integers(low, high)
+    first = draw(number)
+    last = draw(number)
+    step = draw(st.sampled_from([1, 2, 3, 5, 7, 15, 20, 30]))
     cycle = [*range(low, high + 1)] * 2
     run = cycle[first - low : cycle.index(last, first - low) + 1]
     forms = [
@@ -132,9 +132,11 @@ class Cron(NamedTuple):
     def fires(self, start, end, dst="once"):
         """Every fire with start <= t < end, by looking at each minute of real time."""
         fixed = self.is_fixed
-        start_utc, end_utc = start.astimezone(UTC), end.astimezone(UTC)
+        start_utc = start.astimezone(UTC)
+        end_utc = end.astimezone(UTC)
         now = start_utc.replace(second=0, microsecond=0) - timedelta(hours=4)
-        latest, found = now.astimezone(start.tzinfo).replace(tzinfo=None), []
+        latest = now.astimezone(start.tzinfo).replace(tzinfo=None)
+        found = []
         while (now := now + MINUTE) < end_utc:
             local = now.astimezone(start.tzinfo)
             wall = local.replace(tzinfo=None)
@@ -142,9 +144,10 @@ class Cron(NamedTuple):
             candidates = [wall] if not fixed or len(passed) > 181 else passed
             if dst != "once":
                 is_first_of_two = local.utcoffset() != local.replace(fold=1).utcoffset()
-                candidates = (
-                    [] if {"first": local.fold, "second": is_first_of_two}.get(dst) else [wall]
-                )
+                if {"first": local.fold, "second": is_first_of_two}.get(dst):
+                    candidates = []
+                else:
+                    candidates = [wall]
             if now >= start_utc and any(map(self.allows, candidates)):
                 found.append(local)
             latest = max(latest, wall)
@@ -152,13 +155,16 @@ class Cron(NamedTuple):
 
 
 def crons(any_day=False):
+    dates = _ANY
+    months = _ANY
+    if not any_day:
+        dates |= _field(1, 31, lambda t: t.day, (1, 28, 29, 30, 31), _DATE_RULES)
+        months |= _field(1, 12, lambda t: t.month, (2,))
     fields = [
         _field(0, 59, lambda t: t.minute, (0, 15, 30, 45)),
         _field(0, 23, lambda t: t.hour, (0, 1, 2, 3, 23)),
-        _ANY
-        if any_day
-        else _ANY | _field(1, 31, lambda t: t.day, (1, 28, 29, 30, 31), _DATE_RULES),
-        _ANY if any_day else _ANY | _field(1, 12, lambda t: t.month, (2,)),
+        dates,
+        months,
         _ANY | _field(0, 6, lambda t: t.isoweekday() % 7, (0, 6), _WEEKDAY_RULES),
     ]
     return st.tuples(*fields).map(

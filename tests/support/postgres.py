@@ -10,9 +10,10 @@ from pathlib import Path
 def find_programs():
     """The folder of the server's programs. Debian keeps them off `PATH`."""
     on_path = shutil.which("pg_ctl")
-    found = (
-        [Path(on_path).resolve()] if on_path else Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")
-    )
+    if on_path:
+        found = [Path(on_path).resolve()]
+    else:
+        found = Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")
     return next((program.parent for program in sorted(found, reverse=True)), None)
 
 

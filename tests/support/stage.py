@@ -13,14 +13,17 @@ class Stage(FakeClock, Executor):
 
     def __init__(self, start, durations=None, cues=()):
         super().__init__(start)
-        self.durations, self.cues, self.launched = durations or {}, list(cues), []
+        self.durations = durations or {}
+        self.cues = list(cues)
+        self.launched = []
 
     def action(self, due):
         self.launched.append((due.dag.name, due.time))
         self.length = self.durations.get(due.dag.name, timedelta(0))
 
     def submit(self, task, *args):
-        future, outcome = Future(), task(*args)
+        future = Future()
+        outcome = task(*args)
 
         def finish():
             if not future.cancelled():
@@ -37,9 +40,7 @@ class Stage(FakeClock, Executor):
             return
         when = min([when, *(time for time, _ in self.cues)])
         super().sleep_until(when)
-        due, self.cues = (
-            [cue for cue in self.cues if cue[0] <= when],
-            [cue for cue in self.cues if cue[0] > when],
-        )
+        due = [cue for cue in self.cues if cue[0] <= when]
+        self.cues = [cue for cue in self.cues if cue[0] > when]
         for _, function in due:
             function()

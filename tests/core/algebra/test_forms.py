@@ -41,7 +41,8 @@ def test_union_and_difference_agree_with_sets(a, b, start, other_zone):
         fire.timestamp(): fire
         for fire in b.fires(start.astimezone(other_zone or start.tzinfo), end)
     }
-    left, right = cron_parse(a.text), cron_parse(b.text, tz=other_zone)
+    left = cron_parse(a.text)
+    right = cron_parse(b.text, tz=other_zone)
     either = [(theirs | ours)[key] for key in sorted(ours | theirs)]
     assert_fires(left | right, start, end, either)
     assert iso(between(left | right, start, end)) == iso(either)
@@ -59,8 +60,10 @@ def test_union_and_difference_agree_with_sets(a, b, start, other_zone):
 
 @given(crons(any_day=True), near_changes(), st.integers(1, 4), st.integers(0, 40))
 def test_every_and_except_on_agree_with_lists(cron, start, n, hours):
-    end, middle = later(start, days=2), later(start, hours=hours)
-    fires, schedule = cron.fires(start, end), cron_parse(cron.text)
+    end = later(start, days=2)
+    middle = later(start, hours=hours)
+    fires = cron.fires(start, end)
+    schedule = cron_parse(cron.text)
     assert_fires(
         schedule.every(n, since=start),
         middle,
@@ -82,11 +85,10 @@ def test_every_and_except_on_agree_with_lists(cron, start, n, hours):
     st.integers(0, 200),
 )
 def test_roll_agrees_with_moving_each_fire(cron, to, days_off, hours):
-    closed, start = (
-        {date(2027, 2, day) for day in days_off},
-        utc("2027-02-01") + timedelta(hours=hours),
-    )
-    end, schedule = start + timedelta(days=9), cron_parse("30 " + cron.text.partition(" ")[2])
+    closed = {date(2027, 2, day) for day in days_off}
+    start = utc("2027-02-01") + timedelta(hours=hours)
+    end = start + timedelta(days=9)
+    schedule = cron_parse("30 " + cron.text.partition(" ")[2])
 
     def rolled(fire):
         tries = (fire + timedelta(days=n if to == "next" else -n) for n in count())
@@ -103,7 +105,8 @@ def test_roll_agrees_with_moving_each_fire(cron, to, days_off, hours):
 def test_the_last_business_day_of_each_month():
     payday = cron_parse("0 18 L * *", tz="America/New_York").roll(holidays.US())
     days = [f"{fire:%m-%d}" for fire in between(payday, "2027-01-01", "2028-01-01")]
-    assert len(days) == 12 and {"05-28", "12-30"} < set(days)
+    assert len(days) == 12
+    assert {"05-28", "12-30"} < set(days)
 
 
 def test_a_rolled_fire_keeps_the_time_that_was_written():
@@ -126,8 +129,10 @@ def test_dates_may_be_text_or_datetimes():
 
 
 def test_a_one_off_fires_once_at_its_instant():
-    first, second = at(madrid("2027-10-31T02:30")), at(madrid("2027-10-31T02:30", fold=1))
-    assert first != second and next_fire(first | second | first, "2027-01-01").count() == 2
+    first = at(madrid("2027-10-31T02:30"))
+    second = at(madrid("2027-10-31T02:30", fold=1))
+    assert first != second
+    assert next_fire(first | second | first, "2027-01-01").count() == 2
     assert iso(next_fire(at("2027-06-01T09:00"), madrid("2027-01-01"))) == [
         "2027-06-01T09:00:00+02:00"
     ]
@@ -161,17 +166,17 @@ class Interval(Schedule):
     seconds: int
 
     def fires(self, start, *, reverse=False):
-        first = (
-            -(-start.timestamp() // self.seconds) - 1
-            if reverse
-            else start.timestamp() // self.seconds + 1
-        )
+        if reverse:
+            first = -(-start.timestamp() // self.seconds) - 1
+        else:
+            first = start.timestamp() // self.seconds + 1
         for n in count(first, -1 if reverse else 1):
             yield datetime.fromtimestamp(n * self.seconds, self.tz)
 
 
 def test_a_users_own_schedule_inherits_everything():
-    start, end = madrid("2027-01-01T01:00"), madrid("2027-01-01T07:00")
+    start = madrid("2027-01-01T01:00")
+    end = madrid("2027-01-01T07:00")
     assert_fires(
         Interval(MADRID, 5400) - "0 * * * *",
         start,

@@ -45,15 +45,14 @@ def seconds(text, **options):
 )
 def test_what_has_no_fires_is_empty_at_once(make, tz):
     nothing = make(tz)
-    assert (
-        cron_next(nothing, "2027-01-01") is None
-        and list(prev_fire(nothing, "2027-01-01")[:1]) == []
-    )
+    assert cron_next(nothing, "2027-01-01") is None
+    assert list(prev_fire(nothing, "2027-01-01")[:1]) == []
     assert "never" in [finding.code for finding in lint(nothing)]
 
 
 def test_five_fields_cover_the_whole_minute_and_six_only_the_second():
-    often, hour = seconds("*/10 * * * * *"), ("2027-01-01T12:00", "2027-01-01T13:00")
+    often = seconds("*/10 * * * * *")
+    hour = ("2027-01-01T12:00", "2027-01-01T13:00")
     masks = [
         "* 12 * * *",
         seconds("0 * 12 * * *"),
@@ -94,14 +93,17 @@ def test_any_other_fruitless_search_gives_up(nothing):
 
 def test_a_chain_of_a_thousand_steps_still_fires():
     days = [date(2027, 1, 1) + timedelta(n) for n in range(1000)]
-    daily, after = cron_parse("@daily"), datetime(2029, 9, 27)
+    daily = cron_parse("@daily")
+    after = datetime(2029, 9, 27)
     chains = [
         reduce(sub, map(at, days), daily),
         reduce(lambda so_far, day: so_far.except_on([day]), days, daily),
     ]
     for chain in chains:
-        assert cron_next(chain, "2026-12-31") == after and loads(dumps(chain)) == chain
-        assert len(explain(chain)) < 200 and why(chain, days[500]).startswith("Does not")
+        assert cron_next(chain, "2026-12-31") == after
+        assert loads(dumps(chain)) == chain
+        assert len(explain(chain)) < 200
+        assert why(chain, days[500]).startswith("Does not")
     assert next_fire(reduce(or_, map(at, days)), "2026-01-01").count() == 1000
 
 

@@ -28,7 +28,9 @@ STARTS_AND_TREES = near_changes().flatmap(lambda start: st.tuples(st.just(start)
 @given(STARTS_AND_TREES, st.integers(0, 48 * 60))
 def test_a_tree_fires_as_its_list_does_wherever_the_walk_begins(start_and_tree, minutes):
     start, tree = start_and_tree
-    schedule, middle, end = tree.schedule, later(start, minutes=minutes), later(start, days=2)
+    schedule = tree.schedule
+    middle = later(start, minutes=minutes)
+    end = later(start, days=2)
     want = [stamp(fire) for fire, _ in tree.fires(start, end)]
     rest = [fire for fire in want if fire >= stamp(middle)]
     assert list(map(stamp, between(schedule, start, end))) == want
@@ -38,13 +40,14 @@ def test_a_tree_fires_as_its_list_does_wherever_the_walk_begins(start_and_tree, 
     assert list(map(stamp, prev_fire(bounded, middle))) == want[: len(want) - len(rest)][::-1]
     assert list(map(stamp, between(schedule, start, end)[3:9:2])) == want[3:9:2]
     ceiling = cron_ceil(bounded, middle)
-    assert [stamp(ceiling)] * bool(rest) == rest[:1] if ceiling else not rest
+    assert rest[:1] == ([stamp(ceiling)] if ceiling else [])
 
 
 @given(STARTS_AND_TREES, st.data())
 def test_a_mask_splits_a_schedule_in_two(start_and_tree, data):
     start, (a, *_) = start_and_tree
-    b, window = data.draw(trees(start)).schedule, (start, later(start, days=2))
+    b = data.draw(trees(start)).schedule
+    window = (start, later(start, days=2))
     kept, dropped = (list(map(stamp, between(part, *window))) for part in (a & b, a - b))
     assert sorted(kept + dropped) == list(map(stamp, between(a, *window)))
     assert list(map(stamp, between((a & b) | (a - b), *window))) == sorted(kept + dropped)
@@ -73,7 +76,8 @@ def test_every_tool_takes_a_tree(start_and_tree, half_hours):
     )
     bounded = schedule.during(start, end)
     assert why(bounded, when).startswith("Fires" if cron_match(bounded, when) else "Does not fire")
-    assert "[" not in explain(schedule) and schedule._repr_html_()
+    assert "[" not in explain(schedule)
+    assert schedule._repr_html_()
     assert isinstance(lint(schedule, tz=start.tzinfo), list)
     ticks = dag_ticker({"a": bounded}, FakeClock(later(start, seconds=-1)))
     assert [stamp(time) for _, time in ticks] == list(map(stamp, between(schedule, start, end)))

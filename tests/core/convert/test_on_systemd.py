@@ -67,7 +67,8 @@ def open_steps_in(schedule):
 def test_the_mend_of_an_open_step_has_the_fires_that_were_meant(text):
     schedule = cron_parse(text, tz="Europe/Madrid", dialect="systemd")
     [finding] = open_steps_in(schedule)
-    open_step, mend = finding.message.split("'")[1], finding.suggestion.split("'")[1]
+    open_step = finding.message.split("'")[1]
+    mend = finding.suggestion.split("'")[1]
     assert agrees_with_systemd(schedule, [f"{text.replace(open_step, mend)} Europe/Madrid"])
 
 

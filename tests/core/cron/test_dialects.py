@@ -137,11 +137,9 @@ def test_any_text_under_any_dialect_gives_a_schedule_or_a_cron_error(text):
         except CronError as error:
             assert str(error).replace("\n", "").isprintable()
         else:
-            assert (
-                loads(dumps(schedule)) == schedule
-                and explain(schedule)
-                and isinstance(lint(schedule), list)
-            )
+            assert loads(dumps(schedule)) == schedule
+            assert explain(schedule)
+            assert isinstance(lint(schedule), list)
 
 
 @pytest.mark.parametrize("value", [99, -1, "9", 9.5, LastDay(0)])

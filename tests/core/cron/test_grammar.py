@@ -154,7 +154,8 @@ def test_any_text_gives_an_expression_or_a_cron_error(text, dialect):
     try:
         expression = cron_parse(text, dialect=dialect, key="k")
     except CronError as error:
-        assert error.remedy and str(error).replace("\n", "").isprintable()
+        assert error.remedy
+        assert str(error).replace("\n", "").isprintable()
     else:
         assert (cron_next(expression, "2027-01-01") is None) == (not expression._days.ever)
 

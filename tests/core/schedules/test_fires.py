@@ -16,13 +16,15 @@ SLICES = st.builds(slice, BOUNDS, BOUNDS, st.sampled_from([None, 1, 2, 7, -1, -3
 
 @given(st.lists(SLICES | st.integers(0, 5), max_size=4), st.integers(-60, 60), st.booleans())
 def test_a_bounded_stream_behaves_as_the_list_of_what_is_ahead(actions, index, backwards):
-    start, end = madrid("2027-10-30T12:00"), madrid("2027-11-01T12:00")
+    start = madrid("2027-10-30T12:00")
+    end = madrid("2027-11-01T12:00")
     everything = list(between("0 * * * *", start, end))
     fires = prev_fire("0 * * * *", end)[:49] if backwards else between("0 * * * *", start, end)
     want = iso(everything[::-1] if backwards else everything)
     for action in actions:
         if isinstance(action, slice):
-            fires, want = fires[action], want[action]
+            fires = fires[action]
+            want = want[action]
         else:
             assert iso(islice(fires, action)) == want[:action]
             want = want[action:]
@@ -66,17 +68,20 @@ def test_an_endless_stream_says_how_to_bound_it(action, text):
 
 def test_looking_at_an_endless_stream():
     fires = next_fire("0 9 * * *", start := madrid("2027-01-01"))
-    assert later(start, days=730, hours=9) in fires and start not in fires and "09:00" not in fires
+    assert later(start, days=730, hours=9) in fires
+    assert start not in fires
+    assert "09:00" not in fires
     assert [fire.day for fire in fires[3:0:-1]] == [4, 3, 2]
-    assert repr(fires).endswith("2027-01-03 09:00+01:00, ...)") and next(fires).day == 1
+    assert repr(fires).endswith("2027-01-03 09:00+01:00, ...)")
+    assert next(fires).day == 1
     assert next_fire(at("2027-02-01"), "2027-01-01").count() == 1
 
 
 def test_text_is_looked_for_as_a_time():
     fires = next_fire("0 9 * * *", madrid("2027-01-01"))
-    assert (
-        "2027-01-02T09:00" in fires and "2027-01-02T08:00Z" in fires and "2027-01-02" not in fires
-    )
+    assert "2027-01-02T09:00" in fires
+    assert "2027-01-02T08:00Z" in fires
+    assert "2027-01-02" not in fires
 
 
 def test_a_schedule_that_ends_knows_it():
@@ -93,7 +98,9 @@ def test_a_stream_that_threads_have_met_in_never_just_ends():
             entered.set(), released.wait()
             yield from next_fire("@daily", start)
 
-    entered, released, fires = threading.Event(), threading.Event(), next_fire(Slow(), "2027-01-01")
+    entered = threading.Event()
+    released = threading.Event()
+    fires = next_fire(Slow(), "2027-01-01")
     with ThreadPoolExecutor() as threads:
         first = threads.submit(next, fires)
         entered.wait()

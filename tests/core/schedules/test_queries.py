@@ -108,7 +108,9 @@ def test_never_rare_and_the_ends_of_time():
 def test_a_schedule_with_seconds_fires_once_for_a_skipped_hour():
     expression = cron_parse("*/20 30 2 * * *", dialect="seconds", tz=MADRID)
     assert [f"{fire:%d %X}" for fire in next_fire(expression, "2027-03-27T02:30:20")[:3]] == [
-        *("27 02:30:40", "28 03:00:00", "29 02:30:00")
+        "27 02:30:40",
+        "28 03:00:00",
+        "29 02:30:00",
     ]
     assert [cron_match(expression, madrid(f"2027-01-01T02:30:{s}")) for s in ("20.5", "21")] == [
         True,
@@ -122,9 +124,8 @@ def test_a_schedules_own_zone_wins_over_the_starts():
     assert iso([cron_next(tokyo, date(2027, 1, 1))]) == ["2027-01-01T09:00:00+09:00"]
     assert iso([cron_next("0 9 * * *", madrid("2027-01-01"))]) == ["2027-01-01T09:00:00+01:00"]
     assert cron_next("30 2 * * *", datetime(2027, 3, 28)) == datetime(2027, 3, 28, 2, 30)
-    assert cron_match(tokyo, utc("2027-01-01T00:00")) and not cron_match(
-        tokyo, utc("2027-01-01T09:00")
-    )
+    assert cron_match(tokyo, utc("2027-01-01T00:00"))
+    assert not cron_match(tokyo, utc("2027-01-01T09:00"))
 
 
 @pytest.mark.parametrize("when", [datetime(2027, 1, 1), "tomorrow", 5, None, pandas.NaT])
@@ -163,7 +164,8 @@ def test_a_pandas_timestamp_in_the_second_pass():
 
 @given(crons(any_day=True), near_changes(), st.sampled_from(["both", "first", "second"]))
 def test_each_rule_for_clock_changes_equals_the_model(cron, start, dst):
-    schedule, end = cron_parse(cron.text, dst=dst), later(start, days=2)
+    schedule = cron_parse(cron.text, dst=dst)
+    end = later(start, days=2)
     want = iso(cron.fires(start, end, dst))
     assert iso(between(schedule, start, end)) == want
     assert iso(prev_fire(schedule, end)[: len(want)]) == want[::-1]

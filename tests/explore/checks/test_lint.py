@@ -72,7 +72,8 @@ def test_advice_is_right_when_pasted(text, gap):
         1
     ]
     advised = eval(code, {"interval": interval, "cron_parse": cron_parse})
-    assert gaps(advised, "2027-01-01", "2027-04-01").usual == gap and lint(advised) == []
+    assert gaps(advised, "2027-01-01", "2027-04-01").usual == gap
+    assert lint(advised) == []
 
 
 @pytest.mark.parametrize(
@@ -92,10 +93,8 @@ def test_advice_is_right_when_pasted(text, gap):
 )
 def test_the_other_advice_leaves_no_finding(text, advice, pasted):
     [finding] = lint(text)
-    assert (
-        advice in finding.suggestion
-        and lint(cron_parse(pasted, dialect=getattr(text, "dialect", "dagu"))) == []
-    )
+    assert advice in finding.suggestion
+    assert lint(cron_parse(pasted, dialect=getattr(text, "dialect", "dagu"))) == []
 
 
 def test_schedules_of_ones_own_with_zones():

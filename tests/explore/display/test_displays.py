@@ -38,14 +38,14 @@ def test_a_schedule_shows_its_description_fields_and_findings():
 
 def test_showing_fires_consumes_none():
     fires = next_fire("@daily", "2027-01-01")
-    assert "2027-01-09" in fires._repr_html_() and next(fires).day == 2
+    assert "2027-01-09" in fires._repr_html_()
+    assert next(fires).day == 2
     assert "No fires" in next_fire("0 0 31 2 *", "2027-01-01")._repr_html_()
 
 
 def test_users_text_stays_text():
-    assert (
-        "&lt;script&gt;" in SIMULATION._repr_html_() and "<script>" not in SIMULATION._repr_html_()
-    )
+    assert "&lt;script&gt;" in SIMULATION._repr_html_()
+    assert "<script>" not in SIMULATION._repr_html_()
     assert "\x1b" not in repr(SIMULATION)
 
 
@@ -65,7 +65,8 @@ def test_the_calendar_counts_each_day():
     _, ax = pyplot.subplots()
     assert plot_calendar("0 * * * *", 2027, tz="Europe/Madrid", ax=ax) is ax
     counts = sorted(ax.collections[0].get_array().compressed())
-    assert counts == [23, *[24] * 363, 25] and "Europe/Madrid" in ax.get_xlabel()
+    assert counts == [23, *[24] * 363, 25]
+    assert "Europe/Madrid" in ax.get_xlabel()
 
 
 def test_the_load_follows_the_durations():

@@ -80,7 +80,8 @@ def test_times_that_lie_centuries_apart_and_naive_ones():
 @pytest.mark.parametrize("cut", [slice(None), slice(5, 900), slice(None, None, -7), slice(0)])
 def test_fires_become_an_index_and_are_not_consumed(cut):
     fires = between(JOBS["sync"], "2027-01-01", "2029-01-01")[cut]
-    assert iso(to_pandas(fires)) == iso(fires) and to_pandas(fires).tz == MADRID
+    assert iso(to_pandas(fires)) == iso(fires)
+    assert to_pandas(fires).tz == MADRID
 
 
 def test_each_kind_of_result_becomes_a_frame():

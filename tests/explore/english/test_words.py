@@ -11,7 +11,8 @@ import pytest
 from cronfp import CronError, at, cron_parse, explain, interval, why
 from tests.support.model import MADRID, madrid
 
-NIGHTLY, MONTH_END = cron_parse("30 2 * * *", tz=MADRID), cron_parse("0 18 L * *")
+NIGHTLY = cron_parse("30 2 * * *", tz=MADRID)
+MONTH_END = cron_parse("0 18 L * *")
 
 
 @pytest.mark.parametrize(
@@ -141,11 +142,9 @@ def test_expressions_share_a_description_only_when_they_are_equal():
 
 
 def test_combinations_that_differ_read_differently():
-    a, b, days = (
-        cron_parse("0 9 * * *"),
-        cron_parse("0 9 * * 1"),
-        [date(2027, 1, n) for n in range(1, 21)],
-    )
+    a = cron_parse("0 9 * * *")
+    b = cron_parse("0 9 * * 1")
+    days = [date(2027, 1, n) for n in range(1, 21)]
     schedules = [
         a | b,
         a - b,
@@ -212,7 +211,8 @@ def test_combinations_that_differ_read_differently():
 )
 def test_why_says_whether_it_fires_and_the_reason(schedule, when, fires, says):
     answer = why(schedule, when)
-    assert answer.startswith("Fires" if fires else "Does not fire") and says in answer
+    assert answer.startswith("Fires" if fires else "Does not fire")
+    assert says in answer
 
 
 def test_bad_text_raises():

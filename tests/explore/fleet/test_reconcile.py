@@ -27,9 +27,11 @@ def test_each_fire_and_each_start_is_accounted_for():
 
 
 def test_a_timeline_is_all_on_time():
-    jobs, day = {"a": "*/7 * * * *", "b": "@hourly"}, ("2027-01-01", "2027-01-02")
+    jobs = {"a": "*/7 * * * *", "b": "@hourly"}
+    day = ("2027-01-01", "2027-01-02")
     rows = list(reconcile(jobs, timeline(jobs, *day), *day, tolerance="0s"))
-    assert len(rows) == 240 and {row.status for row in rows} == {"on_time"}
+    assert len(rows) == 240
+    assert {row.status for row in rows} == {"on_time"}
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,8 @@ def test_a_simulation_is_lazy_and_repeatable():
 
 
 def test_results_go_into_data_frames():
-    dags, window = {"a": "30 2 * * *"}, ("2027-01-01", "2027-01-03")
+    dags = {"a": "30 2 * * *"}
+    window = ("2027-01-01", "2027-01-03")
     results = (
         simulate(dags, *window),
         busiest(dags, *window),
@@ -132,12 +133,14 @@ def test_a_simulation_tells_one_story():
         failures=lambda due: random.random() < 0.3,
     )
     first = next(iter(day))
-    assert list(day) == list(day) and first in list(day)
+    assert list(day) == list(day)
+    assert first in list(day)
     assert day.summary[0].success == sum(run.status == "success" for run in day)
 
 
 def test_a_simulated_run_times_out_and_a_misspelt_name_is_refused():
-    dags, day = [DagDefinition("backup", "@hourly", timeout="10m")], ("2027-01-01", "2027-01-02")
+    dags = [DagDefinition("backup", "@hourly", timeout="10m")]
+    day = ("2027-01-01", "2027-01-02")
     [tally] = simulate(dags, *day, durations={"backup": "11m"}).summary
     assert (tally.failed, tally.busy) == (24, timedelta(hours=4))
     for options in ({"durations": {"bakup": "1m"}}, {"failures": {"bakup": 0.1}}):
@@ -152,7 +155,8 @@ def test_failures_follow_the_seed():
         )
         return [run.scheduled for run in runs if run.status == "failed"]
 
-    assert failed(1) == failed(1) != failed(2) and 300 < len(failed(1)) < 420
+    assert failed(1) == failed(1) != failed(2)
+    assert 300 < len(failed(1)) < 420
 
 
 def test_a_simulation_tallies_waits_and_busy_workers():
@@ -182,10 +186,8 @@ def test_it_gives_the_records_that_the_scheduler_gives_and_learns_their_duration
         )
         for name in "ab"
     ]
-    lengths, window = (
-        {"a": timedelta(minutes=7), "b": timedelta(minutes=4)},
-        (utc("2027-01-01T00:00"), utc("2027-01-01T06:19")),
-    )
+    lengths = {"a": timedelta(minutes=7), "b": timedelta(minutes=4)}
+    window = (utc("2027-01-01T00:00"), utc("2027-01-01T06:19"))
     stage = Failing(window[0], lengths)
     run_scheduler(dags, stage.action, clock=stage, executor=stage, store=store, until=window[1])
     predicted = simulate(dags, *window, durations=durations_from(store), failures=fails)

@@ -22,7 +22,8 @@ def unpack(jobs):
 
 @given(JOBS, near_changes())
 def test_busiest_agrees_with_counting(jobs, start):
-    (dags, durations), end = unpack(jobs), later(start, days=2)
+    (dags, durations) = unpack(jobs)
+    end = later(start, days=2)
     runs = [(name, fire.timestamp()) for name in dags for fire in between(dags[name], start, end)]
     at = {
         t: sorted({name for name, s in runs if s <= t < s + durations[name].seconds})
@@ -40,7 +41,8 @@ def test_busiest_agrees_with_counting(jobs, start):
 @given(JOBS, near_changes(), st.sampled_from([0, 10, 30, 90]))
 @settings(max_examples=settings().max_examples // 2)
 def test_spread_keeps_its_promises(jobs, start, within):
-    (dags, durations), end = unpack(jobs * 2), later(start, days=3)
+    (dags, durations) = unpack(jobs * 2)
+    end = later(start, days=3)
     moved = spread(dags, start, end, durations=durations, within=within * MINUTE)
     for name, new in moved.items():
         assert cron_parse(str(new), tz=dags[name].tz) == new
@@ -54,7 +56,8 @@ def test_spread_keeps_its_promises(jobs, start, within):
 
 
 def test_spread_beats_hashing():
-    (dags, durations), week = fleet(), (utc("2027-01-04"), utc("2027-01-11"))
+    (dags, durations) = fleet()
+    week = (utc("2027-01-04"), utc("2027-01-11"))
     peaks = [
         busiest(each, *week, durations=durations)[0].count
         for each in (spread(dags, *week, durations=durations), hashed(dags), dags)
@@ -65,4 +68,5 @@ def test_spread_beats_hashing():
 def test_it_adds_no_finding():
     jobs = {name: cron_parse("0 3 * * *", tz="America/New_York") for name in "abc"}
     moved = spread(jobs, "2027-01-04", "2027-01-11", durations=dict.fromkeys(jobs, "15m"))
-    assert len(set(moved.values())) == 3 and lint(moved) == []
+    assert len(set(moved.values())) == 3
+    assert lint(moved) == []

@@ -28,7 +28,8 @@ def test_on_record_hears_each_stored_record_off_the_scheduling_thread(store):
         store=store,
         on_record=on_record,
     )
-    assert heard == [(run, True, False) for run in store.runs()] and len(heard) >= 3
+    assert heard == [(run, True, False) for run in store.runs()]
+    assert len(heard) >= 3
 
 
 def test_a_failure_and_its_recovery_are_told_and_the_urls_stay_secret(site, web, monkeypatch):
@@ -39,8 +40,10 @@ def test_a_failure_and_its_recovery_are_told_and_the_urls_stay_secret(site, web,
     (site.root / "mended").touch()
     eventually(lambda: len(web.got) == 3)
     stop(process)
-    [beat, (_, failure), (_, recovery)], first = web.got, site.runs("failed")[0]
-    assert beat == ("/s3cret-beat", None) and "billing: recovered" in recovery["title"]
+    [beat, (_, failure), (_, recovery)] = web.got
+    first = site.runs("failed")[0]
+    assert beat == ("/s3cret-beat", None)
+    assert "billing: recovered" in recovery["title"]
     for part in (
         f"{first.scheduled:%H:%M}",
         "exit code 1",
@@ -100,7 +103,6 @@ error_mail: {{from: a@example.com, to: ops@example.com,
     eventually(lambda: inbox and len(lines(site.root / "o")) >= 3)
     stop(process)
     [mail] = inbox
-    assert (mail["To"], mail["Bcc"]) == ("ops@example.com", None) and mail["Subject"].endswith(
-        "billing (failed)"
-    )
+    assert (mail["To"], mail["Bcc"]) == ("ops@example.com", None)
+    assert mail["Subject"].endswith("billing (failed)")
     assert "the cause" in next(mail.iter_attachments()).get_content()

@@ -44,20 +44,18 @@ def test_any_crontab_gives_dags_or_a_cron_error(tmp_path, text):
     (tmp_path / "crontab").write_text(text)
     errors = []
     dags = load_crontab(tmp_path / "crontab", on_error=errors.append)
-    assert all(dag.schedule for dag in dags) and all(
-        isinstance(error, CronError) and error.line for error in errors
-    )
+    assert all(dag.schedule for dag in dags)
+    assert all(isinstance(error, CronError) and error.line for error in errors)
 
 
 def test_what_cronie_reads_is_read_too(tmp_path):
     text = b'# caf\xe9\n"MY VAR" = x\n0~30 ~ * * * a\n-5 4 * * * b\n'
     (tmp_path / "crontab").write_bytes(text)
     first, second = load_crontab(tmp_path / "crontab")
-    assert (
-        len(first.schedule.minute) == len(first.schedule.hour) == 1
-        and max(first.schedule.minute) <= 30
-    )
-    assert second.schedule.minute == (5,) and ("MY VAR", "x") in second.workflow.host_env
+    assert len(first.schedule.minute) == len(first.schedule.hour) == 1
+    assert max(first.schedule.minute) <= 30
+    assert second.schedule.minute == (5,)
+    assert ("MY VAR", "x") in second.workflow.host_env
 
 
 def names_in(tmp_path, text):

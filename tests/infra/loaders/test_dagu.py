@@ -116,11 +116,13 @@ def test_a_bad_file_is_named_and_the_others_go_on(tmp_path, content, line, says)
     errors = []
     assert [dag.name for dag in load_dags(tmp_path, on_error=errors.append)] == ["good"]
     assert [(error.path.name, error.line) for error in errors] == [("job.yaml", line)]
-    assert says in str(errors[0]) and len(errors[0].summary) < 400
+    assert says in str(errors[0])
+    assert len(errors[0].summary) < 400
 
 
 def test_only_visible_yaml_files_and_links_to_them_are_loaded(tmp_path, caplog):
-    assert load_dags(tmp_path) == [] and "no DAG files" in caplog.text
+    assert load_dags(tmp_path) == []
+    assert "no DAG files" in caplog.text
     (tmp_path / "sub.yaml").mkdir()
     for name in ("a.yaml", ".b.yaml", "c.yaml~", "#d.yaml", "e.yaml.bak", "sub.yaml/f.yaml"):
         (tmp_path / name).write_text(CLEAN)
@@ -143,7 +145,8 @@ def test_only_visible_yaml_files_and_links_to_them_are_loaded(tmp_path, caplog):
     ],
 )
 def test_dagus_settings_apply_to_its_own_folder_only(monkeypatch, tmp_path, variable, config, data):
-    config, data = Path.home() / config, Path.home() / data
+    config = Path.home() / config
+    data = Path.home() / data
     if variable:
         monkeypatch.setenv(variable, str(config))
     files = {
@@ -157,7 +160,8 @@ def test_dagus_settings_apply_to_its_own_folder_only(monkeypatch, tmp_path, vari
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    [own], [other] = load_dags(config / "dags"), load_dags(tmp_path)
+    [own] = load_dags(config / "dags")
+    [other] = load_dags(tmp_path)
     assert (str(own.schedule.tz), own.suspended, own.catchup_window) == ("Asia/Tokyo", True, None)
     assert own.workflow.host_env == (("TZ", "Asia/Tokyo"),)
     assert own.workflow.env == (("A", "base"), ("A", "workspace"), ("A", "own"))

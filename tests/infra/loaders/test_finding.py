@@ -27,7 +27,8 @@ def test_each_gets_its_own_systems_rules():
         name: (dag.schedule.dialect, str(dag.schedule.tz), dag.overlap_policy, dag.line)
         for name, dag in dags.items()
     }
-    assert len(told) == 7 and told.items() > {
+    assert len(told) == 7
+    assert told.items() > {
         ("nightly", ("github", "UTC", "allow", 4)),
         ("invoices", ("dagu", "Europe/Madrid", "skip", 1)),
         ("2: vacuum-db", ("vixie", "Europe/Madrid", "allow", 2)),
@@ -91,12 +92,15 @@ def test_links_and_pipes_in_a_tree_hide_no_schedule(tmp_path):
     )
     assert errors == []
     assert [(dag.name, dag.line) for dag in dags] == [
-        *(("quoted", 2), ("twin (big.yaml)", 200_010), ("literal", 6)),
-        *(("twin (crlf.yml)", 5), ("listed", 1), ("two", 5)),
+        ("quoted", 2),
+        ("twin (big.yaml)", 200_010),
+        ("literal", 6),
+        ("twin (crlf.yml)", 5),
+        ("listed", 1),
+        ("two", 5),
     ]
-    assert dags[3].suspended and [
-        fire.day for fire in next_fire(dags[5].schedule, "2027-01-03")[:3]
-    ] == [4, 5, 6]
+    assert dags[3].suspended
+    assert [fire.day for fire in next_fire(dags[5].schedule, "2027-01-03")[:3]] == [4, 5, 6]
 
 
 def test_what_cannot_be_read_is_reported_with_its_line(tmp_path):
@@ -134,7 +138,8 @@ def test_load_dags_refuses_other_systems_files(file, says):
 
 def test_a_crontabs_runs_overlap(tmp_path):
     [dag], _ = found_in(tmp_path, {"crontab": "*/5 * * * * slow\n"})
-    day, durations = ("2027-01-01", "2027-01-02"), {dag.name: timedelta(minutes=22)}
+    day = ("2027-01-01", "2027-01-02")
+    durations = {dag.name: timedelta(minutes=22)}
     assert simulate([dag], *day, durations=durations).summary[0].success == 288
     assert busiest([dag], *day, durations=durations)[0].count == 5
 
@@ -149,16 +154,18 @@ def test_replace_ends_the_old_run(tmp_path):
 
 def test_audit_lists_schedules_and_peaks_and_exits_by_strictness(cli):
     code, out, err = cli("audit", REPOSITORY)
-    assert code == 0 and "jobs.yaml:13: sync" in out and "Busiest" in out and "7 schedules" in err
+    assert code == 0
+    assert "jobs.yaml:13: sync" in out
+    assert "Busiest" in out
+    assert "7 schedules" in err
     code, out, _ = cli("audit", REPOSITORY, "--strict", "--json")
-    assert (
-        code == 1
-        and [line["kind"] for line in map(json.loads, out.splitlines())]
-        == ["schedule"] * 7 + ["peak"] * 3
-    )
+    assert code == 1
+    assert [line["kind"] for line in map(json.loads, out.splitlines())] == ["schedule"] * 7 + [
+        "peak"
+    ] * 3
     code, out, err = cli(
         "convert", "02:30 Europe/Madrid", "--from", "systemd", "--to", "kubernetes"
     )
-    assert (
-        (code, out) == (0, "30 2 * * *\n") and "Europe/Madrid beside it" in err and "twice" in err
-    )
+    assert (code, out) == (0, "30 2 * * *\n")
+    assert "Europe/Madrid beside it" in err
+    assert "twice" in err

@@ -28,9 +28,11 @@ def test_cards_are_whole_and_their_references_resolve():
             *front.get("returns", ()),
             front.get("error_type"),
         ]
-        assert {*filter(None, named)} <= fronts.keys() and (ROOT / front["file_path"]).is_file()
+        assert {*filter(None, named)} <= fronts.keys()
+        assert (ROOT / front["file_path"]).is_file()
         if "purity" in front:
-            assert front["tested"] and bool(front["error_type"]) == (front["purity"] == "impure")
+            assert front["tested"]
+            assert bool(front["error_type"]) == (front["purity"] == "impure")
     required = [
         "cron_parse_py_core",
         "cron_next_py_core",
@@ -58,9 +60,10 @@ def test_the_index_is_searchable_and_a_second_run_changes_nothing(tmp_path):
 @pytest.mark.parametrize("name", ["registry.db", "python/functions/core/cron_next.md"])
 @pytest.mark.parametrize("once_ours", [False, True])
 def test_it_overwrites_nothing_of_anyone_elses(tmp_path, name, once_ours):
-    write_registry(tmp_path, CARDS) if once_ours else (tmp_path / name).parent.mkdir(
-        parents=True, exist_ok=True
-    )
+    if once_ours:
+        write_registry(tmp_path, CARDS)
+    else:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     if name.endswith(".db"):
         with closing(sqlite3.connect(tmp_path / name)) as db:
             db.execute("CREATE TABLE mine (a)")

@@ -245,7 +245,8 @@ def test_a_slow_pattern_runs_in_the_runs_own_process(start):
     status, [pid], _ = start(
         f'steps: [{{run: "echo $PPID > o; {long_line}; echo warning; false", continue_on: {rule}}}]'
     )
-    assert status == "success" and int(pid) != os.getpid()
+    assert status == "success"
+    assert int(pid) != os.getpid()
 
 
 def test_orphans_are_adopted_and_reaped(start):
@@ -280,7 +281,8 @@ def test_exit_124_is_an_exit_code_like_any_other(start):
     status, [pid], _ = start(
         "steps: ['sleep 100 >&- 2>&- & echo $! > o', {run: exit 124, continue_on: failed}]"
     )
-    assert status == "partial" and is_alive(pid)
+    assert status == "partial"
+    assert is_alive(pid)
     os.kill(int(pid), signal.SIGKILL)
 
 

@@ -44,9 +44,12 @@ def test_a_value_stays_text(origin, value):
         for use in [*USES.values(), "echo ${env.V} $V"]
     ]
     with tempfile.TemporaryDirectory() as name:
-        folder, dag, params = Path(name), {"working_dir": ".", "steps": steps}, ()
+        folder = Path(name)
+        dag = {"working_dir": ".", "steps": steps}
+        params = ()
         if origin == "param":
-            dag["params"], params = ["V=default"], (("V", value),)
+            dag["params"] = ["V=default"]
+            params = (("V", value),)
         elif origin == "output":
             (folder / "value").write_text(value)
             steps.insert(0, {"run": "cat value", "output": "V"})
@@ -55,7 +58,8 @@ def test_a_value_stays_text(origin, value):
             (folder / ".env").write_text(f"V='{value}'")
         (folder / "job.yaml").write_text(json.dumps(dag))
         run = start_file(folder / "job.yaml", Store(folder / "state.db"), params=params)
-        assert run.status == "success" and not (folder / "ran").exists()
+        assert run.status == "success"
+        assert not (folder / "ran").exists()
         assert {
             use: (folder / use).read_text().removesuffix("\n") for use in USES
         } == dict.fromkeys(USES, value)

@@ -48,8 +48,11 @@ class Lockstep(FakeClock, Executor):
     """A real scheduler on a thread, which only moves between a `poke` and its next sleep."""
 
     def __init__(self, world):
-        self.world, self.stop = world, threading.Event()
-        self.asleep, self.awake, self.running = queue.Queue(), queue.Queue(), []
+        self.world = world
+        self.stop = threading.Event()
+        self.asleep = queue.Queue()
+        self.awake = queue.Queue()
+        self.running = []
         self.thread = threading.Thread(target=self.serve, daemon=True)
         self.thread.start()
         assert self.asleep.get(timeout=60) is None
@@ -106,14 +109,22 @@ class Accounting(RuleBasedStateMachine):
 
     @initialize(a=PERIODS, b=PERIODS, extras=EXTRAS)
     def begin(self, a, b, extras):
-        self.root, self.serial = Path(tempfile.mkdtemp()), count(1)
-        self.folder, self.store = self.root / "current", Store(self.root / "0.db")
+        self.root = Path(tempfile.mkdtemp())
+        self.serial = count(1)
+        self.folder = self.root / "current"
+        self.store = Store(self.root / "0.db")
         (self.root / "0").mkdir(), self.folder.symlink_to("0")
         self.now = self.reached = utc("2027-01-01T00:01:30")
         # A file's period is None while it is broken.
-        self.files, self.accounts, self.marks = {}, {}, set()
-        self.owed, self.withdrawn, self.statuses, self.launched = set(), set(), {}, []
-        self.scheduler, self.store_is_away = None, False
+        self.files = {}
+        self.accounts = {}
+        self.marks = set()
+        self.owed = set()
+        self.withdrawn = set()
+        self.statuses = {}
+        self.launched = []
+        self.scheduler = None
+        self.store_is_away = False
         self.paused = set()
         self.asked = set()  # the fires that somebody has retried or backfilled
         self.may_lack_a_retry = set()
@@ -130,11 +141,10 @@ class Accounting(RuleBasedStateMachine):
             run.status for run in self.store.runs(due.dag.name) if run.scheduled == due.time
         ]
         self.launched.append(due)
-        others = (
-            [dag for future, _, dag in self.scheduler.running if not future.done()]
-            if self.scheduler
-            else []
-        )
+        if self.scheduler:
+            others = [dag for future, _, dag in self.scheduler.running if not future.done()]
+        else:
+            others = []
         assert due.dag.overlap_policy == "allow" or due.dag.name not in [dag.name for dag in others]
         assert not (due.dag.queue and any(dag.queue for dag in others))
 
@@ -158,11 +168,9 @@ class Accounting(RuleBasedStateMachine):
             self.move_accounts(min, self.now)
         elif passed := {mark for mark in self.marks if mark <= self.now}:
             back = {fire for fire in self.withdrawn if self.reached < fire[1] <= max(passed)}
-            self.owed, self.withdrawn, self.marks = (
-                self.owed | back,
-                self.withdrawn - back,
-                self.marks - passed,
-            )
+            self.owed = self.owed | back
+            self.withdrawn = self.withdrawn - back
+            self.marks = self.marks - passed
             self.move_accounts(max, max(passed))
         self.reached = self.now
 
@@ -181,7 +189,8 @@ class Accounting(RuleBasedStateMachine):
                 if self.now - account.absent_since >= 5 * MINUTE:
                     del self.accounts[name]
                 continue
-            was_down, account.absent_since = is_starting or account.absent_since, None
+            was_down = is_starting or account.absent_since
+            account.absent_since = None
             # The current minute is the new schedule's.
             self.owe(name, account, just_before if was_down else self.now)
             account.period = self.files[name] or account.period
@@ -341,7 +350,8 @@ class Accounting(RuleBasedStateMachine):
     @precondition(lambda self: not self.store_is_away)
     @invariant()
     def every_fire_is_in_exactly_one_record(self):
-        runs, found = list(self.store.runs()), []
+        runs = list(self.store.runs())
+        found = []
         for run in (run for run in runs if run.trigger == "schedule"):
             fires = [
                 (name, time)

@@ -30,7 +30,8 @@ def address():
 
 def run_once(tmp_path, address, command, meanwhile):
     (tmp_path / "a.yaml").write_text(f"working_dir: .\nsteps: ['{command}']")
-    store, stop = Store(tmp_path / "state.db"), threading.Event()
+    store = Store(tmp_path / "state.db")
+    stop = threading.Event()
     with dask_executor(address) as executor, ThreadPoolExecutor() as threads:
         dags = [replace(load_dags(tmp_path)[0], schedule=at(now() + timedelta(seconds=1)))]
         done = threads.submit(
@@ -75,7 +76,8 @@ def test_logs_come_back_and_the_stop_command_reaches_a_worker(site, address):
     site.ask("pause", "a")
     site.ask("stop", "a")
     eventually(lambda: site.runs("cancelled"))
-    assert not is_alive(pid) and "from the worker" in site.ask("logs", "a").stdout
+    assert not is_alive(pid)
+    assert "from the worker" in site.ask("logs", "a").stdout
 
 
 def test_finished_runs_are_not_run_again_when_their_worker_is_lost(site, address):

@@ -176,10 +176,8 @@ def test_a_bad_link_holds_up_nothing(dags, store, caplog):
     (dags / "a.yaml").write_text(EVERY_TEN)
     (dags / "notes").symlink_to("notes"), (dags / "loop.yaml").symlink_to("loop.yaml")
     assert play(dags, store, "09:00", "09:05") == ["a 09:00"]
-    assert (
-        "loop.yaml: cannot read it: Too many levels" in caplog.text
-        and "store" not in caplog.text.replace(str(dags), "")
-    )
+    assert "loop.yaml: cannot read it: Too many levels" in caplog.text
+    assert "store" not in caplog.text.replace(str(dags), "")
     (dags / "loop.yaml").unlink()
     assert [dag.name for dag in load_dags(dags)] == ["a"]
 
@@ -245,7 +243,9 @@ def test_a_file_is_looked_at_before_each_launch(dags, store):
     class Quick(SystemClock, Stage):
         """Counts as real, so that the folder is not read at every turn."""
 
-        __init__, now, sleep_until = Stage.__init__, Stage.now, Stage.sleep_until
+        __init__ = Stage.__init__
+        now = Stage.now
+        sleep_until = Stage.sleep_until
 
     def edit(version):
         with (dags / "a.yaml").open("w") as file:
@@ -254,7 +254,8 @@ def test_a_file_is_looked_at_before_each_launch(dags, store):
     edit(0)
     for n in range(300):
         (dags / f"other{n}.yaml").write_text("steps: [x]")
-    clock, seen = Quick(t("09:09:59"), cues=[(t("09:10"), partial(edit, 1))]), []
+    clock = Quick(t("09:09:59"), cues=[(t("09:10"), partial(edit, 1))])
+    seen = []
     clock.length = None
     run_scheduler(
         dags,

@@ -158,9 +158,8 @@ def test_a_broken_edit_of_base_yaml_keeps_the_dags_running(monkeypatch, tmp_path
         t("09:00"), cues=[(t("09:30"), lambda: (tmp_path / "base.yaml").write_text("env: ["))]
     )
     run_scheduler(tmp_path / "dags", clock=stage, store=store, until=t("10:30"), tz="UTC")
-    assert (
-        records(store.runs()) == ["09:00 success", "10:00 success"] and "base.yaml:" in caplog.text
-    )
+    assert records(store.runs()) == ["09:00 success", "10:00 success"]
+    assert "base.yaml:" in caplog.text
 
 
 def test_it_refuses_to_run_beside_dagus_scheduler(monkeypatch, tmp_path, store):
@@ -185,7 +184,8 @@ def test_skip_if_successful_heeds_manual_runs_only(tmp_path, store):
 
 
 def test_pending_runs_are_adopted(store):
-    dags, stop = [DagDefinition(name, "0 9 * * *") for name in "abc"], threading.Event()
+    dags = [DagDefinition(name, "0 9 * * *") for name in "abc"]
+    stop = threading.Event()
     run_scheduler(
         dags, lambda due: stop.set(), clock=FakeClock(t("09:00")), store=store, stop=stop, workers=1
     )
@@ -207,7 +207,8 @@ def test_nothing_runs_while_the_store_is_locked(impatient_store, caplog):
             "a 09:20",
         ]
     assert list(store.runs())[1].started == t("09:10:01")
-    assert "cannot write to the store" in caplog.text and "can be written again" in caplog.text
+    assert "cannot write to the store" in caplog.text
+    assert "can be written again" in caplog.text
 
 
 def soon(seconds=0.2):
@@ -215,7 +216,8 @@ def soon(seconds=0.2):
 
 
 def test_a_failing_or_hanging_action_delays_no_other_and_is_abandoned(store):
-    stop, release = threading.Event(), threading.Event()
+    stop = threading.Event()
+    release = threading.Event()
     actions = {"fails": lambda: 1 / 0, "hangs": release.wait, "last": stop.set}
     dags = {"fails": soon(), "hangs": soon(), "last": soon(0.4)}
     run_scheduler(dags, lambda due: actions[due.dag.name](), store=store, stop=stop, grace=0.5)
@@ -255,14 +257,16 @@ def test_a_full_pool_drops_nothing(store):
         store=store,
         workers=4,
     )
-    assert [run.status for run in store.runs()] == ["success"] * 300 and len(threads) <= 4
+    assert [run.status for run in store.runs()] == ["success"] * 300
+    assert len(threads) <= 4
 
 
 @pytest.mark.parametrize("with_store", [True, False])
 def test_steps_on_another_process_can_be_stopped(tmp_path, store, with_store, caplog):
     caplog.set_level("INFO")
     (tmp_path / "a.yaml").write_text("working_dir: .\nsteps: [touch going; sleep 100]")
-    dags, stop = [replace(load_dags(tmp_path)[0], schedule=soon())], threading.Event()
+    dags = [replace(load_dags(tmp_path)[0], schedule=soon())]
+    stop = threading.Event()
     threading.Thread(target=lambda: eventually((tmp_path / "going").exists) and stop.set()).start()
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         run_scheduler(dags, store=store if with_store else None, executor=pool, stop=stop, grace=0)
@@ -394,7 +398,9 @@ def test_simulate_predicts_queues_timeouts_and_retries(store):
     predicted = simulate(dags, t("09:00"), t("12:00"), durations=durations, queues={"pair": 2})
     assert sorted(store.runs(), key=attrgetter("id")) == sorted(predicted, key=attrgetter("id"))
     assert [f"{run.attempt} {run.status} {run.started:%M}" for run in store.runs("b")][:3] == [
-        *("1 failed 20", "2 failed 28", "3 failed 37")
+        "1 failed 20",
+        "2 failed 28",
+        "3 failed 37",
     ]
 
 
@@ -403,5 +409,6 @@ def test_a_retry_survives_a_restart(store):
     for start, end in (("09:00", "09:10"), ("09:20", "11:00")):
         run_scheduler(dags, lambda due: 1 / 0, clock=FakeClock(t(start)), until=t(end), store=store)
     assert [(run.trigger, run.attempt, run.started) for run in store.runs()] == [
-        *(("schedule", 1, t("09:00")), ("retry", 2, t("09:30")))
+        ("schedule", 1, t("09:00")),
+        ("retry", 2, t("09:30")),
     ]

@@ -20,7 +20,8 @@ def test_a_clock_that_was_a_year_ahead_silences_nothing(store):
 
 
 def test_a_run_queued_under_a_wrong_clock_does_not_hide_later_downtime(store):
-    dags, stop = {"a": "0 * * * *", "b": "0 * * * *"}, threading.Event()
+    dags = {"a": "0 * * * *", "b": "0 * * * *"}
+    stop = threading.Event()
     run_scheduler(
         dags, lambda due: stop.set(), clock=FakeClock(t("20:00")), store=store, stop=stop, workers=1
     )
@@ -44,7 +45,9 @@ def test_pruning_keeps_the_claims_and_removes_the_logs(tmp_path, store):
 
 def play_with_steps(dags, store, start, steps, last):
     """Each step is `(when, to)`. It ends once the clock shows `last` after them all."""
-    stage, stop, steps = Stage(t(start)), threading.Event(), list(steps)
+    stage = Stage(t(start))
+    stop = threading.Event()
+    steps = list(steps)
 
     def cue_next():
         stage.cues.append((t(steps[0][0]), take_step) if steps else (t(last), stop.set))
@@ -140,8 +143,8 @@ def test_a_clock_far_ahead_erases_nothing_and_pruning_says_what_it_removes(store
     dags = [DagDefinition("a", "0 9 * * *", hist_retention_days=1)]
     play(dags, store, "2027-01-01T08:00", "2027-01-02T08:00")
     play(dags, store, "2028-01-02T23:00", "2028-01-02T23:30")
-    assert records(store.runs())[0] == "09:00 success" and "pruned" not in caplog.text
+    assert records(store.runs())[0] == "09:00 success"
+    assert "pruned" not in caplog.text
     play(dags, store, "2027-01-02T08:30", "2027-01-02T12:00")
-    assert [run.scheduled.day for run in store.runs()] == [
-        2
-    ] and "a: pruned 1 old record" in caplog.text
+    assert [run.scheduled.day for run in store.runs()] == [2]
+    assert "a: pruned 1 old record" in caplog.text

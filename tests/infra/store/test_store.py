@@ -66,9 +66,10 @@ def test_no_statement_has_the_upsert_that_sqlite_only_reads_from_3_35():
 @pytest.mark.parametrize("is_migrated", [True, False])
 def test_a_store_in_a_read_only_folder_can_be_read_and_not_written(tmp_path, is_migrated):
     def ask(*args):
-        without_roots_powers = (
-            ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-        )
+        if os.geteuid() == 0:
+            without_roots_powers = ["setpriv", "--bounding-set=-dac_override"]
+        else:
+            without_roots_powers = []
         argv = [*without_roots_powers, *CRONFP, *args, "--state", path]
         return subprocess.run(argv, capture_output=True, text=True)
 
@@ -118,9 +119,8 @@ def test_migration_keeps_every_record_log_and_claim(tmp_path):
     store = Store(path)
     runs = {run.id: run for run in store.runs()}
     after = {(run.id, run.dag, run.status, run.count, run.trigger) for run in runs.values()}
-    assert [status for _, _, status, _, _ in after - set(before)] == [
-        "interrupted"
-    ] and after > set(before)
+    assert [status for _, _, status, _, _ in after - set(before)] == ["interrupted"]
+    assert after > set(before)
     assert (store.log_files(runs[failed]), store.steps(runs[failed])[0].exit_code) == ([log], 3)
 
     dags = [
@@ -201,7 +201,8 @@ def test_a_crash_in_mid_migration_changes_nothing(tmp_path, statement):
                 return db
         Doomed({str(path)!r})"""
     assert subprocess.run([sys.executable, "-c", program]).returncode == -9
-    assert format_of(path) == before and len(list(Store(path).runs())) == 9
+    assert format_of(path) == before
+    assert len(list(Store(path).runs())) == 9
 
 
 def test_it_is_not_migrated_under_a_scheduler_of_format_1(tmp_path):
@@ -268,7 +269,8 @@ def test_a_deleted_file_is_made_again(store, caplog):
         "09:20 success",
         "09:30 skipped",
     ]
-    assert "deleted or replaced" in caplog.text and "can be written again" in caplog.text
+    assert "deleted or replaced" in caplog.text
+    assert "can be written again" in caplog.text
 
 
 def test_an_older_copy_put_back_launches_nothing_twice(store, tmp_path):
@@ -294,7 +296,8 @@ def test_a_file_that_was_read_only_is_used_once_it_is_mended(store, caplog):
     flawed = store._file = ReadOnly(store.path)
     cues = [(t("09:15"), lambda: setattr(flawed, "is_mended", True))]
     assert play({"a": "*/10 * * * *"}, store, "09:00", "09:25", cues=cues) == ["a 09:20"]
-    assert "readonly" in caplog.text and records(store.runs()) == ["09:20 success"]
+    assert "readonly" in caplog.text
+    assert records(store.runs()) == ["09:20 success"]
 
 
 def test_after_a_locked_store_the_newest_fire_runs(impatient_store):

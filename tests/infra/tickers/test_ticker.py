@@ -176,7 +176,8 @@ def test_the_system_clock_wakes_when_the_wall_clock_steps():
             waits.append(timeout)
 
     for second in ("2026-01-01", "2027-01-03"):
-        readings, waits = iter([utc("2027-01-01"), utc(second)]), []
+        readings = iter([utc("2027-01-01"), utc(second)])
+        waits = []
         Stepping(UTC).sleep_until(utc("2027-01-02"), Instant())
         assert waits == [1]
 
@@ -188,7 +189,8 @@ def test_a_week_equals_the_timeline(any_ticker, keep):
         "c": "TZ=Asia/Tokyo 0 */3 * * *",
         "d": "30 2 * * *",
     }
-    start, end = madrid("2027-10-27T00:00:01"), madrid("2027-11-03")
+    start = madrid("2027-10-27T00:00:01")
+    end = madrid("2027-11-03")
     clock = FakeClock(start)
     ticker = any_ticker(keep(dags, clock), clock, until=end)
     pairs = [(dag.name, time.isoformat()) for dag, time in ticker]
@@ -251,7 +253,8 @@ def test_a_change_applies_from_when_it_is_made(ticking):
     clock, missed, ticker = ticking(dags, "2027-01-01T09:00", until="2027-01-01T10:00")
     jobs = ticking.jobs
     clock.advance(12 * MINUTE)
-    jobs["a"], jobs["c"] = "5,30 * * * *", "1,13 * * * *"
+    jobs["a"] = "5,30 * * * *"
+    jobs["c"] = "1,13 * * * *"
     del jobs["b"]
     clock.advance(8 * MINUTE)
     with pytest.raises(CronError):
@@ -288,7 +291,8 @@ def test_cancelling_ends_an_async_ticker_which_starts_no_thread():
 
 
 def test_the_scheduler_follows_live_dags(store):
-    jobs, ran = LiveDags({"a": "0 9 * * *"}), []
+    jobs = LiveDags({"a": "0 9 * * *"})
+    ran = []
 
     def action(due):
         ran.append(f"{due.dag.name} {due.time:%H:%M}")
