@@ -23,7 +23,7 @@ Every error is a `CronError`. The parsers of single fields are in `cronfp.core.f
 
 from importlib import import_module
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name loads on first use, so that importing brings in no YAML, SQLite or plotting library.
 _STUB = __spec__.loader.get_data(f"{__file__}i").decode()
