@@ -15,7 +15,7 @@ from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import BuiltIn
 from cronfp.core.schedules.search import Search
 from cronfp.core.schedules.walk import facts_of_day, times_of_day, walk
-from cronfp.core.times.clock_changes import gap_ending_at
+from cronfp.core.times.clock_changes import change_touching, gap_ending_at
 from cronfp.core.times.days import Days, Value
 from cronfp.core.times.directions import Direction
 from cronfp.core.times.durations import ONE_MINUTE, ONE_SECOND
@@ -112,12 +112,19 @@ class CronExpression(BuiltIn):
 
     def _matches(self, when: datetime, search: Search | None = None) -> bool:
         values = self._values
-        _, is_ordinary, is_allowed = facts_of_day(values.days, when.toordinal(), when.tzinfo)
-        if not is_ordinary:
+        midnight, is_ordinary, is_allowed = facts_of_day(values.days, when.toordinal(), when.tzinfo)
+        if not is_ordinary and self._is_near_a_change(when, midnight):
             return super()._matches(when, search)
         if not (is_allowed and when.hour in values.hour and when.minute in values.minute):
             return False
         return when.second in values.second or self._resolution == ONE_MINUTE
+
+    def _is_near_a_change(self, when: datetime, midnight: datetime) -> bool:
+        """Elsewhere on that day the fields alone decide, however many fires it has."""
+        change = change_touching(midnight)
+        if change is None:
+            return False
+        return change.start - self._resolution <= when <= change.end + self._resolution
 
     def _allows(self, wall: datetime) -> bool:
         """Whether the fields allow this wall time, clock changes aside."""

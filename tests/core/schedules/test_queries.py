@@ -128,6 +128,18 @@ def test_a_schedules_own_zone_wins_over_the_starts():
     assert not cron_match(tokyo, utc("2027-01-01T09:00"))
 
 
+@pytest.mark.parametrize("dst", ["once", "both", "first", "second"])
+@pytest.mark.parametrize("day", ["2027-03-28", "2027-10-31"])
+def test_seconds_match_just_where_they_fire_on_both_sides_of_a_clock_change(day, dst):
+    schedule = cron_parse("0,1,59 0,59 1-3 * * *", dialect="seconds", tz="Europe/Madrid", dst=dst)
+    start = madrid(f"{day}T00:30")
+    fires = {fire.timestamp() for fire in between(schedule, start, later(start, hours=5))}
+    for hour in range(5):
+        for second in range(1738, 1863):  # from just before one minute to just after the next
+            time = later(start, hours=hour, seconds=second)
+            assert cron_match(schedule, time) == (time.timestamp() in fires)
+
+
 @pytest.mark.parametrize("when", [datetime(2027, 1, 1), "tomorrow", 5, None, pandas.NaT])
 @pytest.mark.parametrize("query", [next_fire, prev_fire, cron_next, cron_match])
 def test_a_bad_time_is_refused_at_the_call(query, when):
