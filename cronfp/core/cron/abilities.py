@@ -4,9 +4,8 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from cronfp.core.times.days import Days
 
@@ -14,8 +13,7 @@ TextForm = Literal["@every", "rate", "at", "cron"]
 """A text that is not the dialect's own fields. The last three are AWS's, such as `cron(...)`."""
 
 
-@dataclass(frozen=True)
-class Abilities:
+class Abilities(NamedTuple):
     """The defaults are those of a system that has nothing but fields."""
 
     zones: Literal["none", "named", "any"] = "none"
@@ -52,8 +50,7 @@ class Abilities:
     """The system starts no two runs closer together."""
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     """How values are written. The defaults are those of classic cron."""
 
     through: str = "-"

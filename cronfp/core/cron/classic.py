@@ -1,7 +1,6 @@
 """The three dialects that read all of cronfp's items: `dagu`, `vixie` and `seconds`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import tzinfo
 from typing import Any
 
@@ -94,7 +93,7 @@ DAGU = Dialect(
     _FIVE,
     macros=MACROS,
     layout=_Classic(),
-    abilities=replace(_EXTENDED, borrowed_forms=("rate", "at", "cron")),
+    abilities=_EXTENDED._replace(borrowed_forms=("rate", "at", "cron")),
 )
 VIXIE = Dialect(
     "vixie",

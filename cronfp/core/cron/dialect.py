@@ -8,7 +8,6 @@ from operator import itemgetter
 from typing import Any, Literal, NamedTuple, get_args
 
 from cronfp.core.cron.abilities import Abilities, Notation
-from cronfp.core.cron.diagnose import wrong_shape
 from cronfp.core.errors import CronError, quote
 from cronfp.core.fields import (
     DAY_OF_MONTH,
@@ -79,6 +78,8 @@ def split_words(text: str, fields: Sequence[Field], macros: Mapping[str, str]) -
     if len(words) == 1 and words[0].lower() in macros:
         words = macros[words[0].lower()].split()
     if len(words) != len(fields):
+        from cronfp.core.cron.diagnose import wrong_shape  # only mistakes pay for this import
+
         raise wrong_shape(words, fields, macros)
     return words
 

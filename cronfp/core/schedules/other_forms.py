@@ -7,7 +7,6 @@ from cronfp.core.cron.classic import split_zone
 from cronfp.core.cron.dialect import Dialect
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.simple import at, interval
 from cronfp.core.times.instants import When
 
 is_other_form = re.compile(r"[@(=:]").search
@@ -31,6 +30,8 @@ def read_other_form(
 
 
 def _read(text: str, tz: tzinfo | None, dialect: Dialect, since: When | None) -> Schedule | None:
+    from cronfp.core.schedules.simple import at, interval  # most programs have only expressions
+
     abilities = dialect.abilities
     if abilities.zones == "any":
         own_zone, text = split_zone(text)

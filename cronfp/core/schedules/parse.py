@@ -4,7 +4,6 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 
-from cronfp.core.cron import diagnose
 from cronfp.core.cron.dialect import Dialect, Dst, dst_named
 from cronfp.core.cron.dialects import DIALECT_NAMES, AnyDialect, dialect_of
 from cronfp.core.cron.grammar import read_expression
@@ -65,9 +64,11 @@ def _check_text(text: str) -> None:
 
 def _explained(error: CronError, text: str, grammar: Dialect) -> CronError:
     """The error with its place in the text, and with what other dialects would make of that."""
+    from cronfp.core.cron.diagnose import located  # only mistakes pay for this import
+
     remedies = [error.remedy, *_other_readings(text)]
     error.remedy = "; ".join(filter(None, remedies)) or None
-    return diagnose.located(error, text, grammar.fields)
+    return located(error, text, grammar.fields)
 
 
 def _other_readings(text: str) -> list[str]:
