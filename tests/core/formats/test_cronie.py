@@ -84,6 +84,7 @@ def test_check_says_that_a_backward_range_would_now_start(tmp_path, cli):
     [
         ("files/sync-mirrors", "MAILTO=ops\n# nightly\n30 4 * * * root sync\n", 1),
         ("jobs.j2", "{{ ansible_managed | comment }}\n{{ m }} 4 * * * a\n@daily b\n", 1),
+        ("jobs.j2", "30 4 * * * {{ user }} {{ home }}/sync\n", 1),
         ("jobs.txt", "#!/bin/sh\n30 4 * * * sync\n", 1),
         ("tidy.cron", "#!/bin/sh\nfind /tmp -delete\n", 0),
         ("cron.d/tidy", "#!/bin/sh\nfind /tmp -delete\n", 0),

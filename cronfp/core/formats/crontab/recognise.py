@@ -68,9 +68,9 @@ def has_crontab_lines(text: str) -> bool:
 
 
 def _filled_lines(text: str) -> list[str]:
-    """The lines that should be jobs, with a number wherever a template fills in part of one."""
+    """The lines that should be jobs, with a `~` for each tag, as that fits any part of one."""
     lines = _other_lines(without_templates(text))
-    return [line.replace(FILLED_IN, "0") for line in lines if line != FILLED_IN]
+    return [line.replace(FILLED_IN, "~") for line in lines if line != FILLED_IN]
 
 
 def _other_lines(text: str) -> Iterator[str]:
