@@ -1,7 +1,9 @@
 """Schedules that are legal but probably not what their author meant."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, tzinfo
+from itertools import islice
 from typing import overload
 
 from toolz import mapcat, unique
@@ -9,9 +11,9 @@ from toolz import mapcat, unique
 from cronfp.core.algebra.by_period import Nth
 from cronfp.core.algebra.combination import Derived, expressions_in, nodes, sources
 from cronfp.core.algebra.masks import Masked
-from cronfp.core.algebra.picking import During, Every
+from cronfp.core.algebra.picking import During, Every, First
 from cronfp.core.algebra.sieve import is_cron_in
-from cronfp.core.algebra.union import Union, is_plain, parts_of
+from cronfp.core.algebra.union import Union, is_plain, parts_of, union
 from cronfp.core.dags.definition import DagDefinition, DagList, listed_dags
 from cronfp.core.dags.findings import DagFinding, Finding
 from cronfp.core.errors import CronError
@@ -27,7 +29,7 @@ from cronfp.core.times.directions import FORWARDS
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.checks.advice import Place, place_of
-from cronfp.explore.checks.dst import dst_report
+from cronfp.explore.checks.dst import DstEffect, dst_report
 from cronfp.explore.checks.expressions import expression_findings
 from cronfp.explore.checks.paces import counts_fires, drifts
 from cronfp.explore.checks.rules import rule_findings
@@ -147,8 +149,12 @@ def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
         return  # it keeps its pace through the night
     if isinstance(schedule, CronExpression) and hours_that_change(tz).isdisjoint(schedule.hour):
         return
-    effects = (effect for year in STANDING_YEARS for effect in dst_report(schedule, year, tz=tz))
-    for wall, effect, fires in unique(effects, key=lambda effect: effect.effect):
+    effects = _effects_under_the_standing_rule(schedule, tz)
+    all_fires = _without_every(schedule)
+    if all_fires != schedule:
+        # Counting fires up to those years is dear, so look for no more kinds than there can be.
+        effects = islice(effects, len(list(_effects_under_the_standing_rule(all_fires, tz))))
+    for wall, effect, fires in effects:
         if effect == "doubled":
             told = f"back in {tz}, {wall:%H:%M} happens twice, and it fires both times"
         else:
@@ -160,6 +166,26 @@ def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
             "If that matters, pick an hour that daylight saving leaves alone, "
             "or schedule it in UTC.",
         )
+
+
+def _effects_under_the_standing_rule(schedule: Schedule, tz: tzinfo) -> Iterator[DstEffect]:
+    """The first of each kind."""
+    effects = (effect for year in STANDING_YEARS for effect in dst_report(schedule, year, tz=tz))
+    return unique(effects, key=lambda effect: effect.effect)
+
+
+def _without_every(schedule: Schedule) -> Schedule:
+    """The same with all the fires that an `every` would leave out."""
+    match schedule:
+        case Every(base):
+            return _without_every(base)
+        case Nth() | First():
+            return schedule  # with more to pick from, they would pick others
+        case Derived(base):
+            return replace(schedule, base=_without_every(base))
+        case Union(parts):
+            return union(*map(_without_every, parts))
+    return schedule
 
 
 def _hours_of(source: Schedule) -> list[Sequence[int]]:

@@ -144,3 +144,12 @@ def test_an_interval_of_days_is_told_of_what_keeps_its_time_of_day(days, since):
 @pytest.mark.parametrize("tz", [None, "UTC", "Asia/Tokyo"])
 def test_an_interval_of_days_has_no_finding_where_the_clocks_never_change(tz):
     assert lint("@every 1d", tz=tz) == []
+
+
+@pytest.mark.parametrize(
+    ("stride", "since", "codes"),
+    [(2, "2027-01-04", ["dst-moved"]), (7, "2027-01-04", []), (7, "2027-01-03", ["dst-moved"])],
+)
+def test_a_clock_change_is_a_finding_only_if_every_keeps_that_nights_fire(stride, since, codes):
+    schedule = cron_parse("30 2 * * *", tz="Europe/Madrid").every(stride, since=since)
+    assert [finding.code for finding in lint(schedule)] == codes
