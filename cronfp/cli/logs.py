@@ -10,16 +10,15 @@ from cronfp.cli.options import AsJson, Name, RunId, State
 from cronfp.cli.output import show, show_json, show_wrapped
 from cronfp.cli.stores import dags_meant, existing_store
 from cronfp.cli.streaming import Excerpt, RunOutput, follow
-from cronfp.core.decisions.records import UNFINISHED, Run
+from cronfp.core.decisions.records import FAILURES, UNFINISHED, Run, started_or_due
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.steps.progress import StepResult
-from cronfp.core.times.instants import format_time, instant
+from cronfp.core.times.instants import format_time
 from cronfp.infra.store.definitions import StoredDag
 from cronfp.infra.store.queries import (
     Queries,
 )
 
-_FAILURES = ("failed", "partial", "interrupted")
 _FIELDS_OF_A_STEP = ("name", "status", "exit_code", "reason", "attempts", "started", "finished")
 
 
@@ -75,7 +74,7 @@ def _has_ended(run: Run) -> bool:
 
 
 def _latest_failure(queries: Queries, dags: Sequence[StoredDag] | None) -> Run:
-    for run in queries.newest_runs(dags, _FAILURES):
+    for run in queries.newest_runs(dags, FAILURES):
         return run
     raise CronError("no run has failed")
 
@@ -89,7 +88,7 @@ def _latest(queries: Queries, dags: Sequence[StoredDag], or_waiting: bool) -> Ru
         started = list(filter(None, map(queries.latest_started, dags)))
     if not started:
         raise CronError(f"{dags[0].name} has started no run yet")
-    return max(started, key=lambda run: instant(run.started or run.scheduled))
+    return max(started, key=started_or_due)
 
 
 def _steps_meant(steps: Sequence[StepResult], name: str | None) -> Sequence[StepResult]:

@@ -11,7 +11,6 @@ from cronfp.core.times.days import (
     NthWeekday,
     Value,
     rules_in,
-    shapes_of,
 )
 
 _DAYS_IN_EVERY_MONTH = 28
@@ -25,18 +24,17 @@ def by_quartz(days: Days) -> bool:
         case NearestWeekday(day=None, before=before):
             return before >= _DAYS_IN_EVERY_MONTH  # its search hangs in February
         case NearestWeekday(day=int(day)) if day == 31 or days.month != ALL_MONTHS:
-            return day > _shortest_month(days)  # it may fire on the month's last day
+            return day > days.shortest_month  # it may fire on the month's last day
     return False
 
 
 def by_spring(days: Days) -> bool:
     """It goes wrong at the edge of a month."""
-    shortest = _shortest_month(days)
 
     def is_misread(item: Value) -> bool:
         match item:
             case NearestWeekday(day=int(day)):
-                return day >= shortest  # a month that ends on that Sunday is skipped
+                return day >= days.shortest_month  # a month that ends on that Sunday is skipped
             case LastDay(before):
                 return before >= _DAYS_IN_EVERY_MONTH  # it counts back into the month before
             case NthWeekday(nth=5):
@@ -44,7 +42,3 @@ def by_spring(days: Days) -> bool:
         return False
 
     return any(map(is_misread, (*days.dom, *days.dow)))
-
-
-def _shortest_month(days: Days) -> int:
-    return min(shape.length for month in days.month for shape in shapes_of(month))

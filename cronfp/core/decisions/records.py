@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from cronfp.core.decisions.claims import Claims, merge_claims
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
-from cronfp.core.times.instants import Instant, format_time
+from cronfp.core.times.instants import Instant, format_time, instant
 
 Status = Literal[
     "pending",
@@ -25,6 +25,9 @@ Trigger = Literal["schedule", "manual", "restart", "retry", "backfill"]
 Params = tuple[tuple[str, str], ...]
 
 UNFINISHED = ("pending", "running")
+FAILURES = ("failed", "partial", "interrupted")
+"""The statuses of a run that was launched and went wrong."""
+
 BAD = ("failed", "partial", "missed", "interrupted")
 """The statuses that somebody should hear of."""
 
@@ -52,6 +55,11 @@ class Run(NamedTuple):
     id: str
     attempt: int = 1
     folder: str = ""
+
+
+def started_or_due(run: Run) -> Instant:
+    """When a run started or, if it has not, when it was due."""
+    return instant(run.started or run.scheduled)
 
 
 class Failure(NamedTuple):

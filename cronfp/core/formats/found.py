@@ -6,13 +6,15 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
 
+TEMPLATED = "a template fills it in"
+
 
 class Unread(NamedTuple):
     """A place where there may be a schedule that can't be known. It is no mistake."""
 
     path: Path
     line: int | None
-    reason: str = "a template fills it in"
+    reason: str = TEMPLATED
 
 
 Found = DagDefinition | CronError | Unread

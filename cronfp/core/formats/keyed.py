@@ -13,7 +13,7 @@ from cronfp.core.cron.classic import MACROS
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, printable, quote
-from cronfp.core.formats.found import Unread
+from cronfp.core.formats.found import TEMPLATED, Unread
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
 
@@ -79,9 +79,8 @@ def keyed_schedules(text: str, path: Path, tz: tzinfo) -> Iterator[DagDefinition
 
 def _values(text: str) -> Iterator[_Value]:
     for found in _KEY.finditer(text):
-        before = text[max(0, found.start() - _LONGEST_LOOK_BACK) : found.start()].rpartition("\n")[
-            2
-        ]
+        look_back = text[max(0, found.start() - _LONGEST_LOOK_BACK) : found.start()]
+        _, _, before = look_back.rpartition("\n")
         lead, *_ = _START_OF_A_KEY.split(before, maxsplit=1)
         key = before.removeprefix(lead) + found["end"]
         is_prose = found["space"] and not key.startswith("--")
@@ -130,7 +129,7 @@ def _why_unread(value: _Value) -> str | None:
     names_a_schedule = value.key.lower().endswith(("schedule", "cron"))
     is_a_template = names_a_schedule and _TEMPLATE.match(value.text)
     is_partly_one = " * " in value.text and _PLACEHOLDER.search(value.text)
-    return "a template fills it in" if is_a_template or is_partly_one else None
+    return TEMPLATED if is_a_template or is_partly_one else None
 
 
 def _dag(value: _Value, path: Path, line: int, tz: tzinfo) -> DagDefinition:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cronfp.core.algebra.union import union
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, did_you_mean, printable, quote
-from cronfp.core.formats.found import Found, Unread, placed
+from cronfp.core.formats.found import TEMPLATED, Found, Unread, placed
 from cronfp.core.formats.templates import is_filled_in, without_templates
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.times.durations import ONE_SECOND
@@ -124,7 +124,7 @@ def _with_instance(value: str, name: str) -> str:
 
 def _why_unread(event: str) -> str | None:
     if is_filled_in(event) or re.search(r"@\w+@", event):
-        return "a template fills it in"
+        return TEMPLATED
     if re.search("%[a-zA-Z]", event):
         return "systemd fills it in for each instance"
     if re.search(r":[^:]*:\S*\d\.\d*[1-9]", event):

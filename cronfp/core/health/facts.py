@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import islice
 from typing import NamedTuple
 
-from cronfp.core.decisions.records import Run, next_attempt
+from cronfp.core.decisions.records import Run, next_attempt, started_or_due
 from cronfp.core.health.notes import Note, NoteKind
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.instants import Instant, instant
@@ -121,7 +121,7 @@ def result_among(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Run |
         return latest
     others = (run for run in islice(telling, _MANUAL_RUNS_IN_A_ROW) if run.trigger != "manual")
     fire = next(others, None)
-    if fire and fire.trigger != "backfill" and _start_of(fire) > _start_of(latest):
+    if fire and fire.trigger != "backfill" and started_or_due(fire) > started_or_due(latest):
         return fire
     return latest
 
@@ -138,7 +138,3 @@ def _telling(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Iterator[
             awaited.add(run.id)
         elif run.status != "skipped" and not (run.status == "cancelled" and run.attempt > 1):
             yield run
-
-
-def _start_of(run: Run) -> Instant:
-    return instant(run.started or run.scheduled)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, timedelta
 from typing import Literal, NamedTuple
 
-from cronfp.core.decisions.records import SHUT_DOWN, Run, stretch
+from cronfp.core.decisions.records import FAILURES, SHUT_DOWN, Run, stretch
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.core.health.facts import DagFacts, FolderFacts, SchedulerFacts, Vacancy
@@ -186,7 +186,7 @@ def has_gone_wrong(run: Run) -> bool:
     """Whether a run that was launched has not done its job, and not because anybody wished so."""
     if run.status == "cancelled":
         return run.reason == SHUT_DOWN
-    return run.status in ("failed", "partial", "interrupted")
+    return run.status in FAILURES
 
 
 def failure_of(run: Run) -> Problem:

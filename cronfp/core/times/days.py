@@ -161,6 +161,11 @@ class Days:
         """What to compare to learn whether two of these say the same."""
         return self.dom, self.month, self.dow, self.either, self.year
 
+    @property
+    def shortest_month(self) -> int:
+        """The fewest days that any of its months ever has."""
+        return min(shape.length for month in self.month for shape in shapes_of(month))
+
     def years_from(self, year: int, way: Direction) -> Sequence[int]:
         """The years that it allows, from one on."""
         if self.year:

@@ -7,7 +7,7 @@ from cronfp.core.cron.classic import DAGU, VIXIE
 from cronfp.core.cron.grammar import read_expression
 from cronfp.core.dags.findings import Finding
 from cronfp.core.english.days import date_names, month_names, weekday_names
-from cronfp.core.english.words import ordinal
+from cronfp.core.english.words import ordinal, spoken_place
 from cronfp.core.fields import (
     DAY_OF_MONTH,
     DAY_OF_WEEK,
@@ -30,7 +30,6 @@ from cronfp.explore.checks.advice import Place
 from cronfp.explore.checks.steps import step_findings
 
 _COMMON_YEAR = 2027
-_PLACES = ("first", "second", "third", "fourth")
 _WEEKS_OF_A_MONTH: dict[tuple[Value, ...], int] = {
     ALL_DATES[7 * nth - 7 : 7 * nth]: nth for nth in (1, 2, 3, 4)
 }
@@ -97,7 +96,7 @@ def _for_both_day_fields(expression: CronExpression) -> str:
     if nth is None or rules_in(expression.dow):
         wanted = "For only the days that are both"
     else:
-        wanted = f"For the {_PLACES[nth - 1]} {weekdays}"
+        wanted = f"For the {spoken_place(nth)} {weekdays}"
         if expression._grammar.abilities.has_rules:
             names = [DAY_OF_WEEK.names[day][:3].lower() for day in numbers_in(expression.dow)]
             rules = ",".join(f"{name}#{nth}" for name in names)

@@ -6,7 +6,6 @@ from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import ordinal
 from cronfp.core.schedules.rrule.expansion import Expansion
 from cronfp.core.schedules.rrule.parts import Frequency
-from cronfp.core.times.days import shapes_of
 
 
 def rule_findings(expansion: Expansion) -> Iterator[Finding]:
@@ -17,7 +16,7 @@ def rule_findings(expansion: Expansion) -> Iterator[Finding]:
         yield Finding("never", message, "Remove a part, or start on a day that it allows.")
         return
     day, *other_days = expansion.days.dom
-    shortest = min(shape.length for month in expansion.days.month for shape in shapes_of(month))
+    shortest = expansion.days.shortest_month
     if (
         rule.freq >= Frequency.MONTHLY
         and not other_days

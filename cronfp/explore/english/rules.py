@@ -91,13 +91,14 @@ def describe_rule(expansion: Expansion) -> str:
     return times + _paced(_days(expansion), rule, times) + _positions(rule)
 
 
-def _pace(rule: Rule) -> str:
+def pace_of(rule: Rule) -> str:
+    """Every other week."""
     return f"{every_nth(rule.interval)} {UNITS[rule.freq]}"
 
 
 def _paced(days: str, rule: Rule, times: str) -> str:
     """The days, with the rule's interval worked in."""
-    pace = _pace(rule)
+    pace = pace_of(rule)
     if rule.interval == 1:
         names_no_day = not days or days.startswith(" in ")
         return f" every day{days}" if names_no_day and times.startswith("at ") else days
@@ -158,7 +159,7 @@ def _at_a_numbered_day(expansion: Expansion) -> str | None:
     if not (expansion.picks_among_days and len(times) == 1 and names_only_weekdays) or is_numbered:
         return None
     if days.month == ALL_MONTHS:
-        period = _pace(rule)
+        period = pace_of(rule)
     elif rule.interval == 1 and (rule.freq == Frequency.MONTHLY or len(days.month) == 1):
         period = month_names(days.month)
     else:

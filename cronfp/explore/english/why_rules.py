@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from cronfp.core.english.days import date_names, month_names, weekday_names
-from cronfp.core.english.words import counted, every_nth, listing, ordinal, ranges
+from cronfp.core.english.words import counted, listing, ordinal, ranges
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.schedules.rrule.days import fits_the_year
 from cronfp.core.schedules.rrule.expansion import Expansion
@@ -11,7 +11,7 @@ from cronfp.core.schedules.rrule.recurrence import Recurrence, in_zone
 from cronfp.core.times.clock_changes import change_over, gap_just_before, midnight_of
 from cronfp.core.times.days import by_date, by_weekday, shape_of
 from cronfp.core.times.instants import format_time, instant
-from cronfp.explore.english.rules import UNITS, describe_rule, places, spoken_wall
+from cronfp.explore.english.rules import UNITS, describe_rule, pace_of, places, spoken_wall
 from cronfp.explore.english.why_fields import spoken_change
 
 
@@ -101,9 +101,7 @@ def _wrong_time(expansion: Expansion, wall: datetime) -> str | None:
 
 
 def _keeps(expansion: Expansion) -> str:
-    rule = expansion.rule
-    pace = f"{every_nth(rule.interval)} {UNITS[rule.freq]}"
-    return f"the rule keeps {pace} from {format_time(expansion.start)}"
+    return f"the rule keeps {pace_of(expansion.rule)} from {format_time(expansion.start)}"
 
 
 def _not_at_a_position(expansion: Expansion) -> str:

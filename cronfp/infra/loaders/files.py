@@ -20,7 +20,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
     try:
         with path.open(encoding="utf-8-sig", errors=errors) as file:
             text = file.read(LARGEST_FILE + 1)
-        too_large = len(text) > LARGEST_FILE or path.stat().st_size > LARGEST_FILE
+        is_too_large = len(text) > LARGEST_FILE or path.stat().st_size > LARGEST_FILE
     except OSError as error:
         raise CronError(f"cannot read it: {error.strerror}", path=path) from None
     except UnicodeDecodeError as error:
@@ -28,9 +28,14 @@ def read_text(path: Path, errors: str = "strict") -> str:
         raise CronError(
             "this is not UTF-8 text", path=path, line=line, remedy="save it as UTF-8"
         ) from None
-    if too_large:
-        raise CronError("the file is larger than the limit of 1 MB", path=path)
+    if is_too_large:
+        raise too_large(path)
     return text
+
+
+def too_large(path: Path) -> CronError:
+    """The error for a file beyond `LARGEST_FILE`."""
+    return CronError("the file is larger than the limit of 1 MB", path=path)
 
 
 def reported(

@@ -23,7 +23,7 @@ from cronfp.core.formats.timer import is_timer, read_timer
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.loaders.dagu import DagFolder, is_dag_file
-from cronfp.infra.loaders.files import LARGEST_FILE, read_text
+from cronfp.infra.loaders.files import LARGEST_FILE, read_text, too_large
 from cronfp.infra.loaders.timers import files_of, units_changed_by
 from cronfp.infra.loaders.yaml_files import read_yaml
 
@@ -98,7 +98,7 @@ class Reader:
 
     def _dag(self, path: Path, text: str) -> Iterator[Found]:
         if len(text) > LARGEST_FILE:
-            raise CronError("the file is larger than the limit of 1 MB", path=path)
+            raise too_large(path)
         try:
             dag = self._dag_folder(path.parent).read_one(path, text)
         except CronError as error:

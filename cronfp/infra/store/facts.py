@@ -10,7 +10,7 @@ from pathlib import Path
 from toolz import groupby
 
 from cronfp.core.decisions.policy import OVERLAP_LEAD
-from cronfp.core.decisions.records import UNFINISHED, Run
+from cronfp.core.decisions.records import UNFINISHED, Run, started_or_due
 from cronfp.core.health.facts import (
     RECENT_SUCCESSES,
     DagFacts,
@@ -24,7 +24,7 @@ from cronfp.core.health.facts import (
 from cronfp.core.health.notes import WHOLE_FOLDER, Note, NoteKind
 from cronfp.core.steps.progress import NOT_RUNNABLE
 from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, instant
+from cronfp.core.times.instants import Instant
 from cronfp.infra.store.definitions import StoredDag
 from cronfp.infra.store.folders import Lead
 from cronfp.infra.store.notes import notes_in
@@ -163,7 +163,7 @@ class Gathering:
             open_runs=open_runs,
         )
         going = [run for run in open_runs if run.started] or open_runs
-        starts = [instant(run.started or run.scheduled) for run in going]
+        starts = list(map(started_or_due, going))
         if "elsewhere" in notes:
             starts.append(notes["elsewhere"].since)
         if not starts:

@@ -15,7 +15,14 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from cronfp.core.decisions.records import UNFINISHED, Params, Run, first_attempt_id, short_id
+from cronfp.core.decisions.records import (
+    UNFINISHED,
+    Params,
+    Run,
+    first_attempt_id,
+    short_id,
+    started_or_due,
+)
 from cronfp.core.errors import CronError, did_you_mean, printable, quote
 from cronfp.core.steps.progress import Outcome, StepResult
 from cronfp.core.times.durations import MICROSECOND
@@ -185,7 +192,7 @@ class Queries:
             for clauses in (of_others, of_fires)
             for run in self._select(clauses, dag.name, dag.folder_key)
         ]
-        return max(runs, key=lambda run: instant(run.started or run.scheduled), default=None)
+        return max(runs, key=started_or_due, default=None)
 
     def params_of(self, run: Run) -> Params:
         """The params that a run was given."""
