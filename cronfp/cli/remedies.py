@@ -18,14 +18,14 @@ _IN_THE_SHELLS_WORDS = {
 
 
 def in_the_shells_words(remedy: str) -> str:
-    """A remedy that names options, and no functions or their arguments.
+    """A remedy with options in place of functions and their arguments, all but `dialect=`.
 
     >>> in_the_shells_words("pass key=, such as the job's name")
     "pass --key, such as the job's name"
     """
     for python, shell in _IN_THE_SHELLS_WORDS.items():
         remedy = remedy.replace(python, shell)
-    return with_the_dialect_option(remedy)
+    return remedy
 
 
 def with_the_dialect_option(line: str) -> str:

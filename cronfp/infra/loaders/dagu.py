@@ -215,7 +215,7 @@ class DagFolder:
 
     def read_one(self, path: Path, text: str) -> DagDefinition:
         """One of the folder's files, given its text, whatever the others hold."""
-        file = self._read_text(path, text, None)
+        file = self._read_text(path, text, None, None)
         if file.dag is None:
             raise file.error or CronError("cannot read it", path=path)
         is_suspended = (
@@ -298,12 +298,14 @@ class DagFolder:
             text = read_text(path)
         except CronError as error:
             return _File(signature, None, None, error)
-        if former and former.digest == digest_of(text):
-            return former._replace(signature=signature)
-        return self._read_text(path, text, signature)
+        return self._read_text(path, text, signature, former)
 
-    def _read_text(self, path: Path, text: str, signature: Signature | None) -> _File:
+    def _read_text(
+        self, path: Path, text: str, signature: Signature | None, former: _File | None
+    ) -> _File:
         digest = digest_of(text)
+        if former and former.digest == digest:
+            return former._replace(signature=signature)
         try:
             documents = read_yaml(path, text)
             if not documents:
