@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from tests.support.processes import eventually
@@ -76,6 +77,9 @@ class Reader:
             name, value = shlex.split(command)[1].split("=", 1)
             self.env[name] = value
         elif command.endswith(" &"):
+            if command.startswith("cronfp run"):
+                # Just before the minute turns, it would launch two fires where the page shows one.
+                eventually(lambda: datetime.now().second < 40)
             line = f"exec {command.removesuffix(' &')}"
             self.background.append(
                 subprocess.Popen(line, shell=True, cwd=self.folder, env=self.env)
