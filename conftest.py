@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cronfp import Store
-from cronfp.infra.store.state_file import StateFile
+from cronfp.scheduler.store.state_file import StateFile
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,5 +1,6 @@
 # The public names. `__init__.py` reads this file, and imports each name when it is first used.
 
+from .audit.finding import find_schedules as find_schedules
 from .core.algebra.serialize import dumps as dumps
 from .core.algebra.serialize import loads as loads
 from .core.algebra.union import union as union
@@ -21,12 +22,12 @@ from .core.dags.definition import Schedules as Schedules
 from .core.dags.findings import DagFinding as DagFinding
 from .core.dags.findings import Finding as Finding
 from .core.dags.timeline import timeline as timeline
-from .core.decisions.records import Run as Run
-from .core.decisions.records import Status as Status
-from .core.decisions.records import Trigger as Trigger
 from .core.errors import CronError as CronError
 from .core.fields import Field as Field
 from .core.fields import Parser as Parser
+from .core.records import Run as Run
+from .core.records import Status as Status
+from .core.records import Trigger as Trigger
 from .core.schedules.expression import CronExpression as CronExpression
 from .core.schedules.fires import Fires as Fires
 from .core.schedules.lookups import cron_ceil as cron_ceil
@@ -45,7 +46,6 @@ from .core.schedules.schedule import Dates as Dates
 from .core.schedules.schedule import Schedule as Schedule
 from .core.schedules.simple import at as at
 from .core.schedules.simple import interval as interval
-from .core.steps.progress import StepResult as StepResult
 from .core.times.durations import Duration as Duration
 from .core.times.instants import When as When
 from .core.times.periods import Period as Period
@@ -81,19 +81,19 @@ from .infra.clock import Clock as Clock
 from .infra.clock import FakeClock as FakeClock
 from .infra.clock import SystemClock as SystemClock
 from .infra.clock import now as now
-from .infra.loaders.crontab import load_crontab as load_crontab
-from .infra.loaders.dagu import load_dags as load_dags
-from .infra.loaders.finding import find_schedules as find_schedules
-from .infra.runner.run import run_dag as run_dag
-from .infra.scheduler.actions import Action as Action
-from .infra.scheduler.loop import OnStop as OnStop
-from .infra.scheduler.run import run_scheduler as run_scheduler
 from .infra.shared.dags import SharedDags as SharedDags
 from .infra.shared.rows import DatabaseUnavailable as DatabaseUnavailable
-from .infra.store.store import Store as Store
 from .infra.tickers.async_ticker import async_ticker as async_ticker
 from .infra.tickers.live import LiveDags as LiveDags
 from .infra.tickers.ticker import OnMissed as OnMissed
 from .infra.tickers.ticker import dag_ticker as dag_ticker
+from .scheduler.loop.loop import OnStop as OnStop
+from .scheduler.run import run_scheduler as run_scheduler
+from .scheduler.store.store import Store as Store
+from .scheduler.workers.actions import Action as Action
+from .workflows.loaders.crontab import load_crontab as load_crontab
+from .workflows.loaders.dagu import load_dags as load_dags
+from .workflows.runner.run import run_dag as run_dag
+from .workflows.steps.progress import StepResult as StepResult
 
 __version__: str

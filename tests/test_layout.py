@@ -17,6 +17,15 @@ import cronfp
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(cronfp.__file__).parent
 
+PURE_FOLDERS = [
+    "core",
+    "audit/formats",
+    "scheduler/alerts/decisions",
+    "scheduler/health",
+    "scheduler/state_machine",
+    "workflows/formats",
+    "workflows/steps",
+]
 PURE_MODULES = {
     "__future__",
     "abc",
@@ -118,9 +127,10 @@ def impurities(source):
             yield "astimezone"
 
 
-def test_core_is_pure():
-    files = sorted((PACKAGE / "core").rglob("*.py"))
-    assert len({file.parent for file in files}) > 5
+@pytest.mark.parametrize("folder", PURE_FOLDERS)
+def test_a_pure_folder_reads_no_clock_environment_or_file(folder):
+    files = sorted((PACKAGE / folder).rglob("*.py"))
+    assert len(files) > 3
     assert [
         (file.name, name) for file in files for name in impurities(file.read_text("utf-8"))
     ] == []
@@ -147,11 +157,11 @@ def test_the_purity_check_catches_each_kind_of_impurity(source):
 def test_only_the_folders_that_have_a_database_of_their_own_speak_sql():
     sources = {file: file.read_text("utf-8") for file in PACKAGE.rglob("*.py")}
     speakers = {
-        file.parent.name
+        "/".join(file.relative_to(PACKAGE).parts[:2])
         for file, text in sources.items()
         if re.search(r"sqlite3|\.execute|SELECT ", text)
     }
-    assert speakers == {"store", "registry", "shared"}
+    assert speakers == {"cli/registry", "infra/shared", "scheduler/alerts", "scheduler/store"}
 
 
 def lint_imports(folder):
@@ -175,9 +185,10 @@ def test_each_import_contract_catches_a_breach(tmp_path):
     breaches = {
         "core/errors.py": "cronfp.explore.tables",
         "core/cron/grammar.py": "cronfp.core.schedules.schedule",
-        "core/steps/shell.py": "cronfp.core.times.zones",
-        "core/decisions/policy.py": "cronfp.core.steps.workflow",
-        "infra/runner/run.py": "cronfp.infra.store.store",
+        "workflows/loaders/files.py": "cronfp.workflows.runner.run",
+        "scheduler/health/problems.py": "cronfp.infra.clock",
+        "workflows/steps/shell.py": "cronfp.core.times.zones",
+        "scheduler/state_machine/policy.py": "cronfp.workflows.steps.workflow",
         "explore/english/words.py": "cronfp.explore.english.explain",
     }
     shutil.copytree(PACKAGE, tmp_path / "cronfp")

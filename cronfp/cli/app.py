@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 import cronfp
-from cronfp.cli.commands import COMMANDS, GROUPS
+from cronfp.cli.groups import COMMANDS, GROUPS
 from cronfp.cli.output import complain
 from cronfp.cli.remedies import with_the_dialect_option
 from cronfp.core.errors import CronError
@@ -83,7 +83,7 @@ def run_app() -> None:
     named = [name for name in sys.argv[1:2] if name in COMMANDS]
     for name in named or COMMANDS:
         module, _, function = COMMANDS[name].function.partition(":")
-        app.command(name)(getattr(import_module(f"cronfp.cli.{module}"), function))
+        app.command(name)(getattr(import_module(f"cronfp.cli.commands.{module}"), function))
     try:
         app(prog_name="cronfp")
     except (CronError, OSError) as error:

@@ -33,7 +33,7 @@ def dialects() -> list[str]:
 
 def statuses() -> list[str]:
     """What may become of a fire."""
-    from cronfp.core.decisions.records import Status
+    from cronfp.core.records import Status
 
     return list(get_args(Status))
 

@@ -5,20 +5,20 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from cronfp.audit.finding import overlooked_dags
 from cronfp.cli.options import dialect_meant, no_crontab
 from cronfp.cli.output import complain
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError
-from cronfp.core.formats.crontab.jobs import Job
 from cronfp.core.schedules.queries import cron_next
 from cronfp.core.times.instants import format_time
 from cronfp.explore.checks.lint import lint
-from cronfp.infra.loaders.crontab import CrontabFile
-from cronfp.infra.loaders.dagu import DagFolder
-from cronfp.infra.loaders.dagu_home import named_home
-from cronfp.infra.loaders.finding import overlooked_dags
-from cronfp.infra.scheduler.options import DagFiles
+from cronfp.scheduler.options import DagFiles
+from cronfp.workflows.formats.crontab.jobs import Job
+from cronfp.workflows.loaders.crontab import CrontabFile
+from cronfp.workflows.loaders.dagu import DagFolder
+from cronfp.workflows.loaders.dagu_home import named_home
 
 
 def load_files(

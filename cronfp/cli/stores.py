@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from cronfp.core.errors import CronError
-from cronfp.infra.store.definitions import StoredDag
-from cronfp.infra.store.queries import Queries
-from cronfp.infra.store.state_file import StateFile, state_file_at
+from cronfp.scheduler.store.queries import Queries
+from cronfp.scheduler.store.state_file import StateFile, state_file_at
+from cronfp.scheduler.store.tables.definitions import StoredDag
 
 
 def existing_store(state: Path | None) -> StateFile:

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cronfp.cli.output import show, show_json
-from cronfp.core.decisions.records import UNFINISHED, Run
 from cronfp.core.errors import printable
-from cronfp.infra.runner.request import LOGS_PER_PART, name_in_logs
-from cronfp.infra.store.state_file import StateFile
+from cronfp.core.records import UNFINISHED, Run
+from cronfp.scheduler.store.state_file import StateFile
+from cronfp.workflows.runner.request import LOGS_PER_PART, name_in_logs
 
 _COLOUR_CODES = re.compile(rb"\x1b\[[0-9;]*m")
 _PLAIN = bytes([*b"\t\n", *range(ord(" "), ord("~") + 1)])

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Protocol
 
-from cronfp.core.decisions.clock_steps import SMALL_STEP
+from cronfp.core.due.clock_steps import SMALL_STEP
 from cronfp.core.errors import CronError, quote
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import When, given_time, instant, shift, to_datetime

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.decisions.clock_steps import SMALL_STEP, ClockStep
-from cronfp.core.decisions.records import Run, stretch
+from cronfp.core.due.clock_steps import SMALL_STEP, ClockStep
 from cronfp.core.english.words import counted
 from cronfp.core.errors import printable
+from cronfp.core.records import Run, stretch
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant, time_at
 

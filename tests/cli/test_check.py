@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cronfp.cli.commands import COMMANDS
+from cronfp.cli.groups import COMMANDS
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from cronfp.cli.commands import COMMANDS, GROUPS
+from cronfp.cli.groups import COMMANDS, GROUPS
 from tests.support.processes import cronfp
 from tests.support.scenes import play
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from cronfp.infra.store import pulse
+from cronfp.scheduler.store import liveness as pulse
 from tests.support.processes import CRONFP, cronfp, eventually, is_alive, lines
 from tests.support.site import WAIT, stop
 

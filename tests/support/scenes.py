@@ -4,14 +4,14 @@ import threading
 from contextlib import closing
 
 from cronfp import SystemClock, run_scheduler
-from cronfp.infra.loaders.dagu import DagFolder
-from cronfp.infra.scheduler.control import (
+from cronfp.scheduler.control.operations import (
     errand_for_file,
     plan_backfill,
     request_start,
     run_backfill,
 )
-from cronfp.infra.scheduler.errand import Errand
+from cronfp.scheduler.control.requester import Errand
+from cronfp.workflows.loaders.dagu import DagFolder
 from tests.support.model import utc
 from tests.support.stage import Stage
 

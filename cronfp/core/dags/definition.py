@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from cronfp.core.algebra.union import union
+from cronfp.core.dags.file_details import Handover
 from cronfp.core.dags.findings import Finding
-from cronfp.core.dags.handover import Handover
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.steps.workflow import Workflow
 from cronfp.core.times.durations import Duration, to_timedelta
+from cronfp.workflows.steps.workflow import Workflow
 
 Schedules = Schedule | str | Sequence[Schedule | str] | None
 OverlapPolicy = Literal["skip", "all", "latest", "allow"]

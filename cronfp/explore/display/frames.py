@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 from toolz import concat
 
 from cronfp.core.dags.definition import DagDefinition, definitions
-from cronfp.core.decisions.records import Run
 from cronfp.core.errors import CronError, quote
+from cronfp.core.records import Run
 from cronfp.core.schedules.fires import Fires
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND

@@ -9,11 +9,11 @@ from hashlib import sha256
 from typing import NamedTuple, Protocol
 
 from cronfp.core.dags.definition import DagDefinition, Due
-from cronfp.core.decisions.events import Launch
-from cronfp.core.decisions.records import Run
 from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.records import Run
 from cronfp.core.times.instants import instant
 from cronfp.explore.fleet.concurrency import Durations, duration_of
+from cronfp.scheduler.state_machine.events import Launch
 
 Failures = float | Mapping[str, float] | Callable[[Due], float] | None
 _RUNS_KEPT = 1000

@@ -8,8 +8,12 @@ from itertools import count
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, folder_of
-from cronfp.core.decisions.agenda import Agenda
-from cronfp.core.decisions.events import (
+from cronfp.core.due.due_queue import Agenda
+from cronfp.core.records import LOST, History, Run
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, time_at
+from cronfp.explore.fleet.chance import Fates
+from cronfp.scheduler.state_machine.events import (
     Cancel,
     Decision,
     Event,
@@ -19,11 +23,7 @@ from cronfp.core.decisions.events import (
     Queued,
     ScheduleFailed,
 )
-from cronfp.core.decisions.machine import Machine
-from cronfp.core.decisions.records import LOST, History, Run
-from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, instant, time_at
-from cronfp.explore.fleet.chance import Fates
+from cronfp.scheduler.state_machine.machine import Machine
 
 _FAILED = "it was given a chance to fail"
 

@@ -7,9 +7,8 @@ from functools import cached_property
 
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions
 from cronfp.core.dags.timeline import fleet_window
-from cronfp.core.decisions.policy import check_limits
-from cronfp.core.decisions.records import Run
 from cronfp.core.errors import CronError
+from cronfp.core.records import Run
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import (
     When,
@@ -25,6 +24,7 @@ from cronfp.explore.fleet.concurrency import Durations
 from cronfp.explore.fleet.playing import Play, Scenario
 from cronfp.explore.fleet.summary import Tally, summary_rows, tally
 from cronfp.explore.tables import columns, html_table, html_tag, html_title
+from cronfp.scheduler.state_machine.policy import check_limits
 
 _DAGS_SHOWN = 50
 

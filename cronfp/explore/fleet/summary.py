@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.decisions.records import Run
+from cronfp.core.records import Run
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import instant
 

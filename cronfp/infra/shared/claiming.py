@@ -6,9 +6,9 @@ from collections import deque
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from cronfp.core.decisions.claims import Claims
-from cronfp.core.decisions.clock_steps import SMALL_STEP
-from cronfp.core.decisions.sharing import Progress, Taken, next_fire_of, rewound, take
+from cronfp.core.due.claims import Claims
+from cronfp.core.due.clock_steps import SMALL_STEP
+from cronfp.core.due.sharing import Progress, Taken, next_fire_of, rewound, take
 from cronfp.core.errors import CronError
 from cronfp.core.times.durations import ONE_DAY
 from cronfp.core.times.instants import Instant, instant

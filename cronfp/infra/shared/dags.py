@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet
 
 from cronfp.core.dags.definition import DagDefinition, Given, named_dag
-from cronfp.core.decisions.sharing import Progress, changed, next_fire_of, removed
+from cronfp.core.due.sharing import Progress, changed, next_fire_of, removed
 from cronfp.core.errors import CronError, quote
 from cronfp.core.times.durations import ONE_HOUR
 from cronfp.core.times.instants import instant

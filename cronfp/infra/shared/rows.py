@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from cronfp.core.algebra.serialize import dumps, loads
 from cronfp.core.dags.definition import DagDefinition, Given
-from cronfp.core.decisions.catchup import Version
-from cronfp.core.decisions.claims import Claims
-from cronfp.core.decisions.sharing import Progress
+from cronfp.core.due.catchup import Version
+from cronfp.core.due.claims import Claims
+from cronfp.core.due.sharing import Progress
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND

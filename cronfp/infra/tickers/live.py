@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from weakref import WeakSet
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Given, definitions, named_dag
-from cronfp.infra.loaders.source import Snapshot
+from cronfp.scheduler.sources.source import Snapshot
 
 
 class Follower(Protocol):

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from toolz import mapcat
 
 from cronfp.core.dags.definition import Due
-from cronfp.core.decisions.records import Run
 from cronfp.core.errors import CronError, quote
+from cronfp.core.records import Run
 from cronfp.core.times.durations import ONE_SECOND
 from cronfp.core.times.instants import instant
 from cronfp.core.times.zones import Zone, zone_of

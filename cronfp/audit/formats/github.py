@@ -1,0 +1,88 @@
+"""The schedules of GitHub Actions workflows."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cronfp.audit.formats.found import Found, Unread, placed
+from cronfp.audit.formats.templates import FILLED_IN
+from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
+from cronfp.core.document import Node, Table
+from cronfp.core.errors import CronError, printable
+from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.zones import zone_of
+
+_EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
+_EMPTY_ON_A_SCHEDULE = re.compile(r"head_ref|base_ref|pull_request|inputs\.|event\.(?!schedule)")
+_NEW_EACH_RUN = re.compile(r"github\.run_(?:id|number)")
+
+
+def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
+    """A workflow as a DAG, if it has a schedule that can be read, and those that can't."""
+    # A tool that took `on` for a boolean writes it back so.
+    triggers = workflow.get("on", workflow.get("true"))
+    if not isinstance(triggers, Table):
+        return
+    schedules = []
+    lines = []
+    for line, entry in triggers.numbered("schedule"):
+        if _is_a_template(entry):
+            yield Unread(path, line)
+            continue
+        try:
+            schedules.append(_schedule(entry))
+            lines.append(line)
+        except CronError as error:
+            yield placed(error, path, line)
+    if not schedules:
+        return
+    name = workflow.get("name")
+    policy = _overlap_policy(workflow.get("concurrency"))
+    yield DagDefinition(
+        printable(name if name and isinstance(name, str) else path.stem),
+        schedules,
+        path,
+        overlap_policy=policy,
+        stop_schedule=schedules if policy == "skip" else None,
+        line=lines[0],
+    )
+
+
+def _is_a_template(entry: Node) -> bool:
+    """GitHub's own `${{ }}` is not allowed here, so only other tools' tags count."""
+    if not isinstance(entry, Table):
+        return False
+    texts = [text for text in entry.values() if isinstance(text, str)]
+    return any(FILLED_IN in text or text.startswith("$cron-") for text in texts)
+
+
+def _overlap_policy(concurrency: Node) -> OverlapPolicy:
+    """`skip` stands for a new run that cancels the old one, which is stopped first."""
+    settings = concurrency if isinstance(concurrency, Table) else Table.of({"group": concurrency})
+    if not concurrency or _is_new_each_run(str(settings.get("group"))):
+        return "allow"
+    if settings.get("cancel-in-progress") == "true":
+        return "skip"
+    return "all" if settings.get("queue") == "max" else "latest"
+
+
+def _is_new_each_run(group: str) -> bool:
+    """Of `a || b`, it is the first with a value that counts."""
+    for expression in _EXPRESSION.findall(group):
+        choices = expression.split("||")
+        chosen = next((each for each in choices if not _EMPTY_ON_A_SCHEDULE.search(each)), "")
+        if _NEW_EACH_RUN.search(chosen):
+            return True
+    return False
+
+
+def _schedule(entry: Node) -> Schedule:
+    if not isinstance(entry, Table) or "cron" not in entry:
+        raise CronError(
+            "cannot read this entry", field="schedule", remedy="write it like - cron: '0 9 * * *'"
+        )
+    with entry.blamed("timezone"):
+        zone = zone_of(entry.text("timezone") or "UTC")
+    with entry.blamed("cron"):
+        return cron_parse(entry.text("cron") or "", tz=zone, dialect="github")

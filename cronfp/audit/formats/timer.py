@@ -1,0 +1,176 @@
+"""The schedules of systemd timers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import timedelta, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.audit.formats.found import TEMPLATED, Found, Unread, placed
+from cronfp.audit.formats.templates import is_filled_in, without_templates
+from cronfp.core.algebra.union import union
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError, did_you_mean, printable, quote
+from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.times.durations import ONE_SECOND
+
+_RELATIVE = ("OnActiveSec", "OnBootSec", "OnStartupSec", "OnUnitActiveSec", "OnUnitInactiveSec")
+_KEYS = (
+    "OnCalendar",
+    *_RELATIVE,
+    "AccuracySec",
+    "DeferReactivation",
+    "FixedRandomDelay",
+    "OnClockChange",
+    "OnTimezoneChange",
+    "Persistent",
+    "RandomizedDelaySec",
+    "RandomizedOffsetSec",
+    "RemainAfterElapse",
+    "Unit",
+    "WakeSystem",
+)
+_TRUE = ("1", "yes", "y", "true", "t", "on")
+_SECONDS_IN = {
+    "us|usec|\u00b5s": 1e-6,
+    "ms|msec": 1e-3,
+    "|s|sec|seconds?": 1,
+    "m|min|minutes?": 60,
+    "h|hr|hours?": 3600,
+    "d|days?": 86_400,
+    "w|weeks?": 604_800,
+    "M|months?": 2_629_800,
+    "y|years?": 31_557_600,
+}
+_PART_OF_A_SPAN = r"(\d{1,9}(?:\.\d+)?)(?![\d.]) *([a-zA-Z\u00b5]*) *"
+_STARTS_AS_A_UNIT = re.compile(r"(?:[ \t]*(?:[#;{].*)?\n)*+[ \t]*\[(?:Unit|Timer|Install)\]")
+
+
+class _Setting(NamedTuple):
+    path: Path
+    line: int
+    key: str
+    value: str
+
+
+def is_timer(text: str) -> bool:
+    """Whether it is a timer's unit or a drop-in for one, whatever its name."""
+    return "[Timer]" in text and bool(_STARTS_AS_A_UNIT.match(text))
+
+
+def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iterator[Found]:
+    """A timer, from its unit and then its drop-ins. One with only relative times has no DAG."""
+    settings = [each for path, text in files for each in _settings(path, without_templates(text))]
+    yield from _misspelt(settings)
+    schedules = []
+    places = []
+    for event in _calendar_events(settings):
+        text = _with_instance(event.value, name)
+        if reason := _why_unread(text):
+            yield Unread(event.path, event.line, reason)
+            continue
+        try:
+            schedules.append(cron_parse(text, tz=tz, dialect="systemd"))
+            places.append(event)
+        except CronError as error:
+            yield placed(error, event.path, event.line)
+    if not schedules:
+        return
+
+    schedule = union(*schedules)
+    latest = {setting.key: setting for setting in settings}
+    if setting := latest.get("RandomizedDelaySec"):
+        delay = _delay(setting)
+        if not isinstance(delay, timedelta):
+            yield delay
+        elif delay > ONE_SECOND:
+            schedule = schedule.jitter(delay, key=name)
+    # A fire that comes during a run starts the service again when that ends, unless it is deferred.
+    deferral = latest.get("DeferReactivation")
+    is_deferred = deferral is not None and deferral.value.lower() in _TRUE
+    yield DagDefinition(
+        printable(name),
+        schedule,
+        places[0].path,
+        overlap_policy="skip" if is_deferred else "latest",
+        line=places[0].line,
+    )
+
+
+def _misspelt(settings: Sequence[_Setting]) -> Iterator[CronError]:
+    """A key that is like none of ours may be that of a later systemd."""
+    for path, line, key, _ in settings:
+        if key not in _KEYS and (remedy := did_you_mean(key, _KEYS, cutoff=0.8)):
+            problem = f"systemd ignores the unknown key {quote(key)}"
+            yield CronError(problem, path=path, line=line, remedy=remedy)
+
+
+def _calendar_events(settings: Sequence[_Setting]) -> list[_Setting]:
+    """An empty time of any kind takes back all those before it."""
+    events: list[_Setting] = []
+    for setting in settings:
+        if not setting.value and setting.key in ("OnCalendar", *_RELATIVE):
+            events.clear()
+        elif setting.key == "OnCalendar":
+            events.append(setting)
+    return events
+
+
+def _with_instance(value: str, name: str) -> str:
+    """In `backup@daily`, `%i` is `daily`."""
+    instance = name.partition("@")[2]
+    return value.replace("%i", instance) if instance and "\\" not in instance else value
+
+
+def _why_unread(event: str) -> str | None:
+    if is_filled_in(event) or re.search(r"@\w+@", event):
+        return TEMPLATED
+    if re.search("%[a-zA-Z]", event):
+        return "systemd fills it in for each instance"
+    if re.search(r":[^:]*:\S*\d\.\d*[1-9]", event):
+        return "it has a fraction of a second"
+    return None
+
+
+def _delay(setting: _Setting) -> timedelta | CronError | Unread:
+    """A span such as `1h 30min`, to the second."""
+    path, line, key, text = setting
+    if _why_unread(text):
+        return Unread(path, line, f"a template fills in its {key}")
+    parts = re.findall(_PART_OF_A_SPAN, text)
+    lengths = [
+        float(number) * seconds
+        for number, unit in parts
+        for names, seconds in _SECONDS_IN.items()
+        if re.fullmatch(names, unit)
+    ]
+    if re.sub(_PART_OF_A_SPAN, "", text) or len(lengths) < len(parts) or sum(lengths) > 1e9:
+        problem = f"{quote(text)} is not a span of time"
+        return CronError(problem, field=key, path=path, line=line, remedy="write it like 1h 30min")
+    return timedelta(seconds=int(sum(lengths)))
+
+
+def _settings(path: Path, text: str) -> Iterator[_Setting]:
+    """Those of the `[Timer]` section."""
+    section = ""
+    for number, line in _joined_lines(text):
+        key, equals, value = line.partition("=")
+        if line.startswith("["):
+            section = line
+        elif equals and section == "[Timer]":
+            yield _Setting(path, number, key.strip(), value.strip())
+
+
+def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line but comments, with its number. One that ends with a backslash goes on below."""
+    held: list[str] = []
+    first = 0
+    for number, line in enumerate(map(str.strip, [*text.split("\n"), ""]), 1):
+        if line.startswith(("#", ";")):
+            continue
+        if not held:
+            first = number
+        held.append(line.removesuffix("\\"))
+        if not line.endswith("\\"):
+            yield first, " ".join(held)
+            held.clear()

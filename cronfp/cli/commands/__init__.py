@@ -1,0 +1,1 @@
+"""The commands, one module each. `control` has the six that act on one DAG."""

@@ -1,0 +1,288 @@
+"""The commands that act on one DAG. They go through the state file, and need no scheduler."""
+
+import logging
+import os
+import re
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from cronfp.cli.options import (
+    AsJson,
+    Dag,
+    DaguHome,
+    Dialect,
+    End,
+    Name,
+    RunId,
+    Start,
+    State,
+    Tz,
+    dialect_meant,
+)
+from cronfp.cli.output import progress_bar, remark, show, show_json
+from cronfp.cli.stores import stored_dag
+from cronfp.cli.streaming import follow
+from cronfp.core.english.words import counted
+from cronfp.core.errors import CronError
+from cronfp.core.records import UNFINISHED, Run, stretch
+from cronfp.core.times.instants import format_time
+from cronfp.infra.clock import SystemClock, now
+from cronfp.infra.log import describe_run
+from cronfp.infra.signals import stop_signals
+from cronfp.scheduler.control.operations import (
+    errand_for_file,
+    plan_backfill,
+    request_retry,
+    request_start,
+    run_backfill,
+    stop_runs,
+)
+from cronfp.scheduler.control.requester import Errand
+from cronfp.scheduler.state_machine.attempts import is_done
+from cronfp.scheduler.store.state_file import StateFile
+from cronfp.workflows.loaders.dagu import DagFolder, is_dag_file
+
+
+def start(
+    dag: Annotated[str, Argument(metavar="DAG|FILE", help="A DAG's name, or its file.")],
+    params: Annotated[
+        list[str] | None, Argument(metavar="[-- KEY=VALUE ...]", help="Values for its params.")
+    ] = None,
+    state: State = None,
+    name: Name = None,
+    tz: Tz = None,
+    dialect: Dialect = "dagu",
+    dagu_home: DaguHome = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one DAG now, and print its output as it comes. Exit 1 if it fails.
+
+    A DAG given by name goes to its scheduler, if one is running. A file always runs here.
+
+    Example: cronfp start notebooks/dags/heartbeat.yaml
+    """
+    values = tuple(map(_param, params or ()))
+    if is_dag_file(dag) or os.sep in dag:
+        if Path(dag).is_dir():
+            raise CronError("this is a folder", path=dag, remedy="name one DAG file in it")
+        files = DagFolder(dag, tz, dialect_meant(dialect), dagu_home)
+        errand = errand_for_file(StateFile(state), files, SystemClock(files.tz), name)
+    else:
+        errand = _errand(state, dag, name, tz)
+    with closing(errand):
+        _see_through(errand, request_start(errand, values), as_json)
+
+
+def _param(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
+    return (found[1], found[2]) if found else ("", text)
+
+
+def _errand(state: Path | None, dag: str, name: str | None, tz: str | None = None) -> Errand:
+    store, stored = stored_dag(state, dag, name)
+    with store.queries() as queries:
+        clock_zone = queries.options_of(stored.folder_key).get("clock_zone")
+    return Errand(store, stored, SystemClock(tz or clock_zone))
+
+
+def _see_through(errand: Errand, run: Run, as_json: bool) -> None:
+    """Stream a run's output until it ends, and exit by how it did."""
+    _log_only_warnings()
+    with stop_signals() as (interrupted, _), ThreadPoolExecutor(1) as thread:
+        ending = thread.submit(errand.finish, [run], interrupted)
+        try:
+            follow(
+                errand.store,
+                run,
+                as_json,
+                remark,
+                is_over=lambda _: ending.done(),
+                hurry=interrupted,
+            )
+        except BrokenPipeError:
+            # Nobody reads the output any more, which is no reason to end the run.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        [last] = ending.result()
+    if as_json:
+        show_json(last._asdict())
+    remark(describe_run(last))
+    raise Exit(0 if is_done(last) else 1)
+
+
+def retry(
+    dag: Dag, run_id: RunId = None, state: State = None, name: Name = None, as_json: AsJson = False
+) -> None:
+    """Run the latest run that did not succeed again, for the same scheduled time.
+
+    Exit 1 if it fails.
+    Example: cronfp retry backup
+    """
+    with closing(_errand(state, dag, name)) as errand:
+        run = request_retry(errand, run_id)
+        fire = stretch(run.scheduled, run.last, 1)
+        if run.status == "success":
+            remark(f"{dag}: nothing to retry, as the {fire} has succeeded")
+            return
+        if not errand.has_asked_for(run):
+            remark(
+                f"{dag}: the {fire} already has attempt {run.attempt} {run.status}; "
+                "waiting for that"
+            )
+        _see_through(errand, run, as_json)
+
+
+def backfill(
+    dag: Dag,
+    start: Start,
+    end: End,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only list the fires that would run.")
+    ] = False,
+    include_pruned: Annotated[
+        bool, Option("--include-pruned", help="Also fires whose records are pruned.")
+    ] = False,
+    state: State = None,
+    name: Name = None,
+    tz: Tz = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run each fire in a window that has no successful run, oldest first. Exit 1 if one fails.
+
+    Example: cronfp backfill ingest --from 2026-12-01 --to 2026-12-08 --dry-run
+    """
+    with closing(_errand(state, dag, name)) as errand:
+        fires, pruned = plan_backfill(errand, start, end, tz, include_pruned)
+        if pruned:
+            remark(
+                f"leaving out {counted(pruned, 'fire')} whose records are pruned; "
+                "--include-pruned runs them"
+            )
+        if dry_run:
+            _list_fires(dag, fires, as_json)
+            return
+        if not fires:
+            remark(f"{dag}: nothing to backfill")
+            return
+        _log_only_warnings()
+        with (
+            stop_signals() as (interrupted, _),
+            progress_bar(f"Backfilling {dag}", len(fires)) as set_done,
+        ):
+            runs = _watch_backfill(errand, fires, interrupted, set_done, as_json)
+    done = sum(map(is_done, runs))
+    tally = f"{done:,} of {counted(len(fires), 'fire')} done"
+    if done < len(fires):
+        remark(f"{tally}; run the same command to finish")
+        raise Exit(1)
+    remark(tally)
+
+
+def _list_fires(dag: str, fires: Sequence[datetime], as_json: bool) -> None:
+    for fire in fires:
+        if as_json:
+            show_json({"dag": dag, "scheduled": fire})
+        else:
+            show(format_time(fire))
+    remark(f"{counted(len(fires), 'fire')} would run")
+
+
+def _watch_backfill(
+    errand: Errand,
+    fires: Sequence[datetime],
+    interrupted: threading.Event,
+    set_done: Callable[[int], None],
+    as_json: bool,
+) -> list[Run]:
+    """Run a backfill on a thread, and tell of each run as it ends."""
+    untold: deque[Run] = deque()
+    told = 0
+    with ThreadPoolExecutor(1) as thread:
+        ending = thread.submit(
+            lambda: list(run_backfill(errand, fires, interrupted, on_queued=untold.extend))
+        )
+        while untold or not ending.done():
+            is_last_look = ending.done()
+            for run in _take_ended(errand.store, untold, is_last_look):
+                _show_run(run, as_json)
+                told += 1
+                set_done(told)
+            wait([ending], timeout=0.2)
+        return ending.result()
+
+
+def _take_ended(store: StateFile, runs: deque[Run], or_open: bool) -> Iterator[Run]:
+    """Take ended runs off the front, and yield the last attempt of each."""
+    with store.queries() as queries:
+        while runs:
+            last = queries.last_attempt(runs[0])
+            if last.status in UNFINISHED and not or_open:
+                return
+            runs.popleft()
+            yield last
+
+
+def _show_run(run: Run, as_json: bool) -> None:
+    if as_json:
+        show_json(run._asdict())
+    else:
+        show(describe_run(run))
+
+
+def _log_only_warnings() -> None:
+    """The command itself tells how its runs went."""
+
+    def is_a_warning(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO and not hasattr(record, "run")
+
+    logging.getLogger().handlers[0].addFilter(is_a_warning)
+
+
+def stop(dag: Dag, state: State = None, name: Name = None, as_json: AsJson = False) -> None:
+    """End a DAG's runs, both those that are going and those that wait. Its next fire runs as usual.
+
+    Example: cronfp stop backup
+    """
+    _log_only_warnings()
+    with closing(_errand(state, dag, name)) as errand:
+        runs = stop_runs(errand)
+    if not runs:
+        remark(f"{dag}: nothing is running")
+    for run in runs:
+        if run.status in UNFINISHED and not as_json:
+            show(f"{dag}: asked to stop, and still cleaning up")
+        else:
+            _show_run(run, as_json)
+
+
+def pause(dag: Dag, state: State = None, name: Name = None) -> None:
+    """Skip a DAG's fires until it is resumed, even across restarts.
+
+    A run that is going is left alone.
+    Example: cronfp pause backup
+    """
+    has_changed = _set_paused(state, dag, name, paused=True)
+    show(f"{dag}: paused" if has_changed else f"{dag}: already paused")
+
+
+def resume(dag: Dag, state: State = None, name: Name = None) -> None:
+    """Let a paused DAG fire again. The fires that it skipped stay skipped.
+
+    Example: cronfp resume backup
+    """
+    has_changed = _set_paused(state, dag, name, paused=False)
+    show(f"{dag}: resumed" if has_changed else f"{dag}: not paused")
+
+
+def _set_paused(state: Path | None, dag: str, name: str | None, paused: bool) -> bool:
+    store, stored = stored_dag(state, dag, name)
+    with store.requests() as requests:
+        return requests.set_paused(stored, paused, now(UTC))

@@ -1,0 +1,167 @@
+"""The command that runs the scheduler."""
+
+import logging
+import os
+import re
+import shutil
+import threading
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Literal, cast
+
+from typer import Option
+
+from cronfp.cli.options import (
+    Crontab,
+    DaguHome,
+    Dialect,
+    Fallback,
+    Folder,
+    Queues,
+    State,
+    System,
+    Tz,
+    Workers,
+    dialect_meant,
+    no_crontab,
+    queue_limits,
+)
+from cronfp.core.errors import CronError, quote
+from cronfp.infra.log import say
+from cronfp.infra.signals import stop_signals
+from cronfp.scheduler.loop.loop import OnStop
+from cronfp.scheduler.run import run_scheduler
+from cronfp.scheduler.store.store import Store
+from cronfp.scheduler.store.tables.migrations import StillInUse
+from cronfp.scheduler.workers.dask import dask_executor
+from cronfp.workflows.loaders.dagu_home import named_home
+from cronfp.workflows.runner.run import Exec, run_dag
+from cronfp.workflows.steps.exec_template import split_template
+
+
+def run(
+    path: Folder = None,
+    crontab: Crontab = False,
+    system: System = False,
+    state: State = None,
+    name: Annotated[
+        str | None,
+        Option("--name", metavar="NAME", help="File the records under this, not the path."),
+    ] = None,
+    notify: Annotated[
+        list[str] | None,
+        Option(
+            metavar="URL",
+            help="Tell this Apprise URL what goes wrong. Repeatable. Also from CRONFP_NOTIFY.",
+        ),
+    ] = None,
+    notify_output: Annotated[
+        bool,
+        Option(
+            "--notify-output", help="Put a run's last lines into its alert. They may hold secrets."
+        ),
+    ] = False,
+    heartbeat: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="Fetch this once a minute while healthy. Also from CRONFP_HEARTBEAT.",
+        ),
+    ] = None,
+    queue: Queues = None,
+    workers: Workers = 256,
+    fallback: Fallback = None,
+    template: Annotated[
+        str | None,
+        Option(
+            "--exec",
+            metavar="TEMPLATE",
+            help="Run this, not the steps. Fills in {path} {name} {time} {run_id}.",
+        ),
+    ] = None,
+    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    grace: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="How long runs get to finish at a stop.")
+    ] = 30,
+    on_stop: Annotated[
+        str, Option(metavar="wait|leave", help="With leave, a stop lets the runs go on.")
+    ] = "wait",
+    max_log: Annotated[
+        str, Option(metavar="SIZE", help="The most that one run's logs may hold.")
+    ] = "100MB",
+    dagu_home: DaguHome = None,
+    tz: Tz = None,
+    dialect: Dialect = "dagu",
+) -> None:
+    """Launch each DAG on time, until stopped. A second signal skips the wait for running DAGs.
+
+    Example: cronfp run notebooks/dags
+    """
+    words = None if template is None else split_template(template)
+    if not dask:  # its workers have programs of their own
+        _check_program("--exec", template)
+        _check_program("--fallback", fallback)
+    if (crontab or system) and path is None:
+        raise no_crontab()
+    with ExitStack() as stack:
+        executor = stack.enter_context(dask_executor(dask)) if dask else None
+        stop, hurry = stack.enter_context(stop_signals())
+        if (store := _store_once_free(state, stop)) is None:
+            return
+        run_scheduler(
+            path or named_home(dagu_home).dags,
+            Exec(words) if words else run_dag,
+            stop=stop,
+            hurry=hurry,
+            store=store,
+            executor=executor,
+            workers=workers,
+            grace=grace,
+            tz=tz,
+            dialect=dialect_meant(dialect),
+            name=name,
+            queues=queue_limits(queue),
+            on_stop=cast(OnStop, on_stop),
+            fallback=fallback,
+            crontab=_kind_of_crontab(crontab, system),
+            notify=[*(notify or ()), *_urls_from_environment()],
+            max_log=max_log,
+            dagu_home=dagu_home,
+            notify_output=notify_output,
+            heartbeat=heartbeat or os.environ.get("CRONFP_HEARTBEAT"),
+        )
+
+
+def _check_program(option: str, template: str | None) -> None:
+    if not template or template.isspace():
+        return
+    program = split_template(template, option)[0]
+    if "{" not in program and not shutil.which(program):
+        remedy = "check its name and PATH"
+        raise CronError(f"there is no program {quote(program)}", field=option, remedy=remedy)
+
+
+def _kind_of_crontab(crontab: bool, system: bool) -> Literal["system", "user"] | None:
+    if system:
+        return "system"
+    return "user" if crontab else None
+
+
+def _urls_from_environment() -> list[str]:
+    """They stand between spaces or commas. A comma inside a URL stays."""
+    urls = re.split(r"[\s,]+(?=\w+://)|\s+", os.environ.get("CRONFP_NOTIFY", ""))
+    return list(filter(None, urls))
+
+
+def _store_once_free(state: Path | None, stop: threading.Event) -> Store | None:
+    """The store, as soon as no older cronfp is running on it. None if we are stopped first."""
+    for tries in count():
+        try:
+            return Store(state)
+        except StillInUse as error:
+            if not tries:
+                say(logging.WARNING, f"{error.path}: {error.problem}: standing by")
+        if stop.wait(0.5):
+            break
+    return None

@@ -1,0 +1,167 @@
+"""The command that predicts what the scheduler would do."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from typer import Exit, Option
+
+from cronfp.cli.files import load_files
+from cronfp.cli.options import (
+    AsJson,
+    Crontab,
+    DaguHome,
+    Dialect,
+    End,
+    Folder,
+    Queues,
+    Start,
+    System,
+    Tz,
+    Workers,
+    queue_limits,
+)
+from cronfp.cli.output import progress_bar, show_json
+from cronfp.cli.stores import existing_store
+from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.records import Run
+from cronfp.core.times.durations import parse_duration
+from cronfp.core.times.instants import instant
+from cronfp.explore.fleet import simulation
+from cronfp.explore.fleet.chance import RecordedDurations, durations_from
+from cronfp.explore.fleet.concurrency import Durations
+from cronfp.explore.fleet.summary import tally
+from cronfp.scheduler.options import DagFiles
+from cronfp.scheduler.store.store import Store
+from cronfp.workflows.loaders.crontab import CrontabFile
+
+T = TypeVar("T")
+
+
+def simulate(
+    start: Start,
+    end: End,
+    path: Folder = None,
+    duration: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[DAG=]LENGTH", help="How long runs take, such as 5m or backup=2h. Repeatable."
+        ),
+    ] = None,
+    state: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw the other durations from this state file's runs."),
+    ] = None,
+    failure: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[DAG=]CHANCE",
+            help="How often runs fail, such as 0.01 or sync=0.2. Repeatable.",
+        ),
+    ] = None,
+    seed: Annotated[
+        int, Option(metavar="N", help="Picks the failures and the drawn durations.")
+    ] = 0,
+    outage: Annotated[
+        list[str] | None, Option(metavar="FROM/TO", help="No scheduler runs then. Repeatable.")
+    ] = None,
+    workers: Workers = 256,
+    queue: Queues = None,
+    tz: Tz = None,
+    dialect: Dialect = "dagu",
+    crontab: Crontab = False,
+    system: System = False,
+    dagu_home: DaguHome = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict what the scheduler would do: a summary by DAG, or with --json every run.
+
+    Example: cronfp simulate notebooks/dags --from 2027-01-04 --to 2027-01-11 --duration 5m
+    """
+    dags, errors, files = load_files(path, tz, dialect, crontab, system, dagu_home)
+    dagus_queues = files.home.queues if files.home else None
+    queues = {**(dagus_queues or {}), **queue_limits(queue)}
+    outages = list(map(_outage, outage or ()))
+    timed = [dag for dag in dags if not dag.at_boot]
+    names = [dag.name for dag in timed]
+    lengths = _by_dag(duration or [], names, parse_duration, "--duration")
+    durations: Durations = lengths
+    if state:
+        given = {name: [length] for name, length in lengths.items()}
+        durations = RecordedDurations(_recorded(state, names, files) | given)
+    failures = _by_dag(failure or [], names, _chance, "--failure") or None
+    result = simulation.simulate(
+        timed,
+        start,
+        end,
+        durations=durations,
+        outages=outages,
+        workers=workers,
+        tz=files.tz,
+        queues=queues,
+        failures=failures,
+        seed=seed,
+    )
+    runs = _with_progress(result, is_wanted=not (as_json and sys.stdout.isatty()))
+    if as_json:
+        for run in runs:
+            show_json(run._asdict())
+    else:
+        print(result.report(tally(runs, timed)))
+    raise Exit(1 if errors else 0)
+
+
+def _outage(text: str) -> tuple[str, str]:
+    first, _, last = text.partition("/")
+    if not last:
+        remedy = "write it like 2027-01-05T02:00/2027-01-05T06:00"
+        raise CronError("an outage needs both ends", remedy=remedy)
+    return first, last
+
+
+def _recorded(state: Path, names: list[str], files: DagFiles) -> dict[str, Sequence[timedelta]]:
+    """How long each DAG's real runs took. A crontab's job has another name on record."""
+    on_record = {}
+    if isinstance(files, CrontabFile):
+        on_record = {job.dag.name: job.stable_name for job in files.jobs}
+    lengths = durations_from(Store(existing_store(state).path)).lengths
+    return {name: lengths.get(on_record.get(name, name), ()) for name in names}
+
+
+def _by_dag(
+    options: list[str], names: list[str], read: Callable[[str], T], field: str
+) -> dict[str, T]:
+    """The values of an option that is given for one DAG, or for all the others."""
+    for_all: dict[str, T] = {}
+    by_name = {}
+    for option in options:
+        name, _, text = option.rpartition("=")
+        if not name:
+            for_all = dict.fromkeys(names, read(text))
+        elif name in names:
+            by_name[name] = read(text)
+        else:
+            remedy = did_you_mean(name, names)
+            raise CronError(f"there is no DAG {quote(name)}", field=field, remedy=remedy)
+    return for_all | by_name
+
+
+def _chance(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise CronError(
+            f"cannot read {quote(text)}", field="--failure", remedy="write a number from 0 to 1"
+        ) from None
+
+
+def _with_progress(result: simulation.Simulation, is_wanted: bool) -> Iterator[Run]:
+    start = instant(result.start)
+    length = instant(result.end) - start
+    with progress_bar("Simulating", length.total_seconds(), is_wanted) as set_done:
+        for number, run in enumerate(result):
+            if number % 1024 == 0:
+                set_done((instant(run.scheduled) - start).total_seconds())
+            yield run

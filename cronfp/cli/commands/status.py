@@ -1,0 +1,174 @@
+"""The command that answers "is all well?", and the one that lets a folder go."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from cronfp.cli.options import AsJson, Name, State, Tz
+from cronfp.cli.output import Row, show, show_json, show_table, show_wrapped, wall_time
+from cronfp.cli.remedies import with_the_dialect_option
+from cronfp.cli.stores import existing_store
+from cronfp.core.errors import CronError
+from cronfp.core.records import BAD
+from cronfp.core.times.durations import roughly
+from cronfp.core.times.instants import Instant, instant, to_datetime
+from cronfp.core.times.zones import zone_of
+from cronfp.infra.clock import local_zone, now
+from cronfp.scheduler.health.problems import OF_THE_SCHEDULER, Problem, command_line
+from cronfp.scheduler.store.overview import DagStatus, FolderStatus, overview
+
+_MOST_OF_A_KIND = 5
+
+
+def status(
+    live: Annotated[
+        bool,
+        Option("--live", help="Exit 1 only if a scheduler is not at work. For a health check."),
+    ] = False,
+    state: State = None,
+    name: Name = None,
+    tz: Tz = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show whether all is well: problems first, then each DAG. Exit 1 if something needs you.
+
+    Example: cronfp status
+    """
+    present = now(zone_of(tz) or _usual_zone())
+    store = existing_store(state)
+    folders = overview(store, present, name)
+    if as_json:
+        _show_json(folders)
+    else:
+        _show_problems(folders, store.option)
+        for folder in folders:
+            _show_folder(folder, present)
+    codes = {problem.code for folder in folders for problem in folder.problems}
+    if live:
+        codes &= set(OF_THE_SCHEDULER)
+    raise Exit(1 if codes else 0)
+
+
+def forget(
+    path: Annotated[
+        str, Argument(metavar="PATH", help="The folder, its --name, or one file of it.")
+    ],
+    state: State = None,
+) -> None:
+    """End the problems of a folder that is gone for good. Its history stays.
+
+    Example: cronfp forget /srv/old-dags
+    """
+    with existing_store(state).requests() as requests:
+        requests.forget(path, instant(now(UTC)))
+    show(f"{path}: forgotten, until it is scheduled again")
+
+
+def _usual_zone() -> tzinfo:
+    try:
+        return local_zone()
+    except CronError:
+        return UTC
+
+
+def _show_json(folders: Sequence[FolderStatus]) -> None:
+    for folder in folders:
+        place = {"folder": folder.folder_key}
+        pids = [lead.pid for lead in folder.schedulers]
+        bad_files = [problem.message for problem in folder.problems if problem.code == "invalid"]
+        show_json(
+            {"kind": "scheduler", **place, "alive": bool(pids), "pids": pids, "problems": bad_files}
+        )
+        for dag in folder.dags:
+            runs = {
+                "running": [run._asdict() for run in dag.running],
+                "last": dag.last and dag.last._asdict(),
+            }
+            show_json({"kind": "dag", **place, **dag._asdict(), **runs})
+        for problem in folder.problems:
+            show_json(
+                {
+                    "kind": "problem",
+                    **place,
+                    "code": problem.code,
+                    "dag": problem.dag,
+                    "message": problem.message,
+                }
+            )
+
+
+def _show_problems(folders: Sequence[FolderStatus], state_option: str) -> None:
+    by_code: dict[str, list[Problem]] = {}
+    for folder in folders:
+        for problem in folder.problems:
+            by_code.setdefault(problem.code, []).append(problem)
+    for code, problems in by_code.items():
+        for problem in problems[:_MOST_OF_A_KIND]:
+            show_wrapped(
+                f"{problem.subject}: {code}: {with_the_dialect_option(problem.message)}",
+                word="problem",
+            )
+            if problem.command != "status":
+                show(f"  {command_line(problem.command, state_option)}")
+        if len(problems) > _MOST_OF_A_KIND:
+            show_wrapped(
+                f"and {len(problems) - _MOST_OF_A_KIND:,} more {code}; --json lists them all",
+                word="problem",
+            )
+    if not by_code:
+        show_wrapped(
+            "all is well" if folders else "nothing is scheduled with this state file", word="ok"
+        )
+
+
+def _show_folder(folder: FolderStatus, present: datetime) -> None:
+    at = instant(present)
+    alive = (
+        f"scheduler running for {roughly(at - instant(each.since))}, pid {each.pid}"
+        for each in folder.schedulers
+    )
+    print()
+    show_wrapped(f"{folder.folder_key or '(no name)'}: {'; '.join(alive) or 'no scheduler'}")
+    troubled = {problem.dag for problem in folder.problems}
+
+    def urgency(dag: DagStatus) -> tuple[bool, bool, bool, Instant]:
+        is_missed = dag.last is not None and dag.last.status == "missed"
+        next_at = instant(dag.next) if dag.next else Instant.max
+        return dag.name not in troubled, not is_missed, not dag.running, next_at
+
+    if folder.dags:
+        headings = "DAG", "STATE", "LAST", "AGO", f"NEXT ({present:%Z})", "IN"
+        show_table(headings, [_row(dag, present) for dag in sorted(folder.dags, key=urgency)])
+    for loss in folder.losses:
+        show_wrapped(
+            f"{loss.dag}: {loss.reason}, since {roughly(at - loss.since)} ago", word="note"
+        )
+
+
+def _row(dag: DagStatus, present: datetime) -> Row:
+    at = instant(present)
+    last = ["-", ""]
+    if dag.last:
+        ended = dag.last.finished or dag.last.started or dag.last.last
+        last = [dag.last.status, roughly(at - instant(ended))]
+    coming = ["-", ""]
+    if dag.next:
+        coming = [wall_time(to_datetime(dag.next, present.tzinfo)), roughly(instant(dag.next) - at)]
+    return Row((dag.name, dag.state, *last, *coming), "; ".join(_remarks(dag, at)))
+
+
+def _remarks(dag: DagStatus, at: Instant) -> list[str]:
+    remarks = [
+        f"running for {roughly(at - instant(run.started))}"
+        for run in dag.running[:1]
+        if run.started
+    ]
+    if len(dag.running) > 1:
+        remarks.append(f"{len(dag.running)} at once")
+    if dag.queued:
+        remarks.append(f"{dag.queued} queued")
+    if dag.last and dag.last.reason and dag.last.status in BAD:
+        remarks.append(dag.last.reason)
+    return remarks

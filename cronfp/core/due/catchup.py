@@ -1,0 +1,137 @@
+"""Fires that came while nobody was looking: which still run, and which are missed."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta, tzinfo
+from itertools import islice
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.due.claims import Claims, is_claimed, without
+from cronfp.core.due.fires import DueFire, Kind, Missed
+from cronfp.core.records import History
+from cronfp.core.schedules.batches import flatten, size
+from cronfp.core.schedules.routes import Route
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.directions import BACKWARDS
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, floor, instant, shift, time_at
+
+LONGEST_BACKLOG = 1000
+
+
+class Version(NamedTuple):
+    """What a name has stood for since some time: a DAG, or none."""
+
+    since: datetime
+    dag: DagDefinition | None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """That by which it fires, if it does."""
+        return self.dag.schedule if self.dag and not self.dag.suspended else None
+
+
+def missed_between(
+    name: str, schedule: Schedule, after: datetime, before: datetime
+) -> list[Missed]:
+    """The fires strictly between two times as one missed stretch, if there are any."""
+    total = size(schedule._batches(Route(after, instant(before))))
+    if not total:
+        return []
+    first = next(flatten(schedule._batches(Route(after))))
+    last = next(flatten(schedule._batches(Route(before, None, BACKWARDS))))
+    return [Missed(instant(first), name, Kind.START, first, last, total, schedule)]
+
+
+def backlog(
+    name: str, schedule: Schedule, after: datetime, now: datetime, cutoff: Instant
+) -> list[DueFire | Missed]:
+    """The fires since `after`: the newest thousand that are later than `cutoff`, and the rest as
+    missed.
+    """
+    end = shift(now, MICROSECOND)
+    newest_first = flatten(schedule._batches(Route(end, max(cutoff, instant(after)), BACKWARDS)))
+    times = list(islice(newest_first, LONGEST_BACKLOG))[::-1]
+    kept = [
+        DueFire(instant(time), name, Kind.START, time, in_backlog=len(times) > 1) for time in times
+    ]
+    first_kept = time_at(kept[0].at, now.tzinfo) if kept else end
+    return [*missed_between(name, schedule, after, first_kept), *kept]
+
+
+def this_minute(schedule: Schedule | None, now: datetime) -> Instant:
+    """The instant just before the current minute (or second), whose fires a starting scheduler
+    still takes.
+    """
+    return instant(floor(now, schedule._resolution) if schedule else now) - MICROSECOND
+
+
+def past_fires(
+    dag: DagDefinition, history: History, cursor: datetime, now: datetime, was_stalled: bool = False
+) -> Iterator[DueFire | Missed]:
+    """The fires of a DAG's downtime, up to the agenda's cursor.
+
+    After a stall the latest runs, however late.
+    """
+    at = instant(cursor)
+    tz = now.tzinfo
+    since = history.through
+    cutoff = this_minute(dag.schedule, now)
+    if history.edited:
+        if history.schedule:
+            downtime = time_at(since, tz), time_at(min(cutoff, at) + MICROSECOND, tz)
+            yield from missed_between(dag.name, history.schedule, *downtime)
+        since = max(since, cutoff)
+    elif dag.schedule:
+        cutoff = min(cutoff, instant(now) - (dag.catchup_window or timedelta(0)))
+        if was_stalled:
+            cutoff = min(cutoff, latest_fire(dag.schedule, cursor, since) - MICROSECOND)
+    if dag.schedule and since < at:
+        yield from backlog(dag.name, dag.schedule, time_at(since, tz), cursor, cutoff)
+    if dag.restart_schedule:
+        since = max(this_minute(dag.restart_schedule, now), history.through)
+        for fire in backlog(dag.name, dag.restart_schedule, time_at(since, tz), cursor, since)[-1:]:
+            yield fire._replace(kind=Kind.RESTART)
+
+
+def past_fires_of_versions(
+    name: str, versions: Sequence[Version], now: datetime
+) -> Iterator[tuple[DueFire | Missed, DagDefinition]]:
+    """The latest fire of any version, those that a window covers, and the rest as missed."""
+    end = now
+    has_latest = False
+    for version in reversed(versions):
+        since, dag = version
+        if dag and version.schedule and instant(since) < instant(end):
+            cutoff = instant(now) - (dag.catchup_window or timedelta(0))
+            if not has_latest:
+                latest = latest_fire(version.schedule, end, instant(since))
+                cutoff = min(cutoff, latest - MICROSECOND)
+            for found in backlog(name, version.schedule, since, end, cutoff):
+                has_latest = True
+                yield found, dag
+        end = min(since, end, key=instant)
+
+
+def latest_fire(schedule: Schedule, now: datetime, after: Instant) -> Instant:
+    """The instant of the last fire that has come since `after`, or of `now` if none has."""
+    return instant(
+        next(flatten(schedule._batches(Route(shift(now, MICROSECOND), after, BACKWARDS))), now)
+    )
+
+
+def unclaimed(
+    due: DueFire | Missed, claims: Claims, tz: tzinfo | None
+) -> Sequence[DueFire | Missed]:
+    """What is left of a fire, or of a missed stretch, without the fires that are claimed."""
+    if isinstance(due, DueFire):
+        return [] if is_claimed(claims, due.at) else [due]
+    gaps = without((due.at, instant(due.last)), claims)
+    edges = (
+        (time_at(first - MICROSECOND, tz), time_at(last + MICROSECOND, tz)) for first, last in gaps
+    )
+    return [
+        part._replace(kind=due.kind)
+        for gap in edges
+        for part in missed_between(due.name, due.schedule, *gap)
+    ]

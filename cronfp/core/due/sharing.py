@@ -1,0 +1,137 @@
+"""How far a shared DAG's fires have been dealt with, as a value that a row of a table can hold.
+
+Each function makes a new progress of an old one. Whoever stores the new one first has the fire.
+"""
+
+from datetime import datetime
+from itertools import zip_longest
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.due.catchup import Version, past_fires_of_versions, unclaimed
+from cronfp.core.due.claims import Claims, merge_claims, without
+from cronfp.core.due.fires import DueFire, Missed
+from cronfp.core.schedules.batches import first_fire
+from cronfp.core.schedules.routes import Route
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
+
+_MOST_STRETCHES = 10
+
+
+class Progress(NamedTuple):
+    """All up to the `since` of the first version has been dealt with.
+
+    The last version is the DAG as it is. Those before it are kept while they are still owed a fire.
+    """
+
+    versions: tuple[Version, ...]
+    passed_over: Claims = ()
+    """The latest stretches that were missed. If a wrong clock did that, they come again."""
+
+    claims: Claims = ()
+    """What lies ahead and yet has been dealt with, by such a clock."""
+
+    has_fired: bool = False
+
+    @property
+    def through(self) -> datetime:
+        """Where it has got to, in the zone of schedules that have none."""
+        return self.versions[0].since
+
+    @property
+    def dag(self) -> DagDefinition | None:
+        """The DAG as it is, unless it has been removed."""
+        return self.versions[-1].dag
+
+
+class Taken(NamedTuple):
+    """A fire or a missed stretch, and the DAG as it was at that time."""
+
+    found: DueFire | Missed
+    dag: DagDefinition
+
+
+def next_fire_of(progress: Progress) -> Instant | None:
+    """The first fire that has not been dealt with."""
+    for version, following in zip_longest(progress.versions, progress.versions[1:]):
+        stop = instant(following.since) + MICROSECOND if following else None
+        if version.schedule:
+            at = _first_unclaimed(version.schedule, Route(version.since, stop), progress.claims)
+            if at is not None:
+                return at
+    return None
+
+
+def _first_unclaimed(schedule: Schedule, route: Route, claims: Claims) -> Instant | None:
+    while fire := first_fire(schedule._batches(route)):
+        ends = [last for first, last in claims if first <= instant(fire) <= last]
+        if not ends:
+            return instant(fire)
+        route = route.starting(time_at(max(ends), route.start.tzinfo))
+    return None
+
+
+def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Progress:
+    """A DAG is set. That applies from now, or from where a faster clock has got to."""
+    if progress is None:
+        return Progress((Version(now, dag),))
+    since = to_datetime(max(now, progress.versions[-1].since, key=instant), now.tzinfo)
+    *earlier, last = progress.versions
+    route = Route(last.since, instant(since) + MICROSECOND)
+    if last.schedule and first_fire(last.schedule._batches(route)):
+        earlier.append(last)
+    elif earlier:
+        earlier.append(Version(last.since, None))
+    if len(earlier) > 1 and earlier[-1].dag is None and earlier[-2].dag is None:
+        earlier.pop()
+    return progress._replace(versions=(*earlier, Version(since, dag)))
+
+
+def removed(progress: Progress) -> Progress:
+    """A DAG is removed, with whatever it was owed. Only how far it had got is kept."""
+    return progress._replace(versions=(Version(progress.through, None),), passed_over=())
+
+
+def take(
+    name: str, progress: Progress, now: datetime, dealt_with: Claims = ()
+) -> tuple[Taken | None, Progress]:
+    """The oldest thing that has come, and the progress once that is dealt with."""
+    tz = progress.through.tzinfo
+    claims = merge_claims([*progress.claims, *dealt_with])
+    waiting = [
+        Taken(part, dag)
+        for found, dag in past_fires_of_versions(name, progress.versions, to_datetime(now, tz))
+        for part in unclaimed(found, claims, tz)
+    ]
+    if not waiting:
+        return None, _advanced(progress, instant(now))
+    taken = min(waiting, key=lambda each: each.found.at)
+    if isinstance(taken.found, DueFire):
+        return taken, _advanced(progress, taken.found.at)._replace(has_fired=True)
+    stretch = taken.found.at, instant(taken.found.last)
+    passed_over = [*progress.passed_over, stretch][-_MOST_STRETCHES:]
+    return taken, _advanced(progress, stretch[1])._replace(passed_over=passed_over)
+
+
+def _advanced(progress: Progress, to: Instant) -> Progress:
+    begun = sum(instant(version.since) <= to for version in progress.versions)
+    if not begun:
+        return progress
+    current, *later = progress.versions[begun - 1 :]
+    versions = (Version(time_at(to, current.since.tzinfo), current.dag), *later)
+    claims = [claim for claim in progress.claims if claim[1] > to]
+    return progress._replace(versions=versions, claims=claims)
+
+
+def rewound(progress: Progress, now: datetime) -> Progress:
+    """A clock that was ahead has passed over fires that are still to come. Let them come."""
+    ahead = [stretch for stretch in progress.passed_over if stretch[1] > instant(now)]
+    if not ahead:
+        return progress
+    since = max(instant(now), ahead[0][0] - MICROSECOND)
+    dealt_with = without((since + MICROSECOND, instant(progress.through)), ahead)
+    version = Version(time_at(since, progress.through.tzinfo), progress.dag)
+    claims = merge_claims([*progress.claims, *dealt_with])
+    return progress._replace(versions=(version,), passed_over=(), claims=claims)

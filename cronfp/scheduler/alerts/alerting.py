@@ -1,0 +1,259 @@
+"""The listener that finds a folder's problems as `status` does, and sends the alerts due."""
+
+import os
+import threading
+import time
+from collections.abc import Container
+from contextlib import suppress
+from datetime import timedelta
+from typing import Self
+
+from cronfp.core.records import Run
+from cronfp.core.times.durations import ONE_MINUTE, ONE_SECOND
+from cronfp.core.times.instants import Instant, instant
+from cronfp.infra.clock import Clock, clock_time, is_real
+from cronfp.scheduler.alerts.decisions.policy import (
+    Alert,
+    AlertPolicy,
+    Key,
+    Trouble,
+    alert_of,
+    notice_of,
+    notice_of_loss,
+)
+from cronfp.scheduler.alerts.memory_ledger import Ledger
+from cronfp.scheduler.alerts.outbox import Outbox
+from cronfp.scheduler.health.facts import FolderFacts, SchedulerFacts
+from cronfp.scheduler.health.problems import (
+    STALLED_AFTER,
+    Problem,
+    failure_of,
+    has_gone_wrong,
+    problems_of,
+)
+from cronfp.scheduler.listener import Listener, Report
+from cronfp.scheduler.state_machine.events import Decision, GiveUp, SaveDefinition, Unscheduled
+from cronfp.scheduler.store.sessions.session import StoreError
+
+_PATIENCE = 5
+_LOOK_EVERY = ONE_SECOND
+_LOOK_EVERY_WHILE_BUSY = 10 * ONE_SECOND  # so that a crowd of launches is not held up
+_MANY_DECISIONS = 50
+_WATCH_EVERY = 5
+
+
+class Alerting(Listener):
+    """Tells the outbox's URLs and, if it `mails`, each DAG's own addresses.
+
+    A scheduler that has stalled takes no turns, so a thread of its own watches for that.
+    """
+
+    def __init__(self, ledger: Ledger, outbox: Outbox, clock: Clock, mails: bool) -> None:
+        self._ledger = ledger
+        self._outbox = outbox
+        self._clock = clock
+        self._mails = mails
+        # It guards the outbox and the policies, and is never held during I/O.
+        self._lock = threading.Lock()
+        self._policy = AlertPolicy()
+        self._saved: dict[Key, Trouble] | None = None  # None until they are read from the ledger
+        # For notices, while the problems are another's to judge.
+        self._guests_policy = AlertPolicy()
+        self._facts: FolderFacts | None = FolderFacts("")
+        self._problems: list[Problem] = []
+        self._notices: list[Alert] = []
+        self._suspects: set[str] = set()
+        # The latest run of each DAG that we have heard of as gone wrong.
+        self._recorded_here: dict[str, str] = {}
+        self._looked: Instant | None = None
+        self._adopted: Instant | None = None
+        self._last_turn: float | None = None
+        self._store_error: tuple[str, Instant] | None = None
+        self._closed = threading.Event()
+        if is_real(clock):
+            threading.Thread(
+                target=self._watch_for_a_stall, name="cronfp-watchdog", daemon=True
+            ).start()
+
+    @property
+    def needs_turns(self) -> bool:
+        return self._outbox.has_receivers()
+
+    def is_getting_through(self) -> bool:
+        """Whether alerts are reaching their receivers."""
+        return all(problem.code != "undelivered" for problem in self._problems)
+
+    # Hearing of turns
+
+    def on_turn(self, report: Report) -> None:
+        self._store_error = None
+        if report.is_standing_by:
+            self._last_turn = self._saved = self._looked = None
+            return
+        self._ledger.hear(report)
+        with self._lock:
+            for decision in report.decisions:
+                self._hear(decision, report.at)
+        is_busy = len(report.decisions) >= _MANY_DECISIONS
+        self._look_if_due(report.at, _LOOK_EVERY_WHILE_BUSY if is_busy else _LOOK_EVERY)
+
+    def on_store_error(self, at: Instant, error: str) -> None:
+        since = self._store_error[1] if self._store_error else at
+        self._store_error = error, since
+        self._look_if_due(at, _LOOK_EVERY)
+
+    def _hear(self, decision: Decision, at: Instant) -> None:
+        if isinstance(decision, SaveDefinition) and self._mails:
+            self._outbox.note_dag(decision.dag)
+        if not self._outbox.has_receivers():
+            return
+        match decision:
+            case SaveDefinition(dag):
+                self._suspects.add(dag.name)
+            case Unscheduled(name, reason):
+                self._notices.append(notice_of_loss(name, reason))
+            case GiveUp(failure):
+                self._hear_of_bad_end(failure.run)
+            case Run():
+                self._hear_of_record(decision, at)
+
+    def _hear_of_record(self, run: Run, at: Instant) -> None:
+        """A failure is not heard of here, but when it is final."""
+        if run.status == "missed":
+            self._notices.append(notice_of(run))
+        elif run.started and run.status != "failed" and has_gone_wrong(run):
+            self._hear_of_bad_end(run)
+        mail = self._outbox.mail_of(run.dag)
+        if mail and (run.status == "success" or (run.status == "partial" and not mail.on_failure)):
+            self._outbox.mail(notice_of(run)._replace(code="success"), at)
+
+    def _hear_of_bad_end(self, run: Run) -> None:
+        self._notices.append(alert_of(failure_of(run)))
+        self._recorded_here[run.dag] = run.id
+
+    # Looking for problems
+
+    def _look_if_due(self, at: Instant, every: timedelta) -> None:
+        silent_for = self._silent_for()
+        if self._looked is None or abs(at - self._looked) >= every:
+            self._look(at, silent_for)
+        self._last_turn = time.monotonic()
+
+    def _look(self, at: Instant, silent_for: timedelta) -> None:
+        self._looked = at
+        if self._store_error is None:
+            with suppress(StoreError):  # the next turn will meet it too
+                self._read_ledger(at)
+        if self._outbox.has_receivers():
+            self._review(at, silent_for)
+        if self._store_error is None:
+            with suppress(StoreError):
+                self._save(at)
+
+    def _read_ledger(self, at: Instant) -> None:
+        if self._adopted is None or abs(at - self._adopted) >= ONE_MINUTE:
+            letters = self._ledger.adopt_letters(at)
+            self._adopted = at
+            with self._lock:
+                self._outbox.adopt(letters)
+        if not self._outbox.has_receivers():
+            return
+        if self._saved is None:
+            self._saved = self._ledger.troubles()
+            with self._lock:
+                self._policy = AlertPolicy(self._saved | self._policy.troubles)
+        troubled = {subject for _, subject in list(self._policy.troubles)}
+        self._facts = self._ledger.facts(
+            at, self._suspects | troubled | {notice.subject for notice in self._notices}
+        )
+        self._suspects.clear()
+
+    def _review(self, at: Instant, silent_for: timedelta) -> None:
+        with self._lock:
+            notices = self._notices
+            self._notices = []
+            if self._facts is None:
+                alerts = self._guests_policy.review((), notices, (), at)
+            else:
+                self._problems = problems_of(
+                    self._facts._replace(schedulers=[self._own_facts(at, silent_for)]), at
+                )
+                succeeding = {
+                    dag.name
+                    for dag in self._facts.dags
+                    if dag.result and dag.result.status == "success"
+                }
+                alerts = self._policy.review(self._problems, notices, succeeding, at)
+            heard = {notice.run_id for notice in notices}
+            for alert in alerts:
+                self._outbox.send(alert, at)
+                if not self._is_anothers_to_mail(alert, heard):
+                    self._outbox.mail(alert, at)
+
+    def _is_anothers_to_mail(self, alert: Alert, heard: Container[str | None]) -> bool:
+        """A command sends the mail for a run that it has recorded itself."""
+        is_ours = alert.run_id in heard or alert.run_id == self._recorded_here.get(alert.subject)
+        return alert.code == "failed" and not is_ours
+
+    def _own_facts(self, at: Instant, silent_for: timedelta) -> SchedulerFacts:
+        if self._store_error is None:
+            return SchedulerFacts(os.getpid(), silent_for)
+        error, since = self._store_error
+        return SchedulerFacts(os.getpid(), silent_for, error, abs(at - since))
+
+    def _save(self, at: Instant) -> None:
+        with self._lock:
+            self._outbox.collect()
+            letters = dict(self._outbox.changes)
+            troubles = dict(self._policy.troubles)
+        changed: dict[Key, Trouble | None] = {}
+        if self._saved is not None and self._facts is not None:
+            changed = dict.fromkeys(self._saved.keys() - troubles.keys())
+            changed |= {
+                key: trouble for key, trouble in troubles.items() if trouble != self._saved.get(key)
+            }
+        if not (changed or letters):
+            return
+        self._ledger.save(at, changed, letters)
+        if changed:
+            self._saved = troubles
+        with self._lock:
+            for key, letter in letters.items():
+                if self._outbox.changes[key] is letter:
+                    del self._outbox.changes[key]
+
+    # Stalls
+
+    def _silent_for(self) -> timedelta:
+        if self._last_turn is None or not is_real(self._clock):
+            return timedelta(0)
+        return timedelta(seconds=time.monotonic() - self._last_turn)
+
+    def _watch_for_a_stall(self) -> None:
+        while not self._closed.wait(_WATCH_EVERY):
+            silent_for = self._silent_for()
+            if silent_for >= STALLED_AFTER and self._outbox.has_receivers():
+                self._review(instant(clock_time(self._clock)), silent_for)
+
+    # The end
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """A scheduler that ends by an error says so, as nothing else would."""
+        if kind and issubclass(kind, Exception) and self._facts:
+            detail = f"its scheduler has ended with {kind.__name__}"
+            self._notices.append(Alert("no-scheduler", self._facts.name, "crashed", detail))
+        self.close()
+
+    def close(self) -> None:
+        self._closed.set()
+        at = instant(clock_time(self._clock))
+        has_begun = self._looked is not None
+        if has_begun:
+            self._look(at, silent_for=timedelta(0))
+        self._outbox.close(_PATIENCE)
+        if has_begun:
+            with suppress(StoreError):
+                self._save(at)

@@ -1,0 +1,101 @@
+"""Carrying letters to one receiver, on a thread of its own.
+
+Several share a message, which is sent again until the receiver takes it.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from cronfp.core.errors import CronError
+from cronfp.infra.log import say
+from cronfp.scheduler.alerts.decisions.pacing import Pacing
+from cronfp.scheduler.alerts.decisions.policy import Alert, Letter
+
+Send = Callable[[Sequence[Alert]], object]
+OnTried = Callable[[Sequence[Letter], str | None], object]
+"""Is told of each message's letters, and why it was not taken, if it wasn't."""
+
+
+class Channel:
+    """`send` is called with each message's alerts.
+
+    `name` says where they go, and holds no secret.
+    """
+
+    def __init__(self, name: str, send: Send, on_tried: OnTried, pacing: Pacing) -> None:
+        self._name = name
+        self._send = send
+        self._on_tried = on_tried
+        self._pacing = pacing
+        self._waiting: dict[str, Letter] = {}
+        self._changed = threading.Condition()
+        self._is_closing = False
+        self._last_error: str | None = None
+        self._thread = threading.Thread(target=self._work, name="cronfp-alerts", daemon=True)
+        self._thread.start()
+
+    def put(self, letter: Letter) -> None:
+        """Have a letter sent soon."""
+        with self._changed:
+            self._waiting[letter.id] = letter
+            self._pacing.note_arrival(time.monotonic())
+            self._changed.notify()
+
+    def withdraw(self, letter: Letter) -> None:
+        """Stop trying to send a letter."""
+        with self._changed:
+            self._waiting.pop(letter.id, None)
+
+    def begin_closing(self) -> None:
+        """Have what is waiting tried at once, and for the last time."""
+        with self._changed:
+            self._is_closing = True
+            self._changed.notify()
+
+    def join(self, deadline: float) -> None:
+        """Wait for that, until a time of `time.monotonic`."""
+        self._thread.join(max(0, deadline - time.monotonic()))
+
+    def _work(self) -> None:
+        is_last = False
+        while not is_last:
+            with self._changed:
+                while (wait := self._time_to_wait()) != 0:
+                    self._changed.wait(wait)
+                letters = list(self._waiting.values())
+                is_last = self._is_closing
+            if letters:
+                self._try(letters)
+
+    def _time_to_wait(self) -> float | None:
+        if self._is_closing:
+            return 0
+        if not self._waiting:
+            return None
+        due_at = self._pacing.due_at(letter.alert for letter in self._waiting.values())
+        return max(0, due_at - time.monotonic())
+
+    def _try(self, letters: Sequence[Letter]) -> None:
+        alerts = [letter.alert for letter in letters]
+        error = self._error_in_sending(alerts)
+        if error and error != self._last_error:
+            say(logging.WARNING, f"cannot send an alert to {error}")
+        self._last_error = error
+        with self._changed:
+            if error:
+                self._pacing.note_failure(time.monotonic())
+            else:
+                self._pacing.note_delivery(alerts, time.monotonic())
+                for letter in letters:
+                    self._waiting.pop(letter.id, None)
+        self._on_tried(letters, error)
+
+    def _error_in_sending(self, alerts: Sequence[Alert]) -> str | None:
+        try:
+            self._send(alerts)
+        except Exception as error:  # its text may hold a URL or a password, unless it is our own
+            reason = error.summary if isinstance(error, CronError) else type(error).__name__
+            return f"{self._name}: {reason}"
+        return None

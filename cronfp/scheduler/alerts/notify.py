@@ -1,0 +1,69 @@
+"""Alerts through Apprise, which knows a hundred services.
+
+Its URLs hold secrets, so no message here shows one.
+"""
+
+import logging
+import re
+import socket
+from collections.abc import Sequence
+from functools import partial
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from cronfp.core.errors import CronError, missing_extra, printable
+from cronfp.scheduler.alerts.channel import Send
+from cronfp.scheduler.alerts.decisions.messages import title_of
+from cronfp.scheduler.alerts.decisions.policy import Alert
+from cronfp.scheduler.alerts.formatter import Wording
+
+_SHARE_OF_THE_LIMIT = 0.9  # a service may add some markup, or count in its own way
+_LONGEST_TITLE = 100
+
+
+class Receiver(NamedTuple):
+    """A URL: what it is known by in the store, what it is called in the log, and a function that
+    sends to it.
+    """
+
+    key: str
+    name: str
+    send: Send
+
+
+def receivers_of(urls: Sequence[str], wording: Wording) -> list[Receiver]:
+    """A URL that Apprise can't use is refused."""
+    if not urls:
+        return []
+    try:
+        import apprise
+    except ImportError:
+        raise missing_extra("--notify", "notify") from None
+    logging.getLogger("apprise").disabled = True  # it logs URLs
+
+    receivers = []
+    for number, url in enumerate(dict.fromkeys(urls), 1):
+        scheme = re.match(r"[A-Za-z0-9]{1,20}://", url)
+        name = f"URL {number} ({scheme[0]}...)" if scheme else f"URL {number}"
+        services = apprise.Apprise()
+        if not services.add([url]):
+            remedy = "write one of Apprise's, such as ntfys://ntfy.sh/topic or jsons://host/path"
+            raise CronError(f"Apprise can't use {name}", field="notify", remedy=remedy)
+        # Too short to give the URL away.
+        key = sha256(url.encode(errors="surrogateescape")).hexdigest()[:8]
+        receivers.append(Receiver(key, name, partial(_send, services, wording)))
+    return receivers
+
+
+def _send(services: Any, wording: Wording, alerts: Sequence[Alert]) -> None:
+    from apprise import NotifyFormat, NotifyType
+
+    limit = int(services[0].body_maxlen * _SHARE_OF_THE_LIMIT)
+    title = printable(f"cronfp on {socket.gethostname()}: {title_of(alerts)}")[
+        : min(_LONGEST_TITLE, limit // 3)
+    ]
+    # Many services put the title into the body.
+    body = wording.body(alerts, room=limit - len(title.encode()))
+    kind = NotifyType.SUCCESS if all(alert.is_good for alert in alerts) else NotifyType.FAILURE
+    if not services.notify(body, title, kind, body_format=NotifyFormat.TEXT):
+        raise CronError("it did not take the message")

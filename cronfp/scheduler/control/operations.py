@@ -1,0 +1,277 @@
+"""Steering a DAG from outside its scheduler: starting, retrying, backfilling and stopping it."""
+
+import shlex
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from toolz import partition_all
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.english.words import counted
+from cronfp.core.errors import CronError, printable
+from cronfp.core.records import UNFINISHED, Params, Run, next_attempt, short_id
+from cronfp.core.schedules.queries import between
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
+from cronfp.core.times.instants import When, format_time, instant, shift, to_datetime, window
+from cronfp.core.times.zones import Zone, zone_of
+from cronfp.infra.clock import Clock, clock_time
+from cronfp.scheduler.control.requester import STOP_PATIENCE, Errand
+from cronfp.scheduler.options import Options
+from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.store.queries import Queries
+from cronfp.scheduler.store.requests import Requests
+from cronfp.scheduler.store.state_file import StateFile
+from cronfp.scheduler.store.tables.records import new_run
+from cronfp.workflows.dagu.runs import live_runs
+from cronfp.workflows.loaders.dagu import DagFolder
+from cronfp.workflows.loaders.files import reported
+from cronfp.workflows.runner.live import LiveRun
+from cronfp.workflows.runner.run import run_dag
+from cronfp.workflows.steps.environment import given_params
+
+_BACKFILLED_AT_ONCE = 200
+_STOPPED = "it was stopped with `cronfp stop`"
+_ENDED_BADLY = ("failed", "partial", "cancelled", "interrupted")
+
+
+def errand_for_file(
+    store: StateFile, files: DagFolder, clock: Clock, name: str | None = None
+) -> Errand:
+    """An errand for the DAG in a file, which the store need not know yet."""
+    files.refresh()
+    dags, errors, _ = files.contents()
+    [dag] = reported(dags, list(errors), on_error=None)
+    place = Place(files.folder, name)
+    with store.requests() as requests:
+        stored = requests.introduce(place, dag, Options.of(files, place, run_dag)._asdict())
+    return Errand(store, stored, clock, files)
+
+
+def _definition_if_any(errand: Errand, queries: Queries) -> DagDefinition | None:
+    """A live scheduler may have a DAG whose file is broken, or that has none."""
+    try:
+        return errand.definition()
+    except CronError:
+        if errand.is_led(queries):
+            return None
+        raise
+
+
+def request_start(errand: Errand, params: Params = ()) -> Run:
+    """Queue a run for now, whatever the DAG's schedule, and return its record.
+
+    It is refused beside a live run.
+    """
+    errand.read_ahead()
+    with errand.store.requests() as requests:
+        dag = _definition_if_any(errand, requests)
+        if dag and dag.workflow:
+            given_params(dag.workflow, params)
+        policy = dag.overlap_policy if dag else errand.dag.settings.get("overlap_policy")
+        if policy != "allow":
+            _refuse_beside_a_live_run(errand, requests)
+            _refuse_beside_a_run_of_dagus(errand)
+        zone = zone_of(dag.schedule.tz) if dag and dag.schedule else None
+        run = new_run(
+            errand.dag.folder_key, errand.dag.name, to_datetime(errand.clock.now(), zone), "manual"
+        )
+        errand.submit(requests, [run], params)
+    return run
+
+
+def _refuse_beside_a_live_run(errand: Errand, requests: Requests) -> None:
+    for run in requests.open_runs(errand.dag):
+        is_about_to_go = run.trigger == "manual" and (
+            requests.has_live_owner(run) or requests.is_led(errand.dag)
+        )
+        if run.status == "running" or is_about_to_go:
+            remedy = f"wait for it, or end it with: cronfp stop {shlex.quote(run.dag)}"
+            raise CronError(f"{run.dag} is already running, as {short_id(run.id)}", remedy=remedy)
+
+
+def _refuse_beside_a_run_of_dagus(errand: Errand) -> None:
+    home = errand.dagu().home
+    name = errand.dag.name
+    if home and (runs := live_runs(home, name, errand.dag.settings.get("queue"))):
+        remedy = f"wait for it, or end it with: dagu stop {shlex.quote(name)}"
+        raise CronError(
+            f"{name} is already running in Dagu, as {printable(runs[0].id)}", remedy=remedy
+        )
+
+
+def request_retry(errand: Errand, run_id: str | None = None) -> Run:
+    """Queue another attempt at a run, by default the latest that did not succeed, and return its
+    record.
+
+    If its fire has succeeded since, or has an attempt open, that record is returned and nothing is
+    queued.
+    """
+    errand.read_ahead()
+    with errand.store.requests() as requests:
+        if run_id:
+            run = requests.run_starting_with([errand.dag], run_id)
+        else:
+            run = _latest_to_retry(errand, requests)
+        if run.count > 1:
+            span = (
+                f"--from {run.scheduled.isoformat()} --to {shift(run.last, ONE_SECOND).isoformat()}"
+            )
+            remedy = f"run them with: cronfp backfill {shlex.quote(run.dag)} {span}"
+            raise CronError(f"that record stands for {run.count:,} fires", remedy=remedy)
+        if done := _done_or_open(requests.runs_of_fire(run)):
+            return done
+        last = requests.last_attempt(run)
+        retry = next_attempt(last)
+        errand.submit(requests, [retry], requests.params_of(last))
+    return retry
+
+
+def _latest_to_retry(errand: Errand, queries: Queries) -> Run:
+    at = instant(clock_time(errand.clock))
+    for statuses in (_ENDED_BADLY, ["missed"]):
+        if run := queries.latest_with(errand.dag, statuses, at):
+            return run
+    raise CronError(
+        f"{errand.dag.name} has no run that failed", remedy="`cronfp start` runs it afresh"
+    )
+
+
+def _done_or_open(runs_of_fire: Sequence[Run]) -> Run | None:
+    """The record, if any, that keeps a fire from being given another attempt."""
+    for status in ("success", *UNFINISHED):
+        for run in runs_of_fire:
+            if run.status == status:
+                return run
+    return None
+
+
+class Backfill(NamedTuple):
+    """The fires of a window that need a run, oldest first, and how many were left out as too old to
+    tell.
+    """
+
+    fires: list[datetime]
+    pruned: int
+
+
+def plan_backfill(
+    errand: Errand, start: When, end: When, tz: Zone | None, include_pruned: bool = False
+) -> Backfill:
+    """The fires in a window that have come and have no successful run."""
+    fires = []
+    pruned = 0
+    with errand.store.queries() as queries:
+        for fire in _past_fires(errand, _schedule_of(errand, queries), start, end, tz):
+            wanted = new_run(errand.dag.folder_key, errand.dag.name, fire, "backfill")
+            records = queries.runs_of_fire(wanted)
+            is_known = any(run.started for run in records)
+            if not (is_known or include_pruned) and queries.was_pruned(wanted):
+                pruned += 1
+            elif not any(run.status == "success" for run in records):
+                fires.append(fire)
+    return Backfill(fires, pruned)
+
+
+def _schedule_of(errand: Errand, queries: Queries) -> Schedule:
+    dag = None if errand.options.action == "python" else _definition_if_any(errand, queries)
+    schedule = dag.schedule if dag else errand.dag.schedule
+    if schedule is None:
+        raise CronError(
+            f"{errand.dag.name} has no schedule that a command can read, "
+            "so it has no fires to backfill"
+        )
+    return schedule
+
+
+def _past_fires(
+    errand: Errand, schedule: Schedule, start: When, end: When, tz: Zone | None
+) -> Iterator[datetime]:
+    now = clock_time(errand.clock)
+    zone = zone_of(tz) or zone_of(schedule.tz) or zone_of(errand.options.clock_zone) or now.tzinfo
+    first, last = window(start, end, zone)
+    if instant(last) <= instant(first):
+        problem = f"the window from {format_time(first)} to {format_time(last)} is empty"
+        raise CronError(problem, remedy="--to is left out of it")
+    return between(schedule, first, min(last, shift(now, MICROSECOND), key=instant))
+
+
+def run_backfill(
+    errand: Errand,
+    fires: Sequence[datetime],
+    stop: threading.Event,
+    on_queued: Callable[[list[Run]], object],
+) -> Iterator[Run]:
+    """Run some fires, oldest first, and yield how each ends.
+
+    It gives up once one is cancelled or can't start.
+    """
+    for batch in partition_all(_BACKFILLED_AT_ONCE, fires):
+        runs = request_backfill(errand, batch)
+        on_queued(runs)
+        ended = errand.finish(runs, stop)
+        yield from ended
+        if stop.is_set() or any(run.status == "cancelled" or run.started is None for run in ended):
+            return
+
+
+def request_backfill(errand: Errand, fires: Sequence[datetime]) -> list[Run]:
+    """A record to wait for, for each fire: a new one, unless the fire has succeeded or has an
+    attempt open.
+    """
+    awaited = []
+    new = []
+    with errand.store.requests() as requests:
+        for fire in fires:
+            wanted = new_run(errand.dag.folder_key, errand.dag.name, fire, "backfill")
+            other = _done_or_open(requests.runs_of_fire(wanted))
+            awaited.append(other or wanted)
+            if other is None:
+                new.append(wanted)
+        errand.submit(requests, new)
+    return awaited
+
+
+def stop_runs(errand: Errand) -> list[Run]:
+    """End a DAG's runs, both those that are going and those that wait.
+
+    Returns them as they are then.
+    """
+    with errand.store.queries() as queries:
+        runs = queries.open_runs(errand.dag)
+    try:
+        return errand.cancel(runs, _STOPPED)
+    except CronError as error:
+        return _stop_without_the_store(errand.store, runs, error)
+
+
+def _stop_without_the_store(store: StateFile, runs: Sequence[Run], error: CronError) -> list[Run]:
+    """End the runs that have processes: one of them may be what is filling the disk."""
+    live = {run: LiveRun(store.folders.live / run.id) for run in runs}
+    going = [each for each in live.values() if each.has_started()]
+    for each in going:
+        each.request_stop(_STOPPED)
+    deadline = time.monotonic() + STOP_PATIENCE
+    while any(each.is_alive() for each in going) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    if len(going) < len(runs):
+        problem = (
+            f"{len(going)} of its {counted(len(runs), 'run')} could be stopped: {error.problem}"
+        )
+        raise CronError(problem, path=store.path, remedy="mend that, and stop it again")
+    return [_as_it_is(store, run, each) for run, each in live.items()]
+
+
+def _as_it_is(store: StateFile, run: Run, live: LiveRun) -> Run:
+    """A run that has been asked to stop, whether or not its end could be recorded."""
+    if live.is_alive():
+        return run
+    outcome = live.outcome()
+    with store.queries() as queries:
+        stored = queries.last_attempt(run)
+    if stored.status not in UNFINISHED:
+        return stored
+    return run._replace(status=outcome.status, reason=outcome.reason, finished=outcome.finished)

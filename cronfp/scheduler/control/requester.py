@@ -1,0 +1,223 @@
+"""Getting a command's runs done, by the DAG's live scheduler or else in this process.
+
+Either way a machine decides when each may go and what follows it, so they obey the DAG's policies
+and its queue.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError, quote
+from cronfp.core.records import UNFINISHED, Origin, Params, Run, first_attempt_id
+from cronfp.infra.clock import Clock, clock_time
+from cronfp.scheduler.alerts.alert_store import GuestLedger
+from cronfp.scheduler.alerts.alerting import Alerting
+from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.outbox import Outbox
+from cronfp.scheduler.control.one_shot import Guest, Wishes
+from cronfp.scheduler.dagu.setup import DaguSetup
+from cronfp.scheduler.loop.epoch import Limits
+from cronfp.scheduler.loop.loop import Loop
+from cronfp.scheduler.options import DagFiles, Options, queue_limits
+from cronfp.scheduler.state_machine.events import Queued
+from cronfp.scheduler.store.queries import Queries
+from cronfp.scheduler.store.requests import Requests
+from cronfp.scheduler.store.sessions.session import Session
+from cronfp.scheduler.store.state_file import StateFile
+from cronfp.scheduler.store.tables.definitions import StoredDag
+from cronfp.scheduler.workers.actions import Action
+from cronfp.scheduler.workers.pool import Workers
+from cronfp.workflows.runner.run import Exec, run_dag
+
+_POLL = 0.1
+STOP_PATIENCE = 10
+"""How many seconds to wait for another process to end some runs."""
+
+
+class Errand:
+    """One command's dealings with one DAG. With `files`, its runs go here even if a scheduler is
+    alive.
+    """
+
+    def __init__(
+        self, store: StateFile, dag: StoredDag, clock: Clock, files: DagFiles | None = None
+    ) -> None:
+        self.store = store
+        self.dag = dag
+        self.clock = clock
+        with store.queries() as queries:
+            self.options = Options(**queries.options_of(dag.folder_key))
+        self._files = files
+        self._is_for_a_file = files is not None
+        self._wishes = Wishes()
+        self._session = Session(store, patience=30, folder_key=dag.folder_key)
+
+    def close(self) -> None:
+        """Let go of the store."""
+        self._session.close()
+
+    def is_led(self, queries: Queries) -> bool:
+        """Whether a scheduler will do the running."""
+        return not (self._is_for_a_file or self._session.keeps_waiting_runs) and queries.is_led(
+            self.dag
+        )
+
+    def definition(self) -> DagDefinition:
+        """The DAG as its file has it now. Raises if it can't run."""
+        if self._files is None:
+            self._files = self.options.files_for(self.dag)
+        self._files.refresh()
+        dags, errors, _ = self._files.contents()
+        for dag in dags:
+            if dag.name == self.dag.name:
+                return self._as_it_runs(dag)
+        if errors:
+            raise errors[0]
+        raise CronError(f"it no longer holds {quote(self.dag.name)}", path=self._files.path)
+
+    def read_ahead(self) -> None:
+        """Have Dagu's verdict in hand, so that no transaction holds up a scheduler while it is
+        asked for.
+        """
+        with suppress(CronError):
+            self.definition()
+
+    def _as_it_runs(self, dag: DagDefinition) -> DagDefinition:
+        dagu = self.dagu()
+        dag = dagu.judged(dag)
+        if not dag.invalid:
+            return dag
+        if dagu.minds_mistakes:
+            raise CronError(dag.invalid, path=dag.path)
+        return replace(dag, invalid=None)
+
+    def dagu(self) -> DaguSetup:
+        """How it stands to Dagu. Its home is known once the DAG's file has been read."""
+        return DaguSetup.of(
+            self._files.home if self._files else None, self._action(), self._fallback()
+        )
+
+    def _fallback(self) -> tuple[str, ...] | None:
+        return None if self.options.fallback is None else tuple(self.options.fallback)
+
+    def _action(self) -> Action:
+        template = self.options.action
+        if self._is_for_a_file or isinstance(template, str):
+            return run_dag
+        return Exec(tuple(template))
+
+    def submit(self, requests: Requests, runs: Sequence[Run], params: Params = ()) -> None:
+        """Queue some runs. What can't run is refused before it is on record."""
+        if self.dag.is_removed and not self._is_for_a_file:
+            raise CronError(f"{quote(self.dag.name)} has been removed")
+        if runs and not self.is_led(requests):
+            self.definition()
+            self._session.keeps_waiting_runs = runs[0].trigger == "manual"
+        owner = self._session.owner if self._session.keeps_waiting_runs else None
+        for run in runs:
+            requests.queue(Queued(run, origin=Origin(params, was_asked_for=True)), owner)
+            self._wishes.asked.add(first_attempt_id(run.id))
+
+    def has_asked_for(self, run: Run) -> bool:
+        """Whether a run is one that this errand queued, or a retry of one."""
+        return self._wishes.asked_for(run)
+
+    def finish(self, runs: Sequence[Run], stop: threading.Event) -> list[Run]:
+        """Wait for some runs and their retries, and return the last attempt of each.
+
+        Setting `stop` cancels those that this errand asked for, and leaves the others be.
+        """
+        self._wishes.awaited = {first_attempt_id(run.id) for run in runs}
+        self._wishes.stop = stop
+        unfinished = self._unfinished(runs)
+        while unfinished and not stop.is_set():
+            unfinished = self._help_along(unfinished)
+        self._see_stopped([run for run in unfinished if self._wishes.asked_for(run)])
+        return self._last_attempts(runs)
+
+    def cancel(self, runs: Sequence[Run], reason: str) -> list[Run]:
+        """End some runs, whoever asked for them, and return the last attempt of each."""
+        self._wishes = Wishes(asked={first_attempt_id(run.id) for run in runs}, stop_reason=reason)
+        self._wishes.stop.set()
+        self._see_stopped(runs)
+        return self._last_attempts(runs)
+
+    def _see_stopped(self, runs: Sequence[Run]) -> None:
+        deadline = time.monotonic() + STOP_PATIENCE
+        while runs and time.monotonic() < deadline:
+            with self.store.requests() as requests:
+                requests.stop(map(requests.last_attempt, runs), self._wishes.stop_reason)
+            runs = self._help_along(runs)
+
+    def _help_along(self, runs: Sequence[Run]) -> list[Run]:
+        """Run some runs here, or wait a moment for whoever does.
+
+        Returns those that have still not ended.
+        """
+        with self.store.queries() as queries:
+            is_led = self.is_led(queries)
+        if not is_led:
+            if not any(map(self._wishes.asked_for, runs)):
+                # Nothing would end the wait for others' runs, if they can't be run.
+                self.definition()
+            self._run_here()
+        unfinished = self._unfinished(runs)
+        if unfinished:
+            time.sleep(_POLL)
+        return unfinished
+
+    def _unfinished(self, runs: Sequence[Run]) -> list[Run]:
+        return [run for run in self._last_attempts(runs) if run.status in UNFINISHED]
+
+    def _last_attempts(self, runs: Sequence[Run]) -> list[Run]:
+        with self.store.queries() as queries:
+            return [queries.last_attempt(run) for run in runs]
+
+    def _run_here(self) -> None:
+        """Be a scheduler that takes no fires, for as long as it has runs of ours."""
+        action = self._action()
+        stop = self._wishes.stop
+        guest = Guest(self._session, self.dag, self._wishes, self._untimed_definition, self.clock)
+        limits = Limits(self.options.workers, queue_limits(self._files, self.options.queues))
+        outbox = Outbox([], Wording(self.store))
+        workers = Workers(
+            action,
+            self.clock,
+            None,
+            self.store.folders,
+            self._fallback(),
+            max_log=self.options.max_log,
+        )
+        with (
+            closing(workers),
+            closing(
+                Alerting(GuestLedger(self._session), outbox, self.clock, mails=action is run_dag)
+            ) as alerting,
+        ):
+            zone = clock_time(self.clock).tzinfo
+            loop = Loop(
+                guest,
+                workers,
+                self.clock,
+                zone,
+                limits,
+                stop,
+                [alerting],
+                self.dagu().guests_neighbours(),
+            )
+            loop.run(hurry=stop, on_stop="leave")
+        if loop.store_error:
+            raise CronError(f"cannot use this state file: {loop.store_error}", path=self.store.path)
+
+    def _untimed_definition(self) -> DagDefinition:
+        try:
+            dag = self.definition()
+        except CronError as error:
+            folder = Path(self.options.path) if self.options.path else None
+            dag = replace(self.dag.definition(folder), invalid=error.summary)
+        return replace(dag, schedule=None, stop_schedule=None, restart_schedule=None)

@@ -1,0 +1,226 @@
+"""The one function from facts to problems. All is well only if it finds none."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, timedelta
+from typing import Literal, NamedTuple
+
+from cronfp.core.english.words import counted
+from cronfp.core.errors import CronError
+from cronfp.core.records import FAILURES, SHUT_DOWN, Run, stretch
+from cronfp.core.schedules.queries import cron_next
+from cronfp.core.times.durations import ONE_HOUR, ONE_MINUTE, ONE_SECOND, roughly
+from cronfp.core.times.instants import Instant, instant, time_at
+from cronfp.scheduler.health.facts import DagFacts, FolderFacts, SchedulerFacts, Vacancy
+
+Code = Literal[
+    "no-scheduler",
+    "stalled",
+    "store",
+    "rival",
+    "stranded",
+    "invalid",
+    "cannot-run",
+    "failed",
+    "blocked",
+    "empty",
+    "undelivered",
+]
+OF_THE_SCHEDULER: tuple[Code, ...] = ("no-scheduler", "stalled", "store")
+"""The problems that a restart may cure."""
+
+STALLED_AFTER = ONE_MINUTE
+BLOCKED_AFTER = ONE_MINUTE
+_STORE_FAILING_AFTER = 2 * ONE_SECOND  # one that is only busy for a moment is nobody's business
+_UNDELIVERED_AFTER = 5 * ONE_MINUTE
+_MANY_FIRES = 5
+
+
+class Problem(NamedTuple):
+    """Something that keeps a job from happening. Its `subject` is its DAG, its file or its folder.
+
+    `command` is what to type next, after `cronfp`. A problem that a deploy may cause for a moment
+    is only worth an alert once it has lasted for `patience`.
+    """
+
+    code: Code
+    subject: str
+    message: str
+    command: str = "status"
+    dag: str | None = None
+    run: Run | None = None
+    patience: timedelta = timedelta(0)
+
+
+def command_line(command: str, state_option: str) -> str:
+    """A command in full. `state_option` names the state file, if that is needed."""
+    if not state_option or command.startswith("check "):
+        return f"cronfp {command}"
+    return f"cronfp {command} {state_option}"
+
+
+def problems_of(folder: FolderFacts, at: Instant) -> list[Problem]:
+    """All that is wrong in a folder, the gravest first."""
+    problems = [*_of_schedulers(folder), *_of_dagu(folder), *_of_files(folder, at)]
+    for dag in folder.dags:
+        if "absent" not in dag.notes:
+            problems += _of_dag(dag, folder, at)
+    if folder.undelivered and at - folder.undelivered.since >= _UNDELIVERED_AFTER:
+        total, since, reason = folder.undelivered
+        message = f"{counted(total, 'alert')} could not be sent for {roughly(at - since)}: {reason}"
+        problems.append(Problem("undelivered", folder.name, message))
+    return problems
+
+
+def _of_schedulers(folder: FolderFacts) -> Iterator[Problem]:
+    forget = f"forget {shlex.quote(folder.name)}"
+    choice = "start it again or, if it is gone for good, forget it"
+    if not folder.is_led:
+        yield Problem("no-scheduler", folder.name, f"no scheduler is running; {choice}", forget)
+    elif folder.unattended:
+        files = sorted(folder.unattended)
+        more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+        message = f"no scheduler is running for {files[0]}{more}; {choice}"
+        yield Problem("no-scheduler", folder.name, message, f"forget {shlex.quote(files[0])}")
+    for scheduler in folder.schedulers:
+        yield from _of_scheduler(scheduler, folder.name)
+
+
+def _of_scheduler(scheduler: SchedulerFacts, folder: str) -> Iterator[Problem]:
+    if scheduler.silent_for >= STALLED_AFTER:
+        message = (
+            f"its scheduler, pid {scheduler.pid}, "
+            f"has done nothing for {roughly(scheduler.silent_for)}"
+        )
+        yield Problem("stalled", folder, message)
+    if scheduler.store_error and scheduler.store_failing_for >= _STORE_FAILING_AFTER:
+        message = (
+            f"the state file can't be written, so nothing is launched: {scheduler.store_error}"
+        )
+        yield Problem("store", folder, message)
+
+
+def _of_dagu(folder: FolderFacts) -> Iterator[Problem]:
+    """Only a live scheduler keeps these notes true."""
+    if not folder.is_led:
+        return
+    if rival := folder.notes.get("rival"):
+        yield Problem(
+            "rival", folder.name, f"{rival.text}, so every fire is skipped; stop one of the two"
+        )
+    if stranded := folder.notes.get("stranded"):
+        yield Problem("stranded", folder.name, stranded.text)
+
+
+def _of_files(folder: FolderFacts, at: Instant) -> Iterator[Problem]:
+    check = _check_command(folder)
+    for file, message in folder.mistakes.items():
+        yield Problem("invalid", file, message, check, patience=3 * ONE_SECOND)
+    if folder.vacancy:
+        patience = 10 * ONE_SECOND if _has_cost_a_fire(folder.vacancy, at) else 5 * ONE_MINUTE
+        yield Problem(
+            "empty",
+            folder.name,
+            "it had scheduled DAGs, and now has none",
+            check,
+            patience=patience,
+        )
+
+
+def _check_command(folder: FolderFacts) -> str:
+    return f"check {shlex.join(folder.source)}" if folder.source else "status"
+
+
+def _has_cost_a_fire(vacancy: Vacancy, at: Instant) -> bool:
+    """Whether an empty folder is more than a deploy that is under way."""
+    for schedule in vacancy.schedules:
+        with suppress(CronError):
+            fire = cron_next(schedule, time_at(vacancy.since, UTC))
+            if fire and instant(fire) <= at:
+                return True
+    return not vacancy.schedules
+
+
+def _of_dag(dag: DagFacts, folder: FolderFacts, at: Instant) -> Iterator[Problem]:
+    name = shlex.quote(dag.name)
+    reason = _why_it_cannot_run(dag)
+    if reason:
+        command = f"logs {name}" if reason == dag.missing_command else _check_command(folder)
+        yield Problem("cannot-run", dag.name, reason, command, dag.name, patience=3 * ONE_SECOND)
+    if dag.result and has_gone_wrong(dag.result) and not dag.is_off:
+        yield failure_of(dag.result)
+    if elsewhere := dag.notes.get("elsewhere"):
+        length = at - elsewhere.since
+        if fires := _fires_blocked(dag, length, folder):
+            message = f"its run {elsewhere.text} in Dagu has gone on for {roughly(length)}"
+            yield Problem(
+                "blocked",
+                dag.name,
+                f"{message}, and has held up {counted(fires, 'fire')}",
+                dag=dag.name,
+            )
+            return
+    for run in dag.open_runs:
+        if run.status == "running" and run.started:
+            length = at - instant(run.started)
+            if fires := _fires_blocked(dag, length, folder):
+                message = (
+                    f"its run has gone on for {roughly(length)}, "
+                    f"and has held up {counted(fires, 'fire')}"
+                )
+                yield Problem(
+                    "blocked", dag.name, message, f"logs {name} --run {run.id}", dag.name, run
+                )
+                return
+
+
+def _why_it_cannot_run(dag: DagFacts) -> str | None:
+    if not dag.is_scheduled or dag.is_off:
+        return None
+    note = dag.notes.get("retired") or dag.notes.get("unfit")
+    return note.text if note else dag.missing_command
+
+
+def has_gone_wrong(run: Run) -> bool:
+    """Whether a run that was launched has not done its job, and not because anybody wished so."""
+    if run.status == "cancelled":
+        return run.reason == SHUT_DOWN
+    return run.status in FAILURES
+
+
+def failure_of(run: Run) -> Problem:
+    """The problem that a run which has gone wrong is, for as long as it is the latest."""
+    attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
+    message = f"{stretch(run.scheduled, run.last, run.count)}{attempt}: {run.reason}"
+    return Problem(
+        "failed", run.dag, message, f"logs {shlex.quote(run.dag)} --run {run.id}", run.dag, run
+    )
+
+
+def _fires_blocked(dag: DagFacts, length: timedelta, folder: FolderFacts) -> int:
+    """How many fires a DAG's run of some length has held up, or 0 if that is no cause for alarm."""
+    if length < BLOCKED_AFTER or dag.is_bounded or 2 * dag.longest_success >= length:
+        return 0
+    held_up = [dag, *_waiting_behind(dag, folder)]
+    fires = sum(each.skipped_fires + len(_waiting_fires(each.open_runs)) for each in held_up)
+    return fires if fires >= _MANY_FIRES or length >= ONE_HOUR else 0
+
+
+def _waiting_behind(dag: DagFacts, folder: FolderFacts) -> list[DagFacts]:
+    """The DAGs that have nothing going, and wait for a place in this one's named queue or for a
+    worker.
+    """
+    going = sum(run.status == "running" for each in folder.dags for run in each.open_runs)
+    is_pool_full = folder.workers is not None and going >= folder.workers
+    return [
+        other
+        for other in folder.dags
+        if _waiting_fires(other.open_runs)
+        and all(run.status == "pending" for run in other.open_runs)
+        and (is_pool_full or (dag.queue is not None and other.queue == dag.queue))
+    ]
+
+
+def _waiting_fires(runs: Sequence[Run]) -> list[Run]:
+    return [run for run in runs if run.status == "pending" and run.trigger == "schedule"]

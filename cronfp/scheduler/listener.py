@@ -1,0 +1,97 @@
+"""Hearing what a scheduler does, without ever holding it up."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from queue import SimpleQueue
+from typing import Generic, NamedTuple, TypeVar
+
+from cronfp.core.records import Run
+from cronfp.core.times.instants import Instant
+from cronfp.infra.log import say
+from cronfp.scheduler.health.notes import NoteChange
+from cronfp.scheduler.state_machine.events import Decision
+from cronfp.workflows.steps.progress import StepResult
+
+T = TypeVar("T")
+
+
+class Report(NamedTuple):
+    """A turn that has been stored and carried out.
+
+    `steps` are of the runs that have ended in it.
+    """
+
+    at: Instant
+    is_standing_by: bool = False
+    decisions: Sequence[Decision] = ()
+    notes: Sequence[NoteChange] = ()
+    steps: Mapping[str, Sequence[StepResult]] = {}
+
+
+class Listener:
+    """Hears what a scheduler does.
+
+    Its methods are called on the scheduling thread, so they must not wait.
+    """
+
+    @property
+    def needs_turns(self) -> bool:
+        """Whether it must hear of turns regularly, even if the scheduler has nothing to do."""
+        return False
+
+    def on_turn(self, report: Report) -> None:
+        """A turn is over."""
+
+    def on_store_error(self, at: Instant, error: str) -> None:
+        """A turn has come to nothing. A scheduler that only stands by does not say so."""
+
+    def close(self) -> None:
+        """Finish what is under way, but don't wait long for it."""
+
+
+class Background(Generic[T]):
+    """Calls a function with each item, in order, on a thread of its own that starts with the
+    first.
+    """
+
+    def __init__(self, function: Callable[[T], object], name: str) -> None:
+        self._function = function
+        self._name = name
+        self._items: SimpleQueue[T | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._work, name=f"cronfp-{name}", daemon=True)
+
+    def put(self, item: T) -> None:
+        """Add an item."""
+        if self._thread.ident is None:
+            self._thread.start()
+        self._items.put(item)
+
+    def _work(self) -> None:
+        while (item := self._items.get()) is not None:
+            try:
+                self._function(item)
+            except Exception as error:
+                say(logging.ERROR, f"{self._name} raised {type(error).__name__}: {error}")
+
+    def close(self, patience: float) -> None:
+        """Wait for the items that are left, for so many seconds."""
+        if self._thread.ident is not None:
+            self._items.put(None)
+            self._thread.join(min(patience, threading.TIMEOUT_MAX))
+
+
+class OnRecord(Listener):
+    """Calls a user's function with each record."""
+
+    def __init__(self, function: Callable[[Run], object], patience: float) -> None:
+        self._calls = Background(function, "on_record")
+        self._patience = patience
+
+    def on_turn(self, report: Report) -> None:
+        for decision in report.decisions:
+            if isinstance(decision, Run):
+                self._calls.put(decision)
+
+    def close(self) -> None:
+        self._calls.close(self._patience)

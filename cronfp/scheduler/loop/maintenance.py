@@ -1,0 +1,36 @@
+"""What a scheduler does for its store after each turn, once its launches are under way."""
+
+import time
+
+from cronfp.core.times.instants import Instant
+from cronfp.scheduler.listener import Listener, Report
+from cronfp.scheduler.store.liveness import Pulse
+from cronfp.scheduler.store.sessions.session import Session
+
+_CHECKPOINT_EVERY = 2
+
+
+class Upkeep(Listener):
+    """Shows `cronfp status` that the scheduler is at work, and keeps the state file fit to be
+    copied by itself.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._pulse = Pulse(session.store.folders.live, session.owner.token)
+        self._checkpointed = time.monotonic()
+
+    def on_turn(self, report: Report) -> None:
+        if report.is_standing_by:
+            self._pulse.close()
+            return
+        self._pulse.beat(self._session.folder_key, store_error=None)
+        if time.monotonic() - self._checkpointed >= _CHECKPOINT_EVERY:
+            self._session.checkpoint()
+            self._checkpointed = time.monotonic()
+
+    def on_store_error(self, at: Instant, error: str) -> None:
+        self._pulse.beat(self._session.folder_key, error)
+
+    def close(self) -> None:
+        self._pulse.close()

@@ -1,0 +1,332 @@
+"""`run_scheduler`: checking what it is given, and putting the parts together."""
+
+import logging
+import os
+import threading
+from asyncio import AbstractEventLoop
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from datetime import timedelta
+from typing import Literal, get_args
+
+from cronfp.core.cron.dialects import AnyDialect
+from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
+from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.records import Run
+from cronfp.core.times.durations import LONGEST_DURATION, Duration, to_timedelta
+from cronfp.core.times.instants import When, given_time, to_datetime
+from cronfp.core.times.zones import Zone, zone_name, zone_of
+from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real
+from cronfp.infra.log import say
+from cronfp.infra.log_queue import LogQueue
+from cronfp.infra.shared.dags import SharedDags
+from cronfp.infra.tickers.live import LiveDags, LiveSource
+from cronfp.scheduler.alerts.alert_store import StoredLedger
+from cronfp.scheduler.alerts.alerting import Alerting
+from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.heartbeat import Heartbeat
+from cronfp.scheduler.alerts.memory_ledger import Ledger, MemoryLedger
+from cronfp.scheduler.alerts.notify import receivers_of
+from cronfp.scheduler.alerts.outbox import Outbox
+from cronfp.scheduler.dagu.setup import DaguSetup, home_of_dags
+from cronfp.scheduler.dagu.validating_source import Judging
+from cronfp.scheduler.health.facts import FolderFacts
+from cronfp.scheduler.listener import Listener, OnRecord
+from cronfp.scheduler.loop.epoch import Limits
+from cronfp.scheduler.loop.folder_lock import FolderLock
+from cronfp.scheduler.loop.leader import Leader
+from cronfp.scheduler.loop.loop import Loop, OnStop
+from cronfp.scheduler.loop.maintenance import Upkeep
+from cronfp.scheduler.loop.mode import Role
+from cronfp.scheduler.loop.storeless import Storeless
+from cronfp.scheduler.options import DagFiles, Options, queue_limits
+from cronfp.scheduler.sources.source import FixedDags, Place, Source
+from cronfp.scheduler.sources.tracker import Tracker
+from cronfp.scheduler.sources.watch import Watcher
+from cronfp.scheduler.state_machine.policy import check_limits
+from cronfp.scheduler.store.sessions.leader_store import Accounts
+from cronfp.scheduler.store.sessions.session import Session
+from cronfp.scheduler.store.store import Store
+from cronfp.scheduler.workers.actions import Action
+from cronfp.scheduler.workers.coroutines import check_loop
+from cronfp.scheduler.workers.pool import Workers
+from cronfp.workflows.loaders.crontab import CrontabFile
+from cronfp.workflows.loaders.dagu import DagFolder
+from cronfp.workflows.loaders.files import StrPath, absolute, reported
+from cronfp.workflows.runner.run import is_only_steps, run_dag
+from cronfp.workflows.steps.exec_template import read_fallback
+from cronfp.workflows.steps.log_limit import USUAL_LIMIT, read_log_limit
+
+
+def run_scheduler(
+    dags: Dags | StrPath,
+    action: Action = run_dag,
+    *,
+    clock: Clock | None = None,
+    stop: threading.Event | None = None,
+    until: When | None = None,
+    store: Store | None = None,
+    executor: Executor | None = None,
+    workers: int = 256,
+    grace: float | Duration = 30,
+    hurry: threading.Event | None = None,
+    tz: Zone | None = None,
+    dialect: AnyDialect = "dagu",
+    name: str | None = None,
+    queues: Mapping[str, int] | None = None,
+    on_stop: OnStop = "wait",
+    fallback: str | None = None,
+    crontab: Literal["user", "system"] | None = None,
+    on_record: Callable[[Run], object] | None = None,
+    notify: Sequence[str] = (),
+    notify_output: bool = False,
+    heartbeat: str | None = None,
+    loop: AbstractEventLoop | None = None,
+    max_log: int | str = USUAL_LIMIT,
+    dagu_home: StrPath | None = None,
+) -> None:
+    """Launch each DAG when it is due, and account for every fire.
+
+    Args:
+        dags: DAG definitions, a mapping of name to schedule, `LiveDags`, or a path, which is
+            followed as it changes.
+        action: Called with each `Due`, on a thread (inline under a `FakeClock`). It may be `async`.
+            Raising means `failed`.
+        clock: Where time comes from. By default, the machine.
+        stop: An event that ends the scheduler: it launches nothing more, and queued runs stay
+            `pending`.
+        until: Take no fire from this time on. Queued runs may still start during the grace period.
+        store: Where each fire is claimed and recorded. Without one it starts from now, and only
+            logs.
+        executor: Where to run the actions instead of on threads.
+        workers: How many runs may go at once. Others wait.
+        grace: How long runs get to finish at the end, before they are cancelled: seconds, or a
+            duration.
+        hurry: An event that cuts the grace period short.
+        tz: The zone of schedules that name none.
+        dialect: How to read the cron expressions of a path.
+        name: What the records are filed under, for a folder that moves and for DAGs that come from
+            no folder.
+        queues: How many runs each named queue lets go at once. One that is not listed lets one go.
+        on_stop: With `leave`, a stop neither waits for runs of shell steps nor cancels them.
+        fallback: The command for a DAG that can't run here. By default Dagu, if it is on `PATH`;
+            `""` for none.
+        crontab: Says that the path is a crontab: a user's, or one with a column of users, like
+            `/etc/crontab`.
+        on_record: Called with each record that has ended, once it is stored, on a thread of its
+            own.
+        notify: Apprise URLs to tell of what goes wrong. Needs the `notify` extra.
+        notify_output: Whether an alert has the last lines that its run wrote. They may hold
+            secrets.
+        heartbeat: A URL to fetch once a minute while all is well with the scheduler itself.
+        loop: The event loop that a coroutine action runs on, if it is to be the program's own.
+        max_log: How large the logs of one run may grow, such as `"20MB"`. Their start and their end
+            are kept.
+        dagu_home: The home of the Dagu whose folder the path is, if that can't be found.
+
+    >>> from cronfp import FakeClock
+    >>> clock = FakeClock("2027-01-01T08:00Z")
+    >>> jobs = {"report": "0 9 * * *"}
+    >>> run_scheduler(jobs, lambda due: print(due.time), clock=clock, until="2027-01-03")
+    2027-01-01 09:00:00+00:00
+    2027-01-02 09:00:00+00:00
+    """
+    state_file = store._file if store else None
+    if isinstance(dags, SharedDags):
+        remedy = "follow them with dag_ticker or async_ticker, in every worker"
+        raise CronError("the scheduler has one leader, and can't run SharedDags", remedy=remedy)
+    check_limits(workers, queues)
+    grace_period = _read_grace(grace)
+    _check_on_stop(
+        on_stop, can_leave=is_only_steps(action) and state_file is not None and executor is None
+    )
+    if loop is not None:
+        check_loop(loop)
+    template = read_fallback(fallback)
+    runs_steps = action is run_dag
+    files: DagFiles | None = None
+    listed: list[DagDefinition] = []
+    if isinstance(dags, str | os.PathLike):
+        if crontab:
+            files = CrontabFile(dags, tz, crontab == "system")
+        else:
+            files = DagFolder(dags, tz, dialect, dagu_home)
+        dagu = DaguSetup.of(files.home, action, template)
+        _check_files(files, dagu)
+        place = _place_of_files(files, name)
+    else:
+        listed = definitions(dags)
+        dagu = DaguSetup.of(home_of_dags(listed), action, template)
+        place = _place_of(listed, name)
+    dagu.refuse_beside_a_rival()
+    clock = clock or SystemClock(files.tz if files else tz)
+    if state_file and state_file.is_default:
+        _check_real_store(clock, place)
+    zone = zone_of(tz) or clock_time(clock).tzinfo
+    if until is not None and tz is not None:
+        until = given_time(until, tz)
+    limits = Limits(
+        workers, queue_limits(files, queues), None if until is None else to_datetime(until, zone)
+    )
+
+    options = Options.of(files, place, action)._replace(
+        fallback=template,
+        workers=workers,
+        queues=limits.queues,
+        clock_zone=zone_name(zone),
+        max_log=read_log_limit(max_log),
+    )
+    wording = Wording(state_file, notify_output)
+    receivers = receivers_of([notify] if isinstance(notify, str) else notify, wording)
+
+    with ExitStack() as stack:
+        if is_real(clock):
+            stack.enter_context(closing(LogQueue()))
+        listeners: list[Listener] = []
+        if files and state_file and is_real(clock) and not state_file.is_temporary:
+            listeners.append(
+                stack.enter_context(closing(FolderLock(files.folder, place, state_file.path)))
+            )
+        folders = state_file.folders if state_file else None
+        pool = Workers(
+            action, clock, executor, folders, template, grace_period, loop, options.max_log
+        )
+        stack.callback(pool.close)
+        pool.warm_up()
+        source = _source_of(dags, files, listed, clock, pool.wake)
+        hands_over_any = None
+        if isinstance(files, DagFolder) and dagu.minds_mistakes:
+            source = judging = Judging(
+                source, dagu.template, dagu.takes_all, not is_real(clock), pool.wake
+            )
+            hands_over_any = judging.hands_over_any
+            # An inline run holds up the turn that would start the helper.
+            pool.has_keeper = not pool.is_inline
+        stack.callback(source.close)
+        tracker = Tracker(source, place.folder, dagu.minds_mistakes, dagu.hands_over)
+        neighbours = dagu.neighbours(hands_over_any, folders.live if folders else None)
+        for neighbour in neighbours:
+            stack.callback(neighbour.close)
+
+        role: Role
+        ledger: Ledger
+        if state_file:
+            heirs = [dag.name for dag in listed] if state_file.is_default else []
+            session = stack.enter_context(closing(Session(state_file, patience=1)))
+            role = Leader(
+                tracker,
+                session,
+                Accounts(session, place, options._asdict(), heirs),
+                clock,
+                dagu.home,
+            )
+            ledger = StoredLedger(session, place.files)
+            listeners.append(stack.enter_context(closing(Upkeep(session))))
+        else:
+            role = Storeless(tracker, clock)
+            folder = FolderFacts(name or options.path or "", workers=workers, source=options.source)
+            ledger = MemoryLedger(folder, lambda: tracker.mistakes)
+
+        is_heard = None
+        if receivers or runs_steps:
+            alerting = stack.enter_context(
+                Alerting(ledger, Outbox(receivers, wording), clock, mails=runs_steps)
+            )
+            listeners.append(alerting)
+            is_heard = alerting.is_getting_through
+        if heartbeat:
+            listeners.append(stack.enter_context(closing(Heartbeat(heartbeat, is_heard))))
+        if on_record:
+            patience = max(grace_period.total_seconds(), 5)
+            listeners.append(stack.enter_context(closing(OnRecord(on_record, patience))))
+
+        scheduler = Loop(
+            role, pool, clock, zone, limits, stop or threading.Event(), listeners, neighbours
+        )
+        scheduler.run(hurry or threading.Event(), on_stop)
+        say(logging.INFO, "scheduler stopped")
+
+
+def _read_grace(grace: float | Duration) -> timedelta:
+    if not isinstance(grace, int | float):
+        return to_timedelta(grace, "grace", least=timedelta(0))
+    if not grace >= 0:
+        raise CronError(
+            f"{quote(grace)} is not a grace period", field="grace", remedy="give seconds, from 0 up"
+        )
+    return timedelta(seconds=min(grace, LONGEST_DURATION.total_seconds()))
+
+
+def _source_of(
+    dags: Dags | StrPath,
+    files: DagFiles | None,
+    listed: list[DagDefinition],
+    clock: Clock,
+    wake: threading.Event,
+) -> Source:
+    if files:
+        return Watcher(files, eager=not is_real(clock), wake=wake)
+    if isinstance(dags, LiveDags):
+        return LiveSource(dags, wake)
+    return FixedDags(listed)
+
+
+def _place_of_files(files: DagFiles, name: str | None) -> Place:
+    if files.is_folder:
+        return Place(files.folder, _checked(name))
+    return Place(files.folder, _checked(name), frozenset([printable(files.path.name)]))
+
+
+def _place_of(dags: Sequence[DagDefinition], name: str | None) -> Place:
+    folder = folder_of(dags)
+    if not folder:
+        return Place(None, _checked(name))
+    return Place(
+        absolute(folder),
+        _checked(name),
+        frozenset(printable(dag.path.name) for dag in dags if dag.path),
+    )
+
+
+def _checked(name: str | None) -> str | None:
+    if name is not None and not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise CronError(
+            f"{quote(name)} is not a name", field="name", remedy="pass one short line of text"
+        )
+    return name
+
+
+def _check_on_stop(on_stop: OnStop, can_leave: bool) -> None:
+    if on_stop not in get_args(OnStop):
+        raise CronError(
+            f"cannot {quote(on_stop)} at a stop", field="on_stop", remedy="write wait or leave"
+        )
+    if on_stop == "leave" and not can_leave:
+        problem = "only shell steps on this machine can be left running, and only with a store"
+        raise CronError(problem, field="on_stop", remedy="write wait")
+
+
+def _check_files(files: DagFiles, dagu: DaguSetup) -> None:
+    files.refresh()
+    dags, errors, _ = files.contents()
+    if not (dags or errors):
+        say(logging.ERROR, f"{files.emptiness}; waiting for some")
+    if not (files.is_folder or dags):
+        reported(dags, list(errors), on_error=None)
+    elif not files.is_folder and dagu.minds_mistakes and (mistake := dagu.judged(dags[0]).invalid):
+        raise CronError(mistake, path=files.path)
+
+
+def _check_real_store(clock: Clock, place: Place) -> None:
+    if not is_real(clock):
+        problem = (
+            "this is your real state file, and a fake clock would write an invented history into it"
+        )
+        raise CronError(problem, field="store", remedy='for a test, pass Store(":memory:")')
+    if place.folder is None and place.name is None:
+        problem = (
+            "these DAGs come from no folder, "
+            "so your real state file can't tell them from another program's"
+        )
+        raise CronError(problem, field="name", remedy='pass name=, such as name="billing"')

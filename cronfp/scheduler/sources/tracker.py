@@ -1,0 +1,217 @@
+"""Which version of each DAG is in force, as its file comes, goes, breaks and is mended."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError, printable
+from cronfp.infra.log import say
+from cronfp.scheduler.sources.source import Snapshot, Source
+from cronfp.scheduler.state_machine.events import Absent, Decision, Event, Launch, Recalled, Removed
+
+
+class Changes(NamedTuple):
+    """The DAGs that are new or edited, the names of the new ones, and the DAGs that are no longer
+    there.
+    """
+
+    loaded: list[DagDefinition]
+    new: list[str]
+    gone: list[DagDefinition]
+
+
+class Tracker:
+    """Follows a source.
+
+    A DAG whose file is broken goes on in its last good version or, without one, as invalid.
+    Mistakes in a DAG's steps only count if the scheduler `minds_mistakes`: if it runs them, or has
+    Dagu do so. If it `calls_dagu`, no earlier version of an unsupported DAG can go on.
+    """
+
+    def __init__(
+        self, source: Source, folder: Path | None, minds_mistakes: bool, calls_dagu: bool
+    ) -> None:
+        self.source = source
+        self._folder = folder
+        self._minds_mistakes = minds_mistakes
+        self._calls_dagu = calls_dagu
+        self._snapshot = Snapshot([])
+        self._known: dict[str, DagDefinition] = {}
+        self._present: dict[str, DagDefinition] = {}
+        self._mistakes: dict[str, str] = {}
+        self._has_news = False
+
+    @property
+    def known(self) -> Mapping[str, DagDefinition]:
+        """The last version of each DAG that has not been removed."""
+        return self._known
+
+    @property
+    def present(self) -> Mapping[str, DagDefinition]:
+        """Those of them that are there."""
+        return self._present
+
+    @property
+    def mistakes(self) -> Mapping[str, str]:
+        """What is wrong with each file that won't load."""
+        return self._mistakes
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the source has changed since its changes were last taken."""
+        return self._has_news
+
+    def refresh(self) -> None:
+        """Look at the source."""
+        snapshot = self.source.changes()
+        if snapshot is not None:
+            self._snapshot = snapshot
+            self._has_news = True
+
+    def names(self) -> set[str]:
+        """The DAGs that loaded at the last look."""
+        return {dag.name for dag in self._snapshot.dags}
+
+    def take_all(self, remembered: Iterable[DagDefinition] = ()) -> Changes:
+        """Every DAG, for a new machine. `remembered` are DAGs that an earlier scheduler had."""
+        for dag in remembered:
+            self._known.setdefault(dag.name, dag)
+        self._present = {}
+        changes = self._update()
+        return changes._replace(
+            gone=[dag for name, dag in self._known.items() if name not in self._present]
+        )
+
+    def take_changes(self) -> Changes:
+        """What has changed since the last call. It is logged."""
+        changes = self._update()
+        for dag in changes.loaded:
+            say(
+                logging.INFO,
+                f"{dag.name}: loaded, suspended" if dag.suspended else f"{dag.name}: loaded",
+            )
+        if self.source.has_files:
+            for dag in changes.gone:
+                say(logging.WARNING, f"{dag.name}: its file is gone, so it launches nothing")
+        return changes
+
+    def departures(self, gone: Sequence[DagDefinition]) -> list[Event]:
+        """The events for DAGs that have gone. Only a file can be absent for a while."""
+        if self.source.has_files:
+            return [Absent(dag) for dag in gone]
+        return [Removed(dag.name) for dag in gone]
+
+    def recalls(self, launches: Sequence[Launch]) -> list[Event]:
+        """The events that take back each launch whose file has changed since it was read.
+
+        It is read again.
+        """
+        if not self.source.has_files:
+            return []
+        stale: list[Event] = [
+            Recalled(each.run.id) for each in launches if self.source.is_stale(each.dag)
+        ]
+        if stale:
+            self.refresh()
+        return stale if self._has_news else []
+
+    def forget_removed(self, decisions: Iterable[Decision]) -> None:
+        """Drop the DAGs that the machine has removed."""
+        for decision in decisions:
+            if isinstance(decision, Removed):
+                self._known.pop(decision.name, None)
+
+    def announce(self) -> None:
+        """Say that these DAGs are being scheduled now."""
+        timed = sum(
+            dag.schedule is not None and not dag.suspended for dag in self._present.values()
+        )
+        level = logging.INFO if timed else logging.WARNING
+        say(
+            level,
+            f"scheduler started; DAGs loaded: {len(self._present)}, with a schedule in force: "
+            f"{timed}",
+        )
+
+    def _update(self) -> Changes:
+        current = self._in_force()
+        loaded = [dag for dag in current.values() if self._is_changed(dag)]
+        new = [dag.name for dag in loaded if dag.name not in self._known]
+        gone = [dag for name, dag in self._present.items() if name not in current]
+        self._known |= current
+        self._present = current
+        self._has_news = False
+        self._note_mistakes()
+        return Changes(loaded, new, gone)
+
+    def _is_changed(self, dag: DagDefinition) -> bool:
+        former = self._present.get(dag.name)
+        return dag is not former and dag != former
+
+    def _in_force(self) -> dict[str, DagDefinition]:
+        dags, errors, suspended = self._snapshot
+        current = {dag.name: self._as_it_counts(dag) for dag in dags}
+        broken = {error.path: error.summary for error in errors}
+        # A crontab with one bad line is not broken: its other jobs load, and those it has lost are
+        # gone.
+        if broken:
+            for dag in dags:
+                broken.pop(dag.path, None)
+        for name, known in self._known.items():
+            kept = _kept_version(known, current.get(name), broken, self._calls_dagu)
+            if kept:
+                current[name] = replace(kept, suspended=kept.path in suspended)
+        return current
+
+    def _as_it_counts(self, dag: DagDefinition) -> DagDefinition:
+        if dag.invalid and not self._minds_mistakes:
+            return replace(dag, invalid=None)
+        return dag
+
+    def _note_mistakes(self) -> None:
+        """Each is logged once."""
+        mistakes: dict[str, str] = {}
+        for path, message in self._all_mistakes():
+            file = printable(str(path).removeprefix(f"{self._folder}{os.sep}"))
+            mistakes[file] = f"{mistakes[file]}; {message}" if file in mistakes else message
+        for file, message in mistakes.items():
+            if self._mistakes.get(file) != message:
+                say(logging.ERROR, message)
+        self._mistakes = mistakes
+
+    def _all_mistakes(self) -> list[tuple[object, str]]:
+        dags = self._snapshot.dags
+        errors = list(self._snapshot.errors)
+        if self._minds_mistakes:
+            errors += [CronError(dag.invalid, path=dag.path) for dag in dags if dag.invalid]
+        if not errors:
+            return []
+        in_force = {dag.path for dag in self._present.values() if not dag.invalid}
+        kept = in_force - {dag.path for dag in dags if not dag.invalid}
+        problems = []
+        for error in errors:
+            message = error.summary
+            if error.path in kept:
+                message += "; its last good version goes on"
+            problems.append((error.path, message))
+        return problems
+
+
+def _kept_version(
+    known: DagDefinition,
+    latest: DagDefinition | None,
+    broken: Mapping[object, str],
+    calls_dagu: bool,
+) -> DagDefinition | None:
+    """The known version of a DAG, if it stays in force because the latest has a mistake."""
+    # Dagu would read the broken file.
+    can_go_on = not (known.invalid or (known.unsupported and calls_dagu))
+    if latest is None and known.path in broken:
+        return known if can_go_on else replace(known, invalid=broken[known.path])
+    if latest is not None and latest.invalid and can_go_on:
+        return replace(known, path=latest.path)
+    return None

@@ -1,0 +1,85 @@
+"""The one rule for what follows an attempt at a fire: a retry, a failure that is final, or nothing.
+
+The machine asks it when an attempt ends. It also asks beforehand, to tell the run whether to hold
+back its failure handler. Alerts follow the machine's `GiveUp`, and a command's exit status follows
+from the last record that it wrote.
+"""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.records import Failure, Run
+from cronfp.core.times.durations import LONGEST_DURATION
+from cronfp.scheduler.state_machine.events import FailureHandler, GiveUp
+from cronfp.scheduler.state_machine.state import OpenRun
+
+
+class Retry(NamedTuple):
+    """Try again after a wait. If that comes to nothing, `failure` is final."""
+
+    wait: timedelta
+    failure: Failure
+
+
+def retry_wait(dag: DagDefinition, attempt: int) -> timedelta | None:
+    """How long a DAG's policy waits after a failed attempt, or None if it allows no other.
+
+    >>> policy = {"retries": 3, "retry_wait": "1m", "retry_backoff": 2, "retry_max_wait": "3m"}
+    >>> dag = DagDefinition("a", None, **policy)
+    >>> print(*(retry_wait(dag, attempt) for attempt in (1, 2, 3, 4)))
+    0:01:00 0:02:00 0:03:00 None
+    """
+    if attempt > dag.retries:
+        return None
+    seconds = dag.retry_wait.total_seconds() * dag.retry_backoff ** min(attempt - 1, 30)
+    longest = dag.retry_max_wait or LONGEST_DURATION
+    return timedelta(seconds=min(seconds, longest.total_seconds()))
+
+
+def wait_if_it_fails(run: OpenRun) -> timedelta | None:
+    """How long after a run its retry would start, if it failed now.
+
+    None if its failure would be final.
+    """
+    state = run.dag_state
+    if run.is_cancelled or state.is_removed:
+        return None
+    if state.off_because and not run.origin.was_asked_for:
+        return None
+    return retry_wait(state.dag, run.attempt)
+
+
+def what_follows(
+    run: OpenRun, record: Run, handler: FailureHandler | None = None
+) -> Retry | GiveUp | None:
+    """What follows a run that has ended, or been dropped, with this record.
+
+    `handler` is what it did about its own.
+    """
+    earlier = run.origin.failure
+    if record.status in ("success", "partial"):
+        return None
+    if record.status != "failed":
+        return _give_up(run, earlier) if earlier else None
+
+    is_owed = handler == "held" or (earlier is not None and earlier.owes_handler)
+    # It was launched as the last, and a policy that has been edited since does not change that.
+    if handler == "ran":
+        return _give_up(run, Failure(record, owes_handler=False))
+    failure = Failure(record, is_owed)
+    wait = wait_if_it_fails(run)
+    return _give_up(run, failure) if wait is None else Retry(wait, failure)
+
+
+def _give_up(run: OpenRun, failure: Failure) -> GiveUp:
+    return GiveUp(failure, run.dag_state.dag, run.origin.params)
+
+
+def is_done(last_attempt: Run) -> bool:
+    """Whether a fire's attempts have come to a good end: a success, or a first one that its
+    precondition skipped.
+    """
+    if last_attempt.status == "skipped":
+        return last_attempt.started is not None and last_attempt.attempt == 1
+    return last_attempt.status == "success"

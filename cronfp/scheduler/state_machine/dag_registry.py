@@ -1,0 +1,144 @@
+"""Which DAGs the machine has: loaded, edited, absent for a while, or removed."""
+
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.due.catchup import past_fires
+from cronfp.core.due.clock_steps import ClockStep
+from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.fires import DueFire, Missed
+from cronfp.core.records import History, dag_tag
+from cronfp.core.times.instants import Instant, instant
+from cronfp.scheduler.state_machine.events import Absent, Loaded
+from cronfp.scheduler.state_machine.state import DagState
+
+LONGEST_ABSENCE = timedelta(minutes=5)
+
+
+class Roster:
+    """Each DAG's state by name. It keeps the agenda following the schedules that are in force."""
+
+    def __init__(self, agenda: Agenda, folder_key: str) -> None:
+        self.agenda = agenda
+        self.folder_key = folder_key
+        self.by_name: dict[str, DagState] = {}
+        self.absent_until: dict[str, Instant] = {}
+        self._followed: dict[str, DagDefinition] = {}
+
+    def state(self, name: str) -> DagState:
+        """A DAG's state. One that has not been loaded gets a blank one, to hang its runs on."""
+        if name not in self.by_name:
+            self.by_name[name] = DagState(
+                DagDefinition(name, None), self.folder_key, dag_tag(self.folder_key, name)
+            )
+        return self.by_name[name]
+
+    def define(self, dag: DagDefinition) -> DagState:
+        """Put a definition in force, all but its schedules."""
+        if dag.name not in self.by_name:
+            self.by_name[dag.name] = DagState(
+                dag, self.folder_key, dag_tag(self.folder_key, dag.name)
+            )
+        state = self.by_name[dag.name]
+        if state.history and state.history.schedule != dag.schedule:
+            state.history = state.history._replace(edited=True)
+        state.dag = dag
+        state.loaded = True
+        state.is_removed = False
+        self.absent_until.pop(dag.name, None)
+        return state
+
+    def was_scheduled(self, name: str, load: Loaded) -> bool:
+        """Whether a DAG had a schedule before a load that has yet to be followed."""
+        former = self._followed.get(name) or load.histories.get(name) or self.by_name[name].history
+        return former is not None and former.schedule is not None
+
+    def follow(self, dag: DagDefinition, load: Loaded, now: datetime) -> list[DueFire | Missed]:
+        """Put a loaded DAG's schedules on the agenda.
+
+        Returns the past fires that it still has to account for.
+        """
+        agenda = self.agenda
+        state = self.by_name[dag.name]
+        if dag.name not in self._followed and not state.history:
+            agenda.note_arrival(dag.name)
+        self._unfollow(dag.name)
+        self._followed[dag.name] = dag
+        agenda.add_dag(dag)
+        history = load.histories.get(dag.name) or state.history
+        state.history = None
+        if history is None:
+            return []
+        state.backfilled |= history.backfilled
+        if history.claims:
+            agenda.claims[dag.name] = history.claims
+        try:
+            return agenda.unclaimed(past_fires(dag, history, agenda.cursor, now, load.after_stall))
+        except Exception as error:  # a user's schedule may raise anything
+            agenda.failures.append((dag.name, error))
+            return []
+
+    def mark_absent(self, event: Absent, at: Instant) -> DagState:
+        """Stop a DAG where it is, ready to go on from there."""
+        state = self.state(event.dag.name)
+        self.unload(state)
+        state.dag = event.dag
+        state.history = event.history or History(
+            instant(self.agenda.cursor), schedule=event.dag.schedule
+        )
+        self.absent_until[event.dag.name] = at + LONGEST_ABSENCE
+        return state
+
+    def absent_for_too_long(self, at: Instant) -> list[DagState]:
+        """The DAGs whose files have not come back in time."""
+        overdue = takewhile(lambda name: self.absent_until[name] <= at, self.absent_until)
+        return [self.by_name[name] for name in overdue]
+
+    def next_removal(self) -> Instant | None:
+        """When the DAG that has been absent longest will have been so for too long."""
+        return next(iter(self.absent_until.values()), None)
+
+    def unload(self, state: DagState) -> None:
+        """Take a DAG off the agenda, and forget how far it had got."""
+        state.loaded = False
+        state.history = None
+        self.absent_until.pop(state.dag.name, None)
+        self._unfollow(state.dag.name)
+
+    def forget_if_gone(self, name: str) -> None:
+        """Drop the state of a DAG that is removed, unless that holds something which would matter
+        if it came back.
+        """
+        state = self.by_name.get(name)
+        if state is None or not state.is_removed:
+            return
+        if not any(
+            [
+                state.running,
+                state.queue,
+                state.elsewhere,
+                state.pause,
+                state.succeeded,
+                state.backfilled,
+            ]
+        ):
+            del self.by_name[name]
+            self.agenda.forget(name)
+
+    def _unfollow(self, name: str) -> None:
+        if dag := self._followed.pop(name, None):
+            self.agenda.remove_dag(dag)
+
+    def take_step(self, step: ClockStep) -> None:
+        """Keep what is remembered of each DAG in line with a clock that has been set."""
+        for state in self.by_name.values():
+            if state.history:
+                nearer = min if step.went_back else max
+                state.history = state.history._replace(
+                    through=nearer(state.history.through, step.to)
+                )
+            if state.succeeded is not None and step.went_back:
+                state.succeeded = min(state.succeeded, step.to)
+        for name in self.absent_until:
+            self.absent_until[name] += step.to - step.left

@@ -1,0 +1,419 @@
+"""The scheduler's deciding, as an object with no I/O: events in, decisions out.
+
+Its driver repeats four things. It gathers what has happened as events, calls `advance(now,
+events)`, carries out the decisions, and waits until `wake_at` or the next event. `run_scheduler`
+does that with a clock, a store and processes, and `simulate` with none of them, so the two can't
+disagree.
+
+>>> from datetime import UTC
+>>> from cronfp import DagDefinition
+>>> from cronfp.core.times.instants import time_at
+>>> eight, nine = (datetime(2027, 1, 1, hour, tzinfo=UTC) for hour in (8, 9))
+>>> machine = Machine(Agenda(eight, eight), workers=1)
+>>> [saved] = machine.advance(eight, [Loaded([DagDefinition("report", "0 9 * * *")])])
+>>> [launch] = machine.advance(nine)
+>>> [record] = machine.advance(nine, [Finished(launch.run.id, nine)])
+>>> print(record.dag, record.status, time_at(machine.wake_at, UTC))
+report success 2027-01-02 09:00:00+00:00
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import assert_never
+
+from cronfp.core.due.clock_steps import ClockStep
+from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.fires import DueFire, Kind, Missed
+from cronfp.core.records import Run, Status, next_attempt, run_id
+from cronfp.core.times.instants import Instant, instant
+from cronfp.scheduler.state_machine.attempts import retry_wait, what_follows
+from cronfp.scheduler.state_machine.dag_registry import Roster
+from cronfp.scheduler.state_machine.events import (
+    Absent,
+    Cancel,
+    CancelElsewhere,
+    Claimed,
+    Decision,
+    Elsewhere,
+    Event,
+    FailureHandler,
+    Finished,
+    GiveUp,
+    LateHandler,
+    Loaded,
+    ManualSuccess,
+    Paused,
+    Queued,
+    Recalled,
+    Released,
+    Removed,
+    Rival,
+    Running,
+    SaveDefinition,
+    ScheduleFailed,
+    Stop,
+    Unscheduled,
+)
+from cronfp.scheduler.state_machine.open_runs import OpenRuns
+from cronfp.scheduler.state_machine.policy import OVERLAP, displaced, overlapped_by, skip_reason
+from cronfp.scheduler.state_machine.state import PAUSED, DagState, OpenRun, reopened
+
+_UNTIL_MENDED = "it waits for its DAG to be mended"
+TIMED_OUT_REASON = "it timed out"
+PATIENCE = timedelta(seconds=5)
+"""How long a run that a person waits for gives its DAG's file to come back or be mended, as in a
+deploy.
+"""
+
+
+class Machine:
+    """One scheduler's state.
+
+    The same calls always give the same decisions, and cost follows fires, not DAGs.
+    """
+
+    def __init__(
+        self,
+        agenda: Agenda,
+        workers: int,
+        folder_key: str = "",
+        queues: Mapping[str, int] | None = None,
+    ) -> None:
+        self.agenda = agenda
+        self.dags = Roster(agenda, folder_key)
+        self.runs = OpenRuns(workers, queues or {})
+        self.wake_at: Instant | None = None
+        """When to call again if nothing happens before. None if only an event can matter."""
+        self._decisions: list[Decision] = []
+        self._give_ups: list[Decision] = []  # these come after the records that lead to them
+        self._loads: list[Loaded] = []
+        self._rival: str | None = None
+
+    def advance(self, now: datetime, events: Iterable[Event] = ()) -> list[Decision]:
+        """Take in the events, then the fires that have come, and then fill the free workers."""
+        at = instant(now)
+        if step := self.agenda.step_at(at):
+            self._take_step(step, now)
+        self._take_in_all(events, at)
+        # Under the old schedules, so that a reload loses no fire.
+        found = self.agenda.advance(now, at)
+        if self._loads or self.dags.absent_until:
+            found = sorted([*found, *self._follow(now, at)])
+        self.runs.launch(now, at)  # first, so that no new fire displaces a run that can go
+        if found:
+            for due in found:
+                self._decide(due, now, at)
+            self.runs.launch(now, at)
+        self.wake_at = _soonest(
+            self.agenda.next_at(), self.runs.next_timer(), self.dags.next_removal()
+        )
+        return self._take_decisions()
+
+    def wind_down(self, now: datetime, events: Iterable[Event] = ()) -> list[Decision]:
+        """Take in the events, but take no fire and launch nothing."""
+        self._take_in_all(events, instant(now))
+        self.wake_at = self.runs.next_timer()
+        return self._take_decisions()
+
+    def _take_in_all(self, events: Iterable[Event], at: Instant) -> None:
+        for event in events:
+            self._take_in(event, at)
+        for run in self.runs.due_timers(at):
+            self._time_is_up(run, at)
+
+    def _take_decisions(self) -> list[Decision]:
+        decisions = self._decisions + self.runs.take_decisions() + self._give_ups
+        for decision in self._decisions:
+            if isinstance(decision, Removed):
+                self.dags.forget_if_gone(decision.name)
+        self._decisions.clear()
+        self._give_ups.clear()
+        while self.agenda.failures:
+            decisions.append(ScheduleFailed(*self.agenda.failures.pop()))
+        return decisions
+
+    def _take_step(self, step: ClockStep, now: datetime) -> None:
+        self.agenda.take_step(step, now)
+        self.dags.take_step(step)
+        if step.went_back:
+            self.runs.shift_timers(-step.went_back)
+        self._decisions.append(step)
+
+    # Events
+
+    def _take_in(self, event: Event, at: Instant) -> None:
+        match event:
+            case Finished():
+                self._finish(event, at)
+            case Loaded():
+                self._loads.append(event)
+                for dag in event.dags:
+                    self._review_queue(self.dags.define(dag), at)
+            case Absent():
+                self._decisions.append(event)
+                self._review_queue(self.dags.mark_absent(event, at), at)
+            case Removed():
+                self._remove(self.dags.state(event.name), at, event.has_successor)
+            case Paused():
+                state = self.dags.state(event.name)
+                state.pause = event
+                self._review_queue(state, at)
+            case ManualSuccess():
+                state = self.dags.state(event.name)
+                state.succeeded = max(event.at, state.succeeded or event.at)
+            case Rival():
+                self._note_rival(event.reason, at)
+            case Elsewhere():
+                state = self.dags.state(event.name)
+                state.elsewhere = {key: state.elsewhere.get(key, False) for key in event.ids}
+                self.runs.mark_ready(state, at)
+            case Claimed():
+                self.agenda.claims = dict(event.claims)
+                for name, fires in event.backfilled.items():
+                    self.dags.state(name).backfilled = fires
+            case LateHandler():
+                self._decisions.append(event)
+            case Queued():
+                self._take_on(event, at)
+            case Running():
+                self._adopt(event)
+            case Released() | Recalled() | Stop():
+                if run := self.runs.by_id.get(event.id):
+                    self._interfere(run, event, at)
+            case _:
+                assert_never(event)
+
+    def _note_rival(self, reason: str | None, at: Instant) -> None:
+        self._rival = reason
+        for run in list(self.runs.by_id.values()):
+            if run.started is None:
+                self._review(run, at)
+
+    def _adopt(self, event: Running) -> None:
+        state = self.dags.state(event.run.dag)
+        if not (state.loaded or state.history):
+            state.dag = event.dag
+        run = reopened(event.run, state, event.origin)
+        run.is_external = event.external
+        self.runs.adopt(run, event.dag)
+
+    def _take_on(self, event: Queued, at: Instant) -> None:
+        state = self.dags.state(event.run.dag)
+        run = reopened(event.run, state, event.origin)
+        if event.not_before is not None:
+            run.not_before = min(event.not_before, at + _longest_wait(run))
+        if (
+            run.trigger in ("backfill", "retry")
+            and run.origin.was_asked_for
+            and run.at > instant(self.agenda.cursor)
+        ):
+            state.backfilled |= {run.at}
+        if event.run.reason == _UNTIL_MENDED:
+            _wait_until_mended(run)
+        self.runs.enqueue(run, at)
+        self._review(run, at)
+
+    def _interfere(self, run: OpenRun, event: Released | Recalled | Stop, at: Instant) -> None:
+        match event:
+            case Stop():
+                self._cancel(run, event.reason, at)
+            case Recalled():
+                self.runs.recall(run)
+                self._review(run, at)
+            case Released():
+                self.runs.release(run)
+        self.runs.mark_ready(run.dag_state, at)
+
+    def _review_queue(self, state: DagState, at: Instant) -> None:
+        """Bring what a DAG has queued in line with a change to the DAG."""
+        for run in list(state.queue):
+            self._review(run, at)
+        self.runs.mark_ready(state, at)
+
+    def _review(self, run: OpenRun, at: Instant) -> None:
+        """Skip a queued run if its DAG is off, unless a person asked for it.
+
+        A person is not kept waiting for long.
+        """
+        state = run.dag_state
+        if not run.origin.was_asked_for:
+            # A rival would not retry a run of ours.
+            rival = self._rival if run.attempt == 1 else None
+            if reason := state.off_because or rival:
+                self._drop(run, "skipped", reason, at)
+                self.runs.mark_ready(state, at)
+            return
+        if not state.unfit_because:
+            run.expires = None
+        elif run.expires is None:
+            run.expires = at + PATIENCE
+        self.runs.set_wait_timer(run, at)
+
+    def _time_is_up(self, run: OpenRun, at: Instant) -> None:
+        state = run.dag_state
+        if run.started is not None:
+            self._decisions.append(Cancel(run.id, state.dag.name, TIMED_OUT_REASON, "failed"))
+            return
+        has_expired = run.expires is not None and run.expires <= at
+        if has_expired:
+            run.expires = None
+        if has_expired and state.unfit_because and run.origin.was_asked_for:
+            self._drop(run, "skipped", state.unfit_because, at)
+        elif has_expired and state.unfit_because and state.dag.invalid:
+            self._drop(run, "missed", state.unfit_because, at)
+        else:
+            self.runs.set_wait_timer(run, at)
+        self.runs.mark_ready(state, at)
+
+    # Runs that end
+
+    def _finish(self, event: Finished, at: Instant) -> None:
+        run = self.runs.by_id[event.id]
+        state = run.dag_state
+        self.runs.release(run)
+        run.started = event.started or run.started
+        record = run.record(event.status, event.reason, event.time)
+        self.runs.changed[run.id] = record
+        if run.trigger == "manual" and event.status == "success":
+            state.succeeded = at
+        for later in overlapped_by(run, at):
+            self._drop(later, "skipped", OVERLAP, at)
+        if event.status != "success" and not event.is_superseded:
+            self._follow_up(run, record, at, event.handler)
+        if state.queue:
+            self.runs.mark_ready(state, at)
+
+    def _cancel(self, run: OpenRun, reason: str, at: Instant) -> None:
+        if run.started is None:
+            self._drop(run, "cancelled", reason, at)
+        elif not run.is_cancelled:
+            run.is_cancelled = True
+            self._decisions.append(Cancel(run.id, run.dag_state.dag.name, reason))
+
+    def _drop(self, run: OpenRun, status: Status, reason: str, at: Instant) -> None:
+        """End a run that was never launched."""
+        self.runs.release(run)
+        record = run.record(status, reason)
+        self.runs.changed[run.id] = record
+        self._follow_up(run, record, at)
+
+    def _follow_up(
+        self, run: OpenRun, record: Run, at: Instant, handler: FailureHandler | None = None
+    ) -> None:
+        sequel = what_follows(run, record, handler)
+        if isinstance(sequel, GiveUp):
+            self._give_ups.append(sequel)
+        elif sequel:
+            retry = reopened(
+                next_attempt(record), run.dag_state, run.origin._replace(failure=sequel.failure)
+            )
+            retry.not_before = at + sequel.wait
+            self.runs.changed[retry.id] = retry
+            self.runs.enqueue(retry, at)
+            self._review(retry, at)
+
+    # DAGs that come and go
+
+    def _follow(self, now: datetime, at: Instant) -> Iterator[DueFire | Missed]:
+        """Swap the schedules on the agenda, and yield the past fires that DAGs still have to
+        account for.
+        """
+        for load in self._loads:
+            for dag in load.dags:
+                if self.dags.by_name[dag.name].loaded:
+                    self._decisions.append(SaveDefinition(dag))
+                    if dag.path and not dag.schedule and self.dags.was_scheduled(dag.name, load):
+                        self._decisions.append(Unscheduled(dag.name, "its schedule is gone"))
+                    yield from self.dags.follow(dag, load, now)
+        self._loads.clear()
+        for state in self.dags.absent_for_too_long(at):
+            self._remove(state, at)
+
+    def _remove(self, state: DagState, at: Instant, has_successor: bool = False) -> None:
+        self.dags.unload(state)
+        state.is_removed = True
+        for run in list(state.queue):
+            self._drop(run, "skipped", "the DAG was removed", at)
+        self._decisions.append(Removed(state.dag.name))
+        if state.dag.path and state.dag.schedule and not has_successor:
+            self._decisions.append(Unscheduled(state.dag.name, "its file is gone"))
+
+    # Fires
+
+    def _decide(self, due: DueFire | Missed, now: datetime, at: Instant) -> None:
+        state = self.dags.by_name[due.name]
+        if isinstance(due, Missed):
+            self._record_missed(state, due)
+        elif due.kind is not Kind.START:
+            self._stop_or_restart(state, due, at)
+        else:
+            run = OpenRun(run_id(state.tag, due.at), state, due.time, due.at)
+            if reason := self._rival or skip_reason(state, due, at, now.tzinfo):
+                self.runs.changed[run.id] = run.record("skipped", reason)
+            else:
+                run.is_held_up = not due.in_backlog and self.runs.is_behind_a_backfill(state)
+                self._queue(run, at)
+
+    def _queue(self, run: OpenRun, at: Instant) -> None:
+        state = run.dag_state
+        if state.dag.invalid:
+            if not state.dag.catchup_window:
+                self.runs.changed[run.id] = run.record("missed", state.unfit_because)
+                return
+            _wait_until_mended(run)
+        for older, reason in displaced(state):
+            self._drop(older, "skipped", reason, at)
+        self.runs.changed[run.id] = run
+        self.runs.enqueue(run, at)
+
+    def _record_missed(self, state: DagState, missed: Missed) -> None:
+        last = instant(missed.last)
+        self.agenda.pass_over(missed.name, missed.at, last)
+        if missed.kind is not Kind.START:
+            return
+        run = OpenRun(run_id(state.tag, missed.at), state, missed.time, missed.at)
+        if state.is_paused(missed.at) and state.is_paused(last):
+            record = run.record("skipped", PAUSED)
+        else:
+            record = run.record("missed", "the scheduler was down or behind")
+        self.runs.changed[run.id] = record._replace(count=missed.total, last=missed.last)
+
+    def _stop_or_restart(self, state: DagState, fire: DueFire, at: Instant) -> None:
+        if state.off_because:
+            return
+        reason = f"its {fire.kind.name.lower()} schedule fired"
+        for run in [*state.queue, *state.running]:
+            self._cancel(run, reason, at)
+        if self._rival:  # it has the same schedules, and sees to its own runs
+            return
+        for key in state.elsewhere:
+            state.elsewhere[key] = True
+            self._decisions.append(CancelElsewhere(key, state.dag.name, reason))
+        if fire.kind is Kind.RESTART:
+            run = OpenRun(
+                run_id(state.tag, fire.at, "restart"), state, fire.time, fire.at, "restart"
+            )
+            run.delay = state.dag.restart_wait
+            self._queue(run, at)
+
+
+def _wait_until_mended(run: OpenRun) -> None:
+    """A fire of an invalid DAG waits for as long as catch-up would cover it."""
+    run.note = _UNTIL_MENDED
+    run.expires = run.at + (run.dag_state.dag.catchup_window or timedelta(0))
+
+
+def _longest_wait(run: OpenRun) -> timedelta:
+    """The most that a queued run's DAG would have it wait.
+
+    A wrong clock may have stored a time that is further off.
+    """
+    dag = run.dag_state.dag
+    if run.attempt == 1:
+        return dag.restart_wait
+    return retry_wait(dag, run.attempt - 1) or dag.retry_wait
+
+
+def _soonest(*times: Instant | None) -> Instant | None:
+    known = [time for time in times if time is not None]
+    return min(known) if known else None

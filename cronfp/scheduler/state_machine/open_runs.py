@@ -1,0 +1,254 @@
+"""The runs that have not ended, and the moves that they make: queued, ready, launched, ended.
+
+Every run makes all of them, so there is one way to be launched. A run is *ready* once its own DAG
+no longer holds it back. It then takes a place in its DAG's named queue, if there is one, and last
+of all a worker. In each of these lines a backfill's runs stand behind all others.
+"""
+
+from bisect import insort
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from heapq import heappop, heappush
+from itertools import count
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.records import Run
+from cronfp.core.times.instants import Instant, instant
+from cronfp.scheduler.state_machine.attempts import wait_if_it_fails
+from cronfp.scheduler.state_machine.events import Decision, Launch, Queued
+from cronfp.scheduler.state_machine.state import DagState, OpenRun
+
+
+class OpenRuns:
+    """Every open run by its ID, and the lines in which the ready ones wait."""
+
+    def __init__(self, workers: int, queues: Mapping[str, int]) -> None:
+        self.by_id: dict[str, OpenRun] = {}
+        self.changed: dict[str, OpenRun | Run | Launch] = {}
+        """The latest news of each run.
+
+        One that is queued and launched at once is written only once.
+        """
+        self._timers: list[tuple[Instant, str]] = []
+        self._free_workers = workers
+        self._limits = queues
+        self._for_worker: deque[OpenRun] = deque()
+        self._backfills_for_worker: deque[OpenRun] = deque()
+        # A heap for each named queue.
+        self._for_place: dict[str, list[tuple[bool, Instant, int, OpenRun]]] = {}
+        self._places_taken: Counter[str] = Counter()
+        self._backfills_going: set[OpenRun] = set()
+        self._serial = count()
+
+    def enqueue(self, run: OpenRun, at: Instant) -> None:
+        """Put a run in its DAG's queue."""
+        self.by_id[run.id] = run
+        insort(run.dag_state.queue, run, key=_rank)
+        if run.not_before is not None or run.expires is not None:
+            self.set_wait_timer(run, at)
+        self.mark_ready(run.dag_state, at)
+
+    def mark_ready(self, state: DagState, at: Instant) -> None:
+        """Put in line each of a DAG's runs that it no longer holds back."""
+        for run in state.queue:
+            if not _may_go(run):
+                return
+            if run.delay:
+                run.not_before = at + run.delay
+                run.delay = None
+                self.set_wait_timer(run, at)
+            is_early = run.not_before is not None and run.not_before > at
+            if not (run.is_ready or is_early):
+                self._put_in_line(run)
+
+    def _put_in_line(self, run: OpenRun) -> None:
+        run.is_ready = True
+        name = run.dag_state.dag.queue
+        if name is None:
+            self._line_for_worker(run).append(run)
+        else:
+            heappush(
+                self._for_place.setdefault(name, []),
+                (run.is_backfill, run.at, next(self._serial), run),
+            )
+
+    def _line_for_worker(self, run: OpenRun) -> deque[OpenRun]:
+        return self._backfills_for_worker if run.is_backfill else self._for_worker
+
+    def launch(self, now: datetime, at: Instant) -> None:
+        """Give the free places to the oldest fires, and the free workers to the runs that have
+        waited longest.
+        """
+        while self._free_workers > 0 and (run := self._next_in_line()):
+            run.is_ready = False
+            if run.id in self.by_id and _may_go(run):
+                self._start(run, now, at)
+            else:
+                self._leave_place(run)
+        self._give_places()  # these wait for a worker behind those that already do
+
+    def _next_in_line(self) -> OpenRun | None:
+        if not self._for_worker:
+            self._give_places()
+        line = self._for_worker or self._backfills_for_worker
+        return line.popleft() if line else None
+
+    def _start(self, run: OpenRun, now: datetime, at: Instant) -> None:
+        state = run.dag_state
+        state.queue.remove(run)
+        run.started = now
+        self._count_as_going(run)
+        self._set_timer(run, at + state.dag.timeout if state.dag.timeout else None)
+        will_retry = state.dag.retries > 0 and wait_if_it_fails(run) is not None
+        self.changed[run.id] = Launch(run.record("running"), state.dag, run.origin, will_retry)
+
+    def _count_as_going(self, run: OpenRun) -> None:
+        run.dag_state.running.append(run)
+        if not run.is_external:
+            self._free_workers -= 1
+        if run.is_backfill:
+            self._backfills_going.add(run)
+
+    def _give_places(self) -> None:
+        """Move runs from each named queue's line to the workers'. A queue that has no stated limit
+        holds one.
+        """
+        for name, line in list(self._for_place.items()):
+            while line and self._places_taken[name] < self._limits.get(name, 1):
+                run = heappop(line)[-1]
+                self._take_place(run, name)
+                self._line_for_worker(run).append(run)
+            if not line:
+                del self._for_place[name]
+
+    def _take_place(self, run: OpenRun, name: str) -> None:
+        run.place = name
+        self._places_taken[name] += 1
+
+    def _leave_place(self, run: OpenRun) -> None:
+        if run.place is not None:
+            self._places_taken[run.place] -= 1
+            run.place = None
+
+    def is_behind_a_backfill(self, state: DagState) -> bool:
+        """Whether a new fire of a DAG has to wait for a backfill's run or, under `skip`, for a fire
+        that has had to.
+        """
+        for backfill in self._backfills_going:
+            if self._is_in_the_way(backfill, state):
+                return True
+        if state.dag.overlap_policy != "skip" or not (state.running or state.queue):
+            return False
+        return any(run.is_held_up for run in (*state.running, *state.queue))
+
+    def _is_in_the_way(self, going: OpenRun, state: DagState) -> bool:
+        if going.dag_state is state or self._free_workers <= 0:
+            return True
+        name = state.dag.queue
+        return (
+            name is not None
+            and going.place == name
+            and self._places_taken[name] >= self._limits.get(name, 1)
+        )
+
+    def adopt(self, run: OpenRun, dag: DagDefinition) -> None:
+        """Count a run that is going already."""
+        self.by_id[run.id] = run
+        self._count_as_going(run)
+        if dag.queue is not None:
+            self._take_place(run, dag.queue)
+        if dag.timeout and run.started and not run.is_external:
+            self._set_timer(run, instant(run.started) + dag.timeout)
+
+    def release(self, run: OpenRun) -> None:
+        """Forget a run, and free what it held."""
+        del self.by_id[run.id]
+        self._leave_place(run)
+        if run.started is None:
+            run.dag_state.queue.remove(run)
+            return
+        run.dag_state.running.remove(run)
+        self._backfills_going.discard(run)
+        if not run.is_external:
+            self._free_workers += 1
+
+    def recall(self, run: OpenRun) -> None:
+        """Undo a launch."""
+        self.release(run)
+        run.started = None
+        run.timer = None
+        self.by_id[run.id] = run
+        self.changed[run.id] = run
+        run.dag_state.queue.insert(0, run)
+
+    def set_wait_timer(self, run: OpenRun, at: Instant) -> None:
+        """Have `due_timers` give back a queued run when it may go or when it expires, whichever is
+        first.
+        """
+        times = []
+        if run.not_before is not None and run.not_before > at:
+            times.append(run.not_before)
+        if run.expires is not None:
+            times.append(run.expires)
+        self._set_timer(run, min(times) if times else None)
+
+    def _set_timer(self, run: OpenRun, at: Instant | None) -> None:
+        run.timer = at
+        if at is not None:
+            heappush(self._timers, (at, run.id))
+
+    def next_timer(self) -> Instant | None:
+        """When the first timer that still matters goes off."""
+        while self._timers:
+            at, key = self._timers[0]
+            if key in self.by_id and self.by_id[key].timer == at:
+                return at
+            heappop(self._timers)
+        return None
+
+    def due_timers(self, at: Instant) -> Iterator[OpenRun]:
+        """The runs whose timers have gone off."""
+        while (first := self.next_timer()) is not None and first <= at:
+            _, key = heappop(self._timers)
+            run = self.by_id[key]
+            run.timer = None
+            yield run
+
+    def shift_timers(self, by: timedelta) -> None:
+        """Keep each wait as long as it was, when the clock has been set."""
+        for run in self.by_id.values():
+            if run.not_before is not None:
+                run.not_before += by
+            if run.expires is not None:
+                run.expires += by
+            if run.timer is not None:
+                self._set_timer(run, run.timer + by)
+
+    def take_decisions(self) -> list[Decision]:
+        """What to write and launch for the changes since the last call."""
+        changed = self.changed
+        self.changed = {}
+        return [_waiting(each) if isinstance(each, OpenRun) else each for each in changed.values()]
+
+
+def _rank(run: OpenRun) -> tuple[bool, bool]:
+    """A run's order in its DAG's queue.
+
+    A retry goes before other first attempts, as its fire is older.
+    """
+    return run.is_backfill, run.attempt == 1
+
+
+def _may_go(run: OpenRun) -> bool:
+    """Whether a queued run's own DAG lets it start."""
+    state = run.dag_state
+    if state.unfit_because:
+        return False
+    if state.dag.overlap_policy == "allow" and run.trigger != "restart":
+        return True
+    return not (state.running or state.elsewhere) and state.queue[0] is run
+
+
+def _waiting(run: OpenRun) -> Queued:
+    return Queued(run.record("pending", run.note), run.not_before, run.origin)

@@ -1,0 +1,113 @@
+"""A DAG's policies: whether a fire runs at all, and what gives way to it.
+
+A backfill costs no live fire. Its runs count for no overlap, and a fire that it has held up only
+counts for those fires that it would have overlapped had it started on time.
+"""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+
+from cronfp.core.due.catchup import LONGEST_BACKLOG
+from cronfp.core.due.fires import DueFire
+from cronfp.core.errors import CronError, quote
+from cronfp.core.records import Run
+from cronfp.core.schedules.routes import Route
+from cronfp.core.times.instants import Instant, instant, time_at
+from cronfp.scheduler.state_machine.state import PAUSED, SUSPENDED, DagState, OpenRun
+
+OVERLAP_LEAD = "overlap: "
+"""How the reason of a fire begins that was skipped because of an earlier run."""
+OVERLAP = f"{OVERLAP_LEAD}an earlier run has not finished"
+OVERLAP_ELSEWHERE = f"{OVERLAP_LEAD}a run that was started elsewhere has not finished"
+
+
+def check_limits(workers: int, queues: Mapping[str, int] | None) -> None:
+    """Refuse a pool or a queue that could run nothing."""
+    if not isinstance(workers, int) or workers < 1:
+        raise CronError(
+            f"{quote(workers)} is not a number of workers", field="workers", remedy="give 1 or more"
+        )
+    if not isinstance(queues, Mapping | None):
+        raise CronError(
+            f"cannot use {quote(queues)}", field="queues", remedy="pass a mapping such as {'db': 1}"
+        )
+    for name, limit in (queues or {}).items():
+        if not isinstance(limit, int) or limit < 1:
+            raise CronError(
+                f"{quote(limit)} is no limit for {quote(name)}",
+                field="queues",
+                remedy="give 1 or more",
+            )
+
+
+def skip_reason(state: DagState, fire: DueFire, at: Instant, tz: tzinfo | None) -> str | None:
+    """Why a start fire should not run, if it should not."""
+    dag = state.dag
+    if dag.suspended:
+        return SUSPENDED
+    if state.is_paused(fire.at):
+        return PAUSED
+    if fire.at in state.backfilled:
+        return "it has been backfilled"
+    if dag.skip_if_successful and _has_succeeded_for(state, fire, tz):
+        return "skip_if_successful: a manual run has succeeded since the previous slot"
+    if dag.overlap_policy == "skip" and not (fire.in_backlog or dag.invalid):
+        if not all(state.elsewhere.values()):
+            return OVERLAP_ELSEWHERE
+        for run in (*state.running, *state.queue):
+            if _overlaps(run, fire.at, at):
+                return OVERLAP
+    return None
+
+
+def _has_succeeded_for(state: DagState, fire: DueFire, tz: tzinfo | None) -> bool:
+    if state.succeeded is None or state.dag.schedule is None:
+        return False
+    fires_since = state.dag.schedule._batches(Route(time_at(state.succeeded, tz), fire.at))
+    return not any(fires_since)
+
+
+def _overlaps(run: OpenRun, fire_at: Instant, at: Instant) -> bool:
+    """Whether a run that is open at an instant stands in the way of a fire."""
+    if run.is_backfill or run.is_cancelled:
+        return False
+    if run.is_held_up:
+        return run.started is not None and fire_at < run.at + (at - instant(run.started))
+    return True
+
+
+def is_overlap(run: Run) -> bool:
+    """Whether a record is of a fire that was skipped because of an earlier run."""
+    return run.status == "skipped" and (run.reason or "").startswith(OVERLAP_LEAD)
+
+
+def overlapped_by(ended: OpenRun, at: Instant) -> list[OpenRun]:
+    """The queued fires that turn out to overlap a run that was held up, now that its length is
+    known.
+    """
+    state = ended.dag_state
+    if not (ended.is_held_up and state.dag.overlap_policy == "skip"):
+        return []
+    return [run for run in state.queue if run.is_held_up and _overlaps(ended, run.at, at)]
+
+
+def displaced(state: DagState) -> list[tuple[OpenRun, str]]:
+    """The queued fires that give way to one more, each with the reason.
+
+    A retry or a request never does.
+    """
+    if state.dag.overlap_policy != "latest" and len(state.queue) < LONGEST_BACKLOG:
+        return []
+    fires = [run for run in state.queue if run.trigger in ("schedule", "restart")]
+    if state.dag.overlap_policy == "latest":
+        return [(run, f"{OVERLAP_LEAD}a newer fire took its place") for run in _not_spared(fires)]
+    return [(run, f"{OVERLAP_LEAD}the queue is full") for run in fires[: 1 - LONGEST_BACKLOG]]
+
+
+def _not_spared(fires: list[OpenRun]) -> list[OpenRun]:
+    """Under `latest`, the fires that a backfill has held up are kept, for as long as the queue has
+    room.
+    """
+    room = LONGEST_BACKLOG - 1
+    spared = set([run for run in fires if run.is_held_up][-room:])
+    return [run for run in fires if run not in spared]

@@ -1,0 +1,132 @@
+"""What the machine remembers of each DAG, and of each run that has not ended."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.records import (
+    BY_SCHEDULE,
+    History,
+    Origin,
+    Run,
+    Status,
+    Trigger,
+    is_backfill,
+)
+from cronfp.core.times.instants import Instant, instant
+from cronfp.scheduler.state_machine.events import Paused
+
+SUSPENDED = "the DAG is suspended"
+PAUSED = "the DAG is paused"
+
+
+@dataclass(slots=True, eq=False)
+class DagState:
+    """A DAG's definition and its runs.
+
+    `queue` holds those that wait, in the order that they will go. A DAG that is not `loaded`
+    launches nothing. If it is only absent, `history` says how far it had got.
+    """
+
+    dag: DagDefinition
+    folder_key: str
+    tag: str
+    loaded: bool = False
+    is_removed: bool = False
+    history: History | None = None
+    queue: list[OpenRun] = field(default_factory=list)
+    running: list[OpenRun] = field(default_factory=list)
+    elsewhere: dict[str, bool] = field(
+        default_factory=dict
+    )  # another program's runs, and whether each is cancelled
+    pause: Paused | None = None
+    succeeded: Instant | None = None
+    backfilled: frozenset[Instant] = frozenset()
+
+    @property
+    def off_because(self) -> str | None:
+        """Why it starts nothing by itself just now, if it doesn't."""
+        if self.dag.suspended:
+            return SUSPENDED
+        if self.pause and self.pause.until is None:
+            return PAUSED
+        return None
+
+    @property
+    def unfit_because(self) -> str | None:
+        """Why it can start nothing at all just now, if it can't."""
+        if not self.loaded:
+            return "the DAG's file is not there"
+        if self.dag.invalid:
+            return f"the DAG is invalid: {self.dag.invalid}"
+        return None
+
+    def is_paused(self, at: Instant) -> bool:
+        """Whether a fire falls in a pause.
+
+        One that is still on covers every fire, whatever the clock says.
+        """
+        if self.pause is None:
+            return False
+        return self.pause.until is None or self.pause.since <= at < self.pause.until
+
+
+@dataclass(slots=True, eq=False)
+class OpenRun:
+    """A run that waits or is going. `at` is the instant of its fire."""
+
+    id: str
+    dag_state: DagState
+    scheduled: datetime
+    at: Instant
+    trigger: Trigger = "schedule"
+    attempt: int = 1
+    origin: Origin = BY_SCHEDULE
+    started: datetime | None = None
+    note: str | None = None  # what it waits for, if that is more than its turn
+    delay: timedelta | None = None  # how long it waits once its DAG is idle
+    not_before: Instant | None = None
+    expires: Instant | None = None  # when it is dropped, if its DAG is unfit to run it by then
+    timer: Instant | None = None  # when it may go, times out or expires
+    is_ready: bool = False  # it is in line, for a place in a queue or for a worker
+    place: str | None = None  # the named queue in which it holds a place
+    is_backfill: bool = False
+    is_held_up: bool = False  # it is a live fire that a backfill has made late
+    is_external: bool = False
+    is_cancelled: bool = False
+
+    def record(
+        self, status: Status, reason: str | None = None, finished: datetime | None = None
+    ) -> Run:
+        """This run as it is stored."""
+        return Run(
+            self.dag_state.dag.name,
+            self.scheduled,
+            self.started,
+            finished,
+            status,
+            reason,
+            self.trigger,
+            1,
+            self.scheduled,
+            self.id,
+            self.attempt,
+            self.dag_state.folder_key,
+        )
+
+
+def reopened(run: Run, dag_state: DagState, origin: Origin) -> OpenRun:
+    """The run that a record stands for."""
+    return OpenRun(
+        run.id,
+        dag_state,
+        run.scheduled,
+        instant(run.scheduled),
+        run.trigger,
+        run.attempt,
+        origin,
+        run.started,
+        is_backfill=is_backfill(run),
+    )

@@ -1,0 +1,216 @@
+"""Gathering the facts of a folder and its DAGs, for `status` and for its own scheduler."""
+
+import heapq
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+
+from toolz import groupby
+
+from cronfp.core.records import UNFINISHED, Run, started_or_due
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant
+from cronfp.scheduler.health.facts import (
+    RECENT_SUCCESSES,
+    DagFacts,
+    FolderFacts,
+    Undelivered,
+    Vacancy,
+    length_of,
+    result_among,
+    vacancy_of,
+)
+from cronfp.scheduler.health.notes import WHOLE_FOLDER, Note, NoteKind
+from cronfp.scheduler.state_machine.policy import OVERLAP_LEAD
+from cronfp.scheduler.store.liveness import schedulers_of
+from cronfp.scheduler.store.queries import Queries
+from cronfp.scheduler.store.tables.definitions import StoredDag
+from cronfp.scheduler.store.tables.folders import Lead
+from cronfp.scheduler.store.tables.notes import notes_in
+from cronfp.scheduler.store.tables.schema import HAS_ENDED, RUN_COLUMNS, micros, run_from
+from cronfp.workflows.steps.progress import NOT_RUNNABLE
+
+_RESULTS = f"""
+    SELECT {RUN_COLUMNS} FROM records
+    WHERE dag = ? AND folder = ? AND (status = 'success') = ? AND {HAS_ENDED} AND scheduled <= ?
+    ORDER BY scheduled DESC, rowid DESC"""
+_LATEST_STARTED = """
+    SELECT id FROM records WHERE dag = ? AND folder = ? AND started IS NOT NULL
+        AND status != 'running'
+    ORDER BY scheduled DESC, rowid DESC LIMIT 1"""
+_MISSING_COMMAND = f"""
+    SELECT reason FROM steps WHERE run = ({_LATEST_STARTED}) AND status = 'skipped'
+        AND exit_code IN {NOT_RUNNABLE}"""
+_SKIPPED = """
+    SELECT count(*) FROM (
+        SELECT 1 FROM records WHERE dag = ? AND folder = ? AND scheduled >= ?
+        AND +status = 'skipped'
+            AND reason LIKE ? LIMIT 10000)"""
+_SCHEDULED = """
+    SELECT name, file FROM dags WHERE folder = ?1 AND schedule IS NOT NULL AND NOT removed
+        AND name NOT IN (SELECT dag FROM notes WHERE folder = ?1
+        AND kind IN ('absent', 'forgotten'))"""
+_EVER_LOADED = """
+    SELECT 1 FROM dags WHERE folder = ?1 AND through != 0
+        AND name NOT IN (SELECT dag FROM notes WHERE folder = ?1 AND kind = 'forgotten')"""
+_UNDELIVERED = (
+    "SELECT count(*), min(since), error FROM alerts WHERE folder = ? AND error IS NOT NULL"
+)
+
+
+class Gathering:
+    """The facts of one folder, as a connection sees them at an instant."""
+
+    def __init__(
+        self, db: sqlite3.Connection, queries: Queries, live: Path, folder_key: str, at: Instant
+    ) -> None:
+        self._db = db
+        self._queries = queries
+        self._live = live
+        self._key = folder_key
+        self._at = at
+        self.leads: list[Lead] = queries.leads(folder_key)
+        self.notes = notes_in(db, folder_key)
+        self._mistakes: dict[str, str] = dict(
+            db.execute("SELECT file, message FROM problems WHERE folder = ?", (folder_key,))
+        )
+        self._unrecorded = groupby(lambda run: run.dag, queries.runs_on_record_as_open(folder_key))
+
+    def was_scheduled(self) -> bool:
+        """Whether the folder has had a scheduler, and has not been forgotten since."""
+        return bool(
+            self.leads or self._mistakes or self._db.execute(_EVER_LOADED, (self._key,)).fetchone()
+        )
+
+    def open_runs(self, name: str) -> list[Run]:
+        """A DAG's runs that wait or are really going, oldest first."""
+        return [run for run in self._unrecorded.get(name, ()) if run.status in UNFINISHED]
+
+    def names_with_open_runs(self) -> Collection[str]:
+        """The DAGs that have records which are open."""
+        return self._unrecorded.keys()
+
+    def of_folder(
+        self, dags: Sequence[DagFacts], files: Collection[str] | None = None
+    ) -> FolderFacts:
+        """The facts of the folder, or of only some of its files, given those of its DAGs."""
+        options = self._queries.options_of(self._key)
+        return FolderFacts(
+            self._key,
+            schedulers_of(self._live, self._key),
+            is_led=bool(self.leads),
+            unattended=self._unattended() if files is None else (),
+            mistakes={
+                file: text
+                for file, text in self._mistakes.items()
+                if files is None or file in files
+            },
+            dags=dags,
+            workers=options.get("workers"),
+            vacancy=self._vacancy(),
+            undelivered=self._undelivered(),
+            source=options.get("source", ()),
+            notes=self.notes.get(WHOLE_FOLDER, {}),
+        )
+
+    def _unattended(self) -> list[str]:
+        if any(lead.files is None for lead in self.leads):
+            return []
+        folder = Path(self._queries.options_of(self._key).get("path") or self._key)
+        scheduled = {file or name for name, file in self._db.execute(_SCHEDULED, (self._key,))}
+        return [
+            str(folder / file)
+            for file in scheduled
+            if not any(lead.covers([file]) for lead in self.leads)
+        ]
+
+    def _vacancy(self) -> Vacancy | None:
+        if not self.notes or self._db.execute(_SCHEDULED, (self._key,)).fetchone():
+            return None
+        noted = [dag for dag in self._queries.dags_in(self._key) if dag.name in self.notes]
+        return vacancy_of((dag.schedule, self.notes[dag.name]) for dag in noted)
+
+    def _undelivered(self) -> Undelivered | None:
+        [(total, since, reason)] = self._db.execute(_UNDELIVERED, (self._key,))
+        return Undelivered(total, Instant(microseconds=since), reason) if total else None
+
+    def counts(self, dag: StoredDag) -> bool:
+        """Whether a DAG is one that a scheduler has.
+
+        One that was only started from its file is not.
+        """
+        return (
+            dag.through != Instant()
+            and not dag.is_removed
+            and "forgotten" not in self.notes.get(dag.name, {})
+        )
+
+    def of_dag(self, dag: StoredDag) -> DagFacts:
+        """The facts of one of its DAGs."""
+        open_runs = self.open_runs(dag.name)
+        notes: Mapping[NoteKind, Note] = self.notes.get(dag.name, {})
+        facts = DagFacts(
+            dag.name,
+            is_scheduled=dag.schedule_text is not None,
+            is_off=dag.is_paused or dag.settings.get("suspended", False),
+            is_bounded=dag.settings.get("is_bounded", False),
+            queue=dag.settings.get("queue"),
+            notes=notes,
+            result=result_among(self._ended(dag), open_runs),
+            missing_command=self._missing_command(dag),
+            open_runs=open_runs,
+        )
+        going = [run for run in open_runs if run.started] or open_runs
+        starts = list(map(started_or_due, going))
+        if "elsewhere" in notes:
+            starts.append(notes["elsewhere"].since)
+        if not starts:
+            return facts
+        return facts._replace(
+            skipped_fires=self._skipped(dag, min(starts)),
+            longest_success=self._longest_success(dag),
+        )
+
+    def successes(self, dag: StoredDag) -> Iterator[Run]:
+        """A DAG's successes, newest first."""
+        return (run for run in self._ended(dag, successes=[True]) if run.status == "success")
+
+    def _ended(self, dag: StoredDag, successes: Iterable[bool] = (False, True)) -> Iterator[Run]:
+        """The runs that were launched and have ended, newest first.
+
+        Those of a wrong clock's future don't count.
+        """
+        latest = max(self._at, dag.through) // MICROSECOND
+        orphans = [
+            run for run in self._unrecorded.get(dag.name, ()) if run.status not in UNFINISHED
+        ]
+        recorded = [
+            map(run_from, self._db.execute(_RESULTS, (dag.name, self._key, is_success, latest)))
+            for is_success in successes
+        ]
+        return heapq.merge(
+            sorted(orphans, key=_recency, reverse=True), *recorded, key=_recency, reverse=True
+        )
+
+    def _missing_command(self, dag: StoredDag) -> str | None:
+        if not dag.settings.get("has_preconditions"):
+            return None
+        row = self._db.execute(_MISSING_COMMAND, (dag.name, self._key)).fetchone()
+        return row[0] if row else None
+
+    def _skipped(self, dag: StoredDag, since: Instant) -> int:
+        [(total,)] = self._db.execute(
+            _SKIPPED, (dag.name, self._key, since // MICROSECOND, f"{OVERLAP_LEAD}%")
+        )
+        return int(total)
+
+    def _longest_success(self, dag: StoredDag) -> timedelta:
+        return max(
+            map(length_of, islice(self.successes(dag), RECENT_SUCCESSES)), default=timedelta(0)
+        )
+
+
+def _recency(run: Run) -> tuple[int | None, int | None]:
+    return micros(run.scheduled), micros(run.started)

@@ -1,0 +1,144 @@
+"""Each folder at a glance: its problems, its schedulers, and each DAG's state."""
+
+import sqlite3
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from cronfp.core.errors import CronError
+from cronfp.core.records import Run
+from cronfp.core.schedules.queries import cron_next
+from cronfp.core.times.durations import MICROSECOND, ONE_DAY
+from cronfp.core.times.instants import Instant, instant, to_datetime
+from cronfp.core.times.zones import zone_of
+from cronfp.scheduler.health.facts import DagFacts
+from cronfp.scheduler.health.problems import Problem, problems_of
+from cronfp.scheduler.store.facts import Gathering
+from cronfp.scheduler.store.queries import Queries
+from cronfp.scheduler.store.state_file import StateFile
+from cronfp.scheduler.store.tables.definitions import StoredDag
+from cronfp.scheduler.store.tables.folders import Lead
+from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, run_from
+
+DagCondition = Literal["idle", "running", "queued", "paused", "suspended", "absent"]
+
+_MENTIONED_FOR = ONE_DAY
+# With max(), SQLite takes the other columns from the row that has it.
+_LATEST_MISSED = f"""
+    SELECT max(scheduled), {RUN_COLUMNS} FROM records INDEXED BY unusual_runs
+    WHERE status = 'missed' AND status != 'success' AND folder = ? AND scheduled <= ?
+        GROUP BY dag"""
+
+
+class DagStatus(NamedTuple):
+    """One DAG at a glance.
+
+    `last` is its latest result or, if that is newer, the fires that it has missed.
+    """
+
+    name: str
+    state: DagCondition
+    running: list[Run]
+    queued: int
+    last: Run | None
+    next: datetime | None
+    last_success: datetime | None
+
+
+class Loss(NamedTuple):
+    """A DAG that has lately lost its file or its schedule."""
+
+    dag: str
+    reason: str
+    since: Instant
+
+
+class FolderStatus(NamedTuple):
+    """One folder at a glance."""
+
+    folder_key: str
+    schedulers: list[Lead]
+    problems: list[Problem]
+    losses: list[Loss]
+    dags: list[DagStatus]
+
+
+def overview(store: StateFile, now: datetime, only: str | None = None) -> list[FolderStatus]:
+    """The status of one folder, or of all that are being scheduled or should be."""
+    with store.reading() as db:
+        queries = Queries(db, store.connect_to_read, store.folders.live)
+        if only:
+            keys = [queries.folder_key(only)]
+        else:
+            keys = [key for (key,) in db.execute("SELECT id FROM folders ORDER BY id")]
+        folders = []
+        for key in keys:
+            gathering = Gathering(db, queries, store.folders.live, key, instant(now))
+            if gathering.was_scheduled():
+                folders.append(_folder(db, queries, gathering, key, now))
+    return folders
+
+
+def _folder(
+    db: sqlite3.Connection, queries: Queries, gathering: Gathering, key: str, now: datetime
+) -> FolderStatus:
+    at = instant(now)
+    dags = [dag for dag in queries.dags_in(key) if gathering.counts(dag)]
+    facts = [gathering.of_dag(dag) for dag in dags]
+    problems = problems_of(gathering.of_folder(facts), at)
+
+    missed = {
+        run.dag: run
+        for run in (
+            run_from(row) for _, *row in db.execute(_LATEST_MISSED, (key, at // MICROSECOND))
+        )
+    }
+    local_now = to_datetime(now, zone_of(queries.options_of(key).get("clock_zone")))
+    statuses = [
+        _dag(dag, known, missed.get(dag.name), next(gathering.successes(dag), None), local_now)
+        for dag, known in zip(dags, facts, strict=True)
+    ]
+    return FolderStatus(key, gathering.leads, problems, _losses(gathering, at), statuses)
+
+
+def _losses(gathering: Gathering, at: Instant) -> list[Loss]:
+    losses = []
+    for name, notes in sorted(gathering.notes.items()):
+        note = notes.get("unscheduled") or notes.get("absent")
+        if note and "forgotten" not in notes and at - note.since < _MENTIONED_FOR:
+            losses.append(Loss(name, note.text, note.since))
+    return losses
+
+
+def _dag(
+    dag: StoredDag, facts: DagFacts, missed: Run | None, success: Run | None, now: datetime
+) -> DagStatus:
+    running = [run for run in facts.open_runs if run.status == "running"]
+    last = max(
+        filter(None, [facts.result, missed]), key=lambda run: instant(run.scheduled), default=None
+    )
+    return DagStatus(
+        dag.name,
+        _condition(dag, facts),
+        running,
+        len(facts.open_runs) - len(running),
+        last,
+        None if facts.is_off or "absent" in facts.notes else _next_fire(dag, now),
+        success and (success.finished or success.started),
+    )
+
+
+def _condition(dag: StoredDag, facts: DagFacts) -> DagCondition:
+    if facts.is_off:
+        return "paused" if dag.is_paused else "suspended"
+    if any(run.status == "running" for run in facts.open_runs):
+        return "running"
+    if "absent" in facts.notes:
+        return "absent"
+    return "queued" if facts.open_runs else "idle"
+
+
+def _next_fire(dag: StoredDag, now: datetime) -> datetime | None:
+    with suppress(CronError):
+        return cron_next(dag.schedule, now) if dag.schedule else None
+    return None

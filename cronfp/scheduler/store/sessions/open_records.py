@@ -1,0 +1,161 @@
+"""The records that have not ended, and turning what other processes do to them into events.
+
+A pending record that has no live owner belongs to whoever takes runs of its DAG. A running one
+belongs to its owner. Once that has gone it is an *orphan*, and whoever takes runs of its DAG
+records how it ended.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from datetime import tzinfo
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.records import Params, Run
+from cronfp.core.times.instants import Instant
+from cronfp.scheduler.state_machine.events import (
+    Event,
+    Finished,
+    Launch,
+    Queued,
+    Released,
+    Running,
+    Stop,
+)
+from cronfp.scheduler.store.owners import outcome_of_orphan, owner_is_alive
+from cronfp.scheduler.store.tables.attempts import is_superseded, origin_of
+from cronfp.scheduler.store.tables.definitions import stored_dags
+from cronfp.scheduler.store.tables.schema import IS_OPEN, RUN_COLUMNS, params_from, run_from
+from cronfp.workflows.runner.live import LiveRun
+from cronfp.workflows.steps.progress import Outcome
+
+_OPEN = f"""
+    SELECT owner, stop, not_before, params, {RUN_COLUMNS} FROM records WHERE {IS_OPEN}
+        AND +folder = ?
+    ORDER BY scheduled, rowid"""
+
+Takes = Callable[[Run], bool]
+"""Says whether a session takes on a run that has no live owner."""
+
+
+class OpenRow(NamedTuple):
+    """An open record, with the columns that only matter while it is open."""
+
+    run: Run
+    owner: str | None
+    stop: str | None
+    not_before: Instant | None
+    params: Params
+
+
+def _open_rows(db: sqlite3.Connection, folder_key: str) -> Iterator[OpenRow]:
+    for owner, stop, not_before, params, *row in db.execute(_OPEN, (folder_key,)).fetchall():
+        wait_ends = None if not_before is None else Instant(microseconds=not_before)
+        yield OpenRow(run_from(row), owner, stop, wait_ends, params_from(params))
+
+
+class OpenRecords:
+    """Keeps a machine told of every open record of its folder. `token` is its session's."""
+
+    def __init__(self, live: Path, token: str) -> None:
+        self._live = live
+        self._token = token
+        self._other_owners: set[str] = set()  # those that have runs waiting
+        self.own: dict[str, Queued | Launch] = {}
+        self.external: dict[str, OpenRow] = {}
+        self.outcomes: dict[str, Outcome] = {}
+        """How the orphans ended that the machine has been told of."""
+
+    def start_afresh(self) -> None:
+        """Forget all that a machine was told, apart from the runs that this session has going."""
+        self.own = {key: record for key, record in self.own.items() if isinstance(record, Launch)}
+        self.external.clear()
+        self.outcomes.clear()
+
+    def reread(self, db: sqlite3.Connection, folder_key: str, takes: Takes) -> Iterator[Event]:
+        """What other processes have written."""
+        rows = self._of_concern(db, folder_key, takes)
+        for key, row in rows.items():
+            if row.run.status == "pending":
+                yield from self._note_waiting(db, row)
+            elif row.owner != self._token:
+                yield from self._note_going_elsewhere(db, row)
+            if row.stop:
+                yield Stop(key, row.stop)
+        waiting = [key for key, record in self.own.items() if isinstance(record, Queued)]
+        for key in [*waiting, *self.external]:
+            if key not in rows:
+                self.own.pop(key, None)
+                self.external.pop(key, None)
+                yield Released(key)
+
+    def _of_concern(
+        self, db: sqlite3.Connection, folder_key: str, takes: Takes
+    ) -> dict[str, OpenRow]:
+        """Every run that is going, and the waiting ones that are this session's to launch."""
+        is_alive = cache(partial(owner_is_alive, self._live))
+        self._other_owners.clear()
+        rows = {}
+        for row in _open_rows(db, folder_key):
+            if row.run.status == "running" or row.owner == self._token:
+                rows[row.run.id] = row
+            elif row.owner and is_alive(row.owner):
+                self._other_owners.add(row.owner)
+            elif takes(row.run):
+                rows[row.run.id] = row
+        return rows
+
+    def _note_waiting(self, db: sqlite3.Connection, row: OpenRow) -> Iterator[Event]:
+        run = row.run
+        if run.id in self.own:
+            return
+        origin = origin_of(db, run, row.params)
+        is_needless = run.trigger == "retry" and is_superseded(db, run)
+        if is_needless:
+            origin = origin._replace(failure=None)
+        queued = Queued(run, row.not_before, origin)
+        self.own[run.id] = queued
+        yield queued
+        if is_needless:
+            yield Stop(run.id, "its fire has been run by other means")
+
+    def _note_going_elsewhere(self, db: sqlite3.Connection, row: OpenRow) -> Iterator[Event]:
+        run = row.run
+        if run.id in self.external:
+            return
+        if self.own.pop(run.id, None):
+            yield Released(run.id)
+        self.external[run.id] = row
+        stored = stored_dags(db, "folder = ? AND name = ?", run.folder, run.dag)
+        queue = stored[0].settings.get("queue") if stored else None
+        yield Running(
+            run, DagDefinition(run.dag, None, queue=queue), origin_of(db, run, row.params)
+        )
+
+    def an_owner_has_gone(self) -> bool:
+        """Whether some waiting runs have lost their owner, which changes nothing in the file."""
+        return not all(owner_is_alive(self._live, owner) for owner in self._other_owners)
+
+    def ended_orphans(
+        self, db: sqlite3.Connection, takes: Takes, tz: tzinfo | None
+    ) -> Iterator[Event]:
+        """The ends of the external runs that have no owner left."""
+        is_alive = cache(partial(owner_is_alive, self._live))
+        for key, row in list(self.external.items()):
+            outcome = None if is_alive(row.owner) else outcome_of_orphan(self._live, key)
+            if outcome is None:
+                continue
+            del self.external[key]
+            if outcome.status == "interrupted":
+                LiveRun(self._live / key).kill_leftovers()
+            if takes(row.run):
+                self.outcomes[key] = outcome
+                finished = outcome.finished and outcome.finished.astimezone(tz)
+                superseded = is_superseded(db, row.run)
+                yield Finished(
+                    key, finished, outcome.status, outcome.reason, None, outcome.handler, superseded
+                )
+            else:
+                yield Released(key)

@@ -1,0 +1,244 @@
+"""One process's use of one folder's part of a store.
+
+Each turn of a scheduler is one transaction, in which it reads what others have done, decides, and
+writes. So no two processes ever decide from the same state. Unless it says otherwise, a method is
+called inside one.
+"""
+
+import sqlite3
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import tzinfo
+from functools import partial
+from typing import NamedTuple
+
+from cronfp.core.errors import CronError
+from cronfp.core.records import Run
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import Instant
+from cronfp.scheduler.state_machine.events import (
+    Cancel,
+    Decision,
+    Event,
+    ManualSuccess,
+    Paused,
+    Queued,
+)
+from cronfp.scheduler.store.owners import Owner
+from cronfp.scheduler.store.queries import Queries
+from cronfp.scheduler.store.sessions.connection import Connection
+from cronfp.scheduler.store.sessions.open_records import OpenRecords, Takes
+from cronfp.scheduler.store.state_file import StateFile
+from cronfp.scheduler.store.tables.attempts import is_superseded
+from cronfp.scheduler.store.tables.definitions import stored_dags
+from cronfp.scheduler.store.tables.handlers import note_handlers
+from cronfp.scheduler.store.tables.records import Record, run_of, write_record, write_steps
+from cronfp.scheduler.store.tables.schema import IS_OPEN, transaction
+from cronfp.workflows.runner.live import LiveRun
+from cronfp.workflows.steps.progress import StepResult
+
+_OPEN_AND_OURS = f"""
+    SELECT id FROM records WHERE {IS_OPEN} AND folder = ?1 AND scheduled <= ?2
+        AND coalesce(owner, ?3) = ?3"""
+_LOSE_TRACK = (
+    "UPDATE records SET status = 'interrupted', reason = 'the state file was replaced' WHERE id = ?"
+)
+_MANUAL_SUCCESSES = """
+    SELECT dag, max(finished) FROM records INDEXED BY extra_runs
+    WHERE folder = ? AND trigger != 'schedule' AND trigger = 'manual' AND status = 'success'
+        AND finished IS NOT NULL
+    GROUP BY dag"""
+
+
+class StoreError(CronError):
+    """A transaction has failed, and nothing of it is stored."""
+
+
+class Written(NamedTuple):
+    """The records that were new to the store, and the IDs of those that it refused as claimed
+    already.
+    """
+
+    fresh: list[Run]
+    refused: set[str]
+
+
+class Session:
+    """A scheduler's or a command's session. It waits `patience` seconds for another writer."""
+
+    db: sqlite3.Connection
+    """The connection of the transaction that is under way, for the other modules of the store."""
+
+    def __init__(self, store: StateFile, patience: float, folder_key: str = "") -> None:
+        self.store = store
+        self.folder_key = folder_key
+        self.owner = Owner(store.folders.live)
+        self.records = OpenRecords(store.folders.live, self.owner.token)
+        self.keeps_waiting_runs = False
+        """Whether its pending records are its own.
+
+        Otherwise they are for whoever takes runs of their DAG.
+        """
+        self._connection = Connection(store, patience)
+        self._version: int | None = None
+        self._told: dict[tuple[type, str], Event] = {}
+        self._on_commit: list[Callable[[], object]] = []
+
+    def close(self) -> None:
+        """Let go of the file. Another scheduler may then take over."""
+        self._connection.close()
+        self.owner.close()
+
+    @contextmanager
+    def transaction(self, at: Instant) -> Iterator[None]:
+        """All of a block's writes or none. Raises `StoreError` if the file won't do."""
+        self._on_commit = []
+        try:
+            self.db = self._connection.current(at)
+            with transaction(self.db):
+                self.owner.hold()
+                yield
+        except (sqlite3.Error, OSError, CronError) as error:
+            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                self._connection.close()
+            raise StoreError(str(error)) from error
+        self._connection.settle()
+        for action in self._on_commit:
+            action()
+
+    @contextmanager
+    def between_turns(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
+        """The last turn's connection, in a transaction.
+
+        Raises `StoreError`, and leaves it to the next turn to mend.
+        """
+        try:
+            self.db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            with self.db:
+                yield self.db
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    def checkpoint(self) -> None:
+        """Between turns, move what SQLite has in its log into the file itself, as far as no reader
+        is in the way.
+        """
+        with suppress(sqlite3.Error):
+            self.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def on_commit(self, action: Callable[[], object]) -> None:
+        """Have something done if the transaction that is under way is stored."""
+        self._on_commit.append(action)
+
+    @property
+    def queries(self) -> Queries:
+        """Questions about the store, as this transaction sees it."""
+        return Queries(self.db, self.store.connect, self.store.folders.live)
+
+    @property
+    def is_reopened(self) -> bool:
+        """Whether the file has been opened anew, so that what a machine remembers may no longer
+        hold.
+        """
+        return self._connection.is_new
+
+    def start_afresh(self, reached: Instant | None) -> None:
+        """Get ready for a new machine.
+
+        The last one, if there was one, had accounted for fires up to `reached`.
+        """
+        if self._connection.was_replaced and reached is not None:
+            self.bring_up_to_date(reached)
+        self.records.start_afresh()
+        self._told.clear()
+        self.look_again()
+
+    def bring_up_to_date(self, reached: Instant) -> None:
+        """Tell a file that has been replaced, perhaps by an older copy, which runs are really
+        open.
+        """
+        own = self.records.own
+        rows = self.db.execute(
+            _OPEN_AND_OURS, (self.folder_key, reached // MICROSECOND, self.owner.token)
+        )
+        self.db.executemany(_LOSE_TRACK, [(key,) for (key,) in rows if key not in own])
+        for record in own.values():
+            self._write(replace(record, run=record.run._replace(folder=self.folder_key)))
+
+    def look_again(self) -> None:
+        """Have `news` read the open records even if the file is unchanged, as the session takes
+        other runs now.
+        """
+        self._version = None
+
+    def news(self, takes: Takes, tz: tzinfo | None) -> list[Event]:
+        """What other processes have done since the last call, and what has become of their runs."""
+        [(version,)] = self.db.execute("PRAGMA data_version")
+        events: list[Event] = []
+        if version != self._version or self.records.an_owner_has_gone():
+            self._version = version
+            events += self._untold_facts()
+            events += self.records.reread(self.db, self.folder_key, takes)
+        if self.records.external:
+            events += self.records.ended_orphans(self.db, takes, tz)
+        return events
+
+    def is_superseded(self, run: Run) -> bool:
+        """Whether a run's fire has succeeded without it, or has been given another attempt
+        since.
+        """
+        return is_superseded(self.db, run)
+
+    def _untold_facts(self) -> Iterator[Event]:
+        """The pauses and manual successes that the machine has not been told of."""
+        ever_paused = stored_dags(self.db, "folder = ? AND paused IS NOT NULL", self.folder_key)
+        facts: list[Paused | ManualSuccess] = [dag.pause for dag in ever_paused if dag.pause]
+        for name, finished in self.db.execute(_MANUAL_SUCCESSES, (self.folder_key,)):
+            facts.append(ManualSuccess(name, Instant(microseconds=finished)))
+        for fact in facts:
+            subject = type(fact), fact.name
+            if self._told.get(subject) != fact:
+                self._told[subject] = fact
+                yield fact
+
+    def write(
+        self, decisions: Sequence[Decision], steps: Mapping[str, Sequence[StepResult]]
+    ) -> Written:
+        """Write the records among some decisions, and the steps of the runs that have ended."""
+        records = [each for each in decisions if isinstance(each, Record)]
+        written = Written([], set())
+        for record in records:
+            run = run_of(record)
+            if not self._write(record):
+                written.refused.add(run.id)
+            elif run.id not in self.records.own:
+                written.fresh.append(run)
+        write_steps(self.db, {key: outcome.steps for key, outcome in self.records.outcomes.items()})
+        write_steps(self.db, steps)
+        note_handlers(self.db, self.folder_key, self.owner.token, decisions)
+        for decision in decisions:
+            if isinstance(decision, Cancel) and decision.id in self.records.external:
+                self._stop_external(decision)
+        self.on_commit(partial(self._remember, records, written.refused))
+        return written
+
+    def _write(self, record: Record) -> bool:
+        is_for_anybody = isinstance(record, Queued) and not self.keeps_waiting_runs
+        return write_record(self.db, record, None if is_for_anybody else self.owner.token)
+
+    def _stop_external(self, cancel: Cancel) -> None:
+        self.db.execute("UPDATE records SET stop = ? WHERE id = ?", (cancel.reason, cancel.id))
+        self.on_commit(
+            partial(LiveRun(self.store.folders.live / cancel.id).request_stop, cancel.reason)
+        )
+
+    def _remember(self, records: Iterable[Record], refused: Container[str]) -> None:
+        for record in records:
+            if isinstance(record, Run) or record.run.id in refused:
+                self.records.own.pop(run_of(record).id, None)
+            else:
+                self.records.own[record.run.id] = record
+        for key in self.records.outcomes:
+            LiveRun(self.store.folders.live / key).remove()
+        self.records.outcomes.clear()

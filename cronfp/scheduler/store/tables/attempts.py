@@ -1,0 +1,64 @@
+"""What a fire's other records say about one attempt at it."""
+
+import sqlite3
+from typing import NamedTuple
+
+from cronfp.core.records import Failure, Origin, Params, Run, first_attempt_id
+from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, run_from
+
+_OF_FIRE = f"""
+    SELECT not_before, EXISTS (SELECT 1 FROM steps WHERE run = records.id), {RUN_COLUMNS}
+        FROM records
+    WHERE dag = ? AND folder = ? AND scheduled = ? ORDER BY rowid"""
+
+
+class _Attempt(NamedTuple):
+    run: Run
+    is_automatic_retry: bool
+    ran_steps: bool
+
+    @property
+    def was_asked_for(self) -> bool:
+        return self.run.trigger in ("manual", "backfill", "retry") and not self.is_automatic_retry
+
+
+def _attempts_at_fire(db: sqlite3.Connection, run: Run) -> list[_Attempt]:
+    """Every record of a run's fire, in the order that they were made."""
+    attempts = []
+    for not_before, ran_steps, *row in db.execute(
+        _OF_FIRE, (run.dag, run.folder, micros(run.scheduled))
+    ):
+        each = run_from(row)
+        attempts.append(
+            _Attempt(each, each.trigger == "retry" and not_before is not None, bool(ran_steps))
+        )
+    return attempts
+
+
+def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> Origin:
+    """What an open run brings with it."""
+    if run.attempt == 1:
+        return Origin(params, was_asked_for=run.trigger in ("manual", "backfill"))
+    first = first_attempt_id(run.id)
+    *earlier, latest = [
+        each for each in _attempts_at_fire(db, run) if first_attempt_id(each.run.id) == first
+    ]
+    was_asked_for = any(each.was_asked_for for each in (*earlier, latest))
+    if not (earlier and latest.is_automatic_retry):
+        return Origin(params, was_asked_for)
+    return Origin(
+        params, was_asked_for, Failure(earlier[-1].run, owes_handler=earlier[-1].ran_steps)
+    )
+
+
+def is_superseded(db: sqlite3.Connection, run: Run) -> bool:
+    """Whether a run's fire has succeeded without it, or has been given another attempt since."""
+    is_later = False
+    for other, _, _ in _attempts_at_fire(db, run):
+        if other.id == run.id:
+            is_later = True
+        elif other.id.endswith("-restart") != run.id.endswith("-restart"):
+            continue  # two of a DAG's schedules have fired at one instant
+        elif other.status == "success" or (is_later and other.trigger in ("retry", "backfill")):
+            return True
+    return False

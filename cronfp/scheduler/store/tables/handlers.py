@@ -1,0 +1,80 @@
+"""The failure handlers that are owed, as their retries were dropped.
+
+One can't be run while its DAG's file is broken, and whoever is about to run it may be killed. So
+each has a note, until its live folder shows that it has been started.
+"""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.scheduler.state_machine.events import Decision, GiveUp, LateHandler, Removed
+from cronfp.scheduler.store.owners import owner_is_alive
+from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, params_from, run_from
+from cronfp.workflows.runner.live import LiveRun, handler_folder
+
+_KIND = "handler "
+"""The run's ID follows it.
+
+The note's text is the token of the session that meant to run the handler.
+"""
+_OWED = f"SELECT dag, kind, text FROM notes WHERE folder = ? AND kind LIKE '{_KIND}%'"
+_STRIKE_OUT = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind LIKE ?"
+
+
+def note_handlers(
+    db: sqlite3.Connection, folder_key: str, token: str, decisions: Iterable[Decision]
+) -> None:
+    """Note the handlers that some decisions leave owed. A DAG that is removed is owed none."""
+    for decision in decisions:
+        if isinstance(decision, GiveUp) and _may_be_owed(decision):
+            run = decision.failure.run
+            note = folder_key, run.dag, _KIND + run.id, token, micros(run.scheduled)
+            db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", note)
+        elif isinstance(decision, Removed):
+            db.execute(_STRIKE_OUT, (folder_key, decision.name, f"{_KIND}%"))
+
+
+def _may_be_owed(give_up: GiveUp) -> bool:
+    dag = give_up.dag
+    is_unknown = dag.workflow is None and not dag.unsupported
+    return give_up.failure.owes_handler and (dag.has_failure_handler or is_unknown)
+
+
+def owed_handlers(
+    db: sqlite3.Connection,
+    live: Path,
+    folder_key: str,
+    token: str,
+    dags: Mapping[str, DagDefinition],
+) -> Iterator[LateHandler]:
+    """The handlers that these DAGs are owed and can run now.
+
+    The notes of those that have been run are struck out.
+    """
+    for name, kind, owner in db.execute(_OWED, (folder_key,)).fetchall():
+        run_id = kind.removeprefix(_KIND)
+        dag = dags.get(name)
+        is_anothers = owner != token and owner_is_alive(live, owner)
+        if dag is None or dag.invalid or is_anothers:
+            continue
+        row = db.execute(
+            f"SELECT params, {RUN_COLUMNS} FROM records WHERE id = ?", (run_id,)
+        ).fetchone()
+        if (
+            row
+            and dag.has_failure_handler
+            and not LiveRun(handler_folder(live, run_id)).has_started()
+        ):
+            params, *columns = row
+            yield LateHandler(run_from(columns), dag, params_from(params))
+        else:
+            db.execute(_STRIKE_OUT, (folder_key, name, kind))
+
+
+def is_noted(db: sqlite3.Connection, run_id: str) -> bool:
+    """Whether a run's handler has a note, so that its live folder must stay."""
+    return (
+        db.execute("SELECT 1 FROM notes WHERE kind = ?", (_KIND + run_id,)).fetchone() is not None
+    )

@@ -1,0 +1,131 @@
+"""Removing old records, by days on which the scheduler ran.
+
+So no clock, however wrong, can age a record.
+"""
+
+import shutil
+import sqlite3
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cronfp.core.times.durations import MICROSECOND, ONE_DAY
+from cronfp.scheduler.store.owners import owner_is_alive
+from cronfp.scheduler.store.tables.handlers import is_noted
+from cronfp.scheduler.store.tables.schema import IS_OPEN
+from cronfp.workflows.dagu.state import COPY_OF_STATE
+from cronfp.workflows.runner.context import RunFolders
+from cronfp.workflows.runner.live import HANDLER, LiveRun
+
+PRUNED_AT_ONCE = 500
+_DAY = ONE_DAY // MICROSECOND
+_LONGEST_GAP = 32 * _DAY
+
+_EXPIRED = """
+    SELECT id, scheduled, last, status, trigger FROM records WHERE dag = :dag AND folder = :folder
+        AND scheduled < :cutoff AND max(last, coalesce(finished, 0)) < :cutoff
+        AND status NOT IN ('pending', 'running')
+    ORDER BY scheduled LIMIT :room"""
+_EXTEND = f"""
+    UPDATE spent SET last = max(last, :last) WHERE folder = :folder AND dag = :dag AND open
+        AND first = (SELECT max(first) FROM spent WHERE folder = :folder AND dag = :dag
+        AND first <= :at)
+        AND :at - last < {_LONGEST_GAP}"""
+_CLOSE = "UPDATE spent SET open = 0 WHERE folder = :folder AND dag = :dag AND first <= :at"
+_OPEN = "INSERT OR IGNORE INTO spent VALUES (:folder, :dag, :at, :last, 1)"
+_MARK_ONE = """
+    INSERT INTO spent SELECT :folder, :dag, :at, :at, 0
+    WHERE NOT EXISTS (SELECT 1 FROM spent WHERE folder = :folder AND dag = :dag
+        AND :at BETWEEN first AND last)"""
+
+
+def cutoff(days_run: Sequence[int], now: int, retention_days: int) -> int | None:
+    """The time before which records have expired.
+
+    `days_run` are the days up to today, latest first.
+    Today only counts if yesterday does, as a day that comes after a gap may be a wrong clock's.
+
+    >>> cutoff([9, 8, 7, 6], 9 * _DAY + 5, 2) == 7 * _DAY + 5, cutoff([400, 9, 8], 400 * _DAY, 2)
+    (True, None)
+    """
+    follows_on = days_run[1:2] == [days_run[0] - 1]
+    counted = days_run if follows_on else days_run[1:]
+    time_of_day = now % _DAY if follows_on else 0
+    if retention_days <= 0 or len(counted) <= retention_days:
+        return None
+    return counted[retention_days] * _DAY + time_of_day
+
+
+def prune(db: sqlite3.Connection, folder_key: str, now: int) -> list[tuple[str, str]]:
+    """Count today as a day of running, and remove some expired records, keeping their claims.
+
+    Returns the DAG and the ID of each.
+    """
+    db.execute("INSERT OR IGNORE INTO days VALUES (?, ?)", (folder_key, now // _DAY))
+    query = "SELECT day FROM days WHERE folder = ? AND day <= ? ORDER BY day DESC"
+    days_run = [day for (day,) in db.execute(query, (folder_key, now // _DAY))]
+    pruned: list[tuple[str, str]] = []
+    for name, days in db.execute(
+        "SELECT name, retention_days FROM dags WHERE folder = ?", (folder_key,)
+    ).fetchall():
+        if (before := cutoff(days_run, now, days)) is None:
+            continue
+        dag = {"folder": folder_key, "dag": name}
+        rows = db.execute(
+            _EXPIRED, dag | {"cutoff": before, "room": PRUNED_AT_ONCE - len(pruned)}
+        ).fetchall()
+        for key, scheduled, last, status, trigger in rows:
+            db.execute("DELETE FROM records WHERE id = ?", (key,))
+            db.execute("DELETE FROM steps WHERE run = ?", (key,))
+            _leave_trace(db, dag | {"at": scheduled, "last": last}, status, trigger)
+            pruned.append((name, key))
+        if len(pruned) == PRUNED_AT_ONCE:
+            break
+    return pruned
+
+
+def _leave_trace(
+    db: sqlite3.Connection, fire: Mapping[str, object], status: str, trigger: str
+) -> None:
+    """Keep in `spent` that a pruned record's fire was dealt with."""
+    # Never launched, so no stretch of claims may reach across it.
+    if status in ("missed", "withdrawn"):
+        db.execute(_CLOSE, fire)
+    elif trigger in ("schedule", "restart"):
+        if not db.execute(_EXTEND, fire).rowcount:
+            db.execute(_OPEN, fire)
+    elif trigger in ("backfill", "retry") and status == "success":
+        db.execute(_MARK_ONE, fire)
+
+
+def remove_files(folders: RunFolders, key: str) -> None:
+    """Remove all that a run left on disk."""
+    for folder in folders:
+        shutil.rmtree(folder / key, ignore_errors=True)
+
+
+def sweep_live_folder(db: sqlite3.Connection, live: Path) -> None:
+    """Clear away what crashes have left there.
+
+    The caller's transaction keeps anything new from appearing.
+    """
+    for entry in live.iterdir():
+        if entry.suffix in (".launched", COPY_OF_STATE, HANDLER):
+            continue
+        if entry.suffix in (".owner", ".pulse"):
+            if not owner_is_alive(live, entry.stem):
+                entry.unlink(missing_ok=True)
+            continue
+        is_open = db.execute(
+            f"SELECT 1 FROM records WHERE id = ? AND {IS_OPEN}", (entry.name,)
+        ).fetchone()
+        if not (is_open or LiveRun(entry).is_alive()):
+            LiveRun(entry).remove()
+
+
+def sweep_handlers(db: sqlite3.Connection, live: Path) -> None:
+    """Clear away the live folders of the failure handlers that have ended and are no longer noted
+    as owed.
+    """
+    for entry in live.glob(f"*{HANDLER}"):
+        if not (is_noted(db, entry.stem) or LiveRun(entry).is_alive()):
+            LiveRun(entry).remove()

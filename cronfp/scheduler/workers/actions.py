@@ -1,0 +1,65 @@
+"""Calling an action, wherever that happens, and saying how it went."""
+
+import inspect
+from collections.abc import Callable, Sequence
+
+from cronfp.core.dags.definition import Due
+from cronfp.core.errors import CronError
+from cronfp.workflows.runner.context import CURRENT, RunContext
+from cronfp.workflows.steps.progress import Outcome, combined
+
+Action = Callable[[Due], object]
+
+
+def perform(action: Action, due: Due, context: RunContext) -> Outcome:
+    """Call an action to its end.
+
+    It has succeeded unless it raises, even if it got over a failure of some steps.
+    """
+    token = CURRENT.set(context)
+    try:
+        if (result := action(due)) is not None:
+            _see_through(result, context)
+    except (Exception, SystemExit) as error:
+        return _after_error(error, context.outcomes)
+    finally:
+        CURRENT.reset(token)
+    if not context.outcomes:
+        return Outcome()
+    whole = combined(context.outcomes)
+    return whole if whole.status in ("success", "skipped") else Outcome(steps=whole.steps)
+
+
+def _after_error(error: BaseException, outcomes: Sequence[Outcome]) -> Outcome:
+    """How an action that raised has ended.
+
+    If the error is that of its last steps, it ends as they did.
+    """
+    if not outcomes:
+        return Outcome("failed", describe_error(error))
+    whole = combined(outcomes)
+    last = outcomes[-1]
+    if isinstance(error, CronError) and error.problem == last.reason:
+        return whole._replace(status=last.status, reason=last.reason)
+    return whole._replace(status="failed", reason=describe_error(error))
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception as a record's reason."""
+    if isinstance(error, CronError):
+        return error.summary
+    return f"{type(error).__name__}: {error}"[:1000]
+
+
+def _see_through(result: object, context: RunContext) -> None:
+    """Await what an action returned, if it is awaitable. Returning is not running."""
+    if inspect.isgenerator(result) or inspect.isasyncgen(result):
+        raise CronError(
+            "the action is a generator, so calling it ran nothing",
+            remedy="take the yield out of it",
+        )
+    if inspect.isawaitable(result):
+        # Only coroutines pay for importing asyncio.
+        from cronfp.scheduler.workers.coroutines import await_result
+
+        await_result(result, context)

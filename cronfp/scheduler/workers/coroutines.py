@@ -1,0 +1,78 @@
+"""Awaiting what an action returns.
+
+All runs share one event loop, so that they can share locks and connections.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable
+from contextlib import suppress
+from functools import cache
+
+from cronfp.core.errors import CronError
+from cronfp.workflows.runner.context import RunContext
+
+_MAKING_THE_LOOP = threading.Lock()
+
+
+@cache
+def _loop_of_process(pid: int) -> asyncio.AbstractEventLoop:
+    """A forked process has none of its parent's threads, and so needs a loop of its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="cronfp-coroutines", daemon=True).start()
+    return loop
+
+
+def await_result(result: Awaitable[object], context: RunContext) -> None:
+    """Wait for an awaitable to end, on the context's loop or else on this process's own, and raise
+    what it raises.
+    """
+    with _MAKING_THE_LOOP:
+        loop = context.loop or _loop_of_process(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(_error_of(result, context), loop)
+    try:
+        error = future.result()
+    finally:
+        future.cancel()  # if the wait was interrupted, as by Ctrl-C in a notebook
+    if error:
+        raise error
+
+
+async def _error_of(result: Awaitable[object], context: RunContext) -> BaseException | None:
+    """The error is returned, as a `SystemExit` that is raised would stop the loop for every other
+    run.
+    """
+    task = asyncio.current_task()
+    assert task
+
+    def cancel() -> None:
+        with suppress(RuntimeError):  # the loop has been closed
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+    context.on_cancel = cancel
+    if context.cancelled:
+        task.cancel()
+    try:
+        await result
+    except asyncio.CancelledError:
+        return CronError("the coroutine was cancelled")
+    except BaseException as error:
+        return error
+    return None
+
+
+def check_loop(loop: object) -> None:
+    """Refuse a loop on which no run could ever end."""
+    if not isinstance(loop, asyncio.AbstractEventLoop):
+        raise CronError(
+            "this is not an event loop", field="loop", remedy="pass asyncio.get_running_loop()"
+        )
+    with suppress(RuntimeError):  # this thread runs none
+        if asyncio.get_running_loop() is loop:
+            remedy = "call it with asyncio.to_thread"
+            raise CronError(
+                "the scheduler would block the loop that it is to run on",
+                field="loop",
+                remedy=remedy,
+            )

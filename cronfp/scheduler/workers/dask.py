@@ -1,0 +1,198 @@
+"""The little that running on Dask needs beyond its `Executor`.
+
+Dask runs a task again when it loses a worker, even one that had finished. So each run gets a
+*permit* on the cluster, which the first worker to start it uses up. Any later go finds none, and
+does nothing.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+from uuid import uuid4
+
+from cronfp.core.dags.definition import Due
+from cronfp.core.errors import CronError, missing_extra
+from cronfp.scheduler.workers.actions import Action, describe_error, perform
+from cronfp.workflows.loaders.files import tail_of
+from cronfp.workflows.runner.context import RunContext, RunFolders, make_run_folder
+from cronfp.workflows.steps.progress import Outcome
+
+_LOG_TAIL = 1024 * 1024
+_CONNECT_TIMEOUT = 10
+NO_WORKER = Outcome("failed", "it timed out before any worker took it")
+_WORKER_LOST = Outcome("interrupted", "the worker that ran it was lost")
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    """An executor on the Dask cluster at an address."""
+    with _connect(address) as client:
+        yield client.get_executor(pure=False)
+
+
+def _connect(address: str, security: object = None) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise missing_extra("--dask", "dask") from None
+    try:
+        return Client(address, timeout=_CONNECT_TIMEOUT, security=security, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CronError(f"cannot reach Dask at {address}: {error}") from None
+
+
+def _flag(kind: str, key: str, client: Any = None) -> Any:
+    from distributed import Event
+
+    return Event(f"cronfp-{kind}-{key}", client)
+
+
+class Cluster:
+    """Performs runs on Dask's workers. Each call waits, so it is made from a thread of its own."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._given = vars(executor)["_client"]
+        self._options = vars(executor)["_kwargs"]
+        self._address = self._given.scheduler.address
+        self._client = self._given
+        self._connecting = threading.Lock()
+        self._last_failure: CronError | None = None
+
+    @classmethod
+    def behind(cls, executor: Executor | None) -> Self | None:
+        """The cluster behind an executor, if it is Dask's."""
+        if executor and type(executor).__module__.startswith("distributed"):
+            return cls(executor)
+        return None
+
+    def close(self) -> None:
+        """Close the client, if it is one that we made."""
+        if self._client is not self._given:
+            self._client.close()
+
+    def _connected(self) -> Any:
+        """A client that has a scheduler.
+
+        Dask's own gives up for good once that has been away for a few seconds.
+        """
+        earlier_failure = self._last_failure
+        with self._connecting:
+            if self._client.status == "running":
+                return self._client
+            # Another run has just tried.
+            if self._last_failure and self._last_failure is not earlier_failure:
+                raise self._last_failure
+            try:
+                client = _connect(self._address, self._given.security)
+            except CronError as error:
+                self._last_failure = error
+                raise
+            self.close()
+            self._client = client
+            return client
+
+    def perform(self, action: Action, due: Due, context: RunContext) -> Outcome:
+        """Perform a run at most once, pass on any request to stop it, and bring its logs back."""
+        assert context.folders
+        client = self._connected()
+        key = uuid4().hex
+        permit = _flag("permit", key, client)
+        stop = _flag("stop", key, client)
+        proof = context.live_folder / key  # a worker that can see this file shares our disk
+        proof.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        proof.touch()
+        permit.set()
+        task = partial(_on_worker, action, due, replace(context), proof)
+        future: Future[tuple[Outcome, dict[str, bytes]]] = client.get_executor(
+            **self._options
+        ).submit(task, key)
+        try:
+            _wait_for(future, context, permit, stop)
+            if future.cancelled() and (context.cancelled or context.is_overdue):
+                return Outcome("cancelled", context.cancelled) if context.cancelled else NO_WORKER
+            outcome, logs = future.result()
+        except BaseException as error:
+            return _WORKER_LOST if _is_loss(error) else Outcome("failed", describe_error(error))
+        finally:
+            with suppress(Exception):  # a cluster that is gone holds nothing
+                permit.clear()
+                if not future.cancelled():
+                    stop.clear()
+        with suppress(OSError):
+            _save_logs(logs, context.folders.logs / context.id)
+        return outcome
+
+
+def _wait_for(future: Future[Any], context: RunContext, permit: Any, stop: Any) -> None:
+    """Wait until a run has ended, or has been asked to.
+
+    Once a worker has it, its timeout is that worker's to keep.
+    """
+    woken = threading.Event()
+    future.add_done_callback(lambda _: woken.set())
+    context.on_cancel = context.on_overdue = woken.set
+    while not future.done():
+        if context.cancelled or (context.is_overdue and permit.is_set()):
+            stop.set()
+            if permit.is_set():  # no worker has started it, and now none will
+                permit.clear()
+                future.cancel()
+            return
+        woken.wait()
+        woken.clear()
+
+
+def _is_loss(error: BaseException) -> bool:
+    return isinstance(error, CancelledError) or type(error).__name__ in (
+        "KilledWorker",
+        "FutureCancelledError",
+    )
+
+
+def _save_logs(logs: Mapping[str, bytes], folder: Path) -> None:
+    for name, tail in logs.items():
+        make_run_folder(folder)
+        (folder / Path(name).name).write_bytes(tail)
+
+
+def _on_worker(
+    action: Action, due: Due, context: RunContext, proof: Path, key: str
+) -> tuple[Outcome, dict[str, bytes]]:
+    """Returns the outcome and, unless they are on the scheduler's own disk, the end of each log."""
+    permit = _flag("permit", key)
+    stop = _flag("stop", key)
+    done = threading.Event()
+    if not permit.is_set():
+        return _WORKER_LOST, {}
+    permit.clear()
+
+    def listen() -> None:
+        with suppress(Exception):  # the cluster has gone, and the run goes on under its own timeout
+            while not stop.is_set():
+                if done.wait(0.5):
+                    return
+            context.cancel("the run was cancelled")
+
+    with ExitStack() as stack:
+        stack.callback(done.set)
+        is_remote = not proof.exists()
+        if is_remote:
+            scratch = stack.enter_context(
+                TemporaryDirectory(prefix="cronfp-", ignore_cleanup_errors=True)
+            )
+            context.folders = RunFolders.beside(Path(scratch, "run"))
+        threading.Thread(target=listen, daemon=True).start()
+        outcome = perform(action, due, context)
+        if is_remote and context.folders:
+            return outcome, _tails(context.folders.logs / context.id)
+        return outcome, {}
+
+
+def _tails(folder: Path) -> dict[str, bytes]:
+    return {log.name: tail_of(log, _LOG_TAIL) for log in folder.glob("*") if log.is_file()}

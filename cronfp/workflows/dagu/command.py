@@ -1,0 +1,148 @@
+"""The Dagu that a template calls, and asking it things."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.core.dags.file_details import Handover
+from cronfp.core.errors import CronError, quote
+from cronfp.workflows.formats.dagu.status import complaint_in
+from cronfp.workflows.host import host_environment
+from cronfp.workflows.loaders.dagu_home import DaguHome, dagu_home
+from cronfp.workflows.loaders.files import Signature, absolute, signature_of
+from cronfp.workflows.steps.dagu_template import DAGU_START, DaguTemplate, dagu_template
+
+OLDEST_DAGU = (2, 4, 1)
+"""The first to have `--context`.
+
+`--schedule-time`, retries, their stopping and the lock's `owner` came in 2.3.
+"""
+_OLDEST_WITH_PROFILES = (2, 7, 8)
+_PATIENCE = 60
+_SETTINGS = {
+    # Or any command would write a base.yaml, which changes the order of steps, and fill an empty
+    # folder with DAGs.
+    "DAGU_SKIP_EXAMPLES": "true",
+}
+_VERSIONS: dict[tuple[str, Signature], tuple[int, ...] | None] = {}
+
+
+class Answer(NamedTuple):
+    """What a command printed, and why it failed if it did."""
+
+    output: str
+    complaint: str | None = None
+    remarks: str = ""  # its stderr
+
+
+class Dagu(NamedTuple):
+    """An installed Dagu, with what each of its commands is given."""
+
+    program: str
+    options: Mapping[str, str]
+    env: Mapping[str, str]
+    home: DaguHome
+
+    def argv(self, command: str, *arguments: str) -> tuple[str, ...]:
+        """The arguments of one of its commands."""
+        options = (f"--{name}={value}" for name, value in self.options.items())
+        return (self.program, command, *arguments, *options)
+
+    def ask(self, command: str, *arguments: str) -> Answer:
+        """Run a command that takes a moment. Raises if Dagu gives no answer."""
+        return _answer_to(self.argv(command, *arguments), self.env)
+
+    def with_dags(self, folder: Path) -> "Dagu":
+        """The same, taking a folder for its own."""
+        if folder == self.home.dags:
+            return self
+        return self._replace(
+            env={**self.env, "DAGU_DAGS_DIR": str(folder)}, home=self.home._replace(dags=folder)
+        )
+
+    def why_too_old(self, handover: Handover) -> str | None:
+        """Names the version that a DAG needs, if this is an earlier one."""
+        needed = _OLDEST_WITH_PROFILES if handover.profile else OLDEST_DAGU
+        version = _version_of(self)
+        if version is None or version >= needed:
+            return None
+        return f"it needs Dagu {_dotted(needed)} or later, and {self.program} is {_dotted(version)}"
+
+
+def fallback_for(given: tuple[str, ...] | None) -> tuple[str, ...]:
+    """The template for DAGs that can't run here: the one given, else Dagu if it is on `PATH`, else
+    none.
+    """
+    if given is not None:
+        return given
+    return DAGU_START if shutil.which("dagu") else ()
+
+
+def dagu_for(words: Sequence[str], handover: Handover) -> Dagu | None:
+    """The Dagu that a template calls, if it calls one and that is installed."""
+    template = dagu_template(words)
+    return template and dagu_of(template, handover)
+
+
+def dagu_of(template: DaguTemplate, handover: Handover) -> Dagu | None:
+    """A template's Dagu, if it is installed. What the template says of its home wins."""
+    env = host_environment() | _SETTINGS | template.variables
+    program = shutil.which(template.program, path=env.get("PATH"))
+    if program is None:
+        return None
+    named_root = template.option("dagu-home") or template.variables.get("DAGU_HOME")
+    root = absolute(named_root) if named_root else handover.home
+    named_config = template.option("config")
+    config = absolute(named_config) if named_config else None
+
+    # Or it would be the one that a person last chose.
+    options = {"context": template.option("context") or "local"}
+    if config:
+        options["config"] = str(config)
+    if root:
+        env["DAGU_HOME"] = str(root)
+    dagu = Dagu(str(absolute(program)), options, env, dagu_home(root, config))
+    return dagu.with_dags(handover.dags) if handover.dags else dagu
+
+
+def _answer_to(argv: Sequence[str], env: Mapping[str, str]) -> Answer:
+    try:
+        done = subprocess.run(
+            argv,
+            env=env,
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PATIENCE,
+            start_new_session=True,  # so that Ctrl-C is ours alone to act on
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CronError(f"Dagu gave no answer to {quote(argv[1])}: {error}") from None
+    if done.returncode < 0:
+        raise CronError(f"Dagu was killed before it had answered {quote(argv[1])}")
+    if done.returncode:
+        return Answer(done.stdout, complaint_in(done.stderr) or f"exit code {done.returncode}")
+    return Answer(done.stdout, remarks=done.stderr)
+
+
+def _version_of(dagu: Dagu) -> tuple[int, ...] | None:
+    """None for one that was built from its source, which says 0.0.0. Older ones answer on
+    stderr.
+    """
+    key = dagu.program, signature_of(dagu.program)
+    if key not in _VERSIONS:
+        answer = _answer_to([dagu.program, "version"], dagu.env)
+        found = re.search(
+            r"^v?([1-9]\d*)\.(\d+)\.(\d+)", f"{answer.output}\n{answer.remarks}", re.MULTILINE
+        )
+        _VERSIONS[key] = tuple(map(int, found.groups())) if found else None
+    return _VERSIONS[key]
+
+
+def _dotted(version: Sequence[int]) -> str:
+    return ".".join(map(str, version))

@@ -1,0 +1,105 @@
+"""Who holds the lock of Dagu's scheduler.
+
+The lock is a folder. Its holder touches it every seven seconds, and its file `owner` holds
+`HOST-PID-RANDOM`.
+"""
+
+import json
+import re
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from cronfp.workflows.dagu.queue_worker import MARK, NO_DAGS
+from cronfp.workflows.dagu.runs import NOT_AS_EXPECTED, names_in
+from cronfp.workflows.loaders.dagu_home import DaguHome
+
+_LIFE = 30
+_LOOKS = 5
+_BETWEEN_LOOKS = 0.01
+
+
+def lock_of(home: DaguHome) -> Path:
+    """The lock's folder."""
+    return home.data / "scheduler" / "locks" / ".dagu_lock"
+
+
+class Lock:
+    """The lock of one home."""
+
+    def __init__(self, home: DaguHome) -> None:
+        self._folder = lock_of(home)
+        self._last_rival: str | None = None
+
+    def rival(self) -> str | None:
+        """Names the holder, if that is a scheduler which isn't ours.
+
+        Our helper looks like one at the very moment of its start or end, so a new rival is looked
+        at again.
+        """
+        for _ in range(_LOOKS):
+            owner = self._foreign_owner()
+            if owner is None or owner == self._last_rival:
+                break
+            time.sleep(_BETWEEN_LOOKS)
+        self._last_rival = owner
+        if owner is None:
+            return None
+        _, pid = _host_and_pid(owner)
+        return f"Dagu's scheduler, pid {pid}," if pid else "Dagu's scheduler"
+
+    def _foreign_owner(self) -> str | None:
+        try:
+            age = time.time() - self._folder.stat().st_mtime
+        except OSError:
+            return None
+        owner = ""
+        with suppress(OSError):
+            if (self._folder / MARK).exists():
+                return None
+            owner = (self._folder / "owner").read_text(encoding="utf-8", errors="replace")
+        arguments = _arguments_of(*_host_and_pid(owner))
+        # After a suspend, it is late with its touch.
+        is_alive = abs(age) < _LIFE or _is_a_scheduler(arguments)
+        return owner if is_alive and not _is_a_helper(arguments) else None
+
+
+def is_a_rival_waiting(home: DaguHome) -> bool:
+    """Whether a scheduler that isn't ours has started, and may be waiting for the lock."""
+    folder = home.services / "scheduler"
+    for name in names_in(folder):
+        with suppress(*NOT_AS_EXPECTED):
+            entry = json.loads((folder / name).read_bytes())
+            arguments = _arguments_of(entry["host"], entry["pid"])
+            if _is_a_scheduler(arguments) and not _is_a_helper(arguments):
+                return True
+    return False
+
+
+def _host_and_pid(owner: str) -> tuple[str, int | None]:
+    found = re.fullmatch(r"(.*)-(\d{1,9})-\w+", owner.strip())
+    return (found[1], int(found[2])) if found else ("", None)
+
+
+def _arguments_of(host: str, pid: int | None) -> list[str]:
+    """Those of a process, if it is alive on this machine."""
+    if not pid or host != socket.gethostname():
+        return []
+    import psutil  # the commands that only read need not pay for this
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).cmdline()
+    return []
+
+
+def _is_a_scheduler(arguments: Sequence[str]) -> bool:
+    return any("dagu" in word for word in arguments[:2]) and not {
+        "scheduler",
+        "start-all",
+    }.isdisjoint(arguments)
+
+
+def _is_a_helper(arguments: Sequence[str]) -> bool:
+    return any(Path(word).name.startswith(NO_DAGS) for word in arguments)

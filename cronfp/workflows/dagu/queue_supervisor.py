@@ -1,0 +1,153 @@
+"""Keeping a helper going for as long as one is wanted.
+
+Retries, approvals and `dag.enqueue` all need Dagu's queue.
+"""
+
+import logging
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from cronfp.core.errors import CronError
+from cronfp.infra.log import say
+from cronfp.workflows.dagu import queue_worker as helper
+from cronfp.workflows.dagu.command import Dagu
+from cronfp.workflows.dagu.lock import Lock, is_a_rival_waiting, lock_of
+from cronfp.workflows.dagu.state import keep_copy_of_state
+from cronfp.workflows.formats.dagu.status import complaint_in
+
+_SETTINGS = {"DAGU_SCHEDULER_PORT": "0", "DAGU_CHECK_UPDATES": "false"}
+_LOOK_EVERY = 1
+_REST_AFTER_A_FAILURE = 5
+_LAST_WORDS = 4096
+
+
+class _Helper:
+    """One `dagu scheduler` on an empty folder."""
+
+    def __init__(self, dagu: Dagu) -> None:
+        self._errors = TemporaryFile()  # noqa: SIM115 (`end` closes it)
+        argv = [
+            sys.executable,
+            "-I",
+            helper.__file__,
+            str(lock_of(dagu.home)),
+            *dagu.argv("scheduler", "--quiet"),
+        ]
+        self._process = subprocess.Popen(
+            argv,
+            env={**dagu.env, **_SETTINGS},
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=self._errors,
+            start_new_session=True,
+        )
+        self.began = time.monotonic()
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def has_runs(self) -> bool:
+        """Whether any run that it took from the queue is going."""
+        import psutil
+
+        with suppress(psutil.Error):
+            return any(each.children() for each in psutil.Process(self._process.pid).children())
+        return False
+
+    def end(self) -> str | None:
+        """End it. Returns its complaint, if it had ended with one."""
+        self._process.communicate()
+        with self._errors as errors:
+            errors.seek(max(0, errors.tell() - _LAST_WORDS))
+            return complaint_in(errors.read().decode(errors="replace"))
+
+
+class Keeper:
+    """On a thread of its own, it asks `wanted` for the Dagu whose helper should be going, if any
+    should.
+
+    One that `gives_way` leaves the lock to a scheduler that waits for it, as that has DAGs which
+    nobody else fires. `live` is the live folder of the store, if there is one.
+    """
+
+    def __init__(
+        self, wanted: Callable[[], Dagu | None], live: Path | None, gives_way: bool
+    ) -> None:
+        self.trouble: str | None = None
+        """Why the helper has ended by itself or would not start, until one has lasted."""
+        self._wanted = wanted
+        self._live = live
+        self._gives_way = gives_way
+        self._helper: _Helper | None = None
+        self._dagu: Dagu | None = None
+        self._not_before = 0.0
+        self._is_closed = False
+        self._wake = threading.Event()
+        self._thread = threading.Thread(target=self._keep, name="cronfp-dagu-queue", daemon=True)
+        self._thread.start()
+
+    def look_now(self) -> None:
+        """Have it ask again at once."""
+        self._wake.set()
+
+    def close(self) -> None:
+        """End the helper. The runs that it has started go on."""
+        self._is_closed = True
+        self._wake.set()
+        self._thread.join(_REST_AFTER_A_FAILURE)
+
+    def _keep(self) -> None:
+        while not self._is_closed:
+            self._wake.clear()
+            try:
+                self._look()
+            except (OSError, CronError) as error:
+                self._note_trouble(str(error))
+            self._wake.wait(_LOOK_EVERY)
+        self._end()
+
+    def _look(self) -> None:
+        dagu = self._wanted()
+        if self._helper and self._helper.has_ended():
+            self._note_trouble(self._end() or "it has ended")
+        if self._helper and time.monotonic() - self._helper.began > _REST_AFTER_A_FAILURE:
+            self.trouble = None
+        # One of them may fail, and need a retry.
+        if dagu is None and self._helper and self._helper.has_runs():
+            dagu = self._dagu
+        self._dagu = dagu
+        if dagu is None or self._is_anothers_job(dagu):
+            self._end()
+        elif self._helper is None and time.monotonic() >= self._not_before:
+            self._start(dagu)
+
+    def _is_anothers_job(self, dagu: Dagu) -> bool:
+        return bool(Lock(dagu.home).rival()) or (self._gives_way and is_a_rival_waiting(dagu.home))
+
+    def _start(self, dagu: Dagu) -> None:
+        if self._live:
+            keep_copy_of_state(dagu.home, self._live)
+        self._helper = _Helper(dagu)
+        if not self.trouble:
+            say(
+                logging.INFO,
+                "keeping Dagu's queue going, with a scheduler of Dagu's that has no DAGs",
+            )
+
+    def _end(self) -> str | None:
+        ending = self._helper
+        self._helper = None
+        return ending.end() if ending else None
+
+    def _note_trouble(self, reason: str) -> None:
+        if reason != self.trouble:
+            say(logging.WARNING, f"cannot keep Dagu's queue going: {reason}")
+        self.trouble = reason
+        self._not_before = time.monotonic() + _REST_AFTER_A_FAILURE

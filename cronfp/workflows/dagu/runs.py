@@ -1,0 +1,151 @@
+"""Dagu's runs: how one stands, which are alive, and stopping them.
+
+`dagu history` tells neither of a retry to come nor why a run has ended, so a run's own status file
+is read first.
+"""
+
+import json
+import os
+import re
+import time
+from base64 import b64decode
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.infra.clock import now
+from cronfp.workflows.dagu.command import Dagu
+from cronfp.workflows.formats.dagu.status import DaguRun, read_history_entry, read_status
+from cronfp.workflows.loaders.dagu_home import DaguHome
+
+_RUN_FOLDER = re.compile(r"dag-run_\d{8}_\d{6}Z_(?P<id>.+)")
+_HEARTBEAT_LIFE = 90
+_HEARTBEAT_SIZE = 8
+_RECENT_RUNS = 20
+NOT_AS_EXPECTED = (OSError, ValueError, LookupError, TypeError, AttributeError)
+"""What reading a file of Dagu's may raise, if it has just gone or is of another form."""
+
+
+class LiveRunOfDagus(NamedTuple):
+    """A run whose process has shown life lately."""
+
+    id: str
+    started: datetime
+
+
+def names_in(folder: Path) -> list[str]:
+    """What a folder holds, last in the alphabet first, and so newest first.
+
+    Hidden files are Dagu's own indexes.
+    """
+    try:
+        names = os.listdir(folder)  # noqa: PTH208
+    except OSError:
+        return []
+    return sorted((name for name in names if not name.startswith(".")), reverse=True)
+
+
+def _days_of(home: DaguHome, name: str) -> Iterator[Path]:
+    safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if safe != name:
+        safe += "-" + sha256(name.encode()).hexdigest()[:4]
+    top = home.runs / safe / "dag-runs"
+    for year in names_in(top):
+        for month in names_in(top / year):
+            for day in names_in(top / year / month):
+                yield top / year / month / day
+
+
+def _run_folders(home: DaguHome, name: str) -> Iterator[tuple[str, Path]]:
+    """The ID and the folder of each of a DAG's runs, newest first."""
+    for day in _days_of(home, name):
+        for entry in names_in(day):
+            if found := _RUN_FOLDER.fullmatch(entry):
+                yield found["id"], day / entry
+
+
+def folder_of_run(home: DaguHome, name: str, run_id: str) -> Path | None:
+    """Where Dagu keeps a run, if it has it."""
+    return next((folder for each, folder in _run_folders(home, name) if each == run_id), None)
+
+
+def _attempts_in(folder: Path) -> list[Path]:
+    """Newest first. Before 2.10, their names had the longer start."""
+    names = [name for name in names_in(folder) if name.startswith(("a_", "attempt_"))]
+    return [
+        folder / name
+        for name in sorted(names, key=lambda name: name.partition("_")[2], reverse=True)
+    ]
+
+
+def file_as_it_ran(folder: Path) -> bytes | None:
+    """The DAG's file as Dagu has stored it with a run."""
+    with suppress(*NOT_AS_EXPECTED):
+        first = _attempts_in(folder)[-1]
+        return b64decode(json.loads((first / "dag.json").read_bytes())["yamlData"])
+    return None
+
+
+def run_in(folder: Path, home: DaguHome) -> DaguRun | None:
+    """How a run stands, by its latest attempt that has a status."""
+    for attempt in _attempts_in(folder):
+        with suppress(OSError):
+            lines = (attempt / "status.jsonl").read_bytes().splitlines()
+            for line in reversed(lines):  # the last may be half written
+                with suppress(*NOT_AS_EXPECTED):
+                    return read_status(json.loads(line), now(UTC), home.retry_window)
+    return None
+
+
+def run_in_history(dagu: Dagu, name: str, run_id: str) -> DaguRun | None:
+    """How a run stands by `dagu history`, for a Dagu whose files are not where we look for them."""
+    answer = dagu.ask("history", name, "--run-id", run_id, "-f", "json")
+    with suppress(*NOT_AS_EXPECTED):
+        for entry in json.loads(answer.output):
+            if entry["dagRunId"] == run_id:  # Dagu lists every ID that this one is a part of
+                return read_history_entry(entry, now(UTC))
+    return None
+
+
+def last_success_by_hand(home: DaguHome, name: str) -> datetime | None:
+    """When the latest of a DAG's recent runs succeeded that no schedule had started."""
+    for _, folder in islice(_run_folders(home, name), _RECENT_RUNS):
+        run = run_in(folder, home)
+        if run and run.is_by_hand and run.outcome.status == "success":
+            return run.outcome.finished
+    return None
+
+
+def live_runs(home: DaguHome, name: str, queue: str | None) -> list[LiveRunOfDagus]:
+    """A DAG's runs that are going.
+
+    Each has a file, under its queue or else under the DAG's name.
+    """
+    groups = {name, queue or name, *(home.queues or ())}
+    folders = (home.proc / group / name for group in sorted(groups))
+    return list(_live_among(folder / file for folder in folders for file in names_in(folder)))
+
+
+def _live_among(files: Iterable[Path]) -> Iterator[LiveRunOfDagus]:
+    """A file holds the time of its last heartbeat, and then some JSON."""
+    for file in files:
+        with suppress(*NOT_AS_EXPECTED):
+            if file.suffix == ".proc" and time.time() - file.stat().st_mtime < _HEARTBEAT_LIFE:
+                facts = json.loads(file.read_bytes()[_HEARTBEAT_SIZE:])
+                yield LiveRunOfDagus(
+                    facts["dag_run_id"], datetime.fromtimestamp(facts["started_at"], UTC)
+                )
+
+
+def stop_run(dagu: Dagu, name: str, run_id: str, run: DaguRun | None = None) -> str | None:
+    """Ask Dagu to end a run that is going, queued or due for a retry.
+
+    Returns its complaint, if it has one.
+    """
+    if run and run.stage == "queued":
+        return dagu.ask("dequeue", f"--dag-run={name}:{run_id}", run.queue or name).complaint
+    return dagu.ask("stop", "--run-id", run_id, name).complaint

@@ -1,0 +1,67 @@
+"""Ranges such as `22-2`. cronfp goes round the clock, but cron matches nothing with them."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from cronfp.core.dags.findings import Finding
+from cronfp.core.fields import DAY_OF_WEEK, Field, span, stepped, value
+from cronfp.workflows.formats.crontab.lines import FIELDS
+
+_RANGE = re.compile(r"(\w+)-(\w+)(/\d+)?")
+
+
+def backward_findings(times: Sequence[str]) -> Iterator[Finding]:
+    """One for each backward range among fields that cronfp has read."""
+    for field, word in zip(FIELDS, times, strict=False):
+        for item in word.split(","):
+            if _is_backward(field, item):
+                yield Finding(
+                    "backward-range",
+                    f"Cron matches nothing with {item!r}, "
+                    "but under `cronfp run` it goes round and starts the job.",
+                    f"Write {_forwards(field, item)}.",
+                )
+
+
+def as_cron_fires(times: Sequence[str]) -> list[str] | None:
+    """The same fields without their backward ranges, or None if it then never fires."""
+    minute, hour, dom, month, dow = (
+        ",".join(item for item in word.split(",") if not _is_backward(field, item))
+        for field, word in zip(FIELDS, times, strict=True)
+    )
+    either_day_will_do = not (dom.startswith("*") or dow.startswith("*"))
+    if either_day_will_do and (dom or dow):
+        dom = dom or "*"
+        dow = dow or "*"
+    words = [minute, hour, dom, month, dow]
+    return words if all(words) else None
+
+
+def _is_backward(field: Field, item: str) -> bool:
+    found = _RANGE.fullmatch(item)
+    if not found or found[1].upper() == "L":
+        return False
+    first = _as_written(field, found[1])
+    last = _as_written(field, found[2])
+    ends_on_sunday = field is DAY_OF_WEEK and last == 0 and not found[3]
+    return first > last and not ends_on_sunday
+
+
+def _as_written(field: Field, text: str) -> int:
+    """Here the Sunday that is written 7 is not the one that is written 0."""
+    if text.isdigit():
+        return int(text)
+    [number] = value(field, text) or [field.low]
+    return number
+
+
+def _forwards(field: Field, item: str) -> str:
+    if "/" in item:
+        return ",".join(map(str, stepped(span)(field, item) or ()))
+    first, last = (_as_written(field, end) for end in item.split("-"))
+    halves = [(first, field.high), (field.low, last)]
+    return ",".join(_range_text(low, high) for low, high in halves if low <= high)
+
+
+def _range_text(low: int, high: int) -> str:
+    return str(low) if low == high else f"{low}-{high}"

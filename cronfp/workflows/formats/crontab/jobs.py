@@ -1,0 +1,248 @@
+"""From the lines of a crontab to DAG definitions that run as they would under cronie."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from functools import partial
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.findings import Finding
+from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.fields import Field
+from cronfp.core.schedules.parse import cron_parse
+from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.times.zones import zone_of
+from cronfp.workflows.formats.crontab.backwards import backward_findings
+from cronfp.workflows.formats.crontab.lines import FIELDS, JobLine, is_blank, setting_in, split_job
+from cronfp.workflows.formats.crontab.renames import fingerprint
+from cronfp.workflows.steps.workflow import Step, Workflow
+
+_NAME_COMMENT = re.compile(r"#\s*name\s*:(.*)", re.IGNORECASE)
+_NAME = re.compile(r"\w[^/]{0,99}")
+_WITHOUT_EFFECT = {
+    "MAILTO": "MAILTO has no effect: use --notify to be told of failures",
+    "RANDOM_DELAY": "RANDOM_DELAY has no effect",
+}
+_MOST_ERRORS = 100
+_LONGEST_LABEL = 40
+
+
+class Account(NamedTuple):
+    """Who would run the jobs, and their home folder."""
+
+    user: str
+    home: str
+
+
+class Job(NamedTuple):
+    """A line of a crontab.
+
+    Unless a comment names it, its DAG is named by its place and `stable_name` by its text.
+    """
+
+    dag: DagDefinition
+    stable_name: str
+
+
+def read_crontab(
+    text: str, path: Path, tz: tzinfo, system: bool, account: Account
+) -> tuple[list[Job], list[CronError]]:
+    """The jobs, and the errors of the lines that can't be read."""
+    if "\0" in text:
+        number = text.count("\n", 0, text.index("\0")) + 1
+        return [], [
+            CronError("this is not UTF-8 text", path=path, line=number, remedy="save it as UTF-8")
+        ]
+    zone = tz
+    settings = {"SHELL": "/bin/sh"}
+    jobs = []
+    errors = []
+    names = _Names()
+    lines = [line.strip() for line in text.split("\n")]
+    for number, (above, line) in enumerate(pairwise(["", *lines]), 1):
+        if is_blank(line):
+            continue
+        try:
+            if setting := setting_in(line):
+                name, value = setting
+                if name == "CRON_TZ":
+                    zone = zone_of(value or tz)
+                settings = settings | {name: value}
+                continue
+            dag, name = _job(split_job(line), zone, settings, system, account)
+            dag = replace(dag, name=f"{number}: {dag.name}", path=path, line=number)
+            jobs.append(Job(dag, names.numbered(name)))
+            # A mistake in it is an error, but the job is not lost to it.
+            if given := names.given_in(above):
+                jobs[-1] = Job(replace(dag, name=given), given)
+        except CronError as error:
+            error.path = path
+            error.line = number
+            errors.append(error)
+        if len(errors) >= _MOST_ERRORS:
+            raise CronError(
+                "this does not look like a crontab", path=path, remedy=errors[0].summary
+            )
+    return jobs, errors
+
+
+class _Names:
+    """The names that a crontab has used so far."""
+
+    def __init__(self) -> None:
+        self._uses: Counter[str] = Counter()
+
+    def numbered(self, name: str) -> str:
+        """A name, with a number after it from its second use on."""
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else f"{name}-{self._uses[name]}"
+
+    def given_in(self, comment: str) -> str | None:
+        """The name in a comment such as `# name: backup`."""
+        found = _NAME_COMMENT.fullmatch(comment)
+        if not found:
+            return None
+        name = " ".join(found[1].split())
+        if not (_NAME.fullmatch(name) and name.isprintable()):
+            remedy = "start it with a letter or a digit, and use no / and at most 100 characters"
+            raise CronError(f"the name above it, {quote(name)}, can't be used", remedy=remedy)
+        if self.numbered(name) != name:
+            raise CronError(
+                f"the name {quote(name)} is that of an earlier line", remedy="rename one of them"
+            )
+        return name
+
+
+def _job(
+    line: JobLine, tz: tzinfo, settings: Mapping[str, str], system: bool, account: Account
+) -> Job:
+    schedule = None if line.is_at_boot else schedule_of(line, tz)
+    user, command = _user_and_command(line.rest, system, account)
+    shell_text, stdin = _split_input(command)
+    findings = list(backward_findings(line.times))
+    if stdin is not None:
+        findings.append(_PERCENT)
+    dag = DagDefinition(
+        _label(command),
+        schedule,
+        overlap_policy="allow",
+        at_boot=line.is_at_boot,
+        notes=tuple(note for name, note in _WITHOUT_EFFECT.items() if settings.get(name)),
+        findings=tuple(findings),
+        fingerprint=fingerprint(_program(shell_text), command),
+    )
+    if user == account.user:
+        dag = replace(dag, workflow=_workflow(shell_text, stdin, settings, account))
+    else:
+        reason = f"it is a job of the user {user}, and is never run as {account.user}"
+        dag = replace(dag, unsupported=printable(reason))
+    words = " ".join([*line.times, *line.rest.split()])
+    digest = sha256(words.encode(errors="surrogateescape")).hexdigest()
+    return Job(dag, f"{_program(shell_text)}-{digest[:6]}")
+
+
+def schedule_of(line: JobLine, tz: tzinfo) -> Schedule:
+    """When a line fires. What is random in it follows from its command."""
+    key = " ".join(line.rest.split())
+    return cron_parse(_without_random(line.times), tz=tz, dialect="vixie", key=key)
+
+
+def _user_and_command(rest: str, system: bool, account: Account) -> tuple[str, str]:
+    first_word = "".join(rest.split()[:1])
+    if system:
+        user = first_word
+        command = rest.removeprefix(user).lstrip()
+        parts = "the time, a user and a command"
+    else:
+        user = account.user
+        command = rest
+        parts = "the time and then a command"
+    command = re.sub(r"^-n\s+", "", command)  # cronie's option to mail only on failure
+    if not command:
+        raise CronError("the line has no command", remedy=f"write {parts}")
+    if re.fullmatch(r"[*?\d][*\d,/-]*", first_word):
+        raise CronError(
+            f"the command starts with {first_word[:20]!r}, which looks like a sixth field",
+            remedy="a crontab has five time fields, with no space inside a list",
+        )
+    return user, command
+
+
+def _label(command: str) -> str:
+    shown = printable(" ".join(command.split()))
+    if len(shown) <= _LONGEST_LABEL:
+        return shown
+    return f"{shown[: _LONGEST_LABEL - 3]}..."
+
+
+def _workflow(
+    shell_text: str, stdin: str | None, settings: Mapping[str, str], account: Account
+) -> Workflow:
+    step = Step("job", argv=(settings["SHELL"], "-c", shell_text), stdin=stdin)
+    who = {"LOGNAME": account.user, "USER": account.user}  # no setting can change these
+    home = settings.get("HOME", account.home)
+    return Workflow(
+        (step,),
+        host_env=tuple({**settings, **who}.items()),
+        passthrough=None,
+        working_dir=home.replace("$", r"\$"),
+        makes_folders=False,
+    )
+
+
+_PERCENT = Finding(
+    "percent",
+    "Cron ends the command at its first %, and gives the rest to it as standard input.",
+    r"Write \% for each % that belongs to the command, as in date +\%F.",
+)
+
+
+def _without_random(times: Sequence[str]) -> str:
+    """cronie picks a value in `0~30` at random.
+
+    We pick it by a hash, so that it stays the same after a restart.
+    """
+
+    def hashed_item(field: Field, found: re.Match[str]) -> str:
+        return f"H({found[1] or field.low}-{found[2] or field.high})"
+
+    pairs = zip(FIELDS, times, strict=False)
+    return " ".join(
+        re.sub(r"(\w*)~(\w*)", partial(hashed_item, field), word) for field, word in pairs
+    )
+
+
+def _split_input(command: str) -> tuple[str, str | None]:
+    r"""A command, and its standard input.
+
+    That is what follows the first `%`, and each further `%` ends a line of it.
+
+    >>> _split_input(r"date +\%F | mail ops%Hello,%Bye")
+    ('date +%F | mail ops', 'Hello,\nBye\n')
+    """
+    lines = [""]
+    for token in re.findall(r"\\.|%|[^\\%]+|\\", command):
+        if token == "%":
+            lines.append("")
+        else:
+            lines[-1] += "%" if token == r"\%" else token
+    if not lines[1:]:
+        return lines[0], None
+    stdin = "\n".join(lines[1:])
+    return lines[0], stdin if stdin.endswith("\n") or not stdin else stdin + "\n"
+
+
+def _program(command: str) -> str:
+    """The name of the program that a command is for.
+
+    Its arguments may be secret, so they are no part of a name.
+    """
+    last = re.split(r"&&", command)[-1]
+    word = next((word for word in last.split() if "=" not in word and re.search(r"\w", word)), "")
+    return re.sub(r"[^A-Za-z0-9_.-]", "", word.rpartition("/")[2])[:24].strip(".-") or "job"

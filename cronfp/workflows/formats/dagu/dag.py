@@ -1,0 +1,121 @@
+"""A whole DAG, from its file's layers: its schedule keys, its policies and its workflow."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
+from cronfp.core.dags.file_details import Handover
+from cronfp.core.document import Table
+from cronfp.core.errors import printable, quote
+from cronfp.workflows.formats.dagu.graph import Cycle
+from cronfp.workflows.formats.dagu.problems import VERSIONED, Problems
+from cronfp.workflows.formats.dagu.step import read_backoff
+from cronfp.workflows.formats.dagu.workflow import Layers, read_workflow, texts_of
+from cronfp.workflows.steps.workflow import Pairs
+
+_DEFAULT_RETRY_WAIT = 60
+_DEFAULT_LONGEST_RETRY_WAIT = 3600
+
+
+def with_workflow(
+    dag: DagDefinition, layers: Layers, host_env: Pairs, passthrough: tuple[str, ...]
+) -> DagDefinition:
+    """A DAG that has its schedule keys, with all the others."""
+    problems = Problems()
+    workflow = read_workflow(layers, problems)._replace(host_env=host_env, passthrough=passthrough)
+    timeout = problems.read(0.0, _timeout, layers.holder("timeout_sec"))
+    retries = problems.read(dict[str, Any](), _retries, layers.holder("retry_policy"))
+    queue = problems.read(None, layers.holder("queue").text, "queue")
+    return replace(
+        dag,
+        queue=queue and printable(queue),
+        timeout=_seconds(timeout) or None,
+        hist_retention_days=_retention_days(layers),
+        workflow=None if problems.errors else workflow,
+        invalid=problems.invalid,
+        unsupported=problems.unsupported,
+        notes=tuple(dict.fromkeys([*dag.notes, *problems.notes])),
+        handover=Handover(
+            is_for_a_worker=_has_selector(layers),
+            unknown_keys=problems.unknown_keys,
+            open_order=problems.open_order,
+            has_cycle=any(isinstance(error, Cycle) for error in problems.errors),
+        ),
+        **retries,
+    )
+
+
+def _has_selector(layers: Layers) -> bool:
+    return isinstance(layers.holder("worker_selector").get("worker_selector"), Table)
+
+
+def is_pinned_here(layers: Layers) -> bool:
+    """Whether a DAG says that it is for no worker, whatever Dagu's settings."""
+    return str(layers.holder("worker_selector").get("worker_selector")).lower() == "local"
+
+
+def _seconds(number: float) -> timedelta:
+    return timedelta(seconds=number)
+
+
+def _timeout(table: Table) -> float:
+    """Dagu takes a negative one for none, though only of a whole DAG."""
+    is_negative = re.fullmatch("-[0-9]+", table.text("timeout_sec") or "")
+    return 0 if is_negative else table.number("timeout_sec")
+
+
+def _retries(table: Table) -> dict[str, Any]:
+    """A DAG's own `retry_policy`, as arguments of `DagDefinition`."""
+    policy = table.table("retry_policy").only(
+        ("limit", "interval_sec", "backoff", "max_interval_sec")
+    )
+    if not policy:
+        return {}
+    if policy.text("limit") is None:
+        raise table.error("retry_policy", "it needs a limit")
+    backoff = read_backoff(policy)
+    longest = policy.number("max_interval_sec") or _DEFAULT_LONGEST_RETRY_WAIT
+    return {
+        "retries": int(policy.number("limit")),
+        "retry_wait": _seconds(policy.number("interval_sec", _DEFAULT_RETRY_WAIT)),
+        "retry_backoff": backoff,
+        "retry_max_wait": _seconds(longest) or None if backoff > 1 else None,
+    }
+
+
+def _retention_days(layers: Layers) -> int:
+    """How long a DAG's records are kept.
+
+    What is not a positive number keeps them for ever, losing nothing.
+    """
+    written = layers.holder("hist_retention_days").get("hist_retention_days") or str(RETENTION_DAYS)
+    return int(written) if isinstance(written, str) and re.fullmatch("[0-9]{1,6}", written) else 0
+
+
+def possible_calls(table: Table) -> tuple[str, ...]:
+    """The `run` values that Dagu 1.x would have taken for the name of another DAG."""
+    return tuple(text for text in texts_of(table.get("steps"), "run") if not re.search(r"\s", text))
+
+
+def calling_another(dag: DagDefinition, call: str) -> DagDefinition:
+    """A DAG, made unsupported because it has such a value and there is a DAG of that name."""
+    return needing_dagu(dag, f"run: {quote(call)} names another DAG, and {VERSIONED}")
+
+
+def needing_dagu(dag: DagDefinition, reason: str) -> DagDefinition:
+    """A DAG, made unsupported for one more reason."""
+    reasons = filter(None, [dag.unsupported, printable(reason)])
+    return replace(dag, workflow=None, unsupported="; ".join(reasons))
+
+
+def workspaces(table: Table) -> list[str]:
+    """The workspaces that a DAG's labels put it in. Each may have a `base.yaml`."""
+    labels: list[str] = []
+    for entry in (*table.entries("labels"), *table.entries("tags")):
+        if isinstance(entry, Table):
+            labels += [f"{name}={value}" for name, value in entry.items()]
+        elif isinstance(entry, str):
+            labels += entry.replace(",", " ").split()
+    return [label.partition("=")[2] for label in labels if label.startswith("workspace=")]

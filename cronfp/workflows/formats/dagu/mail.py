@@ -1,0 +1,65 @@
+"""The mail keys. Mail that can't be sent is worth a remark, but is no reason not to run."""
+
+from collections.abc import Sequence
+
+from cronfp.core.document import Table
+from cronfp.core.errors import CronError
+from cronfp.workflows.formats.dagu.problems import Problems
+from cronfp.workflows.steps.workflow import Addressing, Mail, Smtp
+
+MAIL_KEYS = ("mail_on", "smtp", "error_mail", "info_mail")
+
+
+def read_mail(layers: Sequence[Table], problems: Problems) -> Mail | None:
+    """What a DAG and its `base.yaml` files ask for.
+
+    Each setting is taken from the highest layer that has it.
+    """
+    if not any(key in table for table in layers for key in MAIL_KEYS):
+        return None
+    try:
+        mail = _read(layers)
+    except CronError as error:
+        problems.notes.append(f"mail_on: no effect, as {error.field or 'a mail key'} can't be read")
+        return None
+    if mail is None and ("mail_on" in layers[-1] or _asks_for_mail(layers)):
+        problems.notes.append(
+            "mail_on: no effect without failure or success, an smtp host (with no oauth), and a to"
+        )
+    return mail
+
+
+def _merged(layers: Sequence[Table], key: str) -> Table:
+    merged = Table()
+    for table in layers:
+        merged.update(table.table(key))
+    return merged
+
+
+def _wishes(layers: Sequence[Table]) -> Table:
+    return next(
+        (table.table("mail_on") for table in reversed(layers) if "mail_on" in table), Table()
+    )
+
+
+def _asks_for_mail(layers: Sequence[Table]) -> bool:
+    return _wishes(layers).flag("failure") or _wishes(layers).flag("success")
+
+
+def _read(layers: Sequence[Table]) -> Mail | None:
+    def addressing(event: str, key: str) -> Addressing | None:
+        table = _merged(layers, key)
+        if not (_wishes(layers).flag(event) and table.texts("to")):
+            return None
+        return Addressing(
+            table.text("from") or "cronfp@localhost",
+            table.texts("to"),
+            table.text("prefix") or "",
+            table.flag("attach_logs"),
+        )
+
+    smtp = _merged(layers, "smtp")
+    addressings = (addressing("failure", "error_mail"), addressing("success", "info_mail"))
+    if not smtp.text("host") or "oauth" in smtp or not any(addressings):
+        return None
+    return Mail(Smtp(*(smtp.text(key) or "" for key in Smtp._fields)), *addressings)

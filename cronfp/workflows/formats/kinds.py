@@ -1,0 +1,43 @@
+"""Telling whose a YAML document is, from its keys."""
+
+from collections.abc import Collection
+
+from cronfp.core.errors import CronError, did_you_mean
+from cronfp.workflows.formats.dagu.schedule import SCHEDULE_KEYS
+
+
+def is_kubernetes(keys: Collection[str]) -> bool:
+    """Whether it is a manifest."""
+    return "kind" in keys and ("apiVersion" in keys or "spec" in keys) and "steps" not in keys
+
+
+def is_github(keys: Collection[str]) -> bool:
+    """Whether it is a workflow."""
+    return ("on" in keys or "true" in keys) and "steps" not in keys
+
+
+def is_scheduled_dag(keys: Collection[str]) -> bool:
+    """Whether it is a DAG with a schedule, even a misspelt one.
+
+    Many other files have a key of that name.
+    """
+    if "steps" in keys:
+        return any(
+            key not in ("schedules", "scheduler") and did_you_mean(key, ["schedule"], cutoff=0.8)
+            for key in keys
+        )
+    return "schedule" in keys and set(keys) <= {*SCHEDULE_KEYS, "name", "description"}
+
+
+def check_is_dagus(keys: Collection[str]) -> None:
+    """Refuse another system's file, which would load as a DAG with no schedule."""
+    if is_kubernetes(keys) or (is_github(keys) and "jobs" in keys):
+        if is_kubernetes(keys):
+            what = "a Kubernetes manifest, such as a CronJob"
+        else:
+            what = "a GitHub workflow"
+        raise CronError(
+            f"this is {what}, not a Dagu DAG",
+            line=1,
+            remedy="read it with find_schedules or `cronfp audit`",
+        )

@@ -1,0 +1,124 @@
+"""Crontab files."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import tzinfo
+from pathlib import Path
+
+import psutil
+
+from cronfp.core.cron.dialects import DialectName
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError
+from cronfp.core.times.zones import Zone, zone_of
+from cronfp.infra.clock import local_zone
+from cronfp.scheduler.sources.source import Snapshot
+from cronfp.workflows.formats.crontab.jobs import Account, Job, read_crontab
+from cronfp.workflows.loaders.files import (
+    Signature,
+    StrPath,
+    absolute,
+    read_text,
+    reported,
+    settled,
+    signature_of,
+)
+
+
+def load_crontab(
+    path: StrPath,
+    *,
+    tz: Zone | None = None,
+    system: bool = False,
+    on_error: Callable[[CronError], object] | None = None,
+) -> list[DagDefinition]:
+    """Load the timed jobs of a crontab, under the `vixie` dialect. `@reboot` lines are not timed.
+
+    Args:
+        path: The file.
+        tz: The zone of the lines above any `CRON_TZ`. By default, the machine's.
+        system: Whether a user's name stands before each command, as in `/etc/crontab`.
+        on_error: Called with the error of each bad line. Without it, one error lists them all.
+
+    Returns:
+        A DAG for each job, in the file's order. A comment `# name: backup` just above it names it,
+        or else its line number and the start of its command do.
+
+    >>> lines = "MAILTO=ops\\n@reboot warm-up\\n30 4 * * * backup --all"
+    >>> _ = (folder / "crontab").write_text(lines)
+    >>> [dag.name for dag in load_crontab(folder / "crontab")]
+    ['3: backup --all']
+    """
+    jobs, errors = _read(absolute(path), zone_of(tz) or local_zone(), system)
+    return reported([job.dag for job in jobs if job.dag.schedule], errors, on_error)
+
+
+def _read(path: Path, tz: tzinfo, system: bool) -> tuple[list[Job], list[CronError]]:
+    """Cron passes bytes on as they are, so one that is not UTF-8 is no error."""
+    return read_crontab(read_text(path, errors="surrogateescape"), path, tz, system, _account())
+
+
+def _account() -> Account:
+    """A container's user may have no name and no home."""
+    user = psutil.Process().username()
+    home = os.environ.get("HOME", "")
+    return Account(user, home if home and Path(home).is_dir() else str(Path.cwd()))
+
+
+class CrontabFile:
+    """A crontab to run, which can be read repeatedly.
+
+    Its jobs are named by what they say, not by where they stand.
+    """
+
+    home = None
+    is_folder = False
+    dialect: DialectName = "vixie"
+
+    def __init__(self, path: StrPath, tz: Zone | None = None, system: bool = False) -> None:
+        self.path = absolute(path)
+        self.system = system
+        self.folder = self.path.parent
+        self.named_zone = zone_of(tz)
+        self.tz = self.named_zone or local_zone()
+        self.emptiness = f"there are no jobs in {self.path}"
+        self.jobs, self.errors = _read(self.path, self.tz, system)
+        self._signature: Signature | None = None
+
+    def glance(self) -> object:
+        return signature_of(self.path)
+
+    def places(self) -> set[str]:
+        return {os.path.realpath(self.folder)}
+
+    def concerns(self, path: str) -> bool:
+        return Path(path).name == self.path.name
+
+    def is_stale(self, dag: DagDefinition) -> bool:
+        return self._signature != signature_of(self.path)
+
+    def refresh(self) -> bool:
+        if (signature := signature_of(self.path)) == self._signature:
+            return False
+        before = (self.jobs, list(map(str, self.errors)))
+        self._signature = settled(signature)
+        try:
+            if signature:
+                self.jobs, self.errors = _read(self.path, self.tz, self.system)
+            else:
+                self.jobs = []
+                self.errors = []
+        except CronError as error:
+            self.jobs = []
+            self.errors = [error]
+        return before != (self.jobs, list(map(str, self.errors)))
+
+    def contents(self) -> Snapshot:
+        refused = [
+            CronError(dag.unsupported, path=self.path, line=dag.line)
+            for dag, _ in self.jobs
+            if dag.unsupported
+        ]
+        dags = [replace(dag, name=name) for dag, name in self.jobs if not dag.unsupported]
+        return Snapshot(dags, [*self.errors, *refused])

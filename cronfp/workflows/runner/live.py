@@ -1,0 +1,201 @@
+"""A run's live folder.
+
+Through it any process can tell whether the run is going, stop it, and learn how it ended.
+
+A supervisor holds a lock on `N.outcome` for as long as it lives, and writes its outcome there just
+before it ends. Unlike a process ID, the lock can't be mistaken for another's. It also listens on
+the pipe `N.control`.
+"""
+
+import json
+import os
+import shutil
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from cronfp.core.records import LOST
+from cronfp.workflows.runner.request import RUN_MARK
+from cronfp.workflows.steps.progress import Outcome, StepResult, combined
+
+# Taken in advance, so that a full disk can't keep a run from saying how it ended.
+_ROOM_FOR_OUTCOME = b" " * 4096
+HANDLER = ".handler"
+
+
+def handler_folder(live: Path, run_id: str) -> Path:
+    """The live folder of a failure handler that runs by itself.
+
+    Its run's own is cleared away meanwhile.
+    """
+    return live / (run_id + HANDLER)
+
+
+def _lock(file: int | IO[bytes], wait: bool, exclusive: bool = False) -> None:
+    import fcntl  # POSIX only, and the rest of the library is not
+
+    fcntl.flock(
+        file, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | (0 if wait else fcntl.LOCK_NB)
+    )
+
+
+def is_locked(path: Path, exclusively: bool = False) -> bool:
+    """Whether some process holds a lock on a file."""
+    try:
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            _lock(file, wait=False, exclusive=not exclusively)
+    except BlockingIOError:
+        return True
+    return False
+
+
+class LiveRun:
+    """One run's live folder, which need not exist."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @contextmanager
+    def new_part(self) -> Iterator[tuple[int, IO[bytes], IO[bytes]]]:
+        """A number, a locked outcome file and an open pipe, to hand to a new supervisor."""
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
+        for part in count():
+            with suppress(FileExistsError):
+                os.mkfifo(self.folder / f"{part}.control", 0o600)
+                break
+        with (
+            (self.folder / f"{part}.control").open("r+b", buffering=0) as control,
+            (self.folder / f"{part}.outcome").open("wb", buffering=0) as outcome,
+        ):
+            _lock(outcome, wait=True, exclusive=True)
+            outcome.write(_ROOM_FOR_OUTCOME)
+            yield part, outcome, control
+
+    def request_stop(self, reason: str) -> None:
+        """Ask the run to stop, whether or not its supervisor has started yet."""
+        with suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.folder / "stop").write_text(reason, encoding="utf-8")
+        for pipe in self.folder.glob("*.control"):
+            with (
+                suppress(OSError),
+                os.fdopen(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0) as control,
+            ):
+                control.write(b"!")
+
+    def stop_reason(self) -> str | None:
+        """Why the run has been asked to stop, if it has."""
+        try:
+            return (self.folder / "stop").read_text(encoding="utf-8") or "the run was cancelled"
+        except OSError:
+            return None
+
+    def mark_detached(self) -> None:
+        """Say that the run goes on in Dagu, with no process of ours."""
+        with suppress(OSError):
+            (self.folder / "detached").touch()
+
+    def is_detached(self) -> bool:
+        """Whether it has been said to."""
+        return (self.folder / "detached").exists()
+
+    def _parts(self) -> list[Path]:
+        return sorted(self.folder.glob("*.outcome"), key=lambda file: int(file.stem))
+
+    def has_started(self) -> bool:
+        """Whether the run has had a supervisor.
+
+        One that waits, or that is a Python function, has not.
+        """
+        return bool(self._parts())
+
+    def mark_started(self) -> None:
+        """Have `has_started` hold, although the supervisor was on another machine."""
+        with suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.folder / "0.outcome").touch()
+
+    def is_alive(self) -> bool:
+        """Whether a supervisor of the run is still there."""
+        return any(is_locked(part, exclusively=True) for part in self._parts())
+
+    def wait(self, file: IO[bytes]) -> Outcome:
+        """Sleep until the supervisor that holds an outcome file has ended.
+
+        If it was lost, end its steps too.
+        """
+        _lock(file, wait=True)
+        outcome, _ = _decode(file.read())
+        if outcome.status == "interrupted":
+            self.kill_leftovers()
+        return outcome
+
+    def wait_for_all(self) -> None:
+        """The same for each of the run's supervisors."""
+        for part in self._parts():
+            with suppress(FileNotFoundError), part.open("rb") as file:
+                self.wait(file)
+
+    def outcome(self) -> Outcome:
+        """How a run ended, once neither its supervisor nor whoever started it is left to say."""
+        try:
+            parts = [_decode(part.read_bytes()) for part in self._parts()]
+        except FileNotFoundError:
+            parts = []
+        if not parts:
+            return Outcome("interrupted", LOST)
+        outcome = combined([outcome for outcome, _ in parts])
+        return outcome if parts[0][1] else outcome._replace(status="interrupted", reason=LOST)
+
+    def kill_leftovers(self) -> None:
+        """Kill the processes of a run whose supervisor was lost, as nothing else would ever time
+        them out.
+        """
+        if not self.has_started():
+            return
+        import psutil  # the commands that only read need not pay for this
+
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.environ().get(RUN_MARK) == str(self.folder):
+                    os.killpg(os.getpgid(process.pid), signal.SIGKILL)
+
+    def remove(self) -> None:
+        """Clear the folder away, once the run is on record."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def encode(outcome: Outcome, is_whole_run: bool) -> bytes:
+    """An outcome as JSON, which a later cronfp may have to read.
+
+    What a step's `output` holds may be secret.
+    """
+    steps = [step._replace(output=None)._asdict() for step in outcome.steps]
+    return json.dumps(
+        outcome._asdict() | {"steps": steps, "whole": is_whole_run}, default=datetime.isoformat
+    ).encode()
+
+
+def _decode(data: bytes) -> tuple[Outcome, bool]:
+    def with_times(fields: dict[str, Any]) -> dict[str, Any]:
+        times = {
+            key: datetime.fromisoformat(fields[key])
+            for key in ("started", "finished")
+            if fields.get(key)
+        }
+        return fields | times
+
+    try:
+        fields = json.loads(data, object_hook=with_times)
+    except ValueError:
+        return Outcome("interrupted", LOST), False
+    steps = tuple(StepResult(**step) for step in fields["steps"])
+    outcome = Outcome(
+        fields["status"], fields["reason"], steps, fields["finished"], fields.get("handler")
+    )
+    return outcome, fields["whole"]

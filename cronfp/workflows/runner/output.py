@@ -1,0 +1,187 @@
+"""Reading what a run's processes write.
+
+It comes through pipes, so that the logs can be kept within their limit, and opening `/dev/stderr`
+erases no file.
+"""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cronfp.workflows.steps.log_limit import BoundedStream, LogRoom
+from cronfp.workflows.steps.patterns import any_line_matches
+
+_CHUNK = 64 * 1024
+_MOST_CHUNKS_IN_A_PIPE = 16
+_RECENT = 4096
+_LONGEST_LINE = 1024 * 1024
+
+Sink = Callable[[bytes], object]
+
+
+class Log:
+    """The log of one stream of a step.
+
+    One that is deleted, or whose disk is full, costs the step nothing.
+    """
+
+    def __init__(self, path: Path, room: LogRoom) -> None:
+        self.path = path
+        self.recent = b""
+        """The last bytes that it was given, whether or not they were kept."""
+        self._stream = BoundedStream(room)
+        with suppress(OSError):
+            path.touch()
+
+    def write(self, data: bytes) -> None:
+        """Add some bytes."""
+        self.recent = (self.recent + data[-_RECENT:])[-_RECENT:]
+        self._append(self._stream.take(data))
+
+    def flush(self) -> None:
+        """Write the end, if it has been held back."""
+        self._append(self._stream.take_end())
+
+    def _append(self, data: bytes) -> None:
+        if data:
+            with suppress(OSError), self.path.open("ab") as file:
+                file.write(data)
+
+
+class Capture:
+    """The first so many bytes of a stream."""
+
+    def __init__(self, most: int) -> None:
+        self.data = bytearray()
+        self._most = most
+
+    def write(self, data: bytes) -> None:
+        """Add some bytes."""
+        self.data += data[: self._most - len(self.data)]
+
+
+class Search:
+    """Looks for some patterns in the lines of a stream, as they come."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = patterns
+        self._unfinished = b""
+        self._has_matched = False
+
+    def write(self, data: bytes) -> None:
+        """Add some bytes."""
+        if self._has_matched:
+            return
+        *lines, self._unfinished = (self._unfinished + data).split(b"\n")
+        if len(self._unfinished) >= _LONGEST_LINE:
+            lines.append(self._unfinished)
+            self._unfinished = b""
+        self._has_matched = self._is_in(lines)
+
+    def has_matched(self) -> bool:
+        """Whether any line has matched, counting one that is unfinished."""
+        return self._has_matched or (bool(self._unfinished) and self._is_in([self._unfinished]))
+
+    def _is_in(self, lines: Sequence[bytes]) -> bool:
+        return any_line_matches(
+            (line.decode(errors="replace") for line in lines), self._patterns, whole=False
+        )
+
+
+class Pipes:
+    """Every pipe of a run that some process may still write to.
+
+    One left in the background may outlast the run.
+    """
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._open: set[Pipe] = set()
+        self._none_open = asyncio.Event()
+
+    @contextmanager
+    def into(self, log: Log | None, sinks: Sequence[Sink]) -> Iterator["Pipe"]:
+        """A pipe into a log, if there is one, and for the length of a block into some other
+        sinks.
+        """
+        pipe = Pipe(log, sinks, on_end=self._close)
+        self._open.add(pipe)
+        self._loop.add_reader(pipe.reader, pipe.read)
+        try:
+            yield pipe
+        finally:
+            pipe.leave()
+
+    def _close(self, pipe: "Pipe") -> None:
+        self._loop.remove_reader(pipe.reader)
+        os.close(pipe.reader)
+        self._open.remove(pipe)
+        if not self._open:
+            self._none_open.set()
+
+    async def wait_for_all(self) -> None:
+        """Go on reading until nothing can write any more.
+
+        A process would be killed by writing to a closed pipe.
+        """
+        if self._open:
+            self._none_open.clear()
+            await self._none_open.wait()
+
+
+class Pipe:
+    """One pipe. `writer` is for a process, and is closed here as soon as that has it."""
+
+    def __init__(
+        self, log: Log | None, sinks: Sequence[Sink], on_end: Callable[["Pipe"], object]
+    ) -> None:
+        self.reader, writer = os.pipe()
+        self.writer = os.fdopen(writer, "wb", buffering=0)
+        os.set_blocking(self.reader, False)
+        self._log = log
+        self._sinks = sinks
+        self._on_end = on_end
+        self._is_left = False
+        self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        """Done once no process can write to it any more."""
+        self._error: OSError | None = None
+
+    def read(self) -> bool:
+        """Pass on what has come. False if there was nothing."""
+        try:
+            data = os.read(self.reader, _CHUNK)
+        except BlockingIOError:
+            return False
+        if not data:
+            self._end()
+            return False
+        if self._log:
+            self._log.write(data)
+        try:
+            for sink in self._sinks:
+                sink(data)
+        except OSError as error:
+            self._error = error
+        return True
+
+    def _end(self) -> None:
+        self.closed.set_result(None)
+        self._on_end(self)
+        if self._is_left and self._log:
+            self._log.flush()
+
+    def leave(self) -> None:
+        """Pass on all that a process wrote before it ended.
+
+        What comes later goes to the log alone.
+        """
+        self.writer.close()
+        for _ in range(_MOST_CHUNKS_IN_A_PIPE + 1):
+            if self.closed.done() or not self.read():
+                break
+        self._sinks = ()
+        self._is_left = True
+        if self._error:
+            raise self._error

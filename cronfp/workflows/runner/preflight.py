@@ -1,0 +1,107 @@
+"""Telling, without running anything, what a DAG lacks on this machine."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.errors import CronError, quote
+from cronfp.workflows.dagu.command import fallback_for
+from cronfp.workflows.host import host_environment
+from cronfp.workflows.runner.run import not_runnable
+from cronfp.workflows.runner.scope import dag_scope, dotenv_files, placed
+from cronfp.workflows.steps.environment import given_params, run_scope
+from cronfp.workflows.steps.workflow import Condition, Workflow
+
+_PLAIN_COMMAND = re.compile(r"\s*(?P<program>[\w./-]+)(?:[ \t][^;&|\n]*)?")
+_SHELLS_OWN_WORDS = (
+    ".",
+    "cd",
+    "command",
+    "eval",
+    "exec",
+    "exit",
+    "export",
+    "hash",
+    "let",
+    "set",
+    "source",
+    "time",
+    "type",
+)
+
+
+def why_unfit(dag: DagDefinition, fallback: tuple[str, ...] | None) -> str | None:
+    """Why a DAG's steps can't run here as it is scheduled, if that can be told.
+
+    `fallback` is as it was given.
+    """
+    if dag.handover and dag.handover.obstacle:
+        return dag.handover.obstacle
+    if dag.unsupported:
+        return None if fallback_for(fallback) else not_runnable(dag)
+    if not (dag.workflow and dag.path):
+        return None
+    if dag.schedule:
+        try:
+            given_params(dag.workflow, overrides=())
+        except CronError as error:
+            return error.summary
+    with suppress(CronError, OSError):  # a run will fail by itself, and say why
+        return _missing_program(dag.workflow, dag.path.parent)
+    return None
+
+
+def missing_dotenv_files(dag: DagDefinition) -> list[str]:
+    """The `dotenv` files that a DAG names and that are not there.
+
+    A run would go on without their variables.
+    """
+    if not (dag.workflow and dag.path and dag.workflow.dotenv[1:]):
+        return []
+    host = host_environment()
+    with suppress(CronError, OSError):
+        scope = run_scope(dag.workflow, host, {}, ()).over(host)
+        found = dotenv_files(dag.workflow, scope, dag.path.parent)
+        return [name for name in dict.fromkeys(dag.workflow.dotenv[1:]) if name not in found]
+    return []
+
+
+def _missing_program(workflow: Workflow, home: Path) -> str | None:
+    """Only the DAG's own preconditions are judged, as an earlier step may make what a step's
+    needs.
+    """
+    programs = [program for program in map(_program_of, workflow.preconditions) if program]
+    if not programs or workflow.shell:  # another shell may have words of its own
+        return None
+    host = host_environment()
+    scope = dag_scope(workflow, host, home, {})
+    folder = placed(workflow.working_dir, scope.over(host), home) if workflow.working_dir else None
+    for program in programs:
+        if not _is_there(program, folder, scope.env.get("PATH")):
+            return f"its precondition's command {quote(program)} is not there, or can't be run"
+    return None
+
+
+def _program_of(condition: Condition) -> str | None:
+    """The program on which a precondition wholly depends, if it plainly names one."""
+    found = _PLAIN_COMMAND.fullmatch(condition.condition)
+    if (
+        condition.expected is not None
+        or condition.negate
+        or not found
+        or found["program"] in _SHELLS_OWN_WORDS
+    ):
+        return None
+    return found["program"]
+
+
+def _is_there(program: str, folder: Path | None, search_path: str | None) -> bool:
+    """With no `working_dir`, a run starts in an empty folder."""
+    if os.sep not in program:
+        return shutil.which(program, path=search_path) is not None
+    if program.startswith(os.sep):
+        return shutil.which(program) is not None
+    return folder is not None and shutil.which(folder / program) is not None

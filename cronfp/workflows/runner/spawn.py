@@ -1,0 +1,126 @@
+"""The caller's end of the launcher: starting it once, and asking it for supervisors."""
+
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+from cronfp.workflows.host import host_environment
+from cronfp.workflows.runner.live import LiveRun
+from cronfp.workflows.runner.request import Request
+
+_MOST_SPARES = 128
+_START = (
+    "import sys; sys.path[:] = sys.argv[1:]; from cronfp.workflows.runner.launcher import serve; "
+    "serve()"
+)
+# Under an ASCII locale, no step could otherwise be given an accent.
+_ENCODING = ["-X", "utf8"] if sys.getfilesystemencoding() == "ascii" else []
+
+
+def send(channel: socket.socket, message: bytes, descriptors: Sequence[int]) -> None:
+    """Send a message, after its length and up to two descriptors."""
+    socket.send_fds(channel, [len(message).to_bytes(8)], descriptors)
+    channel.sendall(message)
+
+
+def receive(channel: socket.socket) -> tuple[bytes, list[int]]:
+    """The next such message. It is empty if the channel has closed."""
+    header, descriptors, _, _ = socket.recv_fds(channel, 8, 2)
+    return channel.recv(int.from_bytes(header), socket.MSG_WAITALL), descriptors
+
+
+class Launcher:
+    """This process's launcher.
+
+    It starts when first needed, starts again if it is lost, and ends when we do.
+    """
+
+    def __init__(self) -> None:
+        self._forget()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget)
+
+    def _forget(self) -> None:
+        self._lock = threading.RLock()
+        self._channel: socket.socket | None = None
+
+    def warm_up(self) -> socket.socket:
+        """Start the launcher, unless it is there."""
+        with self._lock:
+            if self._channel is None:
+                ours, theirs = socket.socketpair()
+                with theirs:
+                    process = subprocess.Popen(
+                        [
+                            sys.executable,
+                            *_ENCODING,
+                            "-c",
+                            _START,
+                            *(str(Path(entry).absolute()) for entry in sys.path),
+                        ],
+                        stdin=theirs.fileno(),
+                        stdout=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL,
+                        cwd="/",
+                        env=host_environment(),
+                        start_new_session=True,  # so that Ctrl-C is ours alone to act on
+                    )
+                threading.Thread(target=process.wait, name="cronfp-launcher", daemon=True).start()
+                self._channel = ours
+            return self._channel
+
+    def expect(self, count: int) -> None:
+        """Say that so many runs are about to start, unless the launcher is busy with one."""
+        if self._lock.acquire(blocking=False):
+            try:
+                with suppress(OSError):  # the first of them will find that it is lost
+                    send(self.warm_up(), str(min(count, _MOST_SPARES)).encode(), [])
+            finally:
+                self._lock.release()
+
+    def start(self, request: Request) -> IO[bytes]:
+        """Have a supervisor forked. Returns its outcome file, to wait on.
+
+        One request goes at a time, so that a crowd of runs holds just one descriptor each.
+        """
+        with (
+            self._lock,
+            LiveRun(request.live).new_part() as (part, outcome, control),
+            ExitStack() as on_error,
+        ):
+            reader = on_error.enter_context(Path(outcome.name).open("rb"))
+            message = pickle.dumps(request._replace(part=part))
+            try:
+                self._send(message, [outcome.fileno(), control.fileno()])
+            except BrokenPipeError:
+                # It was lost before it had the request, so there can be no second copy.
+                self._send(message, [outcome.fileno(), control.fileno()])
+            on_error.pop_all()
+            return reader
+
+    def _send(self, message: bytes, descriptors: list[int]) -> None:
+        channel = self.warm_up()
+        try:
+            send(channel, message, descriptors)
+            answer = channel.recv(1)
+        except BaseException:
+            self._drop(channel)
+            raise
+        if not answer:  # it was lost, and the outcome file will tell whether it had forked by then
+            self._drop(channel)
+        elif answer[0]:
+            raise OSError(answer[0], os.strerror(answer[0]))
+
+    def _drop(self, channel: socket.socket) -> None:
+        channel.close()
+        self._channel = None
+
+
+LAUNCHER = Launcher()

@@ -1,0 +1,369 @@
+"""Running one step: its preconditions, its processes, its retries and its output."""
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from datetime import UTC
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
+
+from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.times.instants import utc_stamp
+from cronfp.infra.clock import now
+from cronfp.workflows.runner.context import make_run_folder
+from cronfp.workflows.runner.output import Capture, Log, Pipes, Search, Sink
+from cronfp.workflows.runner.processes import Process, Processes
+from cronfp.workflows.runner.request import LOGS_PER_PART, RUN_MARK, Request, name_in_logs
+from cronfp.workflows.runner.scope import placed
+from cronfp.workflows.steps.environment import check_variable, with_context
+from cronfp.workflows.steps.log_limit import LogRoom
+from cronfp.workflows.steps.patterns import any_line_matches
+from cronfp.workflows.steps.progress import (
+    NOT_RUNNABLE,
+    TIMED_OUT,
+    StepResult,
+    StepStatus,
+    after_failure,
+    retry_wait,
+)
+from cronfp.workflows.steps.shell import SCRIPT, Invocation, command, invocations, shell_of
+from cronfp.workflows.steps.variables import NoSuchField, Scope, expand, with_env
+from cronfp.workflows.steps.workflow import Condition, Step
+
+_MOST_OUTPUT = 1024 * 1024
+"""Bytes in all the outputs of a run together. A process can be given about twice as many."""
+_LINES_QUOTED = 10
+# Some shells answer no to these with 127.
+_ASKS_FOR_A_PROGRAM = re.compile(r"\b(command -[vV]|type|hash) ")
+
+
+class Halt(Exception):
+    """A step is being ended from outside. It gets `patience` seconds to clean up."""
+
+    def __init__(
+        self, status: StepStatus, reason: str, patience: float, timed_out: bool = False
+    ) -> None:
+        self.status = status
+        self.reason = reason
+        self.patience = patience
+        self.timed_out = timed_out
+
+
+@dataclass
+class Setting:
+    """What the steps of a run share."""
+
+    request: Request
+    processes: Processes
+    pipes: Pipes
+    room: LogRoom
+    cwd: Path
+    steps_started: int = 0
+    output_bytes: int = 0
+    logs: list[Path] = field(default_factory=list)
+
+    def log(self, *lines: str) -> None:
+        """Add to the run's own log."""
+        stamp = utc_stamp(now(UTC))
+        text = "".join(f"{stamp} {printable(line)}\n" for line in lines).encode()
+        self.room.take_for_start(len(text))
+        with suppress(OSError), self.log_path("run.log").open("ab") as file:
+            file.write(text)
+
+    def new_log(self, name: str) -> Log:
+        """The log of one stream of a step."""
+        self.logs.append(self.log_path(name))
+        return Log(self.logs[-1], self.room)
+
+    def log_path(self, name: str) -> Path:
+        """Where a log goes. Its folder is made afresh, as logs may be deleted at any time."""
+        with suppress(OSError):
+            make_run_folder(self.request.logs)
+        return self.request.logs / name
+
+    def make_folder(self, folder: Path) -> None:
+        """Make a folder and its parents.
+
+        The DAG's own is never made: if it is missing, a deploy is under way.
+        """
+        home = self.request.home
+        for each in reversed([folder, *folder.parents]):
+            if not each.is_dir():
+                if home.is_relative_to(each):
+                    raise CronError("the DAG's folder is not there", path=home)
+                each.mkdir(exist_ok=True)
+
+
+async def run_step(
+    step: Step, scope: Scope, setting: Setting, halt: asyncio.Future[Halt]
+) -> StepResult:
+    """Take a step to its end, or until `halt` is set. Whatever goes wrong is in the result."""
+    started = now(UTC)
+    setting.log(f"{step.name}: started")
+    running = _RunningStep(step, setting, halt)
+    try:
+        result = await running.run(scope)
+    except Halt as stop:
+        code = TIMED_OUT if stop.timed_out else None
+        result = StepResult(step.name, stop.status, code, stop.reason, timed_out=stop.timed_out)
+    except CronError as error:
+        result = StepResult(step.name, "failed", None, error.summary)
+    except (OSError, ValueError) as error:
+        result = StepResult(step.name, "failed", None, str(error))
+    running.flush_logs()
+    result = result._replace(attempts=running.attempts, started=started, finished=now(UTC))
+    if result.status == "failed" and not halt.done():
+        result = after_failure(step, result, running.search.has_matched())
+    complaints = running.last_words(_LINES_QUOTED) if result.status == "failed" else []
+    ending = ": ".join(filter(None, (step.name, result.status, result.reason)))
+    setting.log(ending, *(f"  | {line}" for line in complaints))
+    return result
+
+
+def _skipped(step: Step, unmet: Mapping[Condition, int]) -> StepResult:
+    """The result of a step whose preconditions are not all met.
+
+    One that could not even be run is the one to name.
+    """
+    result = StepResult(step.name, "skipped", tolerated=step.continue_on.skipped)
+    for condition, code in unmet.items():
+        if code in NOT_RUNNABLE and not _ASKS_FOR_A_PROGRAM.search(condition.condition):
+            reason = (
+                f"the precondition {quote(condition.condition)} could not be run: exit code {code}"
+            )
+            return result._replace(exit_code=code, reason=reason)
+    return result._replace(
+        reason=f"the precondition {quote(next(iter(unmet)).condition)} is not met"
+    )
+
+
+class _Stream(NamedTuple):
+    """Where the stdout or the stderr of a process goes."""
+
+    log: Log | None
+    sinks: Sequence[Sink] = ()
+
+
+class _RunningStep:
+    def __init__(self, step: Step, setting: Setting, halt: asyncio.Future[Halt]) -> None:
+        self.step = step
+        self.setting = setting
+        self.halt = halt
+        self.attempts = 0
+        self.search = Search(step.continue_on.output)
+        setting.steps_started += 1
+        number = setting.request.part * LOGS_PER_PART + setting.steps_started
+        self._stem = f"{number:04}-{name_in_logs(step.name)}"
+        self._out = setting.new_log(f"{self._stem}.out")
+        self._err = setting.new_log(f"{self._stem}.err")
+        self._capture = Capture(0)
+
+    def flush_logs(self) -> None:
+        self._out.flush()
+        self._err.flush()
+
+    async def run(self, scope: Scope) -> StepResult:
+        step = self.step
+        if self.halt.done():
+            raise self.halt.result()
+        self._prepare(scope)
+        codes = {condition: await self._unmet_by(condition) for condition in step.preconditions}
+        if unmet := {condition: code for condition, code in codes.items() if code is not None}:
+            return _skipped(step, unmet)
+        while (code := await self._attempt()) and (
+            wait := retry_wait(step.retry, self.attempts, code)
+        ) is not None:
+            self.setting.log(f"{step.name}: exit code {code}; trying again in {wait:g}s")
+            if (await asyncio.wait([self.halt], timeout=wait))[0]:
+                raise self.halt.result()
+        output = self._output()
+        if not code:
+            return StepResult(step.name, "success", 0, output=output)
+        # A reason is stored and sent, and stderr may hold a secret. So it is quoted only where no
+        # log will be kept.
+        last_words = [] if self.setting.request.keeps_logs else self.last_words(1)
+        return StepResult(
+            step.name,
+            "failed",
+            code,
+            ": ".join([f"exit code {code}", *map(quote, last_words)]),
+            output=output,
+        )
+
+    def _prepare(self, scope: Scope) -> None:
+        """Work out the step's folder, variables and shell."""
+        step = self.step
+        setting = self.setting
+        request = self.setting.request
+        scope = with_context(
+            scope,
+            {"context.step.name": step.name} | ({"context.step.id": step.id} if step.id else {}),
+        )
+        self.cwd = placed(step.working_dir or ".", scope.over(request.host), setting.cwd)
+        scope = scope.plus({"PWD": os.path.normpath(self.cwd)})
+        files = {
+            "context.paths.step_stdout_file": str(self._out.path),
+            "context.paths.step_stderr_file": str(self._err.path),
+        }
+        scope = with_context(scope, files)
+        self.scope = with_context(with_env(step.env, scope), files)
+        self.shell = shell_of(
+            step, request.workflow, self.scope, {**request.host, **dict(request.workflow.host_env)}
+        )
+        if request.workflow.makes_folders:
+            setting.make_folder(self.cwd)
+        elif not self.cwd.is_dir():
+            raise CronError("the folder to start in is not there", path=self.cwd)
+
+    async def _unmet_by(self, condition: Condition) -> int | None:
+        """The exit code by which a precondition is not met, or None if it is.
+
+        A text that doesn't match counts as 1.
+        """
+        if condition.expected is None:
+            test = command(condition.condition, self.shell, self.scope)
+            code = await self._process(
+                test, _Stream(None), _Stream(self._err), self._deadline(), awaits_output=False
+            )
+        else:
+            code = 0 if self._matches(condition.condition, condition.expected) else 1
+        is_met = (code == 0) != condition.negate
+        return None if is_met else code
+
+    def _matches(self, text: str, expected: str) -> bool:
+        try:
+            lines = expand(text, self.scope).removesuffix("\n").split("\n")
+        except NoSuchField:
+            # To ask whether a field holds something is no mistake where it is absent.
+            return False
+        return any_line_matches(lines, [expected], whole=True)
+
+    def _deadline(self) -> float | None:
+        return self.step.timeout and time.monotonic() + self.step.timeout
+
+    async def _attempt(self) -> int:
+        """Run the step's commands once."""
+        deadline = self._deadline()
+        self.attempts += 1
+        self._err.recent = b""
+        with ExitStack() as stack:
+            stdout = self._stream(self._out, self.step.stdout, self._readers_of_stdout(), stack)
+            stderr = self._stream(self._err, self.step.stderr, [], stack)
+            for invocation in invocations(self.step, self.shell, self.scope):
+                if code := await self._process(
+                    invocation, stdout, stderr, deadline, awaits_output=not self.step.argv
+                ):
+                    return code
+        return 0
+
+    def _stream(
+        self, log: Log, file_name: str | None, readers: list[Sink], stack: ExitStack
+    ) -> _Stream:
+        """What goes to a file of the step's own is not logged too, unless we have to read it."""
+        if file_name is None:
+            return _Stream(log, readers)
+        path = placed(file_name, self.scope, self.cwd)
+        self.setting.make_folder(path.parent)
+        file = stack.enter_context(path.open("ab"))
+
+        def append(data: bytes) -> None:
+            file.write(data)
+            file.flush()
+
+        return _Stream(log if readers else None, [*readers, append])
+
+    def _readers_of_stdout(self) -> list[Sink]:
+        sinks: list[Sink] = []
+        if self.step.output:
+            self._capture = Capture(
+                min(self.setting.request.workflow.max_output_size, _MOST_OUTPUT) + 1
+            )
+            sinks.append(self._capture.write)
+        if self.step.continue_on.output:
+            sinks.append(self.search.write)
+        return sinks
+
+    async def _process(
+        self,
+        invocation: Invocation,
+        stdout: _Stream,
+        stderr: _Stream,
+        deadline: float | None,
+        awaits_output: bool,
+    ) -> int:
+        """Run one process to its end and, if it `awaits_output`, until its streams have closed."""
+        if self.halt.done():
+            raise self.halt.result()
+        with self.setting.pipes.into(*stdout) as out, self.setting.pipes.into(*stderr) as err:
+            with out.writer, err.writer:
+                process = self._start(invocation, out.writer, err.writer)
+            ends: list[asyncio.Future[Any]] = [process.exit_code]
+            if awaits_output:
+                ends += [out.closed, err.closed]
+            await self._wait_for(process, asyncio.gather(*ends), deadline)
+            return process.exit_code.result()
+
+    async def _wait_for(
+        self, process: Process, end: asyncio.Future[Any], deadline: float | None
+    ) -> None:
+        timeout = deadline and deadline - time.monotonic()
+        await asyncio.wait([end, self.halt], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        if end.done():
+            return
+        if self.halt.done():
+            halt = self.halt.result()
+        else:
+            halt = Halt("failed", "it timed out", patience=0, timed_out=True)
+        await self.setting.processes.stop(
+            process, signal.Signals[self.step.stop_signal], halt.patience
+        )
+        raise halt
+
+    def _start(self, invocation: Invocation, stdout: IO[bytes], stderr: IO[bytes]) -> Process:
+        live = self.setting.request.live
+        script = live / f"{self._stem}.script"
+        if invocation.script is not None:
+            live.mkdir(mode=0o700, parents=True, exist_ok=True)
+            script.write_text(invocation.script, encoding="utf-8", errors="surrogateescape")
+        argv = [str(script) if word == SCRIPT else word for word in invocation.argv]
+        env = {**self.scope.env, **invocation.env, RUN_MARK: str(live)}
+        if self.step.stdin is None:
+            return self.setting.processes.start(
+                argv, env, self.cwd, (subprocess.DEVNULL, stdout, stderr)
+            )
+        with TemporaryFile(dir=live) as stdin:
+            stdin.write(self.step.stdin.encode(errors="surrogateescape"))
+            stdin.seek(0)
+            return self.setting.processes.start(argv, env, self.cwd, (stdin, stdout, stderr))
+
+    def _output(self) -> str | None:
+        """The value of the step's `output` variable.
+
+        One that no later process could be given fails this step.
+        """
+        if not self.step.output:
+            return None
+        limit = self.setting.request.workflow.max_output_size
+        data = self._capture.data
+        if len(data) > limit:
+            raise CronError(f"its output is over max_output_size ({limit:,} bytes)")
+        value = data.decode(errors="surrogateescape").strip(" \t\n\r\v\f")
+        check_variable(self.step.output, value)
+        if self.setting.output_bytes + len(data) > _MOST_OUTPUT:
+            raise CronError(
+                "the outputs of the run come to over 1 MB", remedy="pass large ones in files"
+            )
+        self.setting.output_bytes += len(data)
+        return value
+
+    def last_words(self, most: int) -> list[str]:
+        """The last lines that the latest attempt wrote to stderr."""
+        lines = self._err.recent.decode(errors="replace").split("\n")
+        return [line.strip() for line in lines if line.strip()][-most:]

@@ -1,0 +1,267 @@
+"""A run, from inside its own process: its steps in order, between its handlers."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC
+from typing import Literal
+
+from cronfp.core.errors import CronError
+from cronfp.core.times.instants import utc_stamp
+from cronfp.infra.clock import now
+from cronfp.workflows.runner.cancelling import Cancellation
+from cronfp.workflows.runner.context import make_run_folder
+from cronfp.workflows.runner.dagu_run import Handed
+from cronfp.workflows.runner.live import LiveRun
+from cronfp.workflows.runner.output import Pipes
+from cronfp.workflows.runner.processes import Processes
+from cronfp.workflows.runner.request import LOGS_PER_PART, Request
+from cronfp.workflows.runner.scope import dag_scope, placed
+from cronfp.workflows.runner.step import Halt, Setting, run_step
+from cronfp.workflows.steps.environment import check_variable, with_context
+from cronfp.workflows.steps.log_limit import LogRoom
+from cronfp.workflows.steps.progress import (
+    Ending,
+    Outcome,
+    StepResult,
+    ancestors,
+    ending_of,
+    failure_of,
+    next_steps,
+    outputs,
+)
+from cronfp.workflows.steps.variables import Scope
+from cronfp.workflows.steps.workflow import Handler, Step
+
+_LEAST_HANDLER_TIME = 5
+_DAGU_STATUS: dict[Ending, str] = {
+    "success": "succeeded",
+    "partial": "partially_succeeded",
+    "failed": "failed",
+    "cancelled": "aborted",
+    "skipped": "aborted",
+}
+_HANDLER_FOR: dict[str, Handler] = {
+    "succeeded": "success",
+    "partially_succeeded": "success",
+    "failed": "failure",
+    "aborted": "abort",
+}
+
+
+async def supervise(request: Request, control: int, report: Callable[[Outcome], object]) -> None:
+    """Take a run to its end, and report it.
+
+    A byte on `control`, or a signal to this process, cancels it. Then go on logging for whatever
+    the steps have left in the background, for as long as that lives.
+    """
+    pipes = Pipes()
+    try:
+        outcome = await _run(
+            Setting(request, Processes(), pipes, LogRoom(request.max_log), request.work), control
+        )
+    except Exception as error:
+        outcome = Outcome("failed", f"its supervisor failed: {error!r}")
+    report(outcome)
+    await pipes.wait_for_all()
+
+
+async def _run(setting: Setting, control: int) -> Outcome:
+    request = setting.request
+    if request.is_only_handler:
+        # So that its logs come after those of the run's steps.
+        setting.steps_started = LOGS_PER_PART - 2
+        setting.log("run will not be retried")
+    else:
+        setting.log(f"run {request.context['context.run.id']} started")
+    if request.handed:
+        outcome = await Handed(request.handed, setting, control).see_through()
+    else:
+        outcome = await _run_workflow(setting, control)
+    if not request.is_only_handler:
+        setting.log(": ".join(filter(None, (f"run ended: {outcome.status}", outcome.reason))))
+    with suppress(OSError):
+        _tidy(setting)
+    return outcome
+
+
+async def _run_workflow(setting: Setting, control: int) -> Outcome:
+    run = _Run(setting, control)
+    try:
+        scope = _prepare(setting)
+    except (OSError, CronError) as error:
+        return Outcome("failed", f"cannot prepare the run: {error}")
+    if setting.request.is_only_handler:
+        return await run.run_failure_handler(scope)
+    return await run.run(scope)
+
+
+def _prepare(setting: Setting) -> Scope:
+    """Make the run's folders and work out its variables."""
+    request = setting.request
+    workflow = setting.request.workflow
+    make_run_folder(request.work)
+    context = {
+        **request.context,
+        "context.attempt.started_at": utc_stamp(now(UTC)),
+        "context.paths.log_file": str(request.logs / "run.log"),
+        "context.paths.work_dir": str(request.work),
+    }
+    if workflow.has_artifacts:
+        (request.logs / "artifacts").mkdir(parents=True, exist_ok=True)
+        context["context.paths.artifacts_dir"] = str(request.logs / "artifacts")
+    scope = dag_scope(workflow, request.host, request.home, context, request.params)
+    scope = scope.plus({"CRONFP_SCHEDULED": request.scheduled})
+    for name in scope.own:
+        check_variable(name, scope.env[name])
+    if workflow.working_dir:
+        setting.cwd = placed(workflow.working_dir, scope.over(request.host), request.home)
+    return scope
+
+
+def _tidy(setting: Setting) -> None:
+    """Leave no empty file or folder, unless something that a step started in the background may yet
+    write there.
+    """
+    request = setting.request
+    if not setting.processes.reap():
+        for log in setting.logs:
+            with suppress(OSError):
+                if not log.stat().st_size:
+                    log.unlink()
+        with suppress(OSError):
+            request.work.rmdir()
+    if request.work.exists():
+        (request.logs / "work").symlink_to(os.path.relpath(request.work, request.logs))
+
+
+class _Run:
+    def __init__(self, setting: Setting, control: int) -> None:
+        self.setting = setting
+        self.workflow = setting.request.workflow
+        self.handlers = dict(self.workflow.handlers)
+        self.results: list[StepResult] = []
+        self.cancelled: str | None = None
+        self._reached_steps = False
+        self._loop = asyncio.get_running_loop()
+        # Ends the steps that are going now.
+        self._halt: asyncio.Future[Halt] = self._loop.create_future()
+        self._cancellation = Cancellation(LiveRun(setting.request.live), control, self._cancel)
+
+    def _cancel(self, reason: str) -> None:
+        self.cancelled = reason
+        _set(self._halt, Halt("cancelled", "the run was cancelled", self.workflow.clean_up_time))
+
+    def _limit(self, seconds: float | None, patience: float) -> None:
+        if seconds:
+            self._loop.call_later(
+                seconds, _set, self._halt, Halt("failed", "it timed out", patience, timed_out=True)
+            )
+
+    async def run(self, scope: Scope) -> Outcome:
+        """Preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and then
+        `exit`.
+        """
+        self._limit(self.setting.request.timeout, self.workflow.clean_up_time)
+        status, reason, scope = await self._main_part(scope)
+        dagu_status = _DAGU_STATUS[status] if self._reached_steps else "aborted"
+        await self._stop_strays()
+        closing: list[Handler] = [_HANDLER_FOR[dagu_status], "exit"]
+        handler: Literal["ran", "held"] | None = None
+        if dagu_status == "failed" and "failure" in self.handlers:
+            handler = "held" if self.setting.request.will_retry else "ran"
+        if handler == "held":
+            closing.remove("failure")
+        for name in closing:
+            result = await self._closing_handler(
+                name, with_context(scope, {"context.run.status": dagu_status})
+            )
+            if result and result.status == "cancelled":
+                status = "cancelled"
+                reason = self.cancelled
+            elif result and result.status == "failed" and status not in ("failed", "cancelled"):
+                status = dagu_status = "failed"
+                reason = failure_of(result)
+        await self._stop_strays()
+        return Outcome(status, reason, tuple(self.results), handler=handler)
+
+    async def run_failure_handler(self, scope: Scope) -> Outcome:
+        """That alone, for a run that held it back and was not retried after all."""
+        await self._closing_handler(
+            "failure", with_context(scope, {"context.run.status": "failed"})
+        )
+        await self._stop_strays()
+        return Outcome(*ending_of(self.results), tuple(self.results))
+
+    async def _main_part(self, scope: Scope) -> tuple[Ending, str | None, Scope]:
+        """All that comes before the closing handlers. Also returns the scope that they get."""
+        status: Ending = "success"
+        reason = None
+        if self.workflow.preconditions:
+            gate = Step("preconditions", preconditions=self.workflow.preconditions)
+        else:
+            gate = None
+        for step in filter(None, (gate, self.handlers.get("init"))):
+            result = await self._alone(step, with_context(scope, {"context.run.status": "running"}))
+            if result.status == "failed":
+                status = "failed"
+                reason = failure_of(result)
+            elif result.status == "skipped" and step is gate:
+                status = "skipped"
+                reason = result.reason
+            if status != "success":
+                break
+        else:
+            self._reached_steps = True
+            results = await self._steps(scope)
+            self.results += (results[index] for index in sorted(results))
+            status, reason = ending_of(results.values())
+            scope = scope.plus(outputs(self.workflow.steps, results, sorted(results)))
+        if any(result.status == "cancelled" for result in self.results):
+            return "cancelled", self.cancelled, scope
+        return status, reason, scope
+
+    async def _alone(self, step: Step, scope: Scope) -> StepResult:
+        self.results.append(await run_step(step, scope, self.setting, self._halt))
+        return self.results[-1]
+
+    async def _closing_handler(self, name: Handler, scope: Scope) -> StepResult | None:
+        """Handlers outlast the run's timeout, and a cancelled run's get a short time of their
+        own.
+        """
+        step = self.handlers.get(name)
+        if step is None:
+            return None
+        self._halt = self._loop.create_future()
+        if self.cancelled:
+            self._limit(max(self.workflow.clean_up_time, _LEAST_HANDLER_TIME), patience=0)
+        return await self._alone(step, scope)
+
+    async def _stop_strays(self) -> None:
+        """A stop or a timeout also ends what earlier steps left running in the background."""
+        if self.cancelled or any(result.timed_out for result in self.results):
+            await self.setting.processes.stop_all(self.workflow.clean_up_time)
+
+    async def _steps(self, scope: Scope) -> dict[int, StepResult]:
+        """Start each step as soon as it is ready."""
+        steps = self.workflow.steps
+        results: dict[int, StepResult] = {}
+        running: dict[asyncio.Task[StepResult], int] = {}
+        while len(results) < len(steps):
+            ready, blocked = next_steps(self.workflow, results, set(running.values()))
+            results |= blocked
+            for index in ready:
+                within = scope.plus(outputs(steps, results, ancestors(steps, index)))
+                running[
+                    asyncio.create_task(run_step(steps[index], within, self.setting, self._halt))
+                ] = index
+            if not blocked:
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                results |= {running.pop(task): task.result() for task in done}
+        return results
+
+
+def _set(halt: asyncio.Future[Halt], how: Halt) -> None:
+    if not halt.done():
+        halt.set_result(how)

@@ -1,0 +1,171 @@
+"""A run's progress: which steps go next, when to retry, and how the run ends."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from toolz import concat
+
+from cronfp.workflows.steps.workflow import Retry, Step, Workflow
+
+TIMED_OUT = 124
+NOT_RUNNABLE = (126, 127)
+"""The exit codes of a shell that could not run its command, and could not find it."""
+
+StepStatus = Literal["success", "failed", "skipped", "aborted", "cancelled"]
+Ending = Literal["success", "partial", "failed", "skipped", "cancelled", "interrupted"]
+
+
+class StepResult(NamedTuple):
+    """How a step ended. One that is `aborted` never started."""
+
+    name: str
+    status: StepStatus
+    exit_code: int | None = None
+    reason: str | None = None
+    attempts: int = 0
+    started: datetime | None = None
+    finished: datetime | None = None
+    tolerated: bool = False
+    output: str | None = None
+    timed_out: bool = False
+
+
+class Outcome(NamedTuple):
+    """How a run ended and, if its own process says so, when.
+
+    `handler` is what it did about its failure handler.
+    """
+
+    status: Ending = "success"
+    reason: str | None = None
+    steps: tuple[StepResult, ...] = ()
+    finished: datetime | None = None
+    handler: Literal["ran", "held"] | None = None
+
+
+def next_steps(
+    workflow: Workflow, results: Mapping[int, StepResult], running: Collection[int]
+) -> tuple[list[int], dict[int, StepResult]]:
+    """The steps to start now, and the results of those that now can never start."""
+    ready = []
+    blocked = {}
+    for index, step in enumerate(workflow.steps):
+        if (
+            index in results
+            or index in running
+            or not all(needed in results for needed in step.depends)
+        ):
+            continue
+        before = [results[needed] for needed in step.depends]
+        obstacles = [
+            result for result in before if result.status != "success" and not result.tolerated
+        ]
+        if obstacles:
+            skipped = all(result.status == "skipped" for result in obstacles)
+            reason = f"it depends on {obstacles[0].name!r}"
+            tolerated = skipped and step.continue_on.skipped
+            blocked[index] = StepResult(
+                step.name, "skipped" if skipped else "aborted", None, reason, tolerated=tolerated
+            )
+        else:
+            ready.append(index)
+    if workflow.max_active_steps:
+        del ready[workflow.max_active_steps - len(running) :]
+    return ready, blocked
+
+
+def ancestors(steps: Sequence[Step], index: int) -> list[int]:
+    """The steps that one depends on, directly or not, breadth first.
+
+    Of two outputs with one name, the later wins.
+    """
+    found = list(dict.fromkeys(steps[index].depends))
+    seen = set(found)
+    for each in found:  # the list grows as it is read
+        new = [needed for needed in dict.fromkeys(steps[each].depends) if needed not in seen]
+        seen.update(new)
+        found += new
+    return found
+
+
+def outputs(
+    steps: Sequence[Step], results: Mapping[int, StepResult], indexes: Iterable[int]
+) -> dict[str, str]:
+    """The variables that some steps have set."""
+    named = ((steps[index].output, results[index].output) for index in indexes)
+    return {name: value for name, value in named if name and value is not None}
+
+
+def retry_wait(retry: Retry, attempts: int, exit_code: int) -> float | None:
+    """Seconds until a failed step's next try, or None if it gets none.
+
+    >>> retry = Retry(limit=3, interval=10, backoff=2, max_interval=30)
+    >>> [retry_wait(retry, n, 1) for n in (1, 2, 3, 4)]
+    [10, 20, 30, None]
+    """
+    if attempts > retry.limit or (retry.exit_codes and exit_code not in retry.exit_codes):
+        return None
+    wait: float = retry.interval * retry.backoff ** min(attempts - 1, 30)
+    return min(wait, retry.max_interval) if retry.max_interval and retry.backoff > 1 else wait
+
+
+def after_failure(step: Step, failed: StepResult, output_matches: bool) -> StepResult:
+    """A failed step's result once `continue_on` has had its say, given whether its output matches a
+    pattern of it.
+
+    As in Dagu, `mark_success` forgives neither a timeout nor an exit code that cut the retries
+    short.
+    """
+    rule = step.continue_on
+    listed = failed.exit_code in rule.exit_codes
+    if not (rule.failure or listed or output_matches):
+        return failed
+    is_forgiven = rule.mark_success and not failed.timed_out and failed.attempts > step.retry.limit
+    return failed._replace(status="success") if is_forgiven else failed._replace(tolerated=True)
+
+
+def ending_of(results: Collection[StepResult]) -> tuple[Ending, str | None]:
+    """The status of a run whose steps ended so, and the reason.
+
+    Tolerated failures beside some success are partial.
+    """
+    failures = sorted(
+        (result for result in results if result.status == "failed"), key=attrgetter("tolerated")
+    )
+    if not failures:
+        return "success", None
+    is_partial = failures[0].tolerated and any(result.status == "success" for result in results)
+    return "partial" if is_partial else "failed", failure_of(failures[0])
+
+
+def failure_of(result: StepResult) -> str:
+    """A run's reason, when this step failed it."""
+    return f"step {result.name!r} failed: {result.reason}"
+
+
+def without_output(text: str) -> str:
+    """A text that holds a run's reason, less the last words of its step, which are quoted where no
+    log is kept.
+
+    >>> without_output("step 'a' failed: exit code 1: 'bad password s3cret'")
+    "step 'a' failed: exit code 1"
+    """
+    return re.sub(r"(failed: exit code \d+): ['\"].*['\"]", r"\1", text)
+
+
+def missing_command_in(results: Iterable[StepResult]) -> str | None:
+    """What some steps said of a precondition that could not be run, if there was one."""
+    skipped = (result for result in results if result.status == "skipped")
+    return next((result.reason for result in skipped if result.exit_code in NOT_RUNNABLE), None)
+
+
+def combined(outcomes: Sequence[Outcome]) -> Outcome:
+    """Several runs of steps as one, with the worst status."""
+    ranks = ("skipped", "success", "partial", "failed", "cancelled", "interrupted")
+    worst = max(outcomes, key=lambda outcome: ranks.index(outcome.status))
+    return worst._replace(
+        steps=tuple(concat(each.steps for each in outcomes)), finished=outcomes[-1].finished
+    )

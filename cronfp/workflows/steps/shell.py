@@ -1,0 +1,114 @@
+"""From a step's text to the processes that run it."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from cronfp.core.errors import CronError
+from cronfp.workflows.steps.interpolation import for_program, for_shell
+from cronfp.workflows.steps.variables import Scope, expand
+from cronfp.workflows.steps.workflow import Step, Workflow
+
+_POSIX_SHELLS = ("sh", "bash", "zsh", "ksh", "ash", "dash")
+_OTHER_SHELLS = ("fish", "csh", "tcsh")
+SCRIPT = "\0script"
+"""Stands in `argv` for the path of the file that the script is written to."""
+
+
+class Invocation(NamedTuple):
+    """One process: its arguments, any variables that it needs besides the step's, and any
+    script.
+    """
+
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = {}
+    script: str | None = None
+
+
+def shell_of(
+    step: Step, workflow: Workflow, scope: Scope, host: Mapping[str, str]
+) -> tuple[str, ...]:
+    """A step's shell and its arguments, without `-c`."""
+    named = tuple(expand(word, scope) for word in step.shell or workflow.shell)
+    shell = named or tuple(shlex.split(host.get("DAGU_DEFAULT_SHELL") or host.get("SHELL") or "sh"))
+    return tuple(word for word in shell if word != "-c")
+
+
+class Source(NamedTuple):
+    """Some of a step's text, and the program that reads it: as a script's file, or else after
+    `-c`.
+    """
+
+    text: str
+    program: tuple[str, ...]
+    is_script: bool
+
+
+def sources(step: Step, shell: tuple[str, ...]) -> list[Source]:
+    """The texts that a step runs in turn."""
+    if step.script is not None and step.interpreter:
+        return [Source(step.script, step.interpreter, is_script=True)]
+    if PurePosixPath(shell[0]).name in _POSIX_SHELLS and not step.shell:
+        shell = (*shell, "-e")
+
+    def script(text: str) -> Source:
+        if step.shell or not text.startswith("#!"):
+            return Source(text, shell, is_script=True)
+        first_line, _, _ = text[2:].partition("\n")
+        return Source(text, tuple(shlex.split(first_line)), is_script=True)
+
+    if step.script is not None:
+        return [script(step.script.strip() + "\n")]
+    return [
+        script(text) if "\n" in text.strip() else Source(text, shell, is_script=False)
+        for text in step.commands
+    ]
+
+
+def invocations(step: Step, shell: tuple[str, ...], scope: Scope) -> list[Invocation]:
+    """The processes of a step, to run in turn."""
+    if step.argv:
+        return [Invocation(step.argv)]
+    step = step._replace(interpreter=tuple(expand(word, scope) for word in step.interpreter))
+    return [
+        _script(text, program, shell, scope) if is_script else command(text, program, scope)
+        for text, program, is_script in sources(step, shell)
+    ]
+
+
+def command(text: str, shell: tuple[str, ...], scope: Scope) -> Invocation:
+    """One line for a shell."""
+    line, env = _filled(text, shell, shell, scope)
+    arguments = (shell[0], *scope.arguments) if scope.arguments and is_posix(shell) else ()
+    return Invocation((*shell, "-c", line, *arguments), env)
+
+
+def _script(
+    text: str, program: tuple[str, ...], shell: tuple[str, ...], scope: Scope
+) -> Invocation:
+    if not program:
+        raise CronError("the script's #! line names no program")
+    script, env = _filled(text, program, shell, scope)
+    return Invocation(
+        (*program, SCRIPT, *(scope.arguments if is_posix(program) else ())), env, script
+    )
+
+
+def _filled(
+    text: str, program: tuple[str, ...], shell: tuple[str, ...], scope: Scope
+) -> tuple[str, dict[str, str]]:
+    """Dagu fills in `$X` too, when a step's `shell` is no shell and so could not."""
+    if is_posix(program):
+        return for_shell(text, scope)
+    is_shell = is_posix(shell) or PurePosixPath(shell[0]).name in _OTHER_SHELLS
+    return for_program(text, scope, program, with_variables=not is_shell), {}
+
+
+def is_posix(program: tuple[str, ...]) -> bool:
+    """Whether a program is a POSIX shell, perhaps behind `env` or the like."""
+    names = [PurePosixPath(word).name for word in program]
+    return any(
+        name in _POSIX_SHELLS
+        for name in (names if names[0] in ("env", "sudo", "busybox") else names[:1])
+    )
