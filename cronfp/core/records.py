@@ -5,8 +5,6 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from cronfp.core.due.claims import Claims, merge_claims
-from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
 from cronfp.core.times.instants import Instant, format_time, instant
 
@@ -60,60 +58,6 @@ class Run(NamedTuple):
 def started_or_due(run: Run) -> Instant:
     """When a run started or, if it has not, when it was due."""
     return instant(run.started or run.scheduled)
-
-
-class Failure(NamedTuple):
-    """An attempt that has failed.
-
-    It `owes_handler` if the DAG's failure handler was held back for a retry.
-    """
-
-    run: Run
-    owes_handler: bool
-
-
-class Origin(NamedTuple):
-    """What a run brings with it besides its record, and hands on to its retries.
-
-    A run that a person asked for goes ahead even if its DAG is paused or suspended. `failure` is
-    the attempt that an automatic retry follows.
-    """
-
-    params: Params = ()
-    was_asked_for: bool = False
-    failure: Failure | None = None
-
-
-BY_SCHEDULE = Origin()
-
-
-class History(NamedTuple):
-    """A DAG's past. Its fires are accounted for `through` an instant, and in the later `claims`.
-
-    If its schedule has been `edited` since, `schedule` is the one that was in force. `backfilled`
-    holds the later fires that somebody has already run by hand.
-    """
-
-    through: Instant
-    claims: Claims = ()
-    edited: bool = False
-    schedule: Schedule | None = None
-    backfilled: frozenset[Instant] = frozenset()
-
-
-def gone_on_by(other: History, own: History, is_known: bool, at: Instant) -> History:
-    """A DAG's past, given how far another scheduler has got with it.
-
-    That counts if it was the later of the two.
-    `is_known` says whether we have ever had the DAG. A time that is yet to come is a wrong clock's.
-    """
-    reached = max([other.through, *(last for _, last in other.claims)])
-    if is_known and own.through >= reached:
-        return own
-    through = max(other.through, own.through) if is_known else other.through
-    return History(
-        min(through, at), merge_claims([*own.claims, *other.claims]), backfilled=own.backfilled
-    )
 
 
 def dag_tag(folder_key: str, name: str) -> str:

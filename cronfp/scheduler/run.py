@@ -21,7 +21,7 @@ from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real
 from cronfp.infra.log import say
 from cronfp.infra.log_queue import LogQueue
 from cronfp.infra.shared.dags import SharedDags
-from cronfp.infra.tickers.live import LiveDags, LiveSource
+from cronfp.infra.tickers.live import LiveDags
 from cronfp.scheduler.alerts.alert_store import StoredLedger
 from cronfp.scheduler.alerts.alerting import Alerting
 from cronfp.scheduler.alerts.formatter import Wording
@@ -41,6 +41,7 @@ from cronfp.scheduler.loop.maintenance import Upkeep
 from cronfp.scheduler.loop.mode import Role
 from cronfp.scheduler.loop.storeless import Storeless
 from cronfp.scheduler.options import DagFiles, Options, queue_limits
+from cronfp.scheduler.sources.live import LiveSource
 from cronfp.scheduler.sources.source import FixedDags, Place, Source
 from cronfp.scheduler.sources.tracker import Tracker
 from cronfp.scheduler.sources.watch import Watcher

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.claims import Claims, is_claimed, without
 from cronfp.core.due.fires import DueFire, Kind, Missed
-from cronfp.core.records import History
+from cronfp.core.due.history import History
 from cronfp.core.schedules.batches import flatten, size
 from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule

@@ -1,5 +1,6 @@
 """What the agenda hands out. Both kinds sort by instant, then name, then what they ask for."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
 from typing import NamedTuple
@@ -36,3 +37,11 @@ class Missed(NamedTuple):
     last: datetime
     total: int
     schedule: Schedule
+
+
+@dataclass(slots=True)
+class ScheduleFailed:
+    """Report that the DAG's schedule raised, and will not fire again."""
+
+    name: str
+    error: Exception

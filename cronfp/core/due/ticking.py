@@ -11,10 +11,9 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.catchup import Version, missed_between, past_fires_of_versions, unclaimed
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import Agenda
-from cronfp.core.due.fires import DueFire, Kind, Missed
+from cronfp.core.due.fires import DueFire, Kind, Missed, ScheduleFailed
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import FIRST_INSTANT, Instant, instant, shift, time_at, to_datetime
-from cronfp.scheduler.state_machine.events import ScheduleFailed
 
 
 class Ticking:

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, folder_of
 from cronfp.core.due.due_queue import Agenda
-from cronfp.core.records import LOST, History, Run
+from cronfp.core.due.fires import ScheduleFailed
+from cronfp.core.due.history import History
+from cronfp.core.records import LOST, Run
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at
 from cronfp.explore.fleet.chance import Fates
@@ -21,7 +23,6 @@ from cronfp.scheduler.state_machine.events import (
     Launch,
     Loaded,
     Queued,
-    ScheduleFailed,
 )
 from cronfp.scheduler.state_machine.machine import Machine
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, assert_never
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, definitions
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.due.fires import DueFire, Missed
+from cronfp.core.due.fires import DueFire, Missed, ScheduleFailed
 from cronfp.core.due.ticking import Ticking
 from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
 from cronfp.core.times.instants import (
@@ -26,7 +26,6 @@ from cronfp.infra.shared.claiming import Claim, Claimer
 from cronfp.infra.shared.dags import SharedDags
 from cronfp.infra.shared.rows import DatabaseUnavailable
 from cronfp.infra.tickers.live import LiveDags
-from cronfp.scheduler.state_machine.events import ScheduleFailed
 
 _BETWEEN_LOOKS = 0.5
 """How many seconds may pass before another process's change to a table is seen."""

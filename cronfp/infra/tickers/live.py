@@ -6,7 +6,6 @@ from typing import Any, Protocol
 from weakref import WeakSet
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Given, definitions, named_dag
-from cronfp.scheduler.sources.source import Snapshot
 
 
 class Follower(Protocol):
@@ -91,31 +90,3 @@ class LiveDags(MutableMapping[str, Given]):
 
     def __repr__(self) -> str:
         return f"LiveDags({self._given.copy()!r})"
-
-
-class LiveSource:
-    """The same, as a scheduler's `Source`."""
-
-    may_change = True
-    has_files = False
-
-    def __init__(self, dags: LiveDags, wake: threading.Event) -> None:
-        self._dags = dags
-        self._wake = wake
-        self._has_changed = True
-
-    def note_change(self, name: str, dag: DagDefinition | None) -> None:
-        self._has_changed = True
-        self._wake.set()
-
-    def changes(self) -> Snapshot | None:
-        if not self._has_changed:
-            return None
-        self._has_changed = False
-        return Snapshot(self._dags.follow(self))
-
-    def is_stale(self, dag: DagDefinition) -> bool:
-        return False
-
-    def close(self) -> None:
-        pass

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, quote
-from cronfp.core.records import UNFINISHED, Origin, Params, Run, first_attempt_id
+from cronfp.core.records import UNFINISHED, Params, Run, first_attempt_id
 from cronfp.infra.clock import Clock, clock_time
 from cronfp.scheduler.alerts.alert_store import GuestLedger
 from cronfp.scheduler.alerts.alerting import Alerting
@@ -25,6 +25,7 @@ from cronfp.scheduler.loop.epoch import Limits
 from cronfp.scheduler.loop.loop import Loop
 from cronfp.scheduler.options import DagFiles, Options, queue_limits
 from cronfp.scheduler.state_machine.events import Queued
+from cronfp.scheduler.state_machine.origin import RunOrigin
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.requests import Requests
 from cronfp.scheduler.store.sessions.session import Session
@@ -120,7 +121,7 @@ class Errand:
             self._session.keeps_waiting_runs = runs[0].trigger == "manual"
         owner = self._session.owner if self._session.keeps_waiting_runs else None
         for run in runs:
-            requests.queue(Queued(run, origin=Origin(params, was_asked_for=True)), owner)
+            requests.queue(Queued(run, origin=RunOrigin(params, was_asked_for=True)), owner)
             self._wishes.asked.add(first_attempt_id(run.id))
 
     def has_asked_for(self, run: Run) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.file_details import Handover
 from cronfp.core.errors import CronError
-from cronfp.scheduler.sources.source import Snapshot, Source
+from cronfp.scheduler.sources.source import Source
 from cronfp.workflows.dagu.command import Dagu, dagu_for
 from cronfp.workflows.dagu.validate import (
     ask_for_verdict,
@@ -21,6 +21,7 @@ from cronfp.workflows.dagu.validate import (
     known_verdict,
 )
 from cronfp.workflows.formats.dagu.validation import as_handed_over, needs_a_verdict, with_verdict
+from cronfp.workflows.loaders.files import Snapshot
 from cronfp.workflows.steps.dagu_template import DAGU_START
 
 _ASKERS = 2

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.due.fires import ScheduleFailed
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.state_machine.events import (
     Absent,
     Decision,
     Removed,
     SaveDefinition,
-    ScheduleFailed,
     Unscheduled,
 )
 

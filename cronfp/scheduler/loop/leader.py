@@ -8,7 +8,8 @@ from functools import partial
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.records import History, Run, gone_on_by
+from cronfp.core.due.history import History, gone_on_by
+from cronfp.core.records import Run
 from cronfp.core.times.durations import ONE_HOUR
 from cronfp.core.times.instants import Instant, format_time, instant, time_at
 from cronfp.infra.clock import Clock, is_real

@@ -12,6 +12,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Literal, assert_never
 
 from cronfp.core.due.clock_steps import ClockStep
+from cronfp.core.due.fires import ScheduleFailed
 from cronfp.core.records import SHUT_DOWN, Run
 from cronfp.core.times.durations import ONE_HOUR, ONE_SECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
@@ -35,7 +36,6 @@ from cronfp.scheduler.state_machine.events import (
     Released,
     Removed,
     SaveDefinition,
-    ScheduleFailed,
     Unscheduled,
 )
 from cronfp.scheduler.store.sessions.session import StoreError

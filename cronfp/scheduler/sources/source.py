@@ -1,19 +1,10 @@
 """Where a scheduler's DAGs come from."""
 
-from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.errors import CronError
-
-
-class Snapshot(NamedTuple):
-    """The DAGs that load, the errors of the files that don't, and the files that are suspended."""
-
-    dags: list[DagDefinition]
-    errors: Sequence[CronError] = ()
-    suspended: Collection[Path] = ()
+from cronfp.workflows.loaders.files import Snapshot
 
 
 class Place(NamedTuple):

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, printable
 from cronfp.infra.log import say
-from cronfp.scheduler.sources.source import Snapshot, Source
+from cronfp.scheduler.sources.source import Source
 from cronfp.scheduler.state_machine.events import Absent, Decision, Event, Launch, Recalled, Removed
+from cronfp.workflows.loaders.files import Snapshot
 
 
 class Changes(NamedTuple):

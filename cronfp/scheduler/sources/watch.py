@@ -13,8 +13,7 @@ from typing import Any, Protocol
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.infra.log import say
-from cronfp.scheduler.sources.source import Snapshot
-from cronfp.workflows.loaders.files import signature_of
+from cronfp.workflows.loaders.files import Snapshot, signature_of
 
 # How many seconds to rest for each that looking at every file takes.
 _USUAL_REST = 3000

@@ -9,9 +9,10 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.records import Failure, Run
+from cronfp.core.records import Run
 from cronfp.core.times.durations import LONGEST_DURATION
 from cronfp.scheduler.state_machine.events import FailureHandler, GiveUp
+from cronfp.scheduler.state_machine.origin import Failure
 from cronfp.scheduler.state_machine.state import OpenRun
 
 

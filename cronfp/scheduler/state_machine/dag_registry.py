@@ -8,7 +8,8 @@ from cronfp.core.due.catchup import past_fires
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import Agenda
 from cronfp.core.due.fires import DueFire, Missed
-from cronfp.core.records import History, dag_tag
+from cronfp.core.due.history import History
+from cronfp.core.records import dag_tag
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.events import Absent, Loaded
 from cronfp.scheduler.state_machine.state import DagState

@@ -8,8 +8,11 @@ from typing import Literal
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.claims import Claims
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.records import BY_SCHEDULE, Failure, History, Origin, Params, Run, Status
+from cronfp.core.due.fires import ScheduleFailed
+from cronfp.core.due.history import History
+from cronfp.core.records import Params, Run, Status
 from cronfp.core.times.instants import Instant
+from cronfp.scheduler.state_machine.origin import BY_SCHEDULE, Failure, RunOrigin
 
 FailureHandler = Literal["ran", "held"]
 """What a run that failed did about its DAG's failure handler."""
@@ -57,7 +60,7 @@ class Queued:
 
     run: Run
     not_before: Instant | None = None
-    origin: Origin = BY_SCHEDULE
+    origin: RunOrigin = BY_SCHEDULE
 
 
 @dataclass(slots=True)
@@ -69,7 +72,7 @@ class Running:
 
     run: Run
     dag: DagDefinition
-    origin: Origin = BY_SCHEDULE
+    origin: RunOrigin = BY_SCHEDULE
     external: bool = True
 
 
@@ -182,7 +185,7 @@ class Launch:
 
     run: Run
     dag: DagDefinition
-    origin: Origin = BY_SCHEDULE
+    origin: RunOrigin = BY_SCHEDULE
     will_retry: bool = False
 
 
@@ -230,14 +233,6 @@ class Unscheduled:
 
     name: str
     reason: str
-
-
-@dataclass(slots=True)
-class ScheduleFailed:
-    """Report that the DAG's schedule raised, and will not fire again."""
-
-    name: str
-    error: Exception
 
 
 Decision = (

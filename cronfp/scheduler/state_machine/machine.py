@@ -23,7 +23,7 @@ from typing import assert_never
 
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import Agenda
-from cronfp.core.due.fires import DueFire, Kind, Missed
+from cronfp.core.due.fires import DueFire, Kind, Missed, ScheduleFailed
 from cronfp.core.records import Run, Status, next_attempt, run_id
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.attempts import retry_wait, what_follows
@@ -50,7 +50,6 @@ from cronfp.scheduler.state_machine.events import (
     Rival,
     Running,
     SaveDefinition,
-    ScheduleFailed,
     Stop,
     Unscheduled,
 )

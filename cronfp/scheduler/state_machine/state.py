@@ -6,17 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.records import (
-    BY_SCHEDULE,
-    History,
-    Origin,
-    Run,
-    Status,
-    Trigger,
-    is_backfill,
-)
+from cronfp.core.due.history import History
+from cronfp.core.records import Run, Status, Trigger, is_backfill
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.events import Paused
+from cronfp.scheduler.state_machine.origin import BY_SCHEDULE, RunOrigin
 
 SUSPENDED = "the DAG is suspended"
 PAUSED = "the DAG is paused"
@@ -83,7 +77,7 @@ class OpenRun:
     at: Instant
     trigger: Trigger = "schedule"
     attempt: int = 1
-    origin: Origin = BY_SCHEDULE
+    origin: RunOrigin = BY_SCHEDULE
     started: datetime | None = None
     note: str | None = None  # what it waits for, if that is more than its turn
     delay: timedelta | None = None  # how long it waits once its DAG is idle
@@ -117,7 +111,7 @@ class OpenRun:
         )
 
 
-def reopened(run: Run, dag_state: DagState, origin: Origin) -> OpenRun:
+def reopened(run: Run, dag_state: DagState, origin: RunOrigin) -> OpenRun:
     """The run that a record stands for."""
     return OpenRun(
         run.id,

@@ -16,11 +16,12 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, Due
-from cronfp.core.records import Origin, Run
+from cronfp.core.records import Run
 from cronfp.core.times.instants import Instant, to_datetime
 from cronfp.infra.clock import Clock, clock_time, is_real
 from cronfp.infra.log import say
 from cronfp.scheduler.state_machine.events import Cancel, Finished, LateHandler, Launch, Running
+from cronfp.scheduler.state_machine.origin import RunOrigin
 from cronfp.scheduler.workers.actions import Action, describe_error, perform
 from cronfp.scheduler.workers.dask import NO_WORKER, Cluster
 from cronfp.workflows.runner.context import RunContext, RunFolders
@@ -173,7 +174,7 @@ class Workers:
             or isinstance(self._action, Exec)
         ):
             return
-        launch = Launch(late.run, late.dag, Origin(late.params))
+        launch = Launch(late.run, late.dag, RunOrigin(late.params))
         context = replace(self._context_for(launch), is_only_steps=True, is_only_handler=True)
         self._handlers.add(launch.run.id)
         say(

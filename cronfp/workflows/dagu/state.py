@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from cronfp.core.records import History
+from cronfp.core.due.history import History
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant
 from cronfp.infra.clock import now

@@ -13,10 +13,10 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
-from cronfp.scheduler.sources.source import Snapshot
 from cronfp.workflows.formats.crontab.jobs import Account, Job, read_crontab
 from cronfp.workflows.loaders.files import (
     Signature,
+    Snapshot,
     StrPath,
     absolute,
     read_text,

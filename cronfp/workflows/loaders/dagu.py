@@ -21,7 +21,6 @@ from cronfp.core.errors import CronError, quote
 from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.infra.clock import local_zone
 from cronfp.infra.log import say
-from cronfp.scheduler.sources.source import Snapshot
 from cronfp.workflows.formats.dagu.dag import (
     calling_another,
     is_pinned_here,
@@ -38,6 +37,7 @@ from cronfp.workflows.formats.kinds import check_is_dagus
 from cronfp.workflows.loaders.dagu_home import DaguHome, home_of, settings_in
 from cronfp.workflows.loaders.files import (
     Signature,
+    Snapshot,
     StrPath,
     absolute,
     read_text,

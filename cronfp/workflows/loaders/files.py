@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
@@ -95,3 +96,11 @@ def tail_of(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - size))
         return file.read(size)
+
+
+class Snapshot(NamedTuple):
+    """The DAGs that load, the errors of the files that don't, and the files that are suspended."""
+
+    dags: list[DagDefinition]
+    errors: Sequence[CronError] = ()
+    suspended: Collection[Path] = ()

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 
 from cronfp import DagDefinition, Schedule
 from cronfp.core.due.claims import without
-from cronfp.core.due.fires import DueFire, Missed
+from cronfp.core.due.fires import DueFire, Missed, ScheduleFailed
 from cronfp.core.due.ticking import Ticking
 from cronfp.core.times.durations import MICROSECOND
-from cronfp.scheduler.state_machine.events import ScheduleFailed
 from tests.support.scenes import t
 
 

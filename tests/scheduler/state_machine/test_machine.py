@@ -11,7 +11,9 @@ import pytest
 from cronfp import CronError, DagDefinition, Run, Schedule, cron_parse, simulate
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import Agenda
-from cronfp.core.records import Failure, History, Origin, next_attempt, requested_id
+from cronfp.core.due.fires import ScheduleFailed
+from cronfp.core.due.history import History
+from cronfp.core.records import next_attempt, requested_id
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.events import (
     Absent,
@@ -31,10 +33,10 @@ from cronfp.scheduler.state_machine.events import (
     Removed,
     Rival,
     Running,
-    ScheduleFailed,
     Stop,
 )
 from cronfp.scheduler.state_machine.machine import Machine
+from cronfp.scheduler.state_machine.origin import Failure, RunOrigin
 from tests.support.model import DAY, MINUTE
 from tests.support.scenes import t
 
@@ -76,7 +78,7 @@ def record(time, trigger, name="a"):
 
 
 def asked(time, trigger="manual", name="a"):
-    return Queued(record(time, trigger, name), origin=Origin(was_asked_for=True))
+    return Queued(record(time, trigger, name), origin=RunOrigin(was_asked_for=True))
 
 
 def backfills(*times, name="a"):
@@ -86,7 +88,7 @@ def backfills(*times, name="a"):
 def stored_retry(time, not_before, failed_attempt=1):
     failed = record(time, "schedule")._replace(status="failed", attempt=failed_attempt)
     return Queued(
-        next_attempt(failed), at(not_before), Origin(failure=Failure(failed, owes_handler=True))
+        next_attempt(failed), at(not_before), RunOrigin(failure=Failure(failed, owes_handler=True))
     )
 
 
@@ -1006,7 +1008,7 @@ def test_a_retry_that_waits_is_stored_with_its_time_and_its_origin():
     failed, queued = play.machine.advance(t("09:02"), [play.event("fail-holding a", t("09:02"))])
     assert (queued.not_before, queued.origin) == (
         at("09:07"),
-        Origin((), True, Failure(failed, owes_handler=True)),
+        RunOrigin((), True, Failure(failed, owes_handler=True)),
     )
 
 
@@ -1016,7 +1018,10 @@ def test_a_retry_keeps_its_params_and_so_does_a_late_failure_handler():
         [
             (
                 "09:01",
-                [load(daily(retries=2)), Queued(record("09:01", "manual"), origin=Origin(params))],
+                [
+                    load(daily(retries=2)),
+                    Queued(record("09:01", "manual"), origin=RunOrigin(params)),
+                ],
                 "try a 09:01",
             )
         ]

@@ -7,7 +7,7 @@ from datetime import UTC
 import pytest
 
 from cronfp import Run
-from cronfp.core.records import Failure, Origin, next_attempt
+from cronfp.core.records import next_attempt
 from cronfp.core.times.instants import instant
 from cronfp.scheduler.alerts.alert_store import StoredLedger
 from cronfp.scheduler.state_machine.events import (
@@ -20,6 +20,7 @@ from cronfp.scheduler.state_machine.events import (
     Running,
     Stop,
 )
+from cronfp.scheduler.state_machine.origin import Failure, RunOrigin
 from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.tables.records import new_run
 from cronfp.workflows.steps.progress import StepResult
@@ -149,13 +150,13 @@ def test_an_automatic_retry_knows_the_failure_that_it_follows(we, they, steps):
     failed = ended(FIRE, "failed")
     they.write(failed, Queued(next_attempt(failed), AT), steps={FIRE.id: steps})
     [queued] = we.news()
-    assert queued.origin == Origin(failure=Failure(failed, owes_handler=bool(steps)))
+    assert queued.origin == RunOrigin(failure=Failure(failed, owes_handler=bool(steps)))
 
 
 def test_a_retry_by_hand_follows_no_failure_and_its_own_retries_were_asked_for(we, they):
     by_hand = next_attempt(FIRE)
-    they.write(ended(FIRE, "failed"), Queued(by_hand, origin=Origin((("A", "1"),))))
-    assert we.news()[0].origin == Origin((("A", "1"),), was_asked_for=True)
+    they.write(ended(FIRE, "failed"), Queued(by_hand, origin=RunOrigin((("A", "1"),))))
+    assert we.news()[0].origin == RunOrigin((("A", "1"),), was_asked_for=True)
     they.write(ended(by_hand, "failed"), Queued(next_attempt(by_hand), AT))
     assert we.news()[0].origin.was_asked_for
 
@@ -163,7 +164,7 @@ def test_a_retry_by_hand_follows_no_failure_and_its_own_retries_were_asked_for(w
 def test_a_retry_that_started_at_once_is_still_known_as_automatic(we, they):
     failed = ended(FIRE, "failed")
     they.write(
-        failed, Launch(going(next_attempt(failed)), None, Origin(failure=Failure(failed, False)))
+        failed, Launch(going(next_attempt(failed)), None, RunOrigin(failure=Failure(failed, False)))
     )
     assert not we.news()[0].origin.was_asked_for
 

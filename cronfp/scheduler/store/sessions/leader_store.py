@@ -15,7 +15,8 @@ from toolz import partition_all
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.claims import Claims
 from cronfp.core.due.clock_steps import ClockStep, clock_step
-from cronfp.core.records import History, Run
+from cronfp.core.due.history import History
+from cronfp.core.records import Run
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import boot_id

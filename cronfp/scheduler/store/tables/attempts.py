@@ -3,7 +3,8 @@
 import sqlite3
 from typing import NamedTuple
 
-from cronfp.core.records import Failure, Origin, Params, Run, first_attempt_id
+from cronfp.core.records import Params, Run, first_attempt_id
+from cronfp.scheduler.state_machine.origin import Failure, RunOrigin
 from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, run_from
 
 _OF_FIRE = f"""
@@ -35,18 +36,18 @@ def _attempts_at_fire(db: sqlite3.Connection, run: Run) -> list[_Attempt]:
     return attempts
 
 
-def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> Origin:
+def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> RunOrigin:
     """What an open run brings with it."""
     if run.attempt == 1:
-        return Origin(params, was_asked_for=run.trigger in ("manual", "backfill"))
+        return RunOrigin(params, was_asked_for=run.trigger in ("manual", "backfill"))
     first = first_attempt_id(run.id)
     *earlier, latest = [
         each for each in _attempts_at_fire(db, run) if first_attempt_id(each.run.id) == first
     ]
     was_asked_for = any(each.was_asked_for for each in (*earlier, latest))
     if not (earlier and latest.is_automatic_retry):
-        return Origin(params, was_asked_for)
-    return Origin(
+        return RunOrigin(params, was_asked_for)
+    return RunOrigin(
         params, was_asked_for, Failure(earlier[-1].run, owes_handler=earlier[-1].ran_steps)
     )
 

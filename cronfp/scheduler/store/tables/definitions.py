@@ -13,8 +13,9 @@ from cronfp.core.algebra.forms import VERSION
 from cronfp.core.algebra.serialize import loads, to_data
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.claims import Claims, merge_claims
+from cronfp.core.due.history import History
 from cronfp.core.errors import CronError, printable
-from cronfp.core.records import History, Run
+from cronfp.core.records import Run
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
