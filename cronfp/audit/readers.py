@@ -17,7 +17,7 @@ from cronfp.audit.formats.recognise import has_crontab_lines, has_users, is_cron
 from cronfp.audit.formats.templates import has_tags, yaml_without_templates
 from cronfp.audit.formats.timer import is_timer, read_timer
 from cronfp.audit.timers import files_of, units_changed_by
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.document import Table
 from cronfp.core.errors import CronError
 from cronfp.core.times.zones import Zone, zone_of
@@ -186,7 +186,7 @@ def _moved_down(found: Found, lines: int) -> Found:
         case DagDefinition():
             # One that is known by its line is named after it.
             name = re.sub(rf"^{found.line}: ", f"{line}: ", found.name)
-            return replace(found, name=name, line=line)
+            return with_details(replace(found, name=name), line=line)
         case Unread():
             return found._replace(line=line)
         case CronError():

@@ -1,14 +1,13 @@
 """Loading the DAGs that a command is pointed at, and what the commands say of each."""
 
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from cronfp.audit.finding import overlooked_dags
 from cronfp.cli.options import dialect_meant, no_crontab
 from cronfp.cli.output import complain
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.queries import cron_next
@@ -58,7 +57,7 @@ def _with_its_running_name(job: Job) -> DagDefinition:
     dag, name = job
     if name == dag.name:
         return dag
-    return replace(dag, notes=(*dag.notes, f"`cronfp run --crontab` calls it {name}"))
+    return with_details(dag, notes=(*dag.details.notes, f"`cronfp run --crontab` calls it {name}"))
 
 
 def findings_by_dag(dags: list[DagDefinition], start: datetime) -> dict[str, list[Finding]]:

@@ -12,7 +12,7 @@ from cronfp.core.cron.classic import MACROS
 from cronfp.core.cron.dialect import Dialect, Refusal
 from cronfp.core.cron.grammar import read_expression
 from cronfp.core.cron.systems import NO_EMPTY_ITEM, NO_RULES, NO_SIGN, SHORT_NAMES, LowerCaseMacros
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.errors import CronError, quote
 from cronfp.core.fields import (
     DAY_OF_MONTH,
@@ -76,7 +76,7 @@ def judge_crontab(text: str, path: Path, tz: tzinfo, system: bool) -> Iterator[F
     refused = {error.line: error for error in errors if error.line not in dags}
     yield from refused.values()
     for number, line in enumerate(lines, 1):
-        if number in dags and not dags[number].at_boot:
+        if number in dags and not dags[number].details.at_boot:
             yield _as_cron_fires(dags[number], line, tz)
     # After a newline the last line is empty. One that has been refused is not told of twice.
     if not is_blank(lines[-1]) and len(lines) not in refused:
@@ -108,8 +108,8 @@ def _objection(line: str, path: Path, number: int, system: bool) -> CronError | 
 
 
 def _as_cron_fires(dag: DagDefinition, line: str, tz: tzinfo) -> DagDefinition:
-    dag = replace(dag, workflow=None, unsupported=None, notes=())
-    if not any(finding.code == "backward-range" for finding in dag.findings):
+    dag = with_details(dag, workflow=None, unsupported=None, notes=())
+    if not any(finding.code == "backward-range" for finding in dag.details.findings):
         return dag
     job = split_job(line)
     times = as_cron_fires(job.times)

@@ -7,6 +7,7 @@ from pathlib import Path
 from cronfp.audit.formats.found import Found, Unread, placed
 from cronfp.audit.formats.templates import FILLED_IN
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.document import Node, Table
 from cronfp.core.errors import CronError, printable
 from cronfp.core.schedules.parse import cron_parse
@@ -45,7 +46,7 @@ def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
         path,
         overlap_policy=policy,
         stop_schedule=schedules if policy == "skip" else None,
-        line=lines[0],
+        details=FileDetails(line=lines[0]),
     )
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from cronfp.audit.formats.found import TEMPLATED, Unread
 from cronfp.core.cron.classic import MACROS
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.schedules.parse import parse_schedule
@@ -143,7 +144,11 @@ def _dag(value: _Value, path: Path, line: int, tz: tzinfo) -> DagDefinition:
         message = f"{quote(value.text)} can't be read: {cause}."
         findings.append(Finding("invalid", message, "Check it with the system that runs it."))
     return DagDefinition(
-        name, schedule, path, overlap_policy="allow", findings=tuple(findings), line=line
+        name,
+        schedule,
+        path,
+        overlap_policy="allow",
+        details=FileDetails(findings=tuple(findings), line=line),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from cronfp.audit.formats.found import Unread
 from cronfp.audit.formats.templates import FILLED_IN, is_filled_in
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.dags.findings import Finding
 from cronfp.core.document import Table
 from cronfp.core.errors import did_you_mean, printable, quote
@@ -87,8 +88,9 @@ def read_cron_job(job: Table, path: Path, tz: tzinfo) -> Iterator[DagDefinition 
         overlap_policy=_overlap_policy(spec, schedule),
         stop_schedule=schedule if spec.text("concurrencyPolicy") == "Replace" else None,
         suspended=spec.flag("suspend"),
-        findings=(_SHORT_DEADLINE,) if is_short else (),
-        line=spec.lines["schedule"],
+        details=FileDetails(
+            findings=(_SHORT_DEADLINE,) if is_short else (), line=spec.lines["schedule"]
+        ),
     )
 
 

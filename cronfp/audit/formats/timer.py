@@ -10,6 +10,7 @@ from cronfp.audit.formats.found import TEMPLATED, Found, Unread, placed
 from cronfp.audit.formats.templates import is_filled_in, without_templates
 from cronfp.core.algebra.union import union
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.errors import CronError, did_you_mean, printable, quote
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.times.durations import ONE_SECOND
@@ -93,7 +94,7 @@ def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iter
         schedule,
         places[0].path,
         overlap_policy="skip" if is_deferred else "latest",
-        line=places[0].line,
+        details=FileDetails(line=places[0].line),
     )
 
 

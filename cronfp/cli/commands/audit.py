@@ -74,7 +74,7 @@ def _show_as_text(
 ) -> None:
     for dag in found.dags:
         show(_heading(dag))
-        if dag.schedule or not dag.findings:
+        if dag.schedule or not dag.details.findings:
             show_wrapped(_description(dag), indent="  ")
         show_wrapped(next_line(dag, next_start(dag, start)), indent="  ")
         for finding in findings.get(dag.name, ()):

@@ -85,7 +85,7 @@ def check(
         checked = _Checked(dag, next_start(dag, start), findings, verdict, reason)
         if not as_json:
             _show_text(checked, shared_notes)
-        elif not dag.at_boot:  # a line of JSON stands for a timed job
+        elif not dag.details.at_boot:  # a line of JSON stands for a timed job
             show_json(_as_row(checked))
     for file in overlooked:
         _show_overlooked(file, files.path, as_json)
@@ -127,7 +127,7 @@ def _verdict(
 def _description(dag: DagDefinition) -> str:
     if dag.schedule:
         return explain(dag.schedule)
-    return "Once for each boot" if dag.at_boot else "No schedule"
+    return "Once for each boot" if dag.details.at_boot else "No schedule"
 
 
 def _show_text(checked: _Checked, shared_notes: Collection[str]) -> None:
@@ -138,7 +138,7 @@ def _show_text(checked: _Checked, shared_notes: Collection[str]) -> None:
     show(f"  {verdict}: {reason}" if reason else f"  {verdict}")
     for finding in findings:
         show(f"  {finding}")
-    for note in dag.notes:
+    for note in dag.details.notes:
         if note not in shared_notes:
             show(f"  note: {note}")
 
@@ -155,19 +155,19 @@ def _as_row(checked: _Checked) -> dict[str, object]:
         "verdict": checked.verdict,
         "reason": checked.reason,
         "findings": [finding._asdict() for finding in checked.findings],
-        "notes": dag.notes,
+        "notes": dag.details.notes,
     }
 
 
 def _shared_notes(dags: Sequence[DagDefinition]) -> list[str]:
     """Those that several DAGs have, and that are worth saying once."""
-    uses = Counter(note for dag in dags for note in dag.notes)
+    uses = Counter(note for dag in dags for note in dag.details.notes)
     return [note for note, count in uses.items() if count > 1]
 
 
 def _show_shared_notes(dags: Sequence[DagDefinition], notes: Sequence[str]) -> None:
     for note in notes:
-        names = [dag.name for dag in dags if note in dag.notes]
+        names = [dag.name for dag in dags if note in dag.details.notes]
         whose = listing(names) if len(names) <= _NAMES_SHOWN else f"{len(names):,} of them"
         show(f"note, for {whose}: {note}")
 

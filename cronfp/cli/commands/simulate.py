@@ -84,7 +84,7 @@ def simulate(
     dagus_queues = files.home.queues if files.home else None
     queues = {**(dagus_queues or {}), **queue_limits(queue)}
     outages = list(map(_outage, outage or ()))
-    timed = [dag for dag in dags if not dag.at_boot]
+    timed = [dag for dag in dags if not dag.details.at_boot]
     names = [dag.name for dag in timed]
     lengths = _by_dag(duration or [], names, parse_duration, "--duration")
     durations: Durations = lengths

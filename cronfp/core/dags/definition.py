@@ -8,37 +8,36 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from cronfp.core.algebra.union import union
-from cronfp.core.dags.file_details import Handover
-from cronfp.core.dags.findings import Finding
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import Duration, to_timedelta
-from cronfp.workflows.steps.workflow import Workflow
 
 Schedules = Schedule | str | Sequence[Schedule | str] | None
 OverlapPolicy = Literal["skip", "all", "latest", "allow"]
 _OVERLAP_POLICIES = get_args(OverlapPolicy)
 RETENTION_DAYS = 30
 _ZERO = timedelta(0)
+_NO_DETAILS = FileDetails()
 
 
 @dataclass(frozen=True, init=False, repr=False)
 class DagDefinition:
-    """A named job, when it runs, and what to do when runs pile up or fail. Frozen.
+    """A named job: when it runs, and what to do when its runs overlap or fail.
 
-    Each schedule is given as text, a `Schedule`, a list of them or None, and kept as one `Schedule`
-    or None. A failed run is tried `retries` more times. The wait starts at `retry_wait`, and grows
-    by the factor `retry_backoff` up to `retry_max_wait`.
+    Each schedule may be given as text, a `Schedule`, a list of those, or None. It is stored as one
+    `Schedule` or None. A failed run is tried `retries` more times. The wait before a retry starts
+    at `retry_wait`, and grows by the factor `retry_backoff` up to `retry_max_wait`.
 
-    The loaders fill in the rest. `workflow` holds the steps. Without one, `invalid` names a mistake
-    in them, or `unsupported` what only Dagu can run. `notes` and `findings` are remarks for `cronfp
-    check`, and `line` is where the schedule stands in its file. A crontab's `@reboot` job runs
-    `at_boot`, and any of its jobs has a `fingerprint`, by which it is known again after an edit. A
-    file of Dagu's has a `handover`.
+    A definition is immutable. Only the loaders pass `details`.
+
+    Raises:
+        CronError: The name is empty, a schedule or a duration can't be read, or a policy is out of
+            range.
 
     >>> DagDefinition("backup", "0 3 * * *", catchup_window="6h")
     DagDefinition(name='backup', schedule=cron_parse('0 3 * * *'))
@@ -61,15 +60,7 @@ class DagDefinition:
     retry_backoff: float
     retry_max_wait: timedelta | None
     hist_retention_days: int
-    workflow: Workflow | None = field(hash=False)
-    invalid: str | None
-    unsupported: str | None
-    notes: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    line: int | None = field(compare=False)
-    at_boot: bool
-    fingerprint: tuple[str, ...]
-    handover: Handover | None
+    details: FileDetails = _NO_DETAILS
 
     def __init__(
         self,
@@ -91,15 +82,7 @@ class DagDefinition:
         retry_backoff: float = 1,
         retry_max_wait: Duration | None = None,
         hist_retention_days: int = RETENTION_DAYS,
-        workflow: Workflow | None = None,
-        invalid: str | None = None,
-        unsupported: str | None = None,
-        notes: tuple[str, ...] = (),
-        findings: tuple[Finding, ...] = (),
-        line: int | None = None,
-        at_boot: bool = False,
-        fingerprint: tuple[str, ...] = (),
-        handover: Handover | None = None,
+        details: FileDetails = _NO_DETAILS,
     ) -> None:
         _check_name(name, "name")
         if queue is not None:
@@ -139,15 +122,7 @@ class DagDefinition:
             retry_backoff=retry_backoff,
             retry_max_wait=_optional_duration(retry_max_wait, "retry_max_wait"),
             hist_retention_days=hist_retention_days,
-            workflow=workflow,
-            invalid=invalid,
-            unsupported=unsupported,
-            notes=notes,
-            findings=findings,
-            line=line,
-            at_boot=at_boot,
-            fingerprint=fingerprint,
-            handover=handover,
+            details=details,
         )
 
     @property
@@ -156,21 +131,42 @@ class DagDefinition:
 
         No timeout ends the wait for a worker of Dagu's.
         """
-        waits_for_a_worker = self.handover is not None and self.handover.is_for_a_worker
+        handover = self.details.handover
+        waits_for_a_worker = handover is not None and handover.is_for_a_worker
         return any(
             [self.timeout and not waits_for_a_worker, self.stop_schedule, self.restart_schedule]
         )
 
     @property
-    def has_failure_handler(self) -> bool:
-        """Whether it has steps that run here, and a failure handler among them."""
-        return self.workflow is not None and "failure" in dict(self.workflow.handlers)
+    def workflow(self) -> object:
+        """The steps that `run_dag` runs, or None if the DAG has none that cronfp can run."""
+        return self.details.workflow
+
+    @property
+    def invalid(self) -> str | None:
+        """The mistake in the DAG's steps, if there is one."""
+        return self.details.invalid
+
+    @property
+    def unsupported(self) -> str | None:
+        """What the DAG needs that only Dagu can do, if anything."""
+        return self.details.unsupported
+
+    @property
+    def line(self) -> int | None:
+        """The line of the DAG's file on which its schedule is written."""
+        return self.details.line
 
     def __lt__(self, other: DagDefinition) -> bool:
         return self.name < other.name
 
     def __repr__(self) -> str:
         return f"DagDefinition(name={self.name!r}, schedule={self.schedule!r})"
+
+
+def with_details(dag: DagDefinition, **changes: Any) -> DagDefinition:
+    """Return a copy of a DAG with some fields of its `details` changed."""
+    return replace(dag, details=replace(dag.details, **changes))
 
 
 def _check_name(name: str, field: str) -> None:

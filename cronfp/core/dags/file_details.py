@@ -1,7 +1,9 @@
-"""What is known of a file of Dagu's, in case its DAG is handed over to Dagu."""
+"""What a loader learns from a DAG's file, apart from its schedules and policies."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from cronfp.core.dags.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -17,3 +19,19 @@ class Handover:
     open_order: str | None = None  # says that Dagu's versions disagree on the order of its steps
     has_cycle: bool = False  # `dagu validate` passes one, but no run gets through it
     obstacle: str | None = None  # why the Dagu that is installed won't do
+
+
+@dataclass(frozen=True)
+class FileDetails:
+    """The part of a `DagDefinition` that only the loaders fill in."""
+
+    # The steps, if cronfp can run them. `cronfp.workflows` defines their type.
+    workflow: object = field(default=None, hash=False)
+    invalid: str | None = None  # the mistake in its steps, if there is one
+    unsupported: str | None = None  # what it needs that only Dagu can do
+    notes: tuple[str, ...] = ()  # remarks for `cronfp check`
+    findings: tuple[Finding, ...] = ()  # what is legal in the file, but probably not meant
+    line: int | None = field(default=None, compare=False)  # the line of its schedule
+    at_boot: bool = False  # whether it is a crontab's `@reboot` job
+    fingerprint: tuple[str, ...] = ()  # identifies a crontab job after its line is edited
+    handover: Handover | None = None  # set if it comes from a Dagu file

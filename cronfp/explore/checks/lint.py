@@ -78,7 +78,7 @@ def _of_dags(dags: list[DagDefinition], tz: tzinfo | None, today: date) -> Itera
             if key not in known:
                 known[key] = findings_in(dag.schedule, place, tz, today)
             findings = known[key]
-        for finding in (*findings, *dag.findings):
+        for finding in (*findings, *dag.details.findings):
             yield DagFinding(*finding, dag.name)
 
 

@@ -1,11 +1,11 @@
 """`simulate`: what a scheduler would do, and how that is shown."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from cronfp.core.dags.definition import DagDefinition, Dags, definitions
+from cronfp.core.dags.definition import DagDefinition, Dags, definitions, with_details
 from cronfp.core.dags.timeline import fleet_window
 from cronfp.core.errors import CronError
 from cronfp.core.records import Run
@@ -150,7 +150,7 @@ def simulate(
     Workers busy on average: 0.75 of 256 (0.3%)
     """
     check_limits(workers, queues)
-    fleet = [replace(dag, invalid=None) if dag.invalid else dag for dag in definitions(dags)]
+    fleet = [with_details(dag, invalid=None) if dag.invalid else dag for dag in definitions(dags)]
     schedules = (
         each for dag in fleet for each in (dag.schedule, dag.stop_schedule, dag.restart_schedule)
     )

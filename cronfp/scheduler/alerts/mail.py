@@ -17,6 +17,7 @@ from cronfp.infra.log import say
 from cronfp.scheduler.alerts.decisions.messages import title_of
 from cronfp.scheduler.alerts.decisions.policy import Alert
 from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.loaders.files import tail_of
 from cronfp.workflows.runner.scope import dag_scope
@@ -44,15 +45,17 @@ class Mailbox(NamedTuple):
 
 def mailbox_of(dag: DagDefinition, addressing: Addressing) -> Mailbox:
     """Fill in a DAG's mail settings, from its own variables and the host's."""
-    assert dag.workflow and dag.workflow.mail and dag.path
+    workflow = workflow_of(dag)
+    assert workflow and workflow.mail and dag.path
+    settings = workflow.mail.server
     host = host_environment()
-    workflow = dag.workflow._replace(required=())
+    workflow = workflow._replace(required=())
     scope = dag_scope(workflow, host, dag.path.parent, {"context.dag.name": dag.name}).over(host)
 
     def filled(text: str) -> str:
         return printable(expand(text, scope))
 
-    server = Smtp(*(expand(text, scope) for text in dag.workflow.mail.server))
+    server = Smtp(*(expand(text, scope) for text in settings))
     to = tuple(map(filled, addressing.to))
     return Mailbox(
         server,

@@ -17,6 +17,7 @@ from cronfp.scheduler.alerts.decisions.policy import Alert, Letter
 from cronfp.scheduler.alerts.formatter import Wording
 from cronfp.scheduler.alerts.mail import Mailbox, mailbox_of, send_mail
 from cronfp.scheduler.alerts.notify import Receiver
+from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.steps.workflow import Addressing, Mail
 
 _MAIL = "mail"
@@ -69,8 +70,9 @@ class Outbox:
         if dag.invalid:
             return
         had_mail = self._mailing.pop(dag.name, None)
-        if dag.workflow and dag.workflow.mail:
-            self._mailing[dag.name] = dag, dag.workflow.mail
+        workflow = workflow_of(dag)
+        if workflow and workflow.mail:
+            self._mailing[dag.name] = dag, workflow.mail
         if had_mail == self._mailing.get(dag.name):
             return
         for letter, _ in list(self._unsent.values()):

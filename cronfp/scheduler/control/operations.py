@@ -27,6 +27,7 @@ from cronfp.scheduler.store.requests import Requests
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.tables.records import new_run
 from cronfp.workflows.dagu.runs import live_runs
+from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.loaders.dagu import DagFolder
 from cronfp.workflows.loaders.files import reported
 from cronfp.workflows.runner.live import LiveRun
@@ -69,8 +70,8 @@ def request_start(errand: Errand, params: Params = ()) -> Run:
     errand.read_ahead()
     with errand.store.requests() as requests:
         dag = _definition_if_any(errand, requests)
-        if dag and dag.workflow:
-            given_params(dag.workflow, params)
+        if dag and (workflow := workflow_of(dag)):
+            given_params(workflow, params)
         policy = dag.overlap_policy if dag else errand.dag.settings.get("overlap_policy")
         if policy != "allow":
             _refuse_beside_a_live_run(errand, requests)

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.errors import CronError, quote
 from cronfp.core.records import UNFINISHED, Params, Run, first_attempt_id
 from cronfp.infra.clock import Clock, clock_time
@@ -95,7 +95,7 @@ class Errand:
             return dag
         if dagu.minds_mistakes:
             raise CronError(dag.invalid, path=dag.path)
-        return replace(dag, invalid=None)
+        return with_details(dag, invalid=None)
 
     def dagu(self) -> DaguSetup:
         """How it stands to Dagu. Its home is known once the DAG's file has been read."""
@@ -220,5 +220,5 @@ class Errand:
             dag = self.definition()
         except CronError as error:
             folder = Path(self.options.path) if self.options.path else None
-            dag = replace(self.dag.definition(folder), invalid=error.summary)
+            dag = with_details(self.dag.definition(folder), invalid=error.summary)
         return replace(dag, schedule=None, stop_schedule=None, restart_schedule=None)

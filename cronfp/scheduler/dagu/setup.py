@@ -81,6 +81,6 @@ class DaguSetup(NamedTuple):
 def home_of_dags(dags: Sequence[DagDefinition]) -> DaguHome | None:
     """The home whose own folder some DAGs were loaded from, if they were."""
     for dag in dags:
-        if dag.handover and dag.handover.dags:
-            return home_of(dag.handover.dags, dag.handover.home)
+        if dag.details.handover and dag.details.handover.dags:
+            return home_of(dag.details.handover.dags, dag.details.handover.home)
     return None

@@ -114,7 +114,7 @@ class Judging:
         dags = self._snapshot.dags
         if self._takes_all:
             dags = list(map(as_handed_over, dags))
-        self._sample = next((dag.handover for dag in dags if needs_a_verdict(dag)), None)
+        self._sample = next((dag.details.handover for dag in dags if needs_a_verdict(dag)), None)
         dagu, self._edition = self._find(self._sample) if self._sample else (None, None)
 
         judged = [self._judge(dag, dagu) if needs_a_verdict(dag) else dag for dag in dags]
@@ -151,9 +151,9 @@ class Judging:
 
     def _is_taken(self, dag: DagDefinition) -> bool:
         if (
-            not (dag.handover and dag.unsupported and self._edition)
+            not (dag.details.handover and dag.unsupported and self._edition)
             or dag.invalid
-            or dag.handover.obstacle
+            or dag.details.handover.obstacle
         ):
             return False
         return known_verdict(dag, self._edition) is not None

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.history import History, gone_on_by
 from cronfp.core.records import Run
@@ -175,7 +176,7 @@ class Leader:
 
     def _queue_boot_runs(self, dags: Sequence[DagDefinition], now: datetime) -> None:
         for dag in dags:
-            if dag.at_boot:
+            if dag.details.at_boot:
                 self._accounts.queue_for_this_boot(
                     dag, new_run(self._session.folder_key, dag.name, now, "restart")
                 )
@@ -219,7 +220,7 @@ class Leader:
 
     def _follow_edits(self, new: Sequence[DagDefinition], at: Instant) -> None:
         """Have each new job of a crontab take over from the one that it is an edited form of."""
-        if not any(dag.fingerprint for dag in new):
+        if not any(dag.details.fingerprint for dag in new):
             return
         stored = self._accounts.stored(())
         gone = [self._as_it_was(dag) for dag in stored.values() if self._may_be_succeeded(dag)]
@@ -240,7 +241,11 @@ class Leader:
 
     def _as_it_was(self, dag: StoredDag) -> DagDefinition:
         if dag.is_removed:  # other lines may have moved since, so only its command tells
-            return DagDefinition(dag.name, None, fingerprint=dag.definition(None).fingerprint)
+            return DagDefinition(
+                dag.name,
+                None,
+                details=FileDetails(fingerprint=dag.definition(None).details.fingerprint),
+            )
         return self._tracker.known.get(dag.name) or dag.definition(None)
 
     def _history_from(self, name: str, at: Instant) -> History:

@@ -41,7 +41,9 @@ class Storeless:
         if phase is not Phase.ACTIVE:
             return Opening("")
         dags = self._tracker.take_all().loaded
-        at_boot = [Queued(new_run("", dag.name, now, "restart")) for dag in dags if dag.at_boot]
+        at_boot = [
+            Queued(new_run("", dag.name, now, "restart")) for dag in dags if dag.details.at_boot
+        ]
         return Opening("", [Loaded(dags), *at_boot])
 
     def news(self, phase: Phase, now: datetime, step: ClockStep | None) -> list[Event]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.errors import CronError, printable
 from cronfp.infra.log import say
 from cronfp.scheduler.sources.source import Source
@@ -170,7 +170,7 @@ class Tracker:
 
     def _as_it_counts(self, dag: DagDefinition) -> DagDefinition:
         if dag.invalid and not self._minds_mistakes:
-            return replace(dag, invalid=None)
+            return with_details(dag, invalid=None)
         return dag
 
     def _note_mistakes(self) -> None:
@@ -212,7 +212,7 @@ def _kept_version(
     # Dagu would read the broken file.
     can_go_on = not (known.invalid or (known.unsupported and calls_dagu))
     if latest is None and known.path in broken:
-        return known if can_go_on else replace(known, invalid=broken[known.path])
+        return known if can_go_on else with_details(known, invalid=broken[known.path])
     if latest is not None and latest.invalid and can_go_on:
         return replace(known, path=latest.path)
     return None

@@ -24,6 +24,7 @@ from cronfp.scheduler.state_machine.events import Cancel, Finished, LateHandler,
 from cronfp.scheduler.state_machine.origin import RunOrigin
 from cronfp.scheduler.workers.actions import Action, describe_error, perform
 from cronfp.scheduler.workers.dask import NO_WORKER, Cluster
+from cronfp.workflows.formats.definitions import has_failure_handler
 from cronfp.workflows.runner.context import RunContext, RunFolders
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.preflight import why_unfit
@@ -152,7 +153,7 @@ class Workers:
         Another machine may have more.
         """
         if isinstance(self._action, Exec):
-            return dag.handover.obstacle if dag.handover else None
+            return dag.details.handover.obstacle if dag.details.handover else None
         if self._action is not run_dag or self._cluster:
             return None
         return why_unfit(dag, self._fallback)
@@ -169,7 +170,7 @@ class Workers:
         It gets no record of its own.
         """
         if (
-            not late.dag.has_failure_handler
+            not has_failure_handler(late.dag)
             or late.run.id in self._handlers
             or isinstance(self._action, Exec)
         ):

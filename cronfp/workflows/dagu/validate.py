@@ -54,9 +54,9 @@ def judged(
     """
     if takes_all and calls_dagu(template):
         dag = as_handed_over(dag)
-    if not (dag.handover and needs_a_verdict(dag)):
+    if not (dag.details.handover and needs_a_verdict(dag)):
         return dag
-    dagu = dagu_for(DAGU_START if template is None else template, dag.handover)
+    dagu = dagu_for(DAGU_START if template is None else template, dag.details.handover)
     if dagu is None:
         return judged_without_dagu(dag, template)
     verdict = ask_for_verdict(dagu, dag, edition_of(dagu))
@@ -88,8 +88,8 @@ def ask_for_verdict(dagu: Dagu, dag: DagDefinition, edition: Hashable) -> Verdic
 
 
 def _question_of(dag: DagDefinition, edition: Hashable) -> _Question:
-    assert dag.handover
-    key = dag.handover.version, dag.handover.profile, edition
+    assert dag.details.handover
+    key = dag.details.handover.version, dag.details.handover.profile, edition
     with _QUESTIONS_LOCK:
         if dag.path not in _QUESTIONS or _QUESTIONS[dag.path].key != key:
             _QUESTIONS[dag.path] = _Question(key)
@@ -97,11 +97,11 @@ def _question_of(dag: DagDefinition, edition: Hashable) -> _Question:
 
 
 def _verdict_on(dagu: Dagu, dag: DagDefinition) -> Verdict | None:
-    assert dag.path and dag.handover
-    if obstacle := dagu.why_too_old(dag.handover):
+    assert dag.path and dag.details.handover
+    if obstacle := dagu.why_too_old(dag.details.handover):
         return Verdict(obstacle=obstacle)
     signature = signature_of(dag.path)
-    if digest_of(read_text(dag.path)) != dag.handover.version:
+    if digest_of(read_text(dag.path)) != dag.details.handover.version:
         return None
     verdict = _validate(dagu, dag.path)
     if signature_of(dag.path) != signature or _NOT_ABOUT_THE_FILE in (verdict.refusal or ""):

@@ -14,7 +14,7 @@ from toolz import groupby
 
 from cronfp.core.cron.dialect import Dialect
 from cronfp.core.cron.dialects import AnyDialect, dialect_named
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.dags.file_details import Handover
 from cronfp.core.document import Table
 from cronfp.core.errors import CronError, quote
@@ -351,7 +351,7 @@ class DagFolder:
         try:
             layers = Layers([*(_base(each, signature_of(each)) for each in paths), table])
         except CronError as error:
-            dag = replace(dag, invalid=error.summary, hist_retention_days=0)
+            dag = with_details(replace(dag, hist_retention_days=0), invalid=error.summary)
         else:
             dag = with_workflow(dag, layers, self._host_env, home.passthrough)
             if home.is_distributed and not is_pinned_here(layers):
@@ -366,7 +366,7 @@ class DagFolder:
 
 
 def _with_handover(dag: DagDefinition, **facts: Any) -> DagDefinition:
-    return replace(dag, handover=replace(dag.handover or Handover(), **facts))
+    return with_details(dag, handover=replace(dag.details.handover or Handover(), **facts))
 
 
 def digest_of(text: str) -> str:

@@ -51,7 +51,7 @@ def _working_folder() -> Path:
 
 
 def _to_dagu(template: DaguTemplate, due: Due, context: RunContext) -> HandedRun:
-    handover = due.dag.handover or Handover()
+    handover = due.dag.details.handover or Handover()
     dagu = dagu_of(template, handover)
     if dagu is None:
         raise CronError(

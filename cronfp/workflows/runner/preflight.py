@@ -9,6 +9,7 @@ from pathlib import Path
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, quote
 from cronfp.workflows.dagu.command import fallback_for
+from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.runner.run import not_runnable
 from cronfp.workflows.runner.scope import dag_scope, dotenv_files, placed
@@ -38,19 +39,20 @@ def why_unfit(dag: DagDefinition, fallback: tuple[str, ...] | None) -> str | Non
 
     `fallback` is as it was given.
     """
-    if dag.handover and dag.handover.obstacle:
-        return dag.handover.obstacle
+    if dag.details.handover and dag.details.handover.obstacle:
+        return dag.details.handover.obstacle
     if dag.unsupported:
         return None if fallback_for(fallback) else not_runnable(dag)
-    if not (dag.workflow and dag.path):
+    workflow = workflow_of(dag)
+    if not (workflow and dag.path):
         return None
     if dag.schedule:
         try:
-            given_params(dag.workflow, overrides=())
+            given_params(workflow, overrides=())
         except CronError as error:
             return error.summary
     with suppress(CronError, OSError):  # a run will fail by itself, and say why
-        return _missing_program(dag.workflow, dag.path.parent)
+        return _missing_program(workflow, dag.path.parent)
     return None
 
 
@@ -59,13 +61,14 @@ def missing_dotenv_files(dag: DagDefinition) -> list[str]:
 
     A run would go on without their variables.
     """
-    if not (dag.workflow and dag.path and dag.workflow.dotenv[1:]):
+    workflow = workflow_of(dag)
+    if not (workflow and dag.path and workflow.dotenv[1:]):
         return []
     host = host_environment()
     with suppress(CronError, OSError):
-        scope = run_scope(dag.workflow, host, {}, ()).over(host)
-        found = dotenv_files(dag.workflow, scope, dag.path.parent)
-        return [name for name in dict.fromkeys(dag.workflow.dotenv[1:]) if name not in found]
+        scope = run_scope(workflow, host, {}, ()).over(host)
+        found = dotenv_files(workflow, scope, dag.path.parent)
+        return [name for name in dict.fromkeys(workflow.dotenv[1:]) if name not in found]
     return []
 
 

@@ -13,6 +13,7 @@ from cronfp.core.times.instants import utc_stamp
 from cronfp.workflows.dagu.command import fallback_for
 from cronfp.workflows.dagu.queue_supervisor import Keeper
 from cronfp.workflows.dagu.validate import judged
+from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.loaders.dagu import is_dag_file, load_dags
 from cronfp.workflows.runner.context import CURRENT, RunContext, RunFolders
@@ -47,9 +48,9 @@ def run_dag(due: Due) -> None:
             dag = judged(dag, context.fallback)
         if dag.invalid:
             raise CronError(f"{dag.name} is invalid: {dag.invalid}")
-        if dag.workflow:
+        if workflow := workflow_of(dag):
             timeout = dag.timeout.total_seconds() if dag.timeout else None
-            _supervise(Due(dag, due.time), dag.workflow, context, context.params, timeout)
+            _supervise(Due(dag, due.time), workflow, context, context.params, timeout)
         elif (
             dag.path and is_dag_file(dag.path.name) and (template := fallback_for(context.fallback))
         ):

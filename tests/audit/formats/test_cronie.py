@@ -65,12 +65,12 @@ def test_a_backward_range_matches_nothing(tmp_path, times, fires_as, mend):
     [dag], errors = found_in(tmp_path, {"crontab": f"{times} job\n"})
     assert errors == []
     assert dag.schedule == (fires_as and cron_parse(fires_as, tz="Asia/Tokyo", dialect="vixie"))
-    assert [finding.suggestion for finding in dag.findings] == [f"Write {mend}."]
+    assert [finding.suggestion for finding in dag.details.findings] == [f"Write {mend}."]
 
 
 def test_a_range_may_end_on_sunday(tmp_path):
     [dag], _ = found_in(tmp_path, {"crontab": "0 9 * * fri-sun job\n"})
-    assert (dag.schedule.dow, dag.findings) == ((0, 5, 6), ())
+    assert (dag.schedule.dow, dag.details.findings) == ((0, 5, 6), ())
 
 
 def test_check_says_that_a_backward_range_would_now_start(tmp_path, cli):

@@ -9,6 +9,8 @@ from dataclasses import replace
 import pytest
 
 from cronfp import CronError, DagDefinition, Run, Schedule, cron_parse, simulate
+from cronfp.core.dags.definition import with_details
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import Agenda
 from cronfp.core.due.fires import ScheduleFailed
@@ -57,8 +59,8 @@ def at(time):
     return instant(t(time))
 
 
-def dag(name="a", schedule="*/10 * * * *", **options):
-    return DagDefinition(name, schedule, **options)
+def dag(name="a", schedule="*/10 * * * *", invalid=None, **options):
+    return DagDefinition(name, schedule, details=FileDetails(invalid=invalid), **options)
 
 
 def daily(name="a", **options):
@@ -462,7 +464,11 @@ RETRIES = {
         ("09:11", [], "try a 09:00 #3"),
     ],
     "a retry of an invalid DAG waits until it is mended": [
-        ("09:01", [load(replace(RETRIED, invalid="typo")), stored_retry("09:00", "09:02")], ""),
+        (
+            "09:01",
+            [load(with_details(RETRIED, invalid="typo")), stored_retry("09:00", "09:02")],
+            "",
+        ),
         ("09:02", [], ""),
         ("09:03", [Loaded([RETRIED])], "try a 09:00 #2"),
     ],

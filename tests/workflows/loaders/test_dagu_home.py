@@ -199,4 +199,4 @@ def test_a_dag_that_dagu_would_send_to_a_worker_does_not_run_here(
     [dag] = load_dags(dagu_home / "dags")
     assert dag.unsupported
     assert dag.is_bounded != is_for_a_worker
-    assert dag.handover.is_for_a_worker == is_for_a_worker
+    assert dag.details.handover.is_for_a_worker == is_for_a_worker

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from cronfp.core.algebra.forms import VERSION
 from cronfp.core.algebra.serialize import loads, to_data
 from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.due.claims import Claims, merge_claims
 from cronfp.core.due.history import History
 from cronfp.core.errors import CronError, printable
@@ -20,6 +21,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.state_machine.events import Paused
+from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.steps.workflow import Step, Workflow
 
 UNKNOWN_SCHEDULE = "{}"
@@ -88,9 +90,11 @@ class StoredDag(NamedTuple):
             overlap_policy=self.settings.get("overlap_policy", "skip"),
             queue=self.settings.get("queue"),
             hist_retention_days=self.retention_days,
-            invalid="its file is not there",
-            line=self.settings.get("line"),
-            fingerprint=tuple(self.settings.get("fingerprint", ())),
+            details=FileDetails(
+                invalid="its file is not there",
+                line=self.settings.get("line"),
+                fingerprint=tuple(self.settings.get("fingerprint", ())),
+            ),
         )
 
 
@@ -128,7 +132,8 @@ def file_of(dag: DagDefinition, folder: Path | None) -> str | None:
 
 
 def _settings(dag: DagDefinition) -> str:
-    conditioned: list[Workflow | Step] = [dag.workflow, *dag.workflow.steps] if dag.workflow else []
+    workflow = workflow_of(dag)
+    conditioned: list[Workflow | Step] = [workflow, *workflow.steps] if workflow else []
     settings = {
         "catchup_window": dag.catchup_window and dag.catchup_window.total_seconds(),
         "overlap_policy": dag.overlap_policy,
@@ -138,8 +143,8 @@ def _settings(dag: DagDefinition) -> str:
         "has_preconditions": bool(dag.unsupported)
         or any(each.preconditions for each in conditioned),
     }
-    if dag.fingerprint:
-        return json.dumps({**settings, "fingerprint": dag.fingerprint, "line": dag.line})
+    if dag.details.fingerprint:
+        return json.dumps({**settings, "fingerprint": dag.details.fingerprint, "line": dag.line})
     return json.dumps(settings)
 
 

@@ -12,6 +12,7 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.scheduler.state_machine.events import Decision, GiveUp, LateHandler, Removed
 from cronfp.scheduler.store.owners import owner_is_alive
 from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, params_from, run_from
+from cronfp.workflows.formats.definitions import has_failure_handler
 from cronfp.workflows.runner.live import LiveRun, handler_folder
 
 _KIND = "handler "
@@ -39,7 +40,7 @@ def note_handlers(
 def _may_be_owed(give_up: GiveUp) -> bool:
     dag = give_up.dag
     is_unknown = dag.workflow is None and not dag.unsupported
-    return give_up.failure.owes_handler and (dag.has_failure_handler or is_unknown)
+    return give_up.failure.owes_handler and (has_failure_handler(dag) or is_unknown)
 
 
 def owed_handlers(
@@ -64,7 +65,7 @@ def owed_handlers(
         ).fetchone()
         if (
             row
-            and dag.has_failure_handler
+            and has_failure_handler(dag)
             and not LiveRun(handler_folder(live, run_id)).has_started()
         ):
             params, *columns = row

@@ -11,7 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.fields import Field
@@ -76,7 +77,7 @@ def read_crontab(
                 settings = settings | {name: value}
                 continue
             dag, name = _job(split_job(line), zone, settings, system, account)
-            dag = replace(dag, name=f"{number}: {dag.name}", path=path, line=number)
+            dag = with_details(replace(dag, name=f"{number}: {dag.name}", path=path), line=number)
             jobs.append(Job(dag, names.numbered(name)))
             # A mistake in it is an error, but the job is not lost to it.
             if given := names.given_in(above):
@@ -132,16 +133,18 @@ def _job(
         _label(command),
         schedule,
         overlap_policy="allow",
-        at_boot=line.is_at_boot,
-        notes=tuple(note for name, note in _WITHOUT_EFFECT.items() if settings.get(name)),
-        findings=tuple(findings),
-        fingerprint=fingerprint(_program(shell_text), command),
+        details=FileDetails(
+            at_boot=line.is_at_boot,
+            notes=tuple(note for name, note in _WITHOUT_EFFECT.items() if settings.get(name)),
+            findings=tuple(findings),
+            fingerprint=fingerprint(_program(shell_text), command),
+        ),
     )
     if user == account.user:
-        dag = replace(dag, workflow=_workflow(shell_text, stdin, settings, account))
+        dag = with_details(dag, workflow=_workflow(shell_text, stdin, settings, account))
     else:
         reason = f"it is a job of the user {user}, and is never run as {account.user}"
-        dag = replace(dag, unsupported=printable(reason))
+        dag = with_details(dag, unsupported=printable(reason))
     words = " ".join([*line.times, *line.rest.split()])
     digest = sha256(words.encode(errors="surrogateescape")).hexdigest()
     return Job(dag, f"{_program(shell_text)}-{digest[:6]}")

@@ -36,15 +36,16 @@ class _Likeness(NamedTuple):
 def successors(gone: Iterable[DagDefinition], new: Iterable[DagDefinition]) -> dict[str, str]:
     """For each new job that takes the place of one that has gone, the name of that one.
 
+    >>> from cronfp.core.dags.file_details import FileDetails
     >>> def job(name, schedule, command):
     ...     marks = fingerprint(command.split()[0], command)
-    ...     return DagDefinition(name, schedule, fingerprint=marks)
+    ...     return DagDefinition(name, schedule, details=FileDetails(fingerprint=marks))
     >>> old = job("old", "@daily", "prune --days 30")
     >>> new = [job("other", "@daily", "sync"), job("edited", "@daily", "prune --days 60")]
     >>> successors([old], new)
     {'edited': 'old'}
     """
-    new_jobs = [dag for dag in new if dag.fingerprint]
+    new_jobs = [dag for dag in new if dag.details.fingerprint]
     pairs = sorted(
         _alike(_in_order(gone), _in_order(new_jobs)), key=lambda pair: pair[0], reverse=True
     )
@@ -73,10 +74,10 @@ def _alike(
 
 
 def _likeness(old: DagDefinition, new: DagDefinition) -> _Likeness:
-    old_words = set(old.fingerprint)
-    new_words = set(new.fingerprint)
+    old_words = set(old.details.fingerprint)
+    new_words = set(new.details.fingerprint)
     return _Likeness(
-        program=old.fingerprint[:1] == new.fingerprint[:1],
+        program=old.details.fingerprint[:1] == new.details.fingerprint[:1],
         words=len(old_words & new_words) / len(old_words | new_words),
         schedule=old.schedule is not None and old.schedule == new.schedule,
         line=old.line is not None and old.line == new.line,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition
+from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition, with_details
 from cronfp.core.dags.file_details import Handover
 from cronfp.core.document import Table
 from cronfp.core.errors import printable, quote
@@ -28,22 +28,24 @@ def with_workflow(
     timeout = problems.read(0.0, _timeout, layers.holder("timeout_sec"))
     retries = problems.read(dict[str, Any](), _retries, layers.holder("retry_policy"))
     queue = problems.read(None, layers.holder("queue").text, "queue")
-    return replace(
-        dag,
-        queue=queue and printable(queue),
-        timeout=_seconds(timeout) or None,
-        hist_retention_days=_retention_days(layers),
+    return with_details(
+        replace(
+            dag,
+            queue=queue and printable(queue),
+            timeout=_seconds(timeout) or None,
+            hist_retention_days=_retention_days(layers),
+            **retries,
+        ),
         workflow=None if problems.errors else workflow,
         invalid=problems.invalid,
         unsupported=problems.unsupported,
-        notes=tuple(dict.fromkeys([*dag.notes, *problems.notes])),
+        notes=tuple(dict.fromkeys([*dag.details.notes, *problems.notes])),
         handover=Handover(
             is_for_a_worker=_has_selector(layers),
             unknown_keys=problems.unknown_keys,
             open_order=problems.open_order,
             has_cycle=any(isinstance(error, Cycle) for error in problems.errors),
         ),
-        **retries,
     )
 
 
@@ -107,7 +109,7 @@ def calling_another(dag: DagDefinition, call: str) -> DagDefinition:
 def needing_dagu(dag: DagDefinition, reason: str) -> DagDefinition:
     """A DAG, made unsupported for one more reason."""
     reasons = filter(None, [dag.unsupported, printable(reason)])
-    return replace(dag, workflow=None, unsupported="; ".join(reasons))
+    return with_details(dag, workflow=None, unsupported="; ".join(reasons))
 
 
 def workspaces(table: Table) -> list[str]:

@@ -9,6 +9,7 @@ from cronfp.core.algebra.forms import SOURCE_KEYS
 from cronfp.core.algebra.reading import from_data
 from cronfp.core.cron.dialects import AnyDialect
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
+from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.document import Node, Table
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.schedules.parse import parse_schedule
@@ -78,8 +79,7 @@ def read_schedule_keys(
             stop_schedule=schedules["stop"],
             restart_schedule=schedules["restart"],
             restart_wait=timedelta(seconds=table.number("restart_wait_sec")),
-            notes=tuple(notes),
-            line=table.lines.get("schedule"),
+            details=FileDetails(notes=tuple(notes), line=table.lines.get("schedule")),
         )
     except CronError as error:
         error.field = error.field or "catchup_window"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.workflows.formats.dagu.workflow import ORDER_NOTE
 
 ALL_ARE_HANDED_OVER = "--exec hands over every DAG"
@@ -22,7 +22,9 @@ class Verdict(NamedTuple):
 
 def needs_a_verdict(dag: DagDefinition) -> bool:
     """Whether Dagu's word could change where a DAG runs."""
-    return dag.handover is not None and any([dag.unsupported, dag.invalid, dag.handover.open_order])
+    return dag.details.handover is not None and any(
+        [dag.unsupported, dag.invalid, dag.details.handover.open_order]
+    )
 
 
 def as_handed_over(dag: DagDefinition) -> DagDefinition:
@@ -30,40 +32,42 @@ def as_handed_over(dag: DagDefinition) -> DagDefinition:
 
     Of the mistakes that we see in it, only a cycle is certain.
     """
-    if dag.handover is None or dag.handover.has_cycle:
+    if dag.details.handover is None or dag.details.handover.has_cycle:
         return dag
-    return replace(dag, workflow=None, invalid=None, unsupported=ALL_ARE_HANDED_OVER)
+    return with_details(dag, workflow=None, invalid=None, unsupported=ALL_ARE_HANDED_OVER)
 
 
 def without_dagu(dag: DagDefinition) -> DagDefinition:
     """A DAG where no Dagu is installed. A key that Dagu lacks too is then a mistake."""
-    if dag.handover is None or dag.invalid or not dag.handover.unknown_keys:
+    if dag.details.handover is None or dag.invalid or not dag.details.handover.unknown_keys:
         return dag
-    unknown = dag.handover.unknown_keys
-    return replace(dag, invalid=f"{unknown}, which Dagu 2.15 lacks too", unsupported=None)
+    unknown = dag.details.handover.unknown_keys
+    return with_details(dag, invalid=f"{unknown}, which Dagu 2.15 lacks too", unsupported=None)
 
 
 def with_verdict(dag: DagDefinition, verdict: Verdict) -> DagDefinition:
     """A DAG that is handed over, runs here or is invalid, as follows from a verdict."""
-    assert dag.handover
+    assert dag.details.handover
     is_only_unsupported = dag.unsupported and not dag.invalid
     if verdict.obstacle:
         if is_only_unsupported:
-            return replace(dag, handover=replace(dag.handover, obstacle=verdict.obstacle))
+            return with_details(
+                dag, handover=replace(dag.details.handover, obstacle=verdict.obstacle)
+            )
         return dag
     if verdict.refusal:
         return _refused(dag, verdict.refusal) if is_only_unsupported else dag
-    if dag.invalid and (dag.handover.has_cycle or verdict.is_partial):
+    if dag.invalid and (dag.details.handover.has_cycle or verdict.is_partial):
         return dag
-    reason = dag.unsupported or dag.invalid or dag.handover.open_order
-    notes = tuple(note for note in dag.notes if note != ORDER_NOTE)
-    return replace(dag, workflow=None, invalid=None, unsupported=reason, notes=notes)
+    reason = dag.unsupported or dag.invalid or dag.details.handover.open_order
+    notes = tuple(note for note in dag.details.notes if note != ORDER_NOTE)
+    return with_details(dag, workflow=None, invalid=None, unsupported=reason, notes=notes)
 
 
 def _refused(dag: DagDefinition, refusal: str) -> DagDefinition:
     if dag.unsupported == ALL_ARE_HANDED_OVER:
-        return replace(dag, invalid=f"Dagu refuses it: {refusal}", unsupported=None)
-    return replace(
+        return with_details(dag, invalid=f"Dagu refuses it: {refusal}", unsupported=None)
+    return with_details(
         dag,
         invalid=f"it can't run here ({dag.unsupported}), and Dagu refuses it: {refusal}",
         unsupported=None,

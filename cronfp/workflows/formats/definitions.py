@@ -1,0 +1,17 @@
+"""Get at the steps in a `DagDefinition`, whose type `cronfp.core` does not know."""
+
+from typing import cast
+
+from cronfp.core.dags.definition import DagDefinition
+from cronfp.workflows.steps.workflow import Workflow
+
+
+def workflow_of(dag: DagDefinition) -> Workflow | None:
+    """Return a DAG's steps, or None if it has none that cronfp can run."""
+    return cast(Workflow | None, dag.workflow)
+
+
+def has_failure_handler(dag: DagDefinition) -> bool:
+    """Return whether cronfp runs a DAG's steps, and they include a failure handler."""
+    workflow = workflow_of(dag)
+    return workflow is not None and "failure" in dict(workflow.handlers)
