@@ -32,6 +32,7 @@ PURE_MODULES = {
     "bisect",
     "collections",
     "contextlib",
+    "copy",
     "dataclasses",
     "datetime",
     "difflib",

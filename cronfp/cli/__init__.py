@@ -1,7 +1,8 @@
-"""The `cronfp` command.
+"""The `cronfp` command line.
 
-Data goes to stdout and logs to stderr; a mistake gets a message, never a traceback.
+Data goes to stdout and logs go to stderr. A user's mistake gets a message, never a traceback.
 
-`commands` lists the commands and where each is, and `main` has `app` run one. `options`,
-`completion`, `output`, `remedies`, `files`, `stores` and `streaming` serve them all.
+`main` is the entry point, `app` runs one command, and `groups` lists them all. Each command has a
+module in `commands`, and `registry` is the code behind `cronfp index`. The other modules are shared
+by the commands.
 """

@@ -13,7 +13,6 @@ from typer.core import TyperGroup
 import cronfp
 from cronfp.cli.groups import COMMANDS, GROUPS
 from cronfp.cli.output import complain
-from cronfp.cli.remedies import with_the_dialect_option
 from cronfp.core.errors import CronError
 
 _STDERR = 2
@@ -31,7 +30,7 @@ class _Stderr(logging.Handler):
     def handle(self, record: logging.LogRecord) -> bool:
         if not self.filter(record):
             return False
-        line = f"{with_the_dialect_option(self.format(record))}\n".encode(errors="backslashreplace")
+        line = f"{self.format(record)}\n".encode(errors="backslashreplace")
         with suppress(OSError), open(_STDERR, "wb", closefd=False) as stderr:
             stderr.write(line)
         return True

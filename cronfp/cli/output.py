@@ -14,12 +14,14 @@ from typing import NamedTuple
 
 import typer
 
-from cronfp.cli.remedies import in_the_shells_words, with_the_dialect_option
 from cronfp.core.errors import CronError, printable
 from cronfp.core.times.instants import format_time
 
 _USUAL_WIDTH = 80
 _GUTTER = "  "
+_DIALECT_OPTIONS = {"convert": "--from", "audit": "the dialect"}
+"""How an error refers to a dialect, in the commands that have no `--dialect`."""
+
 _COLOURS = {
     **dict.fromkeys(("success", "ok"), "green"),
     **dict.fromkeys(("failed", "interrupted", "problem"), "red"),
@@ -120,9 +122,10 @@ def remark(text: str) -> None:
 
 def complain(error: Exception) -> None:
     """Print an error, with its pointer if it has one."""
-    if isinstance(error, CronError) and error.remedy:
-        error.remedy = in_the_shells_words(error.remedy)
-    for line in with_the_dialect_option(f"error: {error}").split("\n"):
+    if isinstance(error, CronError):
+        command = "".join(sys.argv[1:2])
+        error = error._for_command_line(_DIALECT_OPTIONS.get(command, "--dialect"))
+    for line in f"error: {error}".split("\n"):
         remark(line)
 
 

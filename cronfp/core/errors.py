@@ -1,15 +1,27 @@
 """The one error type, and the pieces that its messages are made of."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from typing import NamedTuple
 
 _SHOWN = 72
 
 
+class OtherReading(NamedTuple):
+    """What an expression that one dialect refused would mean in some others."""
+
+    dialects: tuple[str, ...]
+    meaning: str
+
+
 class CronError(ValueError):
-    """Every error that cronfp raises: what is wrong, where, and what to do about it.
+    """The one error that cronfp raises. It says what is wrong, where, and what to do about it.
 
     `field`, `token` and `remedy` hold the parts of the message. For an expression, `text` is the
-    whole of it and `position` the index of the token; for a file, see `path` and `line`.
+    whole expression and `position` is the index of the token. For a file, see `path` and `line`.
+
+    A `remedy` is written for a programmer. If it names a function or an argument, `cli_remedy`
+    gives the same advice to someone at a command line.
 
     >>> from cronfp import cron_parse
     >>> try:
@@ -26,6 +38,7 @@ class CronError(ValueError):
         problem: str,
         *,
         remedy: str | None = None,
+        cli_remedy: str | None = None,
         field: str | None = None,
         token: str | None = None,
         position: int = 0,
@@ -35,6 +48,8 @@ class CronError(ValueError):
         super().__init__(problem)
         self.problem = problem
         self.remedy = remedy
+        self.cli_remedy = cli_remedy
+        self.other_readings: Sequence[OtherReading] = ()
         self.field = field
         self.token = token
         self.position = position
@@ -56,6 +71,19 @@ class CronError(ValueError):
         remedy = f" ({self.remedy})" if self.remedy else ""
         return printable(f"{lead}{self.problem}{source}{remedy}")
 
+    def _add_other_readings(self, readings: Sequence[OtherReading]) -> None:
+        """Add to the remedy what other dialects would make of the text."""
+        self.other_readings = readings
+        self.cli_remedy = self.cli_remedy or self.remedy or ""
+        self.remedy = _with_readings(self.remedy, readings, "dialect=", mark='"')
+
+    def _for_command_line(self, dialect_option: str = "--dialect") -> "CronError":
+        """Return a copy whose remedy names options in place of functions and arguments."""
+        error = copy(self)
+        remedy = self.remedy if self.cli_remedy is None else self.cli_remedy
+        error.remedy = _with_readings(remedy, self.other_readings, f"{dialect_option} ", mark="")
+        return error
+
     def _place(self) -> str:
         if self.path and self.line:
             return f"{self.path}:{self.line}"
@@ -70,6 +98,18 @@ class CronError(ValueError):
         shown = "".join(c if c.isprintable() else " " for c in self.text[left : left + _SHOWN])
         pointer = " " * (self.position - left) + "^" * len(self.token)
         return f"{self.summary}\n    {shown}\n    {pointer[:_SHOWN]}"
+
+
+def _with_readings(
+    remedy: str | None, readings: Sequence[OtherReading], option: str, mark: str
+) -> str | None:
+    """Join a remedy and some other readings. `mark` is the quote to put round a dialect's name."""
+    parts = [remedy] if remedy else []
+    for dialects, meaning in readings:
+        *others, last = (f"{mark}{name}{mark}" for name in dialects)
+        names = f"{', '.join(others)} or {last}" if others else last
+        parts.append(f"{option}{names} reads it as: {meaning}")
+    return "; ".join(parts) or None
 
 
 def quote(value: object) -> str:

@@ -228,7 +228,13 @@ def hashed(key: str | None) -> Parser[int]:
         if not found:
             return None
         if key is None:
-            raise field.error(text, "H needs a key to hash", "pass key=, such as the job's name")
+            raise CronError(
+                "H needs a key to hash",
+                field=field.name,
+                token=text,
+                remedy="pass key=, such as the job's name",
+                cli_remedy="pass --key, such as the job's name",
+            )
         from hashlib import sha256  # only H pays for this import
 
         bounds, step = found.groups()

@@ -34,8 +34,12 @@ def local_zone() -> tzinfo:
     try:
         return zone_of(reload_localzone())
     except (LookupError, ValueError) as error:
-        remedy = "set TZ to a name such as Europe/Madrid, or pass a zone (tz=, --tz)"
-        raise CronError(f"cannot tell this machine's time zone: {error}", remedy=remedy) from None
+        set_the_variable = "set TZ to a name such as Europe/Madrid"
+        raise CronError(
+            f"cannot tell this machine's time zone: {error}",
+            remedy=f"{set_the_variable}, or pass tz=",
+            cli_remedy=f"{set_the_variable}, or pass --tz",
+        ) from None
 
 
 def now(tz: Zone | None = None) -> datetime:

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from cronfp import CronError, cron_parse
 from cronfp.cli.groups import COMMANDS, GROUPS
 from tests.support.processes import cronfp
 from tests.support.scenes import play
@@ -96,3 +97,15 @@ def test_check_says_once_what_is_true_of_many(cli, tmp_path):
         (tmp_path / f"{name}.yaml").write_text("steps: [one, two]")
     assert cli("check", tmp_path)[1].count("type: graph") == 1
     assert cli("check", "--crontab", tmp_path / "crontab")[1].count("MAILTO") == 1
+
+
+def test_a_users_own_text_in_an_error_is_never_reworded(cli):
+    _, _, err = cli("next", "0 9 * * * run tz=x pass key=")
+    assert "run tz=x pass key=" in err
+
+
+def test_rendering_an_error_for_the_command_line_leaves_the_original_alone():
+    with pytest.raises(CronError) as raised:
+        cron_parse("0 0 9 ? * 6")
+    assert "--dialect quartz reads it as" in raised.value._for_command_line().remedy
+    assert 'dialect="quartz" reads it as' in raised.value.remedy

@@ -8,7 +8,6 @@ from typer import Argument, Exit, Option
 
 from cronfp.cli.options import AsJson, Name, State, Tz
 from cronfp.cli.output import Row, show, show_json, show_table, show_wrapped, wall_time
-from cronfp.cli.remedies import with_the_dialect_option
 from cronfp.cli.stores import existing_store
 from cronfp.core.errors import CronError
 from cronfp.core.records import BAD
@@ -107,7 +106,7 @@ def _show_problems(folders: Sequence[FolderStatus], state_option: str) -> None:
     for code, problems in by_code.items():
         for problem in problems[:_MOST_OF_A_KIND]:
             show_wrapped(
-                f"{problem.subject}: {code}: {with_the_dialect_option(problem.message)}",
+                f"{problem.subject}: {code}: {problem.message}",
                 word="problem",
             )
             if problem.command != "status":

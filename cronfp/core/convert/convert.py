@@ -58,8 +58,11 @@ def convert(schedule: Schedule | str, to: AnyDialect, *, tz: Zone | None = None)
     if not by_zone:
         raise CronError("the schedule never fires, so there is nothing to write")
     if len(by_zone) > 1 and dialect.abilities.zones == "none" and target is None:
-        remedy = "convert each by itself, or all to one zone with tz="
-        raise cannot_say(dialect, "schedules of several zones at once", remedy)
+        raise CronError(
+            f"{dialect.name} can't say schedules of several zones at once",
+            remedy="convert each by itself, or all to one zone with tz=",
+            cli_remedy="convert each by itself, or all to one zone with --to-tz",
+        )
     texts = (text for parts in by_zone.values() for text in _in_one_zone(parts, dialect, target))
     return list(unique(texts))
 
@@ -74,8 +77,11 @@ def _in_one_zone(parts: Sequence[Schedule], dialect: Dialect, target: tzinfo | N
         if isinstance(part, Interval):
             texts.append(_interval(part, dialect, zone))
         elif target and not source:
-            remedy = "say which it is in, with its own tz="
-            raise CronError(f"the schedule has no zone to convert to {target} from", remedy=remedy)
+            raise CronError(
+                f"the schedule has no zone to convert to {target} from",
+                remedy="say which it is in, with its own tz=",
+                cli_remedy="say which it is in, with its own --tz",
+            )
         elif isinstance(part, At):
             one_offs.append(to_datetime(part.time, target))
         else:

@@ -69,14 +69,24 @@ def wrong_shape(
     if text.startswith("@"):
         return _wrong_macro(words, macros)
     if text.upper().startswith(("CRON_TZ=", "TZ=")):
-        remedy = "give the zone beside it (tz=, --tz, timeZone or timezone)"
-        return CronError("this dialect takes no zone in its text", remedy=remedy)
+        return CronError(
+            "this dialect takes no zone in its text",
+            remedy="give the zone beside it (tz=, timeZone or timezone)",
+            cli_remedy="give the zone beside it (--tz, timeZone or timezone)",
+        )
     if "FREQ=" in text.upper():
-        remedy = "read it with rrule or parse_schedule"
-        return CronError("this is a calendar's rule, not a cron expression", remedy=remedy)
+        return CronError(
+            "this is a calendar's rule, not a cron expression",
+            remedy="read it with rrule or parse_schedule",
+            cli_remedy="only a DAG file and `cronfp next` take one",
+        )
     if text.lower().startswith(("rate(", "at(")):
-        remedy = "read it with parse_schedule, or write a step such as */5"
-        return CronError("this AWS form is not a cron expression", remedy=remedy)
+        use_a_step = "write a step such as */5"
+        return CronError(
+            "this AWS form is not a cron expression",
+            remedy=f"read it with parse_schedule, or {use_a_step}",
+            cli_remedy=use_a_step,
+        )
     count = f"expected {len(fields)} fields, found {len(words)}"
     cause, own_remedy = _likely_cause(words, len(fields))
     return CronError(f"{count}: {cause}" if cause else count, remedy=own_remedy or order)
@@ -109,8 +119,12 @@ def _wrong_macro(words: Sequence[str], macros: Collection[str]) -> CronError:
         remedy = "run the job from a service manager such as systemd, or write a time"
         return CronError("@reboot is not a time", remedy=remedy)
     if name == "@every":
-        remedy = f"use parse_schedule, or write a step such as {_step_like(''.join(words[1:]))!r}"
-        return CronError("@every is an interval, not a cron expression", remedy=remedy)
+        use_a_step = f"write a step such as {_step_like(''.join(words[1:]))!r}"
+        return CronError(
+            "@every is an interval, not a cron expression",
+            remedy=f"use parse_schedule, or {use_a_step}",
+            cli_remedy=use_a_step,
+        )
     if not macros:
         return CronError("this dialect has no macros", remedy="write out the fields")
     remedy = did_you_mean(name, list(macros)) or f"the macros are {', '.join(macros)}"

@@ -44,7 +44,11 @@ def fleet_window(
     zones = {zone_of(schedule.tz) for schedule in schedules if schedule}
     if len(zones) > 1:
         problem = f"{first.isoformat()} has no zone, and the schedules are not all in one"
-        raise CronError(problem, remedy="say which is meant with tz=, or pass aware datetimes")
+        raise CronError(
+            problem,
+            remedy="say which is meant with tz=, or pass aware datetimes",
+            cli_remedy="say which is meant with --tz, or give the times an offset",
+        )
     return window(start, end, zones.pop() if zones else None)
 
 

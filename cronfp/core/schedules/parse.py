@@ -7,7 +7,7 @@ from functools import lru_cache
 from cronfp.core.cron.dialect import Dialect, Dst, dst_named
 from cronfp.core.cron.dialects import DIALECT_NAMES, AnyDialect, dialect_of
 from cronfp.core.cron.grammar import read_expression
-from cronfp.core.errors import CronError, quote
+from cronfp.core.errors import CronError, OtherReading, quote
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.other_forms import is_calendar_text, is_other_form, read_other_form
 from cronfp.core.schedules.schedule import Schedule
@@ -66,30 +66,25 @@ def _explained(error: CronError, text: str, grammar: Dialect) -> CronError:
     """The error with its place in the text, and with what other dialects would make of that."""
     from cronfp.core.cron.diagnose import located  # only mistakes pay for this import
 
-    remedies = [error.remedy, *_other_readings(text)]
-    error.remedy = "; ".join(filter(None, remedies)) or None
+    error._add_other_readings(_other_readings(text))
     return located(error, text, grammar.fields)
 
 
-def _other_readings(text: str) -> list[str]:
-    """Each meaning that the text has, with the dialects that give it.
+def _other_readings(text: str) -> list[OtherReading]:
+    """Return each meaning that a text has, with the dialects that read it so.
 
     >>> print(*_other_readings("0 0 9 ? * 6"), sep="\\n")
-    dialect="seconds" or "spring" reads it as: at 09:00 on Saturdays
-    dialect="quartz" reads it as: at 09:00 on Fridays
+    OtherReading(dialects=('seconds', 'spring'), meaning='at 09:00 on Saturdays')
+    OtherReading(dialects=('quartz',), meaning='at 09:00 on Fridays')
     """
-    from cronfp.core.english.fields import describe_values  # only mistakes pay for these imports
-    from cronfp.core.english.words import listing
+    from cronfp.core.english.fields import describe_values  # only mistakes pay for this import
 
-    readers = defaultdict(list)
+    dialects_by_meaning = defaultdict(list)
     for name in DIALECT_NAMES:
         with suppress(CronError):
             meaning = describe_values(read_expression(text, dialect_of(name)))
-            readers[meaning].append(f'"{name}"')
-    return [
-        f"dialect={listing(names, 'or')} reads it as: {meaning}"
-        for meaning, names in readers.items()
-    ]
+            dialects_by_meaning[meaning].append(name)
+    return [OtherReading(tuple(names), meaning) for meaning, names in dialects_by_meaning.items()]
 
 
 def parse_schedule(

@@ -127,8 +127,11 @@ def given_time(when: When, tz: Zone | None) -> datetime:
 
 def ambiguous(naive: datetime, tz: tzinfo | None) -> CronError:
     """The refusal of a time with no zone beside something that has one."""
-    remedy = "pass an aware datetime, or say which zone is meant with tz="
-    return CronError(f"{naive.isoformat()} is naive, which is ambiguous beside {tz}", remedy=remedy)
+    return CronError(
+        f"{naive.isoformat()} is naive, which is ambiguous beside {tz}",
+        remedy="pass an aware datetime, or say which zone is meant with tz=",
+        cli_remedy="give the time an offset, or say which zone is meant with --tz",
+    )
 
 
 def window(start: When, end: When, tz: tzinfo | None) -> tuple[datetime, datetime]:

@@ -195,7 +195,8 @@ class Tracker:
         kept = in_force - {dag.path for dag in dags if not dag.invalid}
         problems = []
         for error in errors:
-            message = error.summary
+            # An operator reads this, in `cronfp status` or in an alert.
+            message = error._for_command_line().summary
             if error.path in kept:
                 message += "; its last good version goes on"
             problems.append((error.path, message))

@@ -40,4 +40,5 @@ def check_is_dagus(keys: Collection[str]) -> None:
             f"this is {what}, not a Dagu DAG",
             line=1,
             remedy="read it with find_schedules or `cronfp audit`",
+            cli_remedy="read it with `cronfp audit`",
         )

@@ -61,6 +61,9 @@ class _Errors(CronError):
         super().__init__(f"{len(errors)} files or lines can't be loaded")
         self.errors = errors
 
+    def _for_command_line(self, dialect_option: str = "--dialect") -> CronError:
+        return _Errors([error._for_command_line(dialect_option) for error in self.errors])
+
     def __reduce__(self) -> tuple[object, ...]:
         return _Errors, (self.errors,)
 

@@ -240,8 +240,13 @@ def rrule(text: str, since: When | None = None, *, tz: Zone | None = None) -> Sc
 def _start_of(event: Event, since: When | None, tz: Zone | None) -> datetime:
     if event.start is None:
         if since is None:
-            remedy = "put a line such as DTSTART:20270105T090000 first, or pass since="
-            raise CronError("a rule needs a start", field="DTSTART", remedy=remedy)
+            add_a_line = "put a line such as DTSTART:20270105T090000 first"
+            raise CronError(
+                "a rule needs a start",
+                field="DTSTART",
+                remedy=f"{add_a_line}, or pass since=",
+                cli_remedy=f"{add_a_line}, or pass --since",
+            )
         return given_time(since, tz)
     start = _with_a_time(event.start, time())
     return start if start.tzinfo else start.replace(tzinfo=zone_of(tz))
