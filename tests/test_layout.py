@@ -32,7 +32,6 @@ PURE_MODULES = {
     "bisect",
     "collections",
     "contextlib",
-    "copy",
     "dataclasses",
     "datetime",
     "difflib",

@@ -1,7 +1,6 @@
 """The one error type, and the pieces that its messages are made of."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
 from typing import NamedTuple
 
 _SHOWN = 72
@@ -79,7 +78,8 @@ class CronError(ValueError):
 
     def _for_command_line(self, dialect_option: str = "--dialect") -> "CronError":
         """Return a copy whose remedy names options in place of functions and arguments."""
-        error = copy(self)
+        error = CronError(self.problem)
+        vars(error).update(vars(self))  # once Dask is imported, `copy` would share the attributes
         remedy = self.remedy if self.cli_remedy is None else self.cli_remedy
         error.remedy = _with_readings(remedy, self.other_readings, f"{dialect_option} ", mark="")
         return error
