@@ -2,16 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Generic, NamedTuple, TypeVar
 
 from cronfp.core.records import Run
 from cronfp.core.times.instants import Instant
 from cronfp.infra.log import say
-from cronfp.scheduler.health.notes import NoteChange
 from cronfp.scheduler.state_machine.events import Decision
-from cronfp.workflows.steps.progress import StepResult
 
 T = TypeVar("T")
 
@@ -25,8 +23,6 @@ class Report(NamedTuple):
     at: Instant
     is_standing_by: bool = False
     decisions: Sequence[Decision] = ()
-    notes: Sequence[NoteChange] = ()
-    steps: Mapping[str, Sequence[StepResult]] = {}
 
 
 class Listener:

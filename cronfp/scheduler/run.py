@@ -26,20 +26,17 @@ from cronfp.scheduler.alerts.alert_store import StoredLedger
 from cronfp.scheduler.alerts.alerting import Alerting
 from cronfp.scheduler.alerts.formatter import Wording
 from cronfp.scheduler.alerts.heartbeat import Heartbeat
-from cronfp.scheduler.alerts.memory_ledger import Ledger, MemoryLedger
 from cronfp.scheduler.alerts.notify import receivers_of
 from cronfp.scheduler.alerts.outbox import Outbox
 from cronfp.scheduler.dagu.setup import DaguSetup, home_of_dags
 from cronfp.scheduler.dagu.validating_source import Judging
-from cronfp.scheduler.health.facts import FolderFacts
 from cronfp.scheduler.listener import Listener, OnRecord
 from cronfp.scheduler.loop.epoch import Limits
 from cronfp.scheduler.loop.folder_lock import FolderLock
 from cronfp.scheduler.loop.leader import Leader
 from cronfp.scheduler.loop.loop import Loop, OnStop
 from cronfp.scheduler.loop.maintenance import Upkeep
-from cronfp.scheduler.loop.mode import Role
-from cronfp.scheduler.loop.storeless import Storeless
+from cronfp.scheduler.loop.no_store import NoStoreLeader
 from cronfp.scheduler.options import DagFiles, Options, queue_limits
 from cronfp.scheduler.sources.live import LiveSource
 from cronfp.scheduler.sources.source import FixedDags, Place, Source
@@ -48,6 +45,7 @@ from cronfp.scheduler.sources.watch import Watcher
 from cronfp.scheduler.state_machine.policy import check_limits
 from cronfp.scheduler.store.sessions.leader_store import Accounts
 from cronfp.scheduler.store.sessions.session import Session
+from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.store import Store
 from cronfp.scheduler.workers.actions import Action
 from cronfp.scheduler.workers.coroutines import check_loop
@@ -133,14 +131,13 @@ def run_scheduler(
     2027-01-01 09:00:00+00:00
     2027-01-02 09:00:00+00:00
     """
-    state_file = store._file if store else None
     if isinstance(dags, SharedDags):
         remedy = "follow them with dag_ticker or async_ticker, in every worker"
         raise CronError("the scheduler has one leader, and can't run SharedDags", remedy=remedy)
     check_limits(workers, queues)
     grace_period = _read_grace(grace)
     _check_on_stop(
-        on_stop, can_leave=is_only_steps(action) and state_file is not None and executor is None
+        on_stop, can_leave=is_only_steps(action) and store is not None and executor is None
     )
     if loop is not None:
         check_loop(loop)
@@ -162,7 +159,7 @@ def run_scheduler(
         place = _place_of(listed, name)
     dagu.refuse_beside_a_rival()
     clock = clock or SystemClock(files.tz if files else tz)
-    if state_file and state_file.is_default:
+    if store and store._file.is_default:
         _check_real_store(clock, place)
     zone = zone_of(tz) or clock_time(clock).tzinfo
     if until is not None and tz is not None:
@@ -178,20 +175,31 @@ def run_scheduler(
         clock_zone=zone_name(zone),
         max_log=read_log_limit(max_log),
     )
-    wording = Wording(state_file, notify_output)
+    wording = Wording(store._file if store else None, notify_output)
     receivers = receivers_of([notify] if isinstance(notify, str) else notify, wording)
 
     with ExitStack() as stack:
         if is_real(clock):
             stack.enter_context(closing(LogQueue()))
+        state_file = store._file if store else StateFile(":memory:")
+        if not store:
+            stack.callback(state_file.delete)
         listeners: list[Listener] = []
-        if files and state_file and is_real(clock) and not state_file.is_temporary:
+        if files and is_real(clock) and not state_file.is_temporary:
             listeners.append(
                 stack.enter_context(closing(FolderLock(files.folder, place, state_file.path)))
             )
-        folders = state_file.folders if state_file else None
+        folders = state_file.folders
         pool = Workers(
-            action, clock, executor, folders, template, grace_period, loop, options.max_log
+            action,
+            clock,
+            executor,
+            folders,
+            template,
+            grace_period,
+            loop,
+            options.max_log,
+            keeps_logs=store is not None,
         )
         stack.callback(pool.close)
         pool.warm_up()
@@ -206,28 +214,18 @@ def run_scheduler(
             pool.has_keeper = not pool.is_inline
         stack.callback(source.close)
         tracker = Tracker(source, place.folder, dagu.minds_mistakes, dagu.hands_over)
-        neighbours = dagu.neighbours(hands_over_any, folders.live if folders else None)
+        neighbours = dagu.neighbours(hands_over_any, folders.live)
         for neighbour in neighbours:
             stack.callback(neighbour.close)
 
-        role: Role
-        ledger: Ledger
-        if state_file:
-            heirs = [dag.name for dag in listed] if state_file.is_default else []
-            session = stack.enter_context(closing(Session(state_file, patience=1)))
-            role = Leader(
-                tracker,
-                session,
-                Accounts(session, place, options._asdict(), heirs),
-                clock,
-                dagu.home,
-            )
-            ledger = StoredLedger(session, place.files)
+        heirs = [dag.name for dag in listed] if state_file.is_default else []
+        session = stack.enter_context(closing(Session(state_file, patience=1)))
+        accounts = Accounts(session, place, options._asdict(), heirs)
+        leader_type = Leader if store else NoStoreLeader
+        role = leader_type(tracker, session, accounts, clock, dagu.home)
+        ledger = StoredLedger(session, place.files)
+        if store:
             listeners.append(stack.enter_context(closing(Upkeep(session))))
-        else:
-            role = Storeless(tracker, clock)
-            folder = FolderFacts(name or options.path or "", workers=workers, source=options.source)
-            ledger = MemoryLedger(folder, lambda: tracker.mistakes)
 
         is_heard = None
         if receivers or runs_steps:

@@ -44,9 +44,6 @@ class GuestLedger:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def hear(self, report: object) -> None:
-        pass
-
     def facts(self, at: Instant, suspects: Collection[str]) -> FolderFacts | None:
         return None
 

@@ -12,6 +12,7 @@ from cronfp.core.records import Run
 from cronfp.core.times.durations import ONE_MINUTE, ONE_SECOND
 from cronfp.core.times.instants import Instant, instant
 from cronfp.infra.clock import Clock, clock_time, is_real
+from cronfp.scheduler.alerts.alert_store import GuestLedger
 from cronfp.scheduler.alerts.decisions.policy import (
     Alert,
     AlertPolicy,
@@ -21,7 +22,6 @@ from cronfp.scheduler.alerts.decisions.policy import (
     notice_of,
     notice_of_loss,
 )
-from cronfp.scheduler.alerts.memory_ledger import Ledger
 from cronfp.scheduler.alerts.outbox import Outbox
 from cronfp.scheduler.health.facts import FolderFacts, SchedulerFacts
 from cronfp.scheduler.health.problems import (
@@ -48,7 +48,7 @@ class Alerting(Listener):
     A scheduler that has stalled takes no turns, so a thread of its own watches for that.
     """
 
-    def __init__(self, ledger: Ledger, outbox: Outbox, clock: Clock, mails: bool) -> None:
+    def __init__(self, ledger: GuestLedger, outbox: Outbox, clock: Clock, mails: bool) -> None:
         self._ledger = ledger
         self._outbox = outbox
         self._clock = clock
@@ -90,7 +90,6 @@ class Alerting(Listener):
         if report.is_standing_by:
             self._last_turn = self._saved = self._looked = None
             return
-        self._ledger.hear(report)
         with self._lock:
             for decision in report.decisions:
                 self._hear(decision, report.at)

@@ -183,7 +183,7 @@ class DagusQueue(Neighbour):
         own_home: DaguHome | None,
         find_dagu: FindDagu,
         hands_over_any: Callable[[], bool],
-        live: Path | None,
+        live: Path,
     ) -> None:
         self._own_home = own_home
         self._find_dagu = find_dagu

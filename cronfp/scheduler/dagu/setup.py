@@ -64,9 +64,7 @@ class DaguSetup(NamedTuple):
         """Those of a command, which takes no fires."""
         return [DagusRuns(self.home, self.find_dagu)] if self.home else []
 
-    def neighbours(
-        self, hands_over_any: Callable[[], bool] | None, live: Path | None
-    ) -> list[Neighbour]:
+    def neighbours(self, hands_over_any: Callable[[], bool] | None, live: Path) -> list[Neighbour]:
         """Those of a scheduler. `hands_over_any` is given if it has its DAGs judged."""
         neighbours = self.guests_neighbours()
         if self.home:

@@ -311,7 +311,7 @@ class Leader:
             records.own or row.run.dag in self._tracker.known for row in records.external.values()
         )
 
-    def longest_rest(self) -> timedelta:
+    def longest_rest(self) -> timedelta | None:
         if self._pruned is None:
             return timedelta(0)
         if is_real(self._clock) or self.is_expecting():

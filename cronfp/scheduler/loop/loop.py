@@ -225,7 +225,7 @@ class Loop:
                 if not (isinstance(each, Record) and run_of(each).id in refused)
             ]
         for listener in self._listeners:
-            listener.on_turn(Report(at, phase is Phase.STANDING_BY, decisions, notes, steps))
+            listener.on_turn(Report(at, phase is Phase.STANDING_BY, decisions))
         self._look_ahead(term, at)
         return self._next_turn(term, at)
 

@@ -10,7 +10,6 @@ from datetime import tzinfo
 from cronfp.core.due.catchup import LONGEST_BACKLOG
 from cronfp.core.due.fires import DueFire
 from cronfp.core.errors import CronError, quote
-from cronfp.core.records import Run
 from cronfp.core.schedules.routes import Route
 from cronfp.core.times.instants import Instant, instant, time_at
 from cronfp.scheduler.state_machine.state import PAUSED, SUSPENDED, DagState, OpenRun
@@ -74,11 +73,6 @@ def _overlaps(run: OpenRun, fire_at: Instant, at: Instant) -> bool:
     if run.is_held_up:
         return run.started is not None and fire_at < run.at + (at - instant(run.started))
     return True
-
-
-def is_overlap(run: Run) -> bool:
-    """Whether a record is of a fire that was skipped because of an earlier run."""
-    return run.status == "skipped" and (run.reason or "").startswith(OVERLAP_LEAD)
 
 
 def overlapped_by(ended: OpenRun, at: Instant) -> list[OpenRun]:

@@ -62,6 +62,16 @@ def _check_sqlite() -> None:
         raise CronError(problem, remedy="use another Python, such as one that uv installs")
 
 
+def _temporary_folder() -> Path:
+    try:
+        return Path(mkdtemp(prefix="cronfp-"))
+    except OSError as error:
+        raise CronError(
+            f"cannot make a temporary store: {error}",
+            remedy="set TMPDIR to a folder that can be written",
+        ) from None
+
+
 class StateFile:
     """A state file and the folders beside it. It holds nothing open, so any thread may use it."""
 
@@ -70,8 +80,9 @@ class StateFile:
         self.is_temporary = path is not None and os.fspath(path) == ":memory:"
         if self.is_temporary:
             # A real file, so that it behaves just as one does.
-            path = Path(mkdtemp(prefix="cronfp-"), "state.db")
-            weakref.finalize(self, shutil.rmtree, path.parent, ignore_errors=True)
+            path = _temporary_folder() / "state.db"
+            self.delete = weakref.finalize(self, shutil.rmtree, path.parent, ignore_errors=True)
+            """Delete a temporary store now, without waiting for garbage collection."""
         self.path = state_file_at(path)
         self.is_default = self.path == state_file_at(None)
         self.folders = RunFolders.beside(self.path)

@@ -10,9 +10,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
-from pathlib import Path
 from queue import SimpleQueue
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, Due
@@ -99,12 +97,13 @@ class Workers:
         self,
         action: Action,
         clock: Clock,
-        executor: Executor | None = None,
-        folders: RunFolders | None = None,
+        executor: Executor | None,
+        folders: RunFolders,
         fallback: tuple[str, ...] | None = None,
         grace: timedelta = timedelta(0),
         loop: "AbstractEventLoop | None" = None,
         max_log: int = USUAL_LIMIT,
+        keeps_logs: bool = True,
     ) -> None:
         self.grace = grace
         self.wake = threading.Event()
@@ -120,12 +119,7 @@ class Workers:
         self._loop = loop
         self._max_log = max_log
         self._is_only_steps = is_only_steps(action)
-        self._keeps_logs = folders is not None
-        self._scratch = None
-        # A run in another process hears of a stop through its live folder.
-        if executor and not folders:
-            self._scratch = TemporaryDirectory(prefix="cronfp-", ignore_cleanup_errors=True)
-            folders = RunFolders.beside(Path(self._scratch.name, "run"))
+        self._keeps_logs = keeps_logs
         self._folders = folders
         self._handlers: set[str] = set()  # the runs whose failure handlers are going
         self._stopping: dict[str, Job] = {}
@@ -258,7 +252,7 @@ class Workers:
 
         If it is on this machine, wait for it to end.
         """
-        if outcome.status != "interrupted" or not self._folders:
+        if outcome.status != "interrupted":
             return outcome
         live = LiveRun(job.context.live_folder)
         live.wait_for_all()
@@ -281,8 +275,8 @@ class Workers:
                 logging.ERROR,
                 f"{job.run.dag}: its failure handler did not succeed: {outcome.reason}",
             )
-        if self._folders:
-            LiveRun(job.context.live_folder).mark_started()
+        LiveRun(job.context.live_folder).mark_started()
+        self._remove_files_unless_kept(job)
         self._handlers.discard(job.run.id)
 
     def has_news(self) -> bool:
@@ -300,11 +294,14 @@ class Workers:
     def clean_up(self, job: Job) -> None:
         """Remove what a run needed only until its end was on record."""
         may_have_files = job.context.outcomes or job.cancel or self._executor or self._is_only_steps
-        if not (self._folders and may_have_files):
-            return
-        unwanted = self._folders if self._scratch else [self._folders.live]
-        for folder in unwanted:
-            shutil.rmtree(folder / job.run.id, ignore_errors=True)
+        if may_have_files:
+            shutil.rmtree(self._folders.live / job.run.id, ignore_errors=True)
+            self._remove_files_unless_kept(job)
+
+    def _remove_files_unless_kept(self, job: Job) -> None:
+        if not self._keeps_logs:
+            for folder in (self._folders.logs, self._folders.work):
+                shutil.rmtree(folder / job.run.id, ignore_errors=True)
 
     def is_busy(self) -> bool:
         """Whether anything that was launched has yet to be heard of."""
@@ -402,8 +399,6 @@ class Workers:
             self._todo.put(None)
         if self._cluster:
             self._cluster.close()
-        if self._scratch:
-            self._scratch.cleanup()
 
 
 def _as_cancelled(outcome: Outcome, cancel: Cancel | None) -> Outcome:

@@ -77,9 +77,7 @@ class Keeper:
     nobody else fires. `live` is the live folder of the store, if there is one.
     """
 
-    def __init__(
-        self, wanted: Callable[[], Dagu | None], live: Path | None, gives_way: bool
-    ) -> None:
+    def __init__(self, wanted: Callable[[], Dagu | None], live: Path, gives_way: bool) -> None:
         self.trouble: str | None = None
         """Why the helper has ended by itself or would not start, until one has lasted."""
         self._wanted = wanted
@@ -132,8 +130,7 @@ class Keeper:
         return bool(Lock(dagu.home).rival()) or (self._gives_way and is_a_rival_waiting(dagu.home))
 
     def _start(self, dagu: Dagu) -> None:
-        if self._live:
-            keep_copy_of_state(dagu.home, self._live)
+        keep_copy_of_state(dagu.home, self._live)
         self._helper = _Helper(dagu)
         if not self.trouble:
             say(

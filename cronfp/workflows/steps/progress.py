@@ -156,12 +156,6 @@ def without_output(text: str) -> str:
     return re.sub(r"(failed: exit code \d+): ['\"].*['\"]", r"\1", text)
 
 
-def missing_command_in(results: Iterable[StepResult]) -> str | None:
-    """What some steps said of a precondition that could not be run, if there was one."""
-    skipped = (result for result in results if result.status == "skipped")
-    return next((result.reason for result in skipped if result.exit_code in NOT_RUNNABLE), None)
-
-
 def combined(outcomes: Sequence[Outcome]) -> Outcome:
     """Several runs of steps as one, with the worst status."""
     ranks = ("skipped", "success", "partial", "failed", "cancelled", "interrupted")

@@ -11,13 +11,13 @@ import pytest
 from cronfp import DagDefinition, FakeClock, Schedule, SystemClock, run_scheduler
 from cronfp.core.times.instants import instant
 from cronfp.scheduler.alerts import alerting
+from cronfp.scheduler.alerts.alert_store import StoredLedger
 from cronfp.scheduler.alerts.decisions.policy import Alert
 from cronfp.scheduler.alerts.formatter import Wording
-from cronfp.scheduler.alerts.memory_ledger import MemoryLedger
 from cronfp.scheduler.alerts.notify import Receiver, receivers_of
 from cronfp.scheduler.alerts.outbox import Outbox
-from cronfp.scheduler.health.facts import FolderFacts
 from cronfp.scheduler.listener import Report
+from cronfp.scheduler.store.sessions.session import Session
 from tests.support.model import DAY, MINUTE
 from tests.support.processes import eventually
 from tests.support.scenes import errand_for, play, start_file, t
@@ -274,14 +274,18 @@ def test_a_steps_output_is_in_an_alert_only_if_that_is_asked_for(
     assert "line-50" not in web.text()
 
 
-def test_a_scheduler_that_takes_no_more_turns_is_told_of_by_another_thread(monkeypatch):
+def test_a_scheduler_that_takes_no_more_turns_is_told_of_by_another_thread(monkeypatch, store):
     sent = []
     clock = SystemClock("UTC")
     outbox = Outbox([Receiver("key", "ops", sent.extend)], Wording(None))
     monkeypatch.setattr(alerting, "_WATCH_EVERY", 0.01)
-    with alerting.Alerting(
-        MemoryLedger(FolderFacts("x"), dict), outbox, clock, mails=False
-    ) as listener:
+    session = Session(store._file, patience=1)
+    with session.transaction(instant(clock.now())):
+        pass  # the alert store uses the connection of the last transaction
+    with (
+        closing(session),
+        alerting.Alerting(StoredLedger(session), outbox, clock, mails=False) as listener,
+    ):
         listener.on_turn(Report(instant(clock.now())))
         listener._last_turn -= 60
         eventually(lambda: sent)

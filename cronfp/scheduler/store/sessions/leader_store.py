@@ -51,6 +51,7 @@ from cronfp.scheduler.store.tables.retention import (
     remove_files,
     sweep_handlers,
     sweep_live_folder,
+    trim,
 )
 
 _NOTE_SCHEDULE = """
@@ -248,3 +249,7 @@ class Accounts:
             session.on_commit(partial(remove_files, session.store.folders, run_id))
         session.on_commit(partial(log_pruned, [name for name, _ in pruned]))
         return len(pruned) == PRUNED_AT_ONCE
+
+    def trim(self) -> int:
+        """Keep only each DAG's latest records, and return how many records are left."""
+        return trim(self._session.db)

@@ -5,6 +5,7 @@ So no clock, however wrong, can age a record.
 
 import shutil
 import sqlite3
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from cronfp.workflows.runner.context import RunFolders
 from cronfp.workflows.runner.live import HANDLER, LiveRun
 
 PRUNED_AT_ONCE = 500
+_KEPT_OF_EACH_STATUS = 100
 _DAY = ONE_DAY // MICROSECOND
 _LONGEST_GAP = 32 * _DAY
 
@@ -95,6 +97,26 @@ def _leave_trace(
             db.execute(_OPEN, fire)
     elif trigger in ("backfill", "retry") and status == "success":
         db.execute(_MARK_ONE, fire)
+
+
+def trim(db: sqlite3.Connection) -> int:
+    """Delete all but each DAG's latest records of each status, and return how many are left.
+
+    A removed DAG that had no file is deleted altogether. No claims are kept, so this is only for
+    the temporary store of a scheduler that was given none.
+    """
+    db.execute("DELETE FROM dags WHERE removed AND file IS NULL")
+    names = {name for (name,) in db.execute("SELECT name FROM dags")}
+    ended = f"SELECT id, dag, status FROM records WHERE NOT ({IS_OPEN}) ORDER BY rowid DESC"
+    seen: Counter[tuple[str, str]] = Counter()
+    deleted = []
+    for key, name, status in db.execute(ended):
+        seen[name, status] += 1
+        if name not in names or seen[name, status] > _KEPT_OF_EACH_STATUS:
+            deleted.append((key,))
+    db.executemany("DELETE FROM records WHERE id = ?", deleted)
+    db.executemany("DELETE FROM steps WHERE run = ?", deleted)
+    return seen.total() - len(deleted)
 
 
 def remove_files(folders: RunFolders, key: str) -> None:
