@@ -14,7 +14,7 @@ from toolz import unique
 
 from cronfp.audit.formats.found import Found, Unread
 from cronfp.audit.formats.recognise import is_named_crontab
-from cronfp.audit.readers import Reader, is_dagus
+from cronfp.audit.readers import Reader, is_dagu_dag
 from cronfp.audit.trees import exclusion, files_below
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, printable
@@ -176,6 +176,6 @@ def overlooked_dags(folder: DagFolder) -> list[Path]:
         is_hidden = any(part[0] in ".#" for part in file.relative_to(folder.path).parts)
         if is_dag_file(file.name) and not is_hidden and os.path.realpath(file) not in loaded:
             with suppress(CronError):
-                if is_dagus(file, read_text(file)):
+                if is_dagu_dag(file, read_text(file)):
                     overlooked.append(file)
     return overlooked

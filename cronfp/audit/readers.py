@@ -8,8 +8,8 @@ from datetime import UTC, tzinfo
 from functools import cache, cached_property
 from pathlib import Path
 
-from cronfp.audit.formats.cronie import judge_crontab
-from cronfp.audit.formats.found import Found, Unread, placed
+from cronfp.audit.formats.cronie import validate_crontab
+from cronfp.audit.formats.found import Found, Unread, with_location
 from cronfp.audit.formats.github import read_github_workflow
 from cronfp.audit.formats.keyed import keyed_schedules
 from cronfp.audit.formats.kubernetes import cron_jobs_in, read_cron_job
@@ -61,7 +61,7 @@ class Reader:
         elif is_timer(text):
             yield from read_timer(path.name.partition(".")[0], [(path, text)], self._machines_zone)
         elif is_crontab(path, text):
-            yield from judge_crontab(text, path, self._machines_zone, has_users(path))
+            yield from validate_crontab(text, path, self._machines_zone, has_users(path))
         elif _may_be_yaml(path, text):
             yield from self._yaml(path, text)
         else:
@@ -79,7 +79,7 @@ class Reader:
     def _yaml(self, path: Path, text: str) -> Iterator[Found]:
         if _is_workflow(path, text):
             yield from self._workflow(path, text)
-        elif is_dagus(path, text):
+        elif is_dagu_dag(path, text):
             yield from self._dag(path, text)
         elif _CRON_JOB.search(text):
             for lines_above, document in _documents(text):
@@ -115,7 +115,7 @@ class Reader:
                     jobs += cron_jobs_in(table)
             except CronError as error:
                 if is_kubernetes(_TOP_KEY.findall(document)) and not has_tags(document):
-                    yield placed(error, path)
+                    yield with_location(error, path)
                     return
         if not jobs:
             yield from self._keyed(path, document)
@@ -123,7 +123,7 @@ class Reader:
             try:
                 yield from read_cron_job(job, path, self._clusters_zone)
             except CronError as error:
-                yield placed(error, path)
+                yield with_location(error, path)
 
 
 def _is_worth_reading(path: Path, text: str) -> bool:
@@ -147,7 +147,7 @@ def _is_workflow(path: Path, text: str) -> bool:
     return is_github(keys) and ("jobs" in keys or path.parent.name == "workflows")
 
 
-def is_dagus(path: Path, text: str) -> bool:
+def is_dagu_dag(path: Path, text: str) -> bool:
     """Whether it is a DAG with a schedule, which may be misspelt."""
     has_its_name = is_dag_file(path.name) or not path.suffix
     has_its_words = "schedule" in text or ("steps" in text and "*" in text)

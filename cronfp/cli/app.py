@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 
 import cronfp
 from cronfp.cli.groups import COMMANDS, GROUPS
-from cronfp.cli.output import complain
+from cronfp.cli.output import show_error
 from cronfp.core.errors import CronError
 
 _STDERR = 2
@@ -86,5 +86,5 @@ def run_app() -> None:
     try:
         app(prog_name="cronfp")
     except (CronError, OSError) as error:
-        complain(error)
+        show_error(error)
         sys.exit(1)

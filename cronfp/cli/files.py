@@ -5,8 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from cronfp.audit.finding import overlooked_dags
-from cronfp.cli.options import dialect_meant, no_crontab
-from cronfp.cli.output import complain
+from cronfp.cli.options import dialect_from_option, no_crontab
+from cronfp.cli.output import show_error
 from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError
@@ -14,7 +14,7 @@ from cronfp.core.schedules.queries import cron_next
 from cronfp.core.times.instants import format_time
 from cronfp.explore.checks.lint import lint
 from cronfp.scheduler.options import DagFiles
-from cronfp.workflows.formats.crontab.jobs import Job
+from cronfp.workflows.formats.crontab.jobs import CrontabJob
 from cronfp.workflows.loaders.crontab import CrontabFile
 from cronfp.workflows.loaders.dagu import DagFolder
 from cronfp.workflows.loaders.dagu_home import named_home
@@ -37,7 +37,9 @@ def load_files(
         errors = files.errors
         dags = [_with_its_running_name(job) for job in files.jobs]
     else:
-        files = DagFolder(path or named_home(dagu_home).dags, tz, dialect_meant(dialect), dagu_home)
+        files = DagFolder(
+            path or named_home(dagu_home).dags, tz, dialect_from_option(dialect), dagu_home
+        )
         files.refresh()
         snapshot = files.contents()
         dags = snapshot.dags
@@ -49,11 +51,11 @@ def load_files(
                 remedy=f"subfolders are not read: {below[0]} is in one" if below else None,
             )
     for error in errors:
-        complain(error)
+        show_error(error)
     return dags, errors, files
 
 
-def _with_its_running_name(job: Job) -> DagDefinition:
+def _with_its_running_name(job: CrontabJob) -> DagDefinition:
     dag, name = job
     if name == dag.name:
         return dag

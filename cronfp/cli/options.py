@@ -27,15 +27,15 @@ DIALECT_HELP = (
     "dagu, vixie (or cron), seconds (six fields), quartz, spring, aws, systemd, "
     "kubernetes (or k8s) or github."
 )
-Dialect = Annotated[
+DialectOption = Annotated[
     str, Option(metavar="NAME", help=DIALECT_HELP, autocompletion=completion.dialects)
 ]
-Key = Annotated[str | None, Option(metavar="NAME", help="The name that H is hashed from.")]
+KeyOption = Annotated[str | None, Option(metavar="NAME", help="The name that H is hashed from.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 State = Annotated[
     Path | None, Option(metavar="FILE", help="The state file. Default: in your state folder.")
 ]
-Workers = Annotated[int, Option(min=1, metavar="N", help="How many runs may go at once.")]
+WorkersOption = Annotated[int, Option(min=1, metavar="N", help="How many runs may go at once.")]
 Crontab = Annotated[bool, Option("--crontab", help="PATH is a crontab file.")]
 System = Annotated[
     bool, Option("--system", help="The crontab has a user column, like /etc/crontab.")
@@ -55,7 +55,7 @@ End = Annotated[str, Option("--to", metavar="TIME", help="The end, which is left
 Queues = Annotated[
     list[str] | None, Option("--queue", metavar="NAME=N", help="A queue's limit. Repeatable.")
 ]
-DaguHome = Annotated[
+DaguHomeOption = Annotated[
     Path | None, Option(metavar="FOLDER", help="Dagu's home, as its DAGU_HOME names it.")
 ]
 Fallback = Annotated[
@@ -70,7 +70,7 @@ Fallback = Annotated[
 _EVERYDAY_NAMES = {"cron": "vixie", "crontab": "vixie", "k8s": "kubernetes"}
 
 
-def dialect_meant(option: str) -> DialectName:
+def dialect_from_option(option: str) -> DialectName:
     """The value of `--dialect`, `--from` or `--to`."""
     name = option.lower()
     return dialect_named(_EVERYDAY_NAMES.get(name, name))

@@ -74,7 +74,7 @@ def show_wrapped(text: str, indent: str = "", word: str = "") -> None:
     print(wrapped)
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     """A table's row, and a line to put under it.
 
     A row may stop short of the last columns, and have a `rest` that runs on in their place.
@@ -85,9 +85,11 @@ class Row(NamedTuple):
     rest: str = ""
 
 
-def show_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
+def show_table(headings: Sequence[str], rows: Sequence[TableRow]) -> None:
     """Print a table within the width. A first cell too long for that gets a line to itself."""
-    rows = [row._replace(cells=list(map(printable, row.cells))) for row in (Row(headings), *rows)]
+    rows = [
+        row._replace(cells=list(map(printable, row.cells))) for row in (TableRow(headings), *rows)
+    ]
     columns = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
     widths = [max(map(len, column)) for column in columns]
     others = sum(size + len(_GUTTER) for size in widths[1:])
@@ -97,7 +99,7 @@ def show_table(headings: Sequence[str], rows: Sequence[Row]) -> None:
         _show_row(row, widths)
 
 
-def _show_row(row: Row, widths: Sequence[int]) -> None:
+def _show_row(row: TableRow, widths: Sequence[int]) -> None:
     first, *others = row.cells
     if len(first) > widths[0]:
         show_wrapped(first)
@@ -115,18 +117,18 @@ def wall_time(time: datetime) -> str:
     return format_time(time.replace(tzinfo=None))
 
 
-def remark(text: str) -> None:
+def show_info(text: str) -> None:
     """Print one line that is not data."""
     print(printable(text), file=sys.stderr)
 
 
-def complain(error: Exception) -> None:
+def show_error(error: Exception) -> None:
     """Print an error, with its pointer if it has one."""
     if isinstance(error, CronError):
         command = "".join(sys.argv[1:2])
         error = error._for_command_line(_DIALECT_OPTIONS.get(command, "--dialect"))
     for line in f"error: {error}".split("\n"):
-        remark(line)
+        show_info(line)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ def stored_dag(state: Path | None, dag: str, folder: str | None) -> tuple[StateF
         return store, queries.find_dag(dag, folder)
 
 
-def dags_meant(queries: Queries, dag: str | None, folder: str | None) -> list[StoredDag] | None:
+def selected_dags(queries: Queries, dag: str | None, folder: str | None) -> list[StoredDag] | None:
     """Those of a name, or else of a folder. None stands for all of them."""
     if dag:
         return queries.find_dags(dag, folder)

@@ -174,18 +174,18 @@ def follow(
     Returns its record.
     """
     output = RunOutput(store, run, as_json, show_state, hurry, excerpt)
-    is_last_look = False
+    is_last_poll = False
     while True:
         with store.queries() as queries:
             later = [each for each in queries.attempts_of(run) if each.attempt >= run.attempt]
         run, *retries = later or [run]
-        output.show_progress(is_complete=is_last_look or run.status not in UNFINISHED)
+        output.show_progress(is_complete=is_last_poll or run.status not in UNFINISHED)
         if retries:
             run = retries[0]
             output = RunOutput(store, run, as_json, show_state, hurry, Excerpt(excerpt.step))
-        elif is_last_look:
+        elif is_last_poll:
             return run
         elif is_over(run):
-            is_last_look = True
+            is_last_poll = True
         else:
             time.sleep(_POLL)

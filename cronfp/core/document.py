@@ -84,7 +84,7 @@ class Table(dict[str, "Node"]):
             remedy=remedy,
         )
 
-    def strangers(self, keys: Collection[str], dagus: Collection[str] = ()) -> Iterator[CronError]:
+    def key_errors(self, keys: Collection[str], dagus: Collection[str] = ()) -> Iterator[CronError]:
         """An error for each key that is not among `keys`. `dagus` are the others that Dagu has."""
         for key in islice((key for key in self if key not in keys), 20):
             remedy = None if key in dagus else _slip_for(key, (*keys, *dagus))
@@ -103,7 +103,7 @@ class Table(dict[str, "Node"]):
 
     def only(self, keys: Collection[str], dagus: Collection[str] = ()) -> "Table":
         """This table, once sure that it has no other keys."""
-        for error in self.strangers(keys, dagus):
+        for error in self.key_errors(keys, dagus):
             raise error
         return self
 

@@ -141,7 +141,7 @@ def next_attempt(run: Run) -> Run:
     )
 
 
-def stretch(first: datetime, last: datetime, count: int) -> str:
+def describe_fires(first: datetime, last: datetime, count: int) -> str:
     """A run of fires in words."""
     if count > 1:
         return f"{count} fires from {format_time(first)} to {format_time(last)}"

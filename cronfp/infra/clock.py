@@ -11,9 +11,9 @@ from cronfp.core.errors import CronError, quote
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import When, given_time, instant, shift, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 
-_PIECE = 1.0
+_LONGEST_SLEEP = 1.0
 """The longest that `SystemClock` sleeps, in seconds, without looking at the wall clock."""
 
 
@@ -81,13 +81,15 @@ class SystemClock:
         target = instant(when)
         began = previous = current = instant(self.now())
         while previous <= current < target and not wake.wait(
-            min(_PIECE, (target - current).total_seconds())
+            min(_LONGEST_SLEEP, (target - current).total_seconds())
         ):
             previous = current
             current = instant(self.now())
         # The caller, which saw only `began`, can't tell.
         if began - SMALL_STEP <= current < previous - SMALL_STEP:
-            say(logging.WARNING, f"the clock went back by {format_duration(previous - current)}")
+            log_line(
+                logging.WARNING, f"the clock went back by {format_duration(previous - current)}"
+            )
 
 
 class FakeClock:

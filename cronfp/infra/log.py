@@ -12,7 +12,7 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.clock_steps import SMALL_STEP, ClockStep
 from cronfp.core.english.words import counted
 from cronfp.core.errors import printable
-from cronfp.core.records import Run, stretch
+from cronfp.core.records import Run, describe_fires
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant, time_at
 
@@ -32,7 +32,7 @@ _LEVELS = {
 }
 
 
-def say(level: int, text: str) -> None:
+def log_line(level: int, text: str) -> None:
     """Log one line."""
     log.log(level, "%s", printable(text))
 
@@ -50,7 +50,7 @@ def describe_run(run: Run) -> str:
         run.trigger, f"{run.trigger} run"
     )
     if run.count > 1:
-        fires = stretch(run.scheduled, run.last, run.count)
+        fires = describe_fires(run.scheduled, run.last, run.count)
     else:
         fires = f"{what} of {format_time(run.scheduled)}"
     outcome = _WORDS.get(run.status, run.status)
@@ -63,32 +63,32 @@ def describe_run(run: Run) -> str:
 
 def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) -> None:
     """The ticker's default `on_missed`."""
-    say(logging.WARNING, f"{dag.name}: missed ({stretch(first, last, count)})")
+    log_line(logging.WARNING, f"{dag.name}: missed ({describe_fires(first, last, count)})")
 
 
 def log_clock_step(step: ClockStep, now: datetime) -> None:
     """Say that the clock has jumped."""
     if step.went_back:
         change = f"went back by {format_duration(step.went_back)}, or was corrected"
-        say(
+        log_line(
             logging.WARNING,
             f"the clock {change}; going on from {format_time(now)}, and launching nothing twice",
         )
     elif step.to - step.left > SMALL_STEP:
         resumed = format_time(time_at(step.to, now.tzinfo))
-        say(
+        log_line(
             logging.INFO,
             f"the clock has passed time that is accounted for; going on from {resumed}",
         )
 
 
-def log_retirement(name: str, error: Exception) -> None:
+def log_schedule_failure(name: str, error: Exception) -> None:
     """Say that a DAG will not fire again."""
-    say(logging.ERROR, f"{name}: retired, because its schedule raised: {error}")
+    log_line(logging.ERROR, f"{name}: retired, because its schedule raised: {error}")
 
 
 def log_pruned(names: Sequence[str]) -> None:
     """Say what pruning has removed, given the DAG of each record."""
     for name, total in Counter(names).items():
         records = counted(total, "old record")
-        say(logging.INFO, f"{name}: pruned {records}, with logs and scratch files")
+        log_line(logging.INFO, f"{name}: pruned {records}, with logs and scratch files")

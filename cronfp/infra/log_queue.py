@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from cronfp.infra.log import log
 
 MOST_WAITING = 50_000
-_PATIENCE = 2
+_FLUSH_TIMEOUT = 2
 """How many seconds one line may take at the end, before the rest are given up."""
 
 
@@ -34,7 +34,7 @@ class LogQueue(logging.Filter):
         if self._waiting.qsize() >= self._most_waiting:
             self._dropped += 1
         else:
-            self._say_what_was_dropped()
+            self._log_dropped_count()
             self._put(record)
         return False
 
@@ -42,7 +42,7 @@ class LogQueue(logging.Filter):
         record.has_waited = True
         self._waiting.put(record)
 
-    def _say_what_was_dropped(self) -> None:
+    def _log_dropped_count(self) -> None:
         dropped = self._dropped
         self._dropped = 0
         if dropped:
@@ -57,9 +57,9 @@ class LogQueue(logging.Filter):
     def close(self) -> None:
         """Wait for the records that are left, for as long as they are being read."""
         log.removeFilter(self)
-        self._say_what_was_dropped()
+        self._log_dropped_count()
         self._waiting.put(None)
         handled_before = -1
         while self._thread.is_alive() and self._handled > handled_before:
             handled_before = self._handled
-            self._thread.join(_PATIENCE)
+            self._thread.join(_FLUSH_TIMEOUT)

@@ -5,9 +5,9 @@ changes hands or the store fails, and the next one starts from the store, just a
 *role* is all that differs between a scheduler that has a store, one that has none, and a command.
 An *action* is what is called for each fire.
 
-Read `run`, `loop`, `term` and `role`; then the roles `storeless` and `leader`, which share a
+Read `run`, `loop`, `epoch` and `mode`; then the roles `storeless` and `leader`, which share a
 `tracker`; then `workers`, `actions`, `coroutines` and `dask`. The commands go through `control`,
-`errand` and `options`, as a `guest`. `notes` and `upkeep` leave word for `status`, `rivals` guards
+`requester` and `options`, as a `mode`. `notes` and `upkeep` leave word for `status`, `rivals` guards
 the folder, and `signals` hears a request to stop. A *neighbour* turns what another program does
-into events: see `neighbour`, `beside_dagu` and `dagu_setup`.
+into events: see `monitor`, `beside_dagu` and `dagu_setup`.
 """

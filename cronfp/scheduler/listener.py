@@ -8,13 +8,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from cronfp.core.records import Run
 from cronfp.core.times.instants import Instant
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.scheduler.state_machine.events import Decision
 
 T = TypeVar("T")
 
 
-class Report(NamedTuple):
+class IterationReport(NamedTuple):
     """A turn that has been stored and carried out.
 
     `steps` are of the runs that have ended in it.
@@ -32,11 +32,11 @@ class Listener:
     """
 
     @property
-    def needs_turns(self) -> bool:
+    def needs_polling(self) -> bool:
         """Whether it must hear of turns regularly, even if the scheduler has nothing to do."""
         return False
 
-    def on_turn(self, report: Report) -> None:
+    def on_iteration(self, report: IterationReport) -> None:
         """A turn is over."""
 
     def on_store_error(self, at: Instant, error: str) -> None:
@@ -46,7 +46,7 @@ class Listener:
         """Finish what is under way, but don't wait long for it."""
 
 
-class Background(Generic[T]):
+class BackgroundCalls(Generic[T]):
     """Calls a function with each item, in order, on a thread of its own that starts with the
     first.
     """
@@ -68,26 +68,26 @@ class Background(Generic[T]):
             try:
                 self._function(item)
             except Exception as error:
-                say(logging.ERROR, f"{self._name} raised {type(error).__name__}: {error}")
+                log_line(logging.ERROR, f"{self._name} raised {type(error).__name__}: {error}")
 
-    def close(self, patience: float) -> None:
+    def close(self, timeout: float) -> None:
         """Wait for the items that are left, for so many seconds."""
         if self._thread.ident is not None:
             self._items.put(None)
-            self._thread.join(min(patience, threading.TIMEOUT_MAX))
+            self._thread.join(min(timeout, threading.TIMEOUT_MAX))
 
 
 class OnRecord(Listener):
     """Calls a user's function with each record."""
 
-    def __init__(self, function: Callable[[Run], object], patience: float) -> None:
-        self._calls = Background(function, "on_record")
-        self._patience = patience
+    def __init__(self, function: Callable[[Run], object], timeout: float) -> None:
+        self._calls = BackgroundCalls(function, "on_record")
+        self._timeout = timeout
 
-    def on_turn(self, report: Report) -> None:
+    def on_iteration(self, report: IterationReport) -> None:
         for decision in report.decisions:
             if isinstance(decision, Run):
                 self._calls.put(decision)
 
     def close(self) -> None:
-        self._calls.close(self._patience)
+        self._calls.close(self._timeout)

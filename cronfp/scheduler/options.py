@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Self, cast
 from cronfp.core.cron.dialects import DialectName, dialect_of
 from cronfp.core.errors import CronError, quote
 from cronfp.core.times.zones import zone_name
-from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.sources.source import DagLocation
 from cronfp.scheduler.store.tables.definitions import StoredDag
 from cronfp.scheduler.workers.actions import Action
 from cronfp.workflows.loaders.crontab import CrontabFile
@@ -41,7 +41,7 @@ class Options(NamedTuple):
     source: Sequence[str] = ()  # how a command is pointed at its files
 
     @classmethod
-    def of(cls, files: DagFiles | None, place: Place, action: Action) -> Self:
+    def of(cls, files: DagFiles | None, place: DagLocation, action: Action) -> Self:
         """The options that follow from a scheduler's files and its action."""
         options = cls(str(place.folder) if place.folder else None, action=_kind_of(action))
         if files:

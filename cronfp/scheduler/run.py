@@ -18,32 +18,32 @@ from cronfp.core.times.durations import LONGEST_DURATION, Duration, to_timedelta
 from cronfp.core.times.instants import When, given_time, to_datetime
 from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.infra.log_queue import LogQueue
 from cronfp.infra.shared.dags import SharedDags
 from cronfp.infra.tickers.live import LiveDags
-from cronfp.scheduler.alerts.alert_store import StoredLedger
+from cronfp.scheduler.alerts.alert_store import SchedulerAlertStore
 from cronfp.scheduler.alerts.alerting import Alerting
-from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.scheduler.alerts.heartbeat import Heartbeat
 from cronfp.scheduler.alerts.notify import receivers_of
 from cronfp.scheduler.alerts.outbox import Outbox
 from cronfp.scheduler.dagu.setup import DaguSetup, home_of_dags
-from cronfp.scheduler.dagu.validating_source import Judging
+from cronfp.scheduler.dagu.validating_source import ValidatingSource
 from cronfp.scheduler.listener import Listener, OnRecord
 from cronfp.scheduler.loop.epoch import Limits
 from cronfp.scheduler.loop.folder_lock import FolderLock
 from cronfp.scheduler.loop.leader import Leader
 from cronfp.scheduler.loop.loop import Loop, OnStop
-from cronfp.scheduler.loop.maintenance import Upkeep
+from cronfp.scheduler.loop.maintenance import Maintenance
 from cronfp.scheduler.loop.no_store import NoStoreLeader
 from cronfp.scheduler.options import DagFiles, Options, queue_limits
 from cronfp.scheduler.sources.live import LiveSource
-from cronfp.scheduler.sources.source import FixedDags, Place, Source
+from cronfp.scheduler.sources.source import DagLocation, DagSource, FixedDags
 from cronfp.scheduler.sources.tracker import Tracker
 from cronfp.scheduler.sources.watch import Watcher
 from cronfp.scheduler.state_machine.policy import check_limits
-from cronfp.scheduler.store.sessions.leader_store import Accounts
+from cronfp.scheduler.store.sessions.leader_store import LeaderStore
 from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.store import Store
@@ -157,7 +157,7 @@ def run_scheduler(
         listed = definitions(dags)
         dagu = DaguSetup.of(home_of_dags(listed), action, template)
         place = _place_of(listed, name)
-    dagu.refuse_beside_a_rival()
+    dagu.refuse_competing_scheduler()
     clock = clock or SystemClock(files.tz if files else tz)
     if store and store._file.is_default:
         _check_real_store(clock, place)
@@ -175,8 +175,8 @@ def run_scheduler(
         clock_zone=zone_name(zone),
         max_log=read_log_limit(max_log),
     )
-    wording = Wording(store._file if store else None, notify_output)
-    receivers = receivers_of([notify] if isinstance(notify, str) else notify, wording)
+    formatter = MessageFormatter(store._file if store else None, notify_output)
+    receivers = receivers_of([notify] if isinstance(notify, str) else notify, formatter)
 
     with ExitStack() as stack:
         if is_real(clock):
@@ -204,47 +204,47 @@ def run_scheduler(
         stack.callback(pool.close)
         pool.warm_up()
         source = _source_of(dags, files, listed, clock, pool.wake)
-        hands_over_any = None
-        if isinstance(files, DagFolder) and dagu.minds_mistakes:
-            source = judging = Judging(
-                source, dagu.template, dagu.takes_all, not is_real(clock), pool.wake
+        delegates_any = None
+        if isinstance(files, DagFolder) and dagu.needs_valid_steps:
+            source = validating = ValidatingSource(
+                source, dagu.template, dagu.delegates_all, not is_real(clock), pool.wake
             )
-            hands_over_any = judging.hands_over_any
+            delegates_any = validating.delegates_any
             # An inline run holds up the turn that would start the helper.
-            pool.has_keeper = not pool.is_inline
+            pool.has_queue_supervisor = not pool.is_inline
         stack.callback(source.close)
-        tracker = Tracker(source, place.folder, dagu.minds_mistakes, dagu.hands_over)
-        neighbours = dagu.neighbours(hands_over_any, folders.live)
-        for neighbour in neighbours:
-            stack.callback(neighbour.close)
+        tracker = Tracker(source, place.folder, dagu.needs_valid_steps, dagu.delegates)
+        monitors = dagu.monitors(delegates_any, folders.live)
+        for monitor in monitors:
+            stack.callback(monitor.close)
 
-        heirs = [dag.name for dag in listed] if state_file.is_default else []
-        session = stack.enter_context(closing(Session(state_file, patience=1)))
-        accounts = Accounts(session, place, options._asdict(), heirs)
+        legacy_names = [dag.name for dag in listed] if state_file.is_default else []
+        session = stack.enter_context(closing(Session(state_file, timeout=1)))
+        leader_store = LeaderStore(session, place, options._asdict(), legacy_names)
         leader_type = Leader if store else NoStoreLeader
-        role = leader_type(tracker, session, accounts, clock, dagu.home)
-        ledger = StoredLedger(session, place.files)
+        mode = leader_type(tracker, session, leader_store, clock, dagu.home)
+        alert_store = SchedulerAlertStore(session, place.files)
         if store:
-            listeners.append(stack.enter_context(closing(Upkeep(session))))
+            listeners.append(stack.enter_context(closing(Maintenance(session))))
 
-        is_heard = None
+        alerts_get_through = None
         if receivers or runs_steps:
             alerting = stack.enter_context(
-                Alerting(ledger, Outbox(receivers, wording), clock, mails=runs_steps)
+                Alerting(alert_store, Outbox(receivers, formatter), clock, mails=runs_steps)
             )
             listeners.append(alerting)
-            is_heard = alerting.is_getting_through
+            alerts_get_through = alerting.is_getting_through
         if heartbeat:
-            listeners.append(stack.enter_context(closing(Heartbeat(heartbeat, is_heard))))
+            listeners.append(stack.enter_context(closing(Heartbeat(heartbeat, alerts_get_through))))
         if on_record:
-            patience = max(grace_period.total_seconds(), 5)
-            listeners.append(stack.enter_context(closing(OnRecord(on_record, patience))))
+            timeout = max(grace_period.total_seconds(), 5)
+            listeners.append(stack.enter_context(closing(OnRecord(on_record, timeout))))
 
         scheduler = Loop(
-            role, pool, clock, zone, limits, stop or threading.Event(), listeners, neighbours
+            mode, pool, clock, zone, limits, stop or threading.Event(), listeners, monitors
         )
         scheduler.run(hurry or threading.Event(), on_stop)
-        say(logging.INFO, "scheduler stopped")
+        log_line(logging.INFO, "scheduler stopped")
 
 
 def _read_grace(grace: float | Duration) -> timedelta:
@@ -263,7 +263,7 @@ def _source_of(
     listed: list[DagDefinition],
     clock: Clock,
     wake: threading.Event,
-) -> Source:
+) -> DagSource:
     if files:
         return Watcher(files, eager=not is_real(clock), wake=wake)
     if isinstance(dags, LiveDags):
@@ -271,17 +271,17 @@ def _source_of(
     return FixedDags(listed)
 
 
-def _place_of_files(files: DagFiles, name: str | None) -> Place:
+def _place_of_files(files: DagFiles, name: str | None) -> DagLocation:
     if files.is_folder:
-        return Place(files.folder, _checked(name))
-    return Place(files.folder, _checked(name), frozenset([printable(files.path.name)]))
+        return DagLocation(files.folder, _checked(name))
+    return DagLocation(files.folder, _checked(name), frozenset([printable(files.path.name)]))
 
 
-def _place_of(dags: Sequence[DagDefinition], name: str | None) -> Place:
+def _place_of(dags: Sequence[DagDefinition], name: str | None) -> DagLocation:
     folder = folder_of(dags)
     if not folder:
-        return Place(None, _checked(name))
-    return Place(
+        return DagLocation(None, _checked(name))
+    return DagLocation(
         absolute(folder),
         _checked(name),
         frozenset(printable(dag.path.name) for dag in dags if dag.path),
@@ -310,14 +310,18 @@ def _check_files(files: DagFiles, dagu: DaguSetup) -> None:
     files.refresh()
     dags, errors, _ = files.contents()
     if not (dags or errors):
-        say(logging.ERROR, f"{files.emptiness}; waiting for some")
+        log_line(logging.ERROR, f"{files.emptiness}; waiting for some")
     if not (files.is_folder or dags):
         reported(dags, list(errors), on_error=None)
-    elif not files.is_folder and dagu.minds_mistakes and (mistake := dagu.judged(dags[0]).invalid):
+    elif (
+        not files.is_folder
+        and dagu.needs_valid_steps
+        and (mistake := dagu.validated(dags[0]).invalid)
+    ):
         raise CronError(mistake, path=files.path)
 
 
-def _check_real_store(clock: Clock, place: Place) -> None:
+def _check_real_store(clock: Clock, place: DagLocation) -> None:
     if not is_real(clock):
         problem = (
             "this is your real state file, and a fake clock would write an invented history into it"

@@ -119,7 +119,7 @@ def main():
         "CPU, a quiet minute",
         "Memory",
     )
-    leads = []
+    leaderships = []
     for files in (1000, 10_000):
         ours = measure([*CRONFP, "run"], files)
         theirs = measure(["dagu", "scheduler"], files)
@@ -128,7 +128,7 @@ def main():
             row(
                 name, f"{files:,}", *map(spell, times), f"{quiet_cpu:.2%}", f"{memory / 1e6:.0f} MB"
             )
-        leads += [theirs.last / ours.last / 10, theirs.lone / ours.lone / 3]
-    assert min(leads) >= 1, (
+        leaderships += [theirs.last / ours.last / 10, theirs.lone / ours.lone / 3]
+    assert min(leaderships) >= 1, (
         "the last run must start ten times sooner than Dagu's, and a lone one three times"
     )

@@ -71,12 +71,12 @@ def test_a_store_that_cannot_be_written_is_a_problem_until_it_can(site):
     eventually(lambda: site.ask("status", "--live").returncode == 0)
 
 
-@pytest.mark.parametrize("is_led", [True, False])
-def test_stop_ends_a_run_on_a_full_disk(site, is_led):
+@pytest.mark.parametrize("has_scheduler", [True, False])
+def test_stop_ends_a_run_on_a_full_disk(site, has_scheduler):
     site.write("a", f"echo $$ >> pid; {WAIT}")
     scheduler = site.serve("--on-stop", "leave")
     pid = int(eventually(lambda: lines(site.root / "pid"))[0])
-    if not is_led:
+    if not has_scheduler:
         stop(scheduler)
 
     done = cronfp("stop", "a", "--state", site.state, preexec_fn=leave_no_room)

@@ -4,11 +4,11 @@ import pytest
 
 from cronfp import DagDefinition, FakeClock, Run, run_scheduler
 from cronfp.core.records import (
+    describe_fires,
     first_attempt_id,
     is_backfill,
     next_attempt,
     short_id,
-    stretch,
 )
 from tests.support.scenes import t
 
@@ -69,8 +69,8 @@ def test_a_backfill_and_its_retries_are_known_by_their_ids():
 
 
 def test_one_fire_and_several_in_words():
-    assert stretch(t("09:00"), t("09:00"), 1) == "fire of 2027-01-01 09:00+00:00"
+    assert describe_fires(t("09:00"), t("09:00"), 1) == "fire of 2027-01-01 09:00+00:00"
     assert (
-        stretch(t("09:00"), t("10:00"), 2)
+        describe_fires(t("09:00"), t("10:00"), 2)
         == "2 fires from 2027-01-01 09:00+00:00 to 2027-01-01 10:00+00:00"
     )

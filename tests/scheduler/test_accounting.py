@@ -117,7 +117,7 @@ class Accounting(RuleBasedStateMachine):
         self.now = self.reached = utc("2027-01-01T00:01:30")
         # A file's period is None while it is broken.
         self.files = {}
-        self.accounts = {}
+        self.leader_store = {}
         self.marks = set()
         self.owed = set()
         self.withdrawn = set()
@@ -175,7 +175,7 @@ class Accounting(RuleBasedStateMachine):
         self.reached = self.now
 
     def move_accounts(self, pick, to):
-        for account in self.accounts.values():
+        for account in self.leader_store.values():
             account.reached = pick(account.reached, to)
             if account.absent_since:
                 account.absent_since += to - self.reached
@@ -183,11 +183,11 @@ class Accounting(RuleBasedStateMachine):
     def take_a_turn(self, is_starting=False):
         self.follow_the_clock()
         just_before = self.now.replace(second=0) - MINUTE / 2
-        for name, account in list(self.accounts.items()):
+        for name, account in list(self.leader_store.items()):
             if name not in self.files:
                 account.absent_since = self.now if is_starting else account.absent_since or self.now
                 if self.now - account.absent_since >= 5 * MINUTE:
-                    del self.accounts[name]
+                    del self.leader_store[name]
                 continue
             was_down = is_starting or account.absent_since
             account.absent_since = None
@@ -198,8 +198,8 @@ class Accounting(RuleBasedStateMachine):
             if was_down:
                 self.may_take_this_minute(name)
         for name, period in self.files.items():
-            if period and name not in self.accounts:
-                self.accounts[name] = Account(period, self.now)
+            if period and name not in self.leader_store:
+                self.leader_store[name] = Account(period, self.now)
                 if is_starting:
                     self.may_take_this_minute(name)
 
@@ -208,11 +208,11 @@ class Accounting(RuleBasedStateMachine):
         already.
         """
         minute = self.now.replace(second=0)
-        if minute.minute % self.accounts[name].period == 0:
+        if minute.minute % self.leader_store[name].period == 0:
             fires = [run.scheduled for run in self.store.runs(name) if run.trigger == "schedule"]
             self.owed |= {(name, fire) for fire in fires if fire == minute}
 
-    def turn(self):
+    def iteration(self):
         if self.scheduler:
             self.scheduler.poke()
             if not self.store_is_away:
@@ -229,17 +229,19 @@ class Accounting(RuleBasedStateMachine):
     @rule(minutes=st.sampled_from([1, 4, 5, 10, 45, 300]))
     def time_passes(self, minutes):
         self.now += minutes * MINUTE
-        self.turn()
+        self.iteration()
 
     @precondition(
         lambda self: (
-            self.scheduler and not self.store_is_away and self.files.keys() == self.accounts.keys()
+            self.scheduler
+            and not self.store_is_away
+            and self.files.keys() == self.leader_store.keys()
         )
     )
     @rule(minutes=st.sampled_from([1, 2, 20, 240, 3000]))
     def clock_steps_back(self, minutes):
         self.now -= minutes * MINUTE
-        self.turn()
+        self.iteration()
 
     @precondition(lambda self: self.scheduler and self.scheduler.running)
     @rule(fails=st.booleans())
@@ -247,12 +249,12 @@ class Accounting(RuleBasedStateMachine):
         future, outcome, _ = self.scheduler.running.pop()
         if not future.cancelled():
             future.set_result(outcome._replace(status="failed") if fails else outcome)
-        self.turn()
+        self.iteration()
 
     def can_steer(self):
-        return self.scheduler and not self.store_is_away and "b" in self.accounts
+        return self.scheduler and not self.store_is_away and "b" in self.leader_store
 
-    def errand(self):
+    def requester(self):
         return errand_for(self.store, "b", FakeClock(self.now))
 
     @precondition(can_steer)
@@ -261,7 +263,7 @@ class Accounting(RuleBasedStateMachine):
         self.paused ^= {"b"}
         with self.store._file.requests() as requests:
             requests.set_paused(requests.find_dag("b"), "b" in self.paused, self.now)
-        self.turn()
+        self.iteration()
 
     @precondition(can_steer)
     @rule()
@@ -270,24 +272,24 @@ class Accounting(RuleBasedStateMachine):
             runs = requests.open_runs(requests.find_dag("b"))
             requests.stop(runs, "it was stopped")
         self.may_lack_a_retry |= {(run.dag, run.scheduled) for run in runs}
-        self.turn()
-        self.turn()  # in which the ends of the cancelled runs are recorded
+        self.iteration()
+        self.iteration()  # in which the ends of the cancelled runs are recorded
         assert [run for run in self.store.runs("b") if run in runs] == []
 
     @precondition(can_steer)
     @rule()
     def retry(self):
-        with self.errand() as errand, suppress(CronError):  # there may be nothing to retry
-            self.note_asked([request_retry(errand)])
-        self.turn()
+        with self.requester() as requester, suppress(CronError):  # there may be nothing to retry
+            self.note_asked([request_retry(requester)])
+        self.iteration()
 
     @precondition(can_steer)
     @rule(minutes=st.sampled_from([10, 35]))
     def backfill(self, minutes):
-        with self.errand() as errand:
-            fires = plan_backfill(errand, self.now - minutes * MINUTE, self.now, "UTC").fires
-            self.note_asked(request_backfill(errand, fires))
-        self.turn()
+        with self.requester() as requester:
+            fires = plan_backfill(requester, self.now - minutes * MINUTE, self.now, "UTC").fires
+            self.note_asked(request_backfill(requester, fires))
+        self.iteration()
 
     def note_asked(self, runs):
         self.asked |= {(run.dag, run.scheduled) for run in runs}
@@ -296,14 +298,14 @@ class Accounting(RuleBasedStateMachine):
     def edit(self, name, period, extras):
         (self.folder / f"{name}.yaml").write_text(TEMPLATE.format(period, *extras))
         self.files[name] = period
-        self.turn()
+        self.iteration()
 
     @precondition(lambda self: not self.store_is_away)
     @rule(name=NAMES)
     def break_a_file(self, name):
         (self.folder / f"{name}.yaml").write_text("schedule: [")
         self.files[name] = None
-        self.turn()
+        self.iteration()
 
     @precondition(lambda self: "a" in self.files and not self.marks and not self.store_is_away)
     @rule(new_name=st.sampled_from([None, "c"]))
@@ -311,21 +313,21 @@ class Accounting(RuleBasedStateMachine):
         (self.folder / "a.yaml").replace(self.folder / (f"{new_name}.yaml" if new_name else "gone"))
         period = self.files.pop("a")
         self.files |= {new_name: period} if new_name else {}
-        self.turn()
+        self.iteration()
 
     @rule()
     def swap_the_link(self):
         shutil.copytree(self.folder, release := self.root / str(next(self.serial)))
         (self.root / "next").symlink_to(release)
         (self.root / "next").replace(self.folder)
-        self.turn()
+        self.iteration()
 
     @precondition(lambda self: self.scheduler and not self.store_is_away)
     @rule()
     def store_goes(self):
         self.store.path.rename(self.root / "away"), self.store.path.mkdir()
         self.store_is_away = True
-        self.turn()
+        self.iteration()
 
     @precondition(lambda self: self.store_is_away)
     @rule()

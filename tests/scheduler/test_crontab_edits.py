@@ -92,4 +92,4 @@ def test_a_line_that_was_deleted_long_ago_pauses_no_other(edit):
 def test_an_edit_is_no_loss(edit, store):
     edit(PRUNE, "* * * * * prune --days 60", pauses=False)
     [folder] = overview(store._file, t("09:31"))
-    assert (len(folder.dags), folder.losses) == (1, [])
+    assert (len(folder.dags), folder.unscheduled) == (1, [])

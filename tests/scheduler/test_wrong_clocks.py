@@ -50,9 +50,9 @@ def play_with_steps(dags, store, start, steps, last):
     steps = list(steps)
 
     def cue_next():
-        stage.cues.append((t(steps[0][0]), take_step) if steps else (t(last), stop.set))
+        stage.cues.append((t(steps[0][0]), apply_clock_step) if steps else (t(last), stop.set))
 
-    def take_step():
+    def apply_clock_step():
         stage.advance(t(steps.pop(0)[1]) - stage.now())
         cue_next()
 
@@ -77,8 +77,8 @@ def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_launched_does_
 
 def test_a_missed_fire_that_was_backfilled_does_not_run_when_its_time_comes_again(store):
     def ask_for_a_backfill():
-        with errand_for(store, "a", stage) as errand:
-            request_backfill(errand, [t("10:00")])
+        with errand_for(store, "a", stage) as requester:
+            request_backfill(requester, [t("10:00")])
 
     dags = {"a": "0 * * * *"}
     play(dags, store, "09:10", "09:20")

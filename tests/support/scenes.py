@@ -5,12 +5,12 @@ from contextlib import closing
 
 from cronfp import SystemClock, run_scheduler
 from cronfp.scheduler.control.operations import (
-    errand_for_file,
     plan_backfill,
     request_start,
+    requester_for_file,
     run_backfill,
 )
-from cronfp.scheduler.control.requester import Errand
+from cronfp.scheduler.control.requester import RunRequester
 from cronfp.workflows.loaders.dagu import DagFolder
 from tests.support.model import utc
 from tests.support.stage import Stage
@@ -43,17 +43,19 @@ def records(runs):
 
 def start_file(path, store, clock=None, stop=None, params=()):
     """What `cronfp start` does."""
-    with closing(errand_for_file(store._file, DagFolder(path), clock or SystemClock())) as errand:
-        return errand.finish([request_start(errand, params)], stop or threading.Event())[0]
+    with closing(
+        requester_for_file(store._file, DagFolder(path), clock or SystemClock())
+    ) as requester:
+        return requester.finish([request_start(requester, params)], stop or threading.Event())[0]
 
 
 def errand_for(store, name, clock):
     with store._file.queries() as queries:
-        return closing(Errand(store._file, queries.find_dag(name), clock))
+        return closing(RunRequester(store._file, queries.find_dag(name), clock))
 
 
 def backfill(store, name, clock, start, end):
     """What `cronfp backfill` does."""
-    with errand_for(store, name, clock) as errand:
-        fires = plan_backfill(errand, start, end, None).fires
-        return list(run_backfill(errand, fires, threading.Event(), on_queued=len))
+    with errand_for(store, name, clock) as requester:
+        fires = plan_backfill(requester, start, end, None).fires
+        return list(run_backfill(requester, fires, threading.Event(), on_queued=len))

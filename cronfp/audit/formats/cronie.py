@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 
-from cronfp.audit.formats.found import Found, Unread, placed
+from cronfp.audit.formats.found import Found, Unread, with_location
 from cronfp.audit.formats.templates import is_filled_in, without_templates
 from cronfp.core.cron import diagnose
 from cronfp.core.cron.classic import MACROS
@@ -63,7 +63,7 @@ _CRONIE = Dialect(
 )
 
 
-def judge_crontab(text: str, path: Path, tz: tzinfo, system: bool) -> Iterator[Found]:
+def validate_crontab(text: str, path: Path, tz: tzinfo, system: bool) -> Iterator[Found]:
     """The timed jobs as cron fires them, what it refuses, and what a template fills in."""
     lines = [line.strip() for line in without_templates(text).split("\n")]
     for index, line in enumerate(lines):
@@ -99,7 +99,7 @@ def _objection(line: str, path: Path, number: int, system: bool) -> CronError | 
         if times != "@reboot":
             read_expression(times, _CRONIE)
     except CronError as error:
-        return placed(diagnose.located(error, times, _CRONIE.fields), path, number)
+        return with_location(diagnose.located(error, times, _CRONIE.fields), path, number)
     words = job.rest.split()[1:] if system else job.rest.split()
     if words and words[0].startswith("-") and (words[0] != "-n" or len(words) == 1):
         problem = f"cron takes {quote(words[0])} for an option"

@@ -20,7 +20,7 @@ class Unread(NamedTuple):
 Found = DagDefinition | CronError | Unread
 
 
-def placed(error: CronError, path: Path, line: int = 1) -> CronError:
+def with_location(error: CronError, path: Path, line: int = 1) -> CronError:
     """An error with its file and, unless it has one of its own, a line."""
     error.path = path
     error.line = error.line or line

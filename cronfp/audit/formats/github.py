@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cronfp.audit.formats.found import Found, Unread, placed
+from cronfp.audit.formats.found import Found, Unread, with_location
 from cronfp.audit.formats.templates import FILLED_IN
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
 from cronfp.core.dags.file_details import FileDetails
@@ -35,7 +35,7 @@ def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
             schedules.append(_schedule(entry))
             lines.append(line)
         except CronError as error:
-            yield placed(error, path, line)
+            yield with_location(error, path, line)
     if not schedules:
         return
     name = workflow.get("name")

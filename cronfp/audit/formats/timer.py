@@ -6,7 +6,7 @@ from datetime import timedelta, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
-from cronfp.audit.formats.found import TEMPLATED, Found, Unread, placed
+from cronfp.audit.formats.found import TEMPLATED, Found, Unread, with_location
 from cronfp.audit.formats.templates import is_filled_in, without_templates
 from cronfp.core.algebra.union import union
 from cronfp.core.dags.definition import DagDefinition
@@ -74,7 +74,7 @@ def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iter
             schedules.append(cron_parse(text, tz=tz, dialect="systemd"))
             places.append(event)
         except CronError as error:
-            yield placed(error, event.path, event.line)
+            yield with_location(error, event.path, event.line)
     if not schedules:
         return
 

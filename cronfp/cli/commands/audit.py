@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from cronfp.audit.finding import Survey, survey
 from cronfp.cli.files import findings_by_dag, next_line, next_start
 from cronfp.cli.options import AsJson, Tz
-from cronfp.cli.output import complain, remark, show, show_json, show_wrapped
+from cronfp.cli.output import show, show_error, show_info, show_json, show_wrapped
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import counted
@@ -53,8 +53,8 @@ def audit(
     else:
         _show_as_text(found, findings, peaks, start)
     for error in found.errors:
-        complain(error)
-    remark(_summary(found, findings))
+        show_error(error)
+    show_info(_summary(found, findings))
     raise Exit(1 if found.errors or (strict and findings) else 0)
 
 

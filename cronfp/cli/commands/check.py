@@ -13,8 +13,17 @@ from typer import Exit, Option
 
 from cronfp.audit.finding import overlooked_dags
 from cronfp.cli.files import findings_by_dag, load_files, next_line, next_start
-from cronfp.cli.options import AsJson, Crontab, DaguHome, Dialect, Fallback, Folder, System, Tz
-from cronfp.cli.output import complain, remark, show, show_json
+from cronfp.cli.options import (
+    AsJson,
+    Crontab,
+    DaguHomeOption,
+    DialectOption,
+    Fallback,
+    Folder,
+    System,
+    Tz,
+)
+from cronfp.cli.output import show, show_error, show_info, show_json
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import counted, listing
@@ -22,11 +31,11 @@ from cronfp.core.errors import CronError, printable, quote
 from cronfp.explore.english.explain import explain
 from cronfp.infra.clock import now
 from cronfp.workflows.dagu.command import fallback_for
-from cronfp.workflows.dagu.validate import judged
+from cronfp.workflows.dagu.validate import validated
 from cronfp.workflows.loaders.crontab import CrontabFile
 from cronfp.workflows.loaders.dagu import DagFolder
-from cronfp.workflows.runner.preflight import missing_dotenv_files, why_unfit
-from cronfp.workflows.runner.run import WAY_OUT
+from cronfp.workflows.runner.preflight import missing_dotenv_files, why_not_runnable
+from cronfp.workflows.runner.run import NOT_RUNNABLE_REMEDY
 from cronfp.workflows.steps.dagu_template import dagu_template
 from cronfp.workflows.steps.exec_template import read_fallback
 
@@ -51,9 +60,9 @@ def check(
     path: Folder = None,
     strict: Annotated[bool, Option("--strict", help="Also exit 1 on a finding.")] = False,
     fallback: Fallback = None,
-    dagu_home: DaguHome = None,
+    dagu_home: DaguHomeOption = None,
     tz: Tz = None,
-    dialect: Dialect = "dagu",
+    dialect: DialectOption = "dagu",
     crontab: Crontab = False,
     system: System = False,
     as_json: AsJson = False,
@@ -67,7 +76,7 @@ def check(
     is_crontab = isinstance(files, CrontabFile)
     template = () if is_crontab else fallback_for(read_fallback(fallback))
     with ThreadPoolExecutor(os.cpu_count()) as threads:
-        dags = list(threads.map(partial(judged, template=read_fallback(fallback)), dags))
+        dags = list(threads.map(partial(validated, template=read_fallback(fallback)), dags))
     start = now(files.tz)
     findings_of = findings_by_dag(dags, start)
     overlooked = overlooked_dags(files) if isinstance(files, DagFolder) else []
@@ -81,7 +90,7 @@ def check(
         verdicts[verdict] += 1
         if dag.invalid:
             errors.append(CronError(dag.invalid, path=dag.path))
-            complain(errors[-1])
+            show_error(errors[-1])
         checked = _Checked(dag, next_start(dag, start), findings, verdict, reason)
         if not as_json:
             _show_text(checked, shared_notes)
@@ -93,7 +102,7 @@ def check(
         _show_shared_notes(dags, shared_notes)
     counts = [counted(len(dags), "job" if is_crontab else "DAG")]
     counts += (f"{total} {_plural(verdict, total)}" for verdict, total in verdicts.most_common())
-    remark(", ".join([*counts, counted(len(errors), "error")]))
+    show_info(", ".join([*counts, counted(len(errors), "error")]))
     has_failed = errors or verdicts[_CANNOT_RUN] or (strict and has_findings)
     raise Exit(1 if has_failed else 0)
 
@@ -115,8 +124,11 @@ def _verdict(
         also = f"; once that is mended, it needs Dagu: {dag.unsupported}" if dag.unsupported else ""
         return _CANNOT_RUN, f"{dag.invalid}{also}"
     if dag.unsupported and not fallback:
-        return _CANNOT_RUN, dag.unsupported if is_crontab else f"{dag.unsupported}; {WAY_OUT}"
-    if reason := why_unfit(dag, fallback):
+        return (
+            _CANNOT_RUN,
+            dag.unsupported if is_crontab else f"{dag.unsupported}; {NOT_RUNNABLE_REMEDY}",
+        )
+    if reason := why_not_runnable(dag, fallback):
         return _CANNOT_RUN, reason
     if not dag.unsupported:
         return "runs here", None

@@ -18,35 +18,35 @@ from typer import Argument, Exit, Option
 from cronfp.cli.options import (
     AsJson,
     Dag,
-    DaguHome,
-    Dialect,
+    DaguHomeOption,
+    DialectOption,
     End,
     Name,
     RunId,
     Start,
     State,
     Tz,
-    dialect_meant,
+    dialect_from_option,
 )
-from cronfp.cli.output import progress_bar, remark, show, show_json
+from cronfp.cli.output import progress_bar, show, show_info, show_json
 from cronfp.cli.stores import stored_dag
 from cronfp.cli.streaming import follow
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
-from cronfp.core.records import UNFINISHED, Run, stretch
+from cronfp.core.records import UNFINISHED, Run, describe_fires
 from cronfp.core.times.instants import format_time
 from cronfp.infra.clock import SystemClock, now
 from cronfp.infra.log import describe_run
 from cronfp.infra.signals import stop_signals
 from cronfp.scheduler.control.operations import (
-    errand_for_file,
     plan_backfill,
     request_retry,
     request_start,
+    requester_for_file,
     run_backfill,
     stop_runs,
 )
-from cronfp.scheduler.control.requester import Errand
+from cronfp.scheduler.control.requester import RunRequester
 from cronfp.scheduler.state_machine.attempts import is_done
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.workflows.loaders.dagu import DagFolder, is_dag_file
@@ -60,8 +60,8 @@ def start(
     state: State = None,
     name: Name = None,
     tz: Tz = None,
-    dialect: Dialect = "dagu",
-    dagu_home: DaguHome = None,
+    dialect: DialectOption = "dagu",
+    dagu_home: DaguHomeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one DAG now, and print its output as it comes. Exit 1 if it fails.
@@ -74,12 +74,12 @@ def start(
     if is_dag_file(dag) or os.sep in dag:
         if Path(dag).is_dir():
             raise CronError("this is a folder", path=dag, remedy="name one DAG file in it")
-        files = DagFolder(dag, tz, dialect_meant(dialect), dagu_home)
-        errand = errand_for_file(StateFile(state), files, SystemClock(files.tz), name)
+        files = DagFolder(dag, tz, dialect_from_option(dialect), dagu_home)
+        requester = requester_for_file(StateFile(state), files, SystemClock(files.tz), name)
     else:
-        errand = _errand(state, dag, name, tz)
-    with closing(errand):
-        _see_through(errand, request_start(errand, values), as_json)
+        requester = _requester(state, dag, name, tz)
+    with closing(requester):
+        _follow_to_the_end(requester, request_start(requester, values), as_json)
 
 
 def _param(text: str) -> tuple[str, str]:
@@ -87,24 +87,26 @@ def _param(text: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else ("", text)
 
 
-def _errand(state: Path | None, dag: str, name: str | None, tz: str | None = None) -> Errand:
+def _requester(
+    state: Path | None, dag: str, name: str | None, tz: str | None = None
+) -> RunRequester:
     store, stored = stored_dag(state, dag, name)
     with store.queries() as queries:
         clock_zone = queries.options_of(stored.folder_key).get("clock_zone")
-    return Errand(store, stored, SystemClock(tz or clock_zone))
+    return RunRequester(store, stored, SystemClock(tz or clock_zone))
 
 
-def _see_through(errand: Errand, run: Run, as_json: bool) -> None:
+def _follow_to_the_end(requester: RunRequester, run: Run, as_json: bool) -> None:
     """Stream a run's output until it ends, and exit by how it did."""
     _log_only_warnings()
     with stop_signals() as (interrupted, _), ThreadPoolExecutor(1) as thread:
-        ending = thread.submit(errand.finish, [run], interrupted)
+        ending = thread.submit(requester.finish, [run], interrupted)
         try:
             follow(
-                errand.store,
+                requester.store,
                 run,
                 as_json,
-                remark,
+                show_info,
                 is_over=lambda _: ending.done(),
                 hurry=interrupted,
             )
@@ -114,7 +116,7 @@ def _see_through(errand: Errand, run: Run, as_json: bool) -> None:
         [last] = ending.result()
     if as_json:
         show_json(last._asdict())
-    remark(describe_run(last))
+    show_info(describe_run(last))
     raise Exit(0 if is_done(last) else 1)
 
 
@@ -126,18 +128,18 @@ def retry(
     Exit 1 if it fails.
     Example: cronfp retry backup
     """
-    with closing(_errand(state, dag, name)) as errand:
-        run = request_retry(errand, run_id)
-        fire = stretch(run.scheduled, run.last, 1)
+    with closing(_requester(state, dag, name)) as requester:
+        run = request_retry(requester, run_id)
+        fire = describe_fires(run.scheduled, run.last, 1)
         if run.status == "success":
-            remark(f"{dag}: nothing to retry, as the {fire} has succeeded")
+            show_info(f"{dag}: nothing to retry, as the {fire} has succeeded")
             return
-        if not errand.has_asked_for(run):
-            remark(
+        if not requester.has_asked_for(run):
+            show_info(
                 f"{dag}: the {fire} already has attempt {run.attempt} {run.status}; "
                 "waiting for that"
             )
-        _see_through(errand, run, as_json)
+        _follow_to_the_end(requester, run, as_json)
 
 
 def backfill(
@@ -159,10 +161,10 @@ def backfill(
 
     Example: cronfp backfill ingest --from 2026-12-01 --to 2026-12-08 --dry-run
     """
-    with closing(_errand(state, dag, name)) as errand:
-        fires, pruned = plan_backfill(errand, start, end, tz, include_pruned)
+    with closing(_requester(state, dag, name)) as requester:
+        fires, pruned = plan_backfill(requester, start, end, tz, include_pruned)
         if pruned:
-            remark(
+            show_info(
                 f"leaving out {counted(pruned, 'fire')} whose records are pruned; "
                 "--include-pruned runs them"
             )
@@ -170,20 +172,20 @@ def backfill(
             _list_fires(dag, fires, as_json)
             return
         if not fires:
-            remark(f"{dag}: nothing to backfill")
+            show_info(f"{dag}: nothing to backfill")
             return
         _log_only_warnings()
         with (
             stop_signals() as (interrupted, _),
             progress_bar(f"Backfilling {dag}", len(fires)) as set_done,
         ):
-            runs = _watch_backfill(errand, fires, interrupted, set_done, as_json)
+            runs = _watch_backfill(requester, fires, interrupted, set_done, as_json)
     done = sum(map(is_done, runs))
     tally = f"{done:,} of {counted(len(fires), 'fire')} done"
     if done < len(fires):
-        remark(f"{tally}; run the same command to finish")
+        show_info(f"{tally}; run the same command to finish")
         raise Exit(1)
-    remark(tally)
+    show_info(tally)
 
 
 def _list_fires(dag: str, fires: Sequence[datetime], as_json: bool) -> None:
@@ -192,29 +194,29 @@ def _list_fires(dag: str, fires: Sequence[datetime], as_json: bool) -> None:
             show_json({"dag": dag, "scheduled": fire})
         else:
             show(format_time(fire))
-    remark(f"{counted(len(fires), 'fire')} would run")
+    show_info(f"{counted(len(fires), 'fire')} would run")
 
 
 def _watch_backfill(
-    errand: Errand,
+    requester: RunRequester,
     fires: Sequence[datetime],
     interrupted: threading.Event,
     set_done: Callable[[int], None],
     as_json: bool,
 ) -> list[Run]:
     """Run a backfill on a thread, and tell of each run as it ends."""
-    untold: deque[Run] = deque()
-    told = 0
+    unreported: deque[Run] = deque()
+    reported = 0
     with ThreadPoolExecutor(1) as thread:
         ending = thread.submit(
-            lambda: list(run_backfill(errand, fires, interrupted, on_queued=untold.extend))
+            lambda: list(run_backfill(requester, fires, interrupted, on_queued=unreported.extend))
         )
-        while untold or not ending.done():
-            is_last_look = ending.done()
-            for run in _take_ended(errand.store, untold, is_last_look):
+        while unreported or not ending.done():
+            is_last_poll = ending.done()
+            for run in _take_ended(requester.store, unreported, is_last_poll):
                 _show_run(run, as_json)
-                told += 1
-                set_done(told)
+                reported += 1
+                set_done(reported)
             wait([ending], timeout=0.2)
         return ending.result()
 
@@ -252,10 +254,10 @@ def stop(dag: Dag, state: State = None, name: Name = None, as_json: AsJson = Fal
     Example: cronfp stop backup
     """
     _log_only_warnings()
-    with closing(_errand(state, dag, name)) as errand:
-        runs = stop_runs(errand)
+    with closing(_requester(state, dag, name)) as requester:
+        runs = stop_runs(requester)
     if not runs:
-        remark(f"{dag}: nothing is running")
+        show_info(f"{dag}: nothing is running")
     for run in runs:
         if run.status in UNFINISHED and not as_json:
             show(f"{dag}: asked to stop, and still cleaning up")

@@ -9,8 +9,8 @@ from toolz import unique
 from typer import Argument, Option
 
 from cronfp.cli import completion
-from cronfp.cli.options import DIALECT_HELP, AsJson, Key, Tz, dialect_meant
-from cronfp.cli.output import remark, show, show_json
+from cronfp.cli.options import DIALECT_HELP, AsJson, KeyOption, Tz, dialect_from_option
+from cronfp.cli.output import show, show_info, show_json
 from cronfp.core.convert import convert as conversion
 from cronfp.core.cron.dialects import DialectName, dialect_of
 from cronfp.core.schedules.expression import CronExpression
@@ -55,15 +55,15 @@ def convert(
             autocompletion=completion.zones,
         ),
     ] = None,
-    key: Key = None,
+    key: KeyOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a schedule in another dialect, one text a line, or say what that dialect can't say.
 
     Example: cronfp convert '0 0 9 ? * 6#3' --from quartz --to systemd
     """
-    schedule = parse_schedule(text, tz=tz, dialect=dialect_meant(source), key=key)
-    to = dialect_meant(target)
+    schedule = parse_schedule(text, tz=tz, dialect=dialect_from_option(source), key=key)
+    to = dialect_from_option(target)
     texts = conversion.convert(schedule, to, tz=to_tz)
     for line in texts:
         if as_json:
@@ -72,7 +72,7 @@ def convert(
             show(line)
     results = [parse_schedule(line, dialect=to) for line in texts]
     for note in unique(_notes(schedule, results, source, to, zone_of(to_tz) or schedule.tz)):
-        remark(f"note: {note}")
+        show_info(f"note: {note}")
 
 
 def _notes(

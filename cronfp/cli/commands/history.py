@@ -11,8 +11,8 @@ from typer import Argument, Option
 
 from cronfp.cli import completion
 from cronfp.cli.options import AsJson, Name, State, Tz
-from cronfp.cli.output import Row, remark, show_json, show_table, wall_time
-from cronfp.cli.stores import dags_meant, existing_store
+from cronfp.cli.output import TableRow, show_info, show_json, show_table, wall_time
+from cronfp.cli.stores import existing_store, selected_dags
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.records import Params, Run, Status, short_id
 from cronfp.core.times.durations import roughly, to_timedelta
@@ -56,12 +56,12 @@ def history(
     start = _since(since, zone) if since else None
     with store.queries() as queries:
         runs = list(
-            islice(queries.newest_runs(dags_meant(queries, dag, name), wanted, start), count)
+            islice(queries.newest_runs(selected_dags(queries, dag, name), wanted, start), count)
         )
         runs.reverse()
         params = {run.id: queries.params_of(run) for run in runs if run.trigger != "schedule"}
     if not runs:
-        remark("no runs match" if wanted or since else f"no runs in {store.path}")
+        show_info("no runs match" if wanted or since else f"no runs in {store.path}")
     elif as_json:
         for run in runs:
             show_json(_in_zone(run, zone) | {"params": _words(params.get(run.id, ()))})
@@ -109,7 +109,7 @@ def _short_name(zone: tzinfo | None) -> str:
     return str(zone).rpartition("/")[2]
 
 
-def _row(run: Run, params: Params, zone: tzinfo | None, has_triggers: bool) -> Row:
+def _row(run: Run, params: Params, zone: tzinfo | None, has_triggers: bool) -> TableRow:
     cells = [run.dag, wall_time(to_datetime(run.scheduled, zone)), run.status]
     if has_triggers:
         cells.append(run.trigger)
@@ -117,11 +117,11 @@ def _row(run: Run, params: Params, zone: tzinfo | None, has_triggers: bool) -> R
     if run.count > 1:
         reason = f"{run.count:,} fires, to {wall_time(to_datetime(run.last, zone))}: {reason}"
     if run.status == "skipped" and not run.started:
-        return Row(cells, rest=reason)  # it has no logs, so its ID is of no use
+        return TableRow(cells, rest=reason)  # it has no logs, so its ID is of no use
     took = ""
     if run.started and run.finished:
         took = roughly(instant(run.finished) - instant(run.started))
     notes = [reason] if reason else []
     if params:
         notes.append(f"with {shlex.join(_words(params))}")
-    return Row([*cells, took, short_id(run.id)], "; ".join(notes))
+    return TableRow([*cells, took, short_id(run.id)], "; ".join(notes))

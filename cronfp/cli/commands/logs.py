@@ -8,7 +8,7 @@ from typer import Argument, Option
 from cronfp.cli import completion
 from cronfp.cli.options import AsJson, Name, RunId, State
 from cronfp.cli.output import show, show_json, show_wrapped
-from cronfp.cli.stores import dags_meant, existing_store
+from cronfp.cli.stores import existing_store, selected_dags
 from cronfp.cli.streaming import Excerpt, RunOutput, follow
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.records import FAILURES, UNFINISHED, Run, started_or_due
@@ -50,14 +50,14 @@ def logs(
     store = existing_store(state)
     with store.queries() as queries:
         if failed and not run_id:
-            run = _latest_failure(queries, dags_meant(queries, dag, name))
+            run = _latest_failure(queries, selected_dags(queries, dag, name))
         elif not dag:
             raise CronError("no DAG is named", remedy="name one, or pass --failed")
         elif run_id:
             run = queries.run_starting_with(queries.find_dags(dag, name), run_id)
         else:
             run = _latest(queries, queries.find_dags(dag, name), is_following)
-    steps = _steps_meant(store.steps(run), step)
+    steps = _selected_steps(store.steps(run), step)
     excerpt = Excerpt(step, tail)
     _show_record(run, as_json)
     if run.status not in UNFINISHED:
@@ -91,7 +91,7 @@ def _latest(queries: Queries, dags: Sequence[StoredDag], or_waiting: bool) -> Ru
     return max(started, key=started_or_due)
 
 
-def _steps_meant(steps: Sequence[StepResult], name: str | None) -> Sequence[StepResult]:
+def _selected_steps(steps: Sequence[StepResult], name: str | None) -> Sequence[StepResult]:
     """A run that is still going has no steps on record."""
     if name is None:
         return steps

@@ -7,12 +7,12 @@ from typer import Argument, Option
 
 from cronfp.cli.options import (
     AsJson,
-    Dialect,
-    Key,
+    DialectOption,
+    KeyOption,
     Tz,
-    dialect_meant,
+    dialect_from_option,
 )
-from cronfp.cli.output import remark, show, show_json
+from cronfp.cli.output import show, show_info, show_json
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.queries import next_fire
@@ -36,8 +36,8 @@ def next_(
         str | None, Option(metavar="TIME", help="The start of an interval, or of a rule with none.")
     ] = None,
     tz: Tz = None,
-    dialect: Dialect = "dagu",
-    key: Key = None,
+    dialect: DialectOption = "dagu",
+    key: KeyOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Describe an expression, say what is doubtful in it, and list its next fires.
@@ -50,16 +50,18 @@ def next_(
             "the shell splits it and expands * to file names"
         )
         raise CronError(problem, remedy="quote it, as in: cronfp next '*/5 * * * *'")
-    read = partial(parse_schedule, words[0], dialect=dialect_meant(dialect), key=key, since=since)
+    read = partial(
+        parse_schedule, words[0], dialect=dialect_from_option(dialect), key=key, since=since
+    )
     zone = read(tz=tz).tz
     if zone is None and after:
         zone = to_datetime(after, None).tzinfo
     expression = read(tz=zone or local_zone())
     start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
-    tell = remark if as_json else show
-    tell(explain(expression))
+    show_text = show_info if as_json else show
+    show_text(explain(expression))
     for finding in findings_in(expression, Place.TEXT, None, now(None).date()):
-        tell(f"  {finding}")
+        show_text(f"  {finding}")
     for fire in next_fire(expression, start)[:count]:
         if as_json:
             show_json({"time": fire})

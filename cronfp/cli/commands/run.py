@@ -14,21 +14,21 @@ from typer import Option
 
 from cronfp.cli.options import (
     Crontab,
-    DaguHome,
-    Dialect,
+    DaguHomeOption,
+    DialectOption,
     Fallback,
     Folder,
     Queues,
     State,
     System,
     Tz,
-    Workers,
-    dialect_meant,
+    WorkersOption,
+    dialect_from_option,
     no_crontab,
     queue_limits,
 )
 from cronfp.core.errors import CronError, quote
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.infra.signals import stop_signals
 from cronfp.scheduler.loop.loop import OnStop
 from cronfp.scheduler.run import run_scheduler
@@ -70,7 +70,7 @@ def run(
         ),
     ] = None,
     queue: Queues = None,
-    workers: Workers = 256,
+    workers: WorkersOption = 256,
     fallback: Fallback = None,
     template: Annotated[
         str | None,
@@ -90,9 +90,9 @@ def run(
     max_log: Annotated[
         str, Option(metavar="SIZE", help="The most that one run's logs may hold.")
     ] = "100MB",
-    dagu_home: DaguHome = None,
+    dagu_home: DaguHomeOption = None,
     tz: Tz = None,
-    dialect: Dialect = "dagu",
+    dialect: DialectOption = "dagu",
 ) -> None:
     """Launch each DAG on time, until stopped. A second signal skips the wait for running DAGs.
 
@@ -119,7 +119,7 @@ def run(
             workers=workers,
             grace=grace,
             tz=tz,
-            dialect=dialect_meant(dialect),
+            dialect=dialect_from_option(dialect),
             name=name,
             queues=queue_limits(queue),
             on_stop=cast(OnStop, on_stop),
@@ -161,7 +161,7 @@ def _store_once_free(state: Path | None, stop: threading.Event) -> Store | None:
             return Store(state)
         except StillInUse as error:
             if not tries:
-                say(logging.WARNING, f"{error.path}: {error.problem}: standing by")
+                log_line(logging.WARNING, f"{error.path}: {error.problem}: standing by")
         if stop.wait(0.5):
             break
     return None

@@ -12,15 +12,15 @@ from cronfp.cli.files import load_files
 from cronfp.cli.options import (
     AsJson,
     Crontab,
-    DaguHome,
-    Dialect,
+    DaguHomeOption,
+    DialectOption,
     End,
     Folder,
     Queues,
     Start,
     System,
     Tz,
-    Workers,
+    WorkersOption,
     queue_limits,
 )
 from cronfp.cli.output import progress_bar, show_json
@@ -67,13 +67,13 @@ def simulate(
     outage: Annotated[
         list[str] | None, Option(metavar="FROM/TO", help="No scheduler runs then. Repeatable.")
     ] = None,
-    workers: Workers = 256,
+    workers: WorkersOption = 256,
     queue: Queues = None,
     tz: Tz = None,
-    dialect: Dialect = "dagu",
+    dialect: DialectOption = "dagu",
     crontab: Crontab = False,
     system: System = False,
-    dagu_home: DaguHome = None,
+    dagu_home: DaguHomeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict what the scheduler would do: a summary by DAG, or with --json every run.
@@ -81,8 +81,8 @@ def simulate(
     Example: cronfp simulate notebooks/dags --from 2027-01-04 --to 2027-01-11 --duration 5m
     """
     dags, errors, files = load_files(path, tz, dialect, crontab, system, dagu_home)
-    dagus_queues = files.home.queues if files.home else None
-    queues = {**(dagus_queues or {}), **queue_limits(queue)}
+    dagu_queues = files.home.queues if files.home else None
+    queues = {**(dagu_queues or {}), **queue_limits(queue)}
     outages = list(map(_outage, outage or ()))
     timed = [dag for dag in dags if not dag.details.at_boot]
     names = [dag.name for dag in timed]

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from cronfp.cli.options import AsJson, Name, State, Tz
-from cronfp.cli.output import Row, show, show_json, show_table, show_wrapped, wall_time
+from cronfp.cli.output import TableRow, show, show_json, show_table, show_wrapped, wall_time
 from cronfp.cli.stores import existing_store
 from cronfp.core.errors import CronError
 from cronfp.core.records import BAD
@@ -75,7 +75,7 @@ def _usual_zone() -> tzinfo:
 def _show_json(folders: Sequence[FolderStatus]) -> None:
     for folder in folders:
         place = {"folder": folder.folder_key}
-        pids = [lead.pid for lead in folder.schedulers]
+        pids = [leadership.pid for leadership in folder.schedulers]
         bad_files = [problem.message for problem in folder.problems if problem.code == "invalid"]
         show_json(
             {"kind": "scheduler", **place, "alive": bool(pids), "pids": pids, "problems": bad_files}
@@ -130,23 +130,23 @@ def _show_folder(folder: FolderStatus, present: datetime) -> None:
     )
     print()
     show_wrapped(f"{folder.folder_key or '(no name)'}: {'; '.join(alive) or 'no scheduler'}")
-    troubled = {problem.dag for problem in folder.problems}
+    with_problems = {problem.dag for problem in folder.problems}
 
     def urgency(dag: DagStatus) -> tuple[bool, bool, bool, Instant]:
         is_missed = dag.last is not None and dag.last.status == "missed"
         next_at = instant(dag.next) if dag.next else Instant.max
-        return dag.name not in troubled, not is_missed, not dag.running, next_at
+        return dag.name not in with_problems, not is_missed, not dag.running, next_at
 
     if folder.dags:
         headings = "DAG", "STATE", "LAST", "AGO", f"NEXT ({present:%Z})", "IN"
         show_table(headings, [_row(dag, present) for dag in sorted(folder.dags, key=urgency)])
-    for loss in folder.losses:
+    for each in folder.unscheduled:
         show_wrapped(
-            f"{loss.dag}: {loss.reason}, since {roughly(at - loss.since)} ago", word="note"
+            f"{each.dag}: {each.reason}, since {roughly(at - each.since)} ago", word="note"
         )
 
 
-def _row(dag: DagStatus, present: datetime) -> Row:
+def _row(dag: DagStatus, present: datetime) -> TableRow:
     at = instant(present)
     last = ["-", ""]
     if dag.last:
@@ -155,7 +155,7 @@ def _row(dag: DagStatus, present: datetime) -> Row:
     coming = ["-", ""]
     if dag.next:
         coming = [wall_time(to_datetime(dag.next, present.tzinfo)), roughly(instant(dag.next) - at)]
-    return Row((dag.name, dag.state, *last, *coming), "; ".join(_remarks(dag, at)))
+    return TableRow((dag.name, dag.state, *last, *coming), "; ".join(_remarks(dag, at)))
 
 
 def _remarks(dag: DagStatus, at: Instant) -> list[str]:

@@ -131,8 +131,8 @@ class DagDefinition:
 
         No timeout ends the wait for a worker of Dagu's.
         """
-        handover = self.details.handover
-        waits_for_a_worker = handover is not None and handover.is_for_a_worker
+        delegation = self.details.delegation
+        waits_for_a_worker = delegation is not None and delegation.is_for_a_worker
         return any(
             [self.timeout and not waits_for_a_worker, self.stop_schedule, self.restart_schedule]
         )
@@ -195,13 +195,13 @@ class Due(NamedTuple):
     time: datetime
 
 
-Given = Schedules | DagDefinition
+DagOrSchedule = Schedules | DagDefinition
 """What a name may stand for in a mapping of DAGs."""
 
-Dags = Iterable[DagDefinition] | Mapping[str, Given]
+Dags = Iterable[DagDefinition] | Mapping[str, DagOrSchedule]
 
 
-def named_dag(name: str, given: Given) -> DagDefinition:
+def named_dag(name: str, given: DagOrSchedule) -> DagDefinition:
     """An item of a mapping of DAGs."""
     if isinstance(given, DagDefinition):
         return given if given.name == name else replace(given, name=name)

@@ -7,7 +7,7 @@ from cronfp.core.dags.findings import Finding
 
 
 @dataclass(frozen=True)
-class Handover:
+class Delegation:
     """What Dagu needs besides the file, and what only Dagu can settle."""
 
     version: str = field(default="", compare=False)  # a digest of the file's text
@@ -34,4 +34,4 @@ class FileDetails:
     line: int | None = field(default=None, compare=False)  # the line of its schedule
     at_boot: bool = False  # whether it is a crontab's `@reboot` job
     fingerprint: tuple[str, ...] = ()  # identifies a crontab job after its line is edited
-    handover: Handover | None = None  # set if it comes from a Dagu file
+    delegation: Delegation | None = None  # set if it comes from a Dagu file

@@ -29,7 +29,7 @@ def sharing_key(schedule: Schedule) -> Hashable:
     return id(schedule)
 
 
-def fleet_window(
+def common_window(
     schedules: Iterable[Schedule | None], start: When, end: When, tz: Zone | None
 ) -> tuple[datetime, datetime]:
     """A window over several schedules.
@@ -71,13 +71,13 @@ def timeline(
     >>> [f"{time:%H:%M} {dag.name}" for dag, time in dues]
     ['00:00 backup', '00:00 sync', '00:30 sync']
     """
-    fleet = active(dags)
-    first, last = fleet_window((schedule for _, schedule in fleet), start, end or start, tz)
+    scheduled = active(dags)
+    first, last = common_window((schedule for _, schedule in scheduled), start, end or start, tz)
     just_before = shift(first, -MICROSECOND)
     stop = None if end is None else instant(last)
-    sharers = groupby(lambda member: sharing_key(member[1]), fleet)
+    by_schedule = groupby(lambda member: sharing_key(member[1]), scheduled)
     streams = []
-    for members in sharers.values():
+    for members in by_schedule.values():
         fires = flatten(members[0][1]._batches(Route(just_before, stop)))
         streams.append(_moments(fires, [dag for dag, _ in members]))
     return _dues(merge(*streams, key=itemgetter(0)))

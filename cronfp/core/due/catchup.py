@@ -19,7 +19,7 @@ from cronfp.core.times.instants import Instant, floor, instant, shift, time_at
 LONGEST_BACKLOG = 1000
 
 
-class Version(NamedTuple):
+class DagVersion(NamedTuple):
     """What a name has stood for since some time: a DAG, or none."""
 
     since: datetime
@@ -75,7 +75,7 @@ def past_fires(
     """
     at = instant(cursor)
     tz = now.tzinfo
-    since = history.through
+    since = history.watermark
     cutoff = this_minute(dag.schedule, now)
     if history.edited:
         if history.schedule:
@@ -89,13 +89,13 @@ def past_fires(
     if dag.schedule and since < at:
         yield from backlog(dag.name, dag.schedule, time_at(since, tz), cursor, cutoff)
     if dag.restart_schedule:
-        since = max(this_minute(dag.restart_schedule, now), history.through)
+        since = max(this_minute(dag.restart_schedule, now), history.watermark)
         for fire in backlog(dag.name, dag.restart_schedule, time_at(since, tz), cursor, since)[-1:]:
             yield fire._replace(kind=Kind.RESTART)
 
 
 def past_fires_of_versions(
-    name: str, versions: Sequence[Version], now: datetime
+    name: str, versions: Sequence[DagVersion], now: datetime
 ) -> Iterator[tuple[DueFire | Missed, DagDefinition]]:
     """The latest fire of any version, those that a window covers, and the rest as missed."""
     end = now

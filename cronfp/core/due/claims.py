@@ -9,21 +9,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
 
-Stretch = tuple[Instant, Instant]
+TimeRange = tuple[Instant, Instant]
 """A stretch of time, with both ends included."""
 
-Claims = Sequence[Stretch]
+Claims = Sequence[TimeRange]
 """Stretches, in order and apart, whose fires have been dealt with."""
 
 
-def merge_claims(stretches: Iterable[Stretch]) -> list[Stretch]:
+def merge_claims(ranges: Iterable[TimeRange]) -> list[TimeRange]:
     """Any stretches as claims.
 
     >>> merge_claims([(5, 9), (1, 2), (6, 7)])
     [(1, 2), (5, 9)]
     """
-    merged: list[Stretch] = []
-    for first, last in sorted(stretches):
+    merged: list[TimeRange] = []
+    for first, last in sorted(ranges):
         if merged and first <= merged[-1][1]:
             merged[-1] = merged[-1][0], max(last, merged[-1][1])
         else:
@@ -31,7 +31,7 @@ def merge_claims(stretches: Iterable[Stretch]) -> list[Stretch]:
     return merged
 
 
-def without(whole: Stretch, holes: Iterable[Stretch]) -> Iterator[Stretch]:
+def without(whole: TimeRange, holes: Iterable[TimeRange]) -> Iterator[TimeRange]:
     """What is left of a stretch once others are cut out of it."""
     start, end = whole
     for first, last in merge_claims(holes):

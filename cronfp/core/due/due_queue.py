@@ -11,7 +11,7 @@ from cronfp.core.algebra.union import is_plain
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.timeline import sharing_key
 from cronfp.core.due.catchup import LONGEST_BACKLOG, backlog, latest_fire, unclaimed
-from cronfp.core.due.claims import Claims, Stretch, merge_claims, without
+from cronfp.core.due.claims import Claims, TimeRange, merge_claims, without
 from cronfp.core.due.clock_steps import LONGEST_DOWNTIME, ClockStep, clock_step
 from cronfp.core.due.fires import DueFire, Kind, Missed
 from cronfp.core.errors import CronError
@@ -52,7 +52,7 @@ class _Stream:
     rest: Iterator[datetime] = field(init=False)
 
 
-class Agenda:
+class DueQueue:
     """The next fire of each distinct schedule, in a heap, so that work follows fires and not DAGs.
 
     Everything up to `cursor` has been handed out. When the clock goes back the cursor follows, and
@@ -75,7 +75,7 @@ class Agenda:
         self._serial = count()
         self._marks = tuple(marks)
         self._began = self._reached  # the clock has made no step since
-        self._passed_over: dict[str, deque[Stretch]] = {}
+        self._missed: dict[str, deque[TimeRange]] = {}
         self.claims: dict[str, Claims] = {}
         self.failures: list[tuple[str, Exception]] = []
         """The DAGs retired because their schedule raised. The caller reports and clears them."""
@@ -113,7 +113,7 @@ class Agenda:
             self._heap = [entry for entry in self._heap if entry[-1].followers]
             heapify(self._heap)
 
-    def _narrowed(self, claim: Stretch, schedule: Schedule) -> Claims:
+    def _narrowed(self, claim: TimeRange, schedule: Schedule) -> Claims:
         first, last = claim
         if first == last or not is_plain(schedule):
             return [claim]
@@ -133,23 +133,23 @@ class Agenda:
         for kind, schedule in _schedules(dag):
             self.remove(dag.name, kind, schedule)
 
-    def pass_over(self, name: str, first: Instant, last: Instant) -> None:
+    def mark_missed(self, name: str, first: Instant, last: Instant) -> None:
         """Note that nothing was done about a DAG's fires in a stretch, so that they may come
         again.
         """
         if last > self._began:
-            self._passed_over.setdefault(name, deque(maxlen=LONGEST_BACKLOG)).append((first, last))
+            self._missed.setdefault(name, deque(maxlen=LONGEST_BACKLOG)).append((first, last))
 
     def note_arrival(self, name: str, at: Instant | None = None) -> None:
         """Note that a DAG was not here until now, or until an earlier instant."""
-        self.pass_over(name, self._began, self._reached if at is None else at)
+        self.mark_missed(name, self._began, self._reached if at is None else at)
 
     def forget(self, name: str) -> None:
         """Drop what was passed over of a DAG that has gone.
 
         If it comes back, its arrival covers that.
         """
-        self._passed_over.pop(name, None)
+        self._missed.pop(name, None)
 
     def next_at(self) -> Instant | None:
         """When the next fire is, or `until` if that is sooner.
@@ -165,13 +165,13 @@ class Agenda:
 
     def names_due_by(self, at: Instant) -> Iterator[str]:
         """The DAGs that `advance` would give a fire of any kind. Nothing is handed out."""
-        places = [0]
+        indexes = [0]
         # The list grows as it is read, down the heap for as far as fires have come.
-        for place in places:
-            if place < len(self._heap) and self._heap[place][0] <= at:
-                *_, stream = self._heap[place]
+        for index in indexes:
+            if index < len(self._heap) and self._heap[index][0] <= at:
+                *_, stream = self._heap[index]
                 yield from (name for name, _ in stream.followers)
-                places += [2 * place + 1, 2 * place + 2]
+                indexes += [2 * index + 1, 2 * index + 2]
 
     def step_at(self, at: Instant) -> ClockStep | None:
         """The step that the clock has made, if it shows `at` now."""
@@ -179,15 +179,15 @@ class Agenda:
             return None
         return clock_step(self._reached, self._latest_now, self._marks, at)
 
-    def take_step(self, step: ClockStep, now: datetime) -> None:
+    def apply_clock_step(self, step: ClockStep, now: datetime) -> None:
         """Claim what has been handed out since the last step, and go on from where this one
         leads.
         """
-        handed_out = self._began + MICROSECOND, self._reached
+        emitted = self._began + MICROSECOND, self._reached
         for name in {name for stream in self._streams.values() for name, _ in stream.followers}:
-            dealt_with = without(handed_out, self._passed_over.get(name, ()))
-            self.claims[name] = merge_claims([*self.claims.get(name, ()), *dealt_with])
-        self._passed_over.clear()
+            processed = without(emitted, self._missed.get(name, ()))
+            self.claims[name] = merge_claims([*self.claims.get(name, ()), *processed])
+        self._missed.clear()
         self._began = self._reached = min(step.to, self._last)
         self._marks = step.marks
         self._latest_now = instant(now)
@@ -233,7 +233,7 @@ class Agenda:
                 heappush(self._heap, (then, serial, following, stream))
         except Exception as error:
             # A user's schedule may raise anything, and must not stop the others.
-            self._retire(stream, error)
+            self._disable(stream, error)
         return [DueFire(due, name, kind, fire) for name, kind in stream.followers]
 
     def unclaimed(self, found: Iterable[DueFire | Missed]) -> list[DueFire | Missed]:
@@ -267,7 +267,7 @@ class Agenda:
                     raise CronError(f"fires() gave {fire}, which is not after its start")
                 heappush(self._heap, (instant(fire), next(self._serial), fire, stream))
         except Exception as error:
-            self._retire(stream, error)
+            self._disable(stream, error)
 
-    def _retire(self, stream: _Stream, error: Exception) -> None:
+    def _disable(self, stream: _Stream, error: Exception) -> None:
         self.failures += [(name, error) for name, _ in stream.followers]

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.due.catchup import Version, past_fires_of_versions, unclaimed
+from cronfp.core.due.catchup import DagVersion, past_fires_of_versions, unclaimed
 from cronfp.core.due.claims import Claims, merge_claims, without
 from cronfp.core.due.fires import DueFire, Missed
 from cronfp.core.schedules.batches import first_fire
@@ -17,7 +17,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 
-_MOST_STRETCHES = 10
+_MOST_MISSED_RANGES = 10
 
 
 class Progress(NamedTuple):
@@ -26,8 +26,8 @@ class Progress(NamedTuple):
     The last version is the DAG as it is. Those before it are kept while they are still owed a fire.
     """
 
-    versions: tuple[Version, ...]
-    passed_over: Claims = ()
+    versions: tuple[DagVersion, ...]
+    missed_ranges: Claims = ()
     """The latest stretches that were missed. If a wrong clock did that, they come again."""
 
     claims: Claims = ()
@@ -36,7 +36,7 @@ class Progress(NamedTuple):
     has_fired: bool = False
 
     @property
-    def through(self) -> datetime:
+    def watermark(self) -> datetime:
         """Where it has got to, in the zone of schedules that have none."""
         return self.versions[0].since
 
@@ -76,30 +76,30 @@ def _first_unclaimed(schedule: Schedule, route: Route, claims: Claims) -> Instan
 def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Progress:
     """A DAG is set. That applies from now, or from where a faster clock has got to."""
     if progress is None:
-        return Progress((Version(now, dag),))
+        return Progress((DagVersion(now, dag),))
     since = to_datetime(max(now, progress.versions[-1].since, key=instant), now.tzinfo)
     *earlier, last = progress.versions
     route = Route(last.since, instant(since) + MICROSECOND)
     if last.schedule and first_fire(last.schedule._batches(route)):
         earlier.append(last)
     elif earlier:
-        earlier.append(Version(last.since, None))
+        earlier.append(DagVersion(last.since, None))
     if len(earlier) > 1 and earlier[-1].dag is None and earlier[-2].dag is None:
         earlier.pop()
-    return progress._replace(versions=(*earlier, Version(since, dag)))
+    return progress._replace(versions=(*earlier, DagVersion(since, dag)))
 
 
 def removed(progress: Progress) -> Progress:
     """A DAG is removed, with whatever it was owed. Only how far it had got is kept."""
-    return progress._replace(versions=(Version(progress.through, None),), passed_over=())
+    return progress._replace(versions=(DagVersion(progress.watermark, None),), missed_ranges=())
 
 
 def take(
-    name: str, progress: Progress, now: datetime, dealt_with: Claims = ()
+    name: str, progress: Progress, now: datetime, processed: Claims = ()
 ) -> tuple[Taken | None, Progress]:
     """The oldest thing that has come, and the progress once that is dealt with."""
-    tz = progress.through.tzinfo
-    claims = merge_claims([*progress.claims, *dealt_with])
+    tz = progress.watermark.tzinfo
+    claims = merge_claims([*progress.claims, *processed])
     waiting = [
         Taken(part, dag)
         for found, dag in past_fires_of_versions(name, progress.versions, to_datetime(now, tz))
@@ -110,9 +110,9 @@ def take(
     taken = min(waiting, key=lambda each: each.found.at)
     if isinstance(taken.found, DueFire):
         return taken, _advanced(progress, taken.found.at)._replace(has_fired=True)
-    stretch = taken.found.at, instant(taken.found.last)
-    passed_over = [*progress.passed_over, stretch][-_MOST_STRETCHES:]
-    return taken, _advanced(progress, stretch[1])._replace(passed_over=passed_over)
+    missed = taken.found.at, instant(taken.found.last)
+    missed_ranges = [*progress.missed_ranges, missed][-_MOST_MISSED_RANGES:]
+    return taken, _advanced(progress, missed[1])._replace(missed_ranges=missed_ranges)
 
 
 def _advanced(progress: Progress, to: Instant) -> Progress:
@@ -120,18 +120,18 @@ def _advanced(progress: Progress, to: Instant) -> Progress:
     if not begun:
         return progress
     current, *later = progress.versions[begun - 1 :]
-    versions = (Version(time_at(to, current.since.tzinfo), current.dag), *later)
+    versions = (DagVersion(time_at(to, current.since.tzinfo), current.dag), *later)
     claims = [claim for claim in progress.claims if claim[1] > to]
     return progress._replace(versions=versions, claims=claims)
 
 
 def rewound(progress: Progress, now: datetime) -> Progress:
     """A clock that was ahead has passed over fires that are still to come. Let them come."""
-    ahead = [stretch for stretch in progress.passed_over if stretch[1] > instant(now)]
+    ahead = [missed for missed in progress.missed_ranges if missed[1] > instant(now)]
     if not ahead:
         return progress
     since = max(instant(now), ahead[0][0] - MICROSECOND)
-    dealt_with = without((since + MICROSECOND, instant(progress.through)), ahead)
-    version = Version(time_at(since, progress.through.tzinfo), progress.dag)
-    claims = merge_claims([*progress.claims, *dealt_with])
-    return progress._replace(versions=(version,), passed_over=(), claims=claims)
+    processed = without((since + MICROSECOND, instant(progress.watermark)), ahead)
+    version = DagVersion(time_at(since, progress.watermark.tzinfo), progress.dag)
+    claims = merge_claims([*progress.claims, *processed])
+    return progress._replace(versions=(version,), missed_ranges=(), claims=claims)

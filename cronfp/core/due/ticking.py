@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.due.catchup import Version, missed_between, past_fires_of_versions, unclaimed
+from cronfp.core.due.catchup import DagVersion, missed_between, past_fires_of_versions, unclaimed
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import DueFire, Kind, Missed, ScheduleFailed
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import FIRST_INSTANT, Instant, instant, shift, time_at, to_datetime
 
 
-class Ticking:
+class TickerState:
     """The fires of some DAGs, one at a time.
 
     A slow consumer may leave any amount of time between two calls. If `since` `is_given`, the
@@ -26,11 +26,11 @@ class Ticking:
     def __init__(
         self, since: datetime, now: datetime, until: datetime | None, is_given: bool = False
     ) -> None:
-        self.agenda = Agenda(since, now, until)
+        self.due_queue = DueQueue(since, now, until)
         self.changes: deque[tuple[datetime, str, DagDefinition | None]] = deque()
         """The DAGs that were set or removed, each with the time from which that applies."""
         self._dags: dict[str, DagDefinition] = {}
-        self._dealt_with = [(FIRST_INSTANT, instant(since))] if is_given else []
+        self._processed = [(FIRST_INSTANT, instant(since))] if is_given else []
         self._found: deque[DueFire | Missed] = deque()
         # The versions that have been replaced since.
         self._found_for: dict[tuple[str, Instant], DagDefinition] = {}
@@ -39,10 +39,10 @@ class Ticking:
         """Follow a DAG, or with None stop following it, from where the agenda has got to."""
         old = self._dags.pop(name, None)
         if old and old.schedule:
-            self.agenda.remove(name, Kind.START, old.schedule)
+            self.due_queue.remove(name, Kind.START, old.schedule)
         if dag and dag.schedule and not dag.suspended:
             self._dags[name] = dag
-            self.agenda.add(name, Kind.START, dag.schedule, dag.catchup_window)
+            self.due_queue.add(name, Kind.START, dag.schedule, dag.catchup_window)
 
     def dag_of(self, due: DueFire | Missed) -> DagDefinition:
         """The DAG that the last thing from `next` is of, as it was at that time."""
@@ -52,21 +52,21 @@ class Ticking:
         """The next thing to hand over or report; else the instant to sleep until; or None at the
         end.
         """
-        agenda = self.agenda
+        due_queue = self.due_queue
         at = instant(now)
-        if step := agenda.step_at(at):
-            return self._take_step(step, now)
+        if step := due_queue.step_at(at):
+            return self._apply_clock_step(step, now)
         if not self._found:
             self._found.extend(self._advance(now, at))
-        if agenda.failures:
-            return ScheduleFailed(*agenda.failures.pop())
+        if due_queue.failures:
+            return ScheduleFailed(*due_queue.failures.pop())
         if not self._found:
-            return agenda.next_at()
+            return due_queue.next_at()
         if self._found[0].at > at:
             return self._found[0].at
         due = self._found.popleft()
         if isinstance(due, Missed):
-            agenda.pass_over(due.name, due.at, instant(due.last))
+            due_queue.mark_missed(due.name, due.at, instant(due.last))
         return due
 
     def _advance(self, now: datetime, at: Instant) -> Sequence[DueFire | Missed]:
@@ -76,72 +76,72 @@ class Ticking:
         """
         self._found_for.clear()
         histories = self._take_changes(now) if self.changes else {}
-        found = self._not_dealt_with(self.agenda.advance(now, at))
+        found = self._unprocessed(self.due_queue.advance(now, at))
         for name, versions in histories.items():
             found += self._catch_up(name, versions)
         return sorted(found) if histories else found
 
-    def _not_dealt_with(self, found: list[DueFire | Missed]) -> list[DueFire | Missed]:
-        if not self._dealt_with:
+    def _unprocessed(self, found: list[DueFire | Missed]) -> list[DueFire | Missed]:
+        if not self._processed:
             return found
         return [
             part
             for due in found
-            for part in unclaimed(due, self._dealt_with, self.agenda.cursor.tzinfo)
+            for part in unclaimed(due, self._processed, self.due_queue.cursor.tzinfo)
         ]
 
-    def _take_changes(self, now: datetime) -> dict[str, list[Version]]:
+    def _take_changes(self, now: datetime) -> dict[str, list[DagVersion]]:
         """Take each DAG that has changed off the agenda.
 
         Returns what it has been since the agenda last moved.
         """
-        began = self.agenda.cursor
-        histories: dict[str, list[Version]] = defaultdict(list)
+        began = self.due_queue.cursor
+        histories: dict[str, list[DagVersion]] = defaultdict(list)
         for _ in range(len(self.changes)):  # another thread may go on adding to them
             made, name, dag = self.changes.popleft()
             since = max(began, min(to_datetime(made, now.tzinfo), now, key=instant), key=instant)
             versions = histories[name]
             if not versions:
-                versions.append(Version(began, self._dags.get(name)))
+                versions.append(DagVersion(began, self._dags.get(name)))
                 self.put(name, None)
             is_off = dag is None or dag.schedule is None or dag.suspended
-            versions.append(Version(since, None if is_off else dag))
+            versions.append(DagVersion(since, None if is_off else dag))
         return histories
 
-    def _catch_up(self, name: str, versions: Sequence[Version]) -> list[DueFire | Missed]:
+    def _catch_up(self, name: str, versions: Sequence[DagVersion]) -> list[DueFire | Missed]:
         """Put a DAG's last version back on the agenda, and return what has come of all its
         versions.
         """
-        agenda = self.agenda
+        due_queue = self.due_queue
         self.put(name, versions[-1].dag)
         if versions[-1].dag is None:
-            agenda.forget(name)
+            due_queue.forget(name)
         elif versions[0].dag is None:
-            agenda.note_arrival(name, instant(next(each.since for each in versions if each.dag)))
+            due_queue.note_arrival(name, instant(next(each.since for each in versions if each.dag)))
         try:
             return list(self._past_fires(name, versions))
         except Exception as error:  # a user's schedule may raise anything
-            agenda.failures.append((name, error))
+            due_queue.failures.append((name, error))
             return []
 
-    def _past_fires(self, name: str, versions: Sequence[Version]) -> Iterator[DueFire | Missed]:
-        for found, dag in past_fires_of_versions(name, versions, self.agenda.cursor):
-            for due in self._not_dealt_with(self.agenda.unclaimed([found])):
+    def _past_fires(self, name: str, versions: Sequence[DagVersion]) -> Iterator[DueFire | Missed]:
+        for found, dag in past_fires_of_versions(name, versions, self.due_queue.cursor):
+            for due in self._unprocessed(self.due_queue.unclaimed([found])):
                 self._found_for[name, due.at] = dag
                 yield due
 
-    def _take_step(self, step: ClockStep, now: datetime) -> ClockStep:
+    def _apply_clock_step(self, step: ClockStep, now: datetime) -> ClockStep:
         """What was found but now lies ahead is put back, to come round again."""
         found = self._found
         self._found = deque()
         for due in found:
             last = instant(due.last) if isinstance(due, Missed) else due.at
             if isinstance(due, Missed) or last > step.to:
-                self.agenda.pass_over(due.name, due.at, last)
+                self.due_queue.mark_missed(due.name, due.at, last)
             if last <= step.to:
                 self._found.append(due)
             elif isinstance(due, Missed):
                 edges = shift(due.time, -MICROSECOND), time_at(step.to + MICROSECOND, now.tzinfo)
                 self._found.extend(missed_between(due.name, due.schedule, *edges))
-        self.agenda.take_step(step, now)
+        self.due_queue.apply_clock_step(step, now)
         return step

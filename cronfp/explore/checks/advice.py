@@ -23,7 +23,7 @@ class Place(Enum):
 
 def place_of(dag: DagDefinition) -> Place:
     """Where a DAG's schedule was written."""
-    if dag.details.handover:
+    if dag.details.delegation:
         return Place.DAG_FILE
     return Place.TEXT if dag.path else Place.PROGRAM
 

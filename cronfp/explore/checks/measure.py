@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from toolz import frequencies
 
-from cronfp.core.dags.timeline import fleet_window
+from cronfp.core.dags.timeline import common_window
 from cronfp.core.schedules.batches import Batch, by_day, spacing_of
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between
@@ -54,7 +54,7 @@ def gaps(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = 
     23:00:00 | 1 day, 1:00:00 | 1 day, 0:00:00
     """
     schedule = as_schedule(schedule)
-    first, last = fleet_window([schedule], start, end, tz)
+    first, last = common_window([schedule], start, end, tz)
     counts = _count_gaps(by_day(schedule._batches(Route.over(first, instant(last)))))
     if not counts:
         return GapStats(None, None, None)
@@ -98,7 +98,7 @@ def diff(
     ScheduleDiff(added=[datetime.datetime(2027, 1, 2, 9, 0)], removed=[])
     """
     schedules = [as_schedule(old), as_schedule(new)]
-    window = fleet_window(schedules, start, end, tz)
+    window = common_window(schedules, start, end, tz)
     before, after = (_by_instant(between(schedule, *window)) for schedule in schedules)
     added = [fire for at, fire in after.items() if at not in before]
     removed = [fire for at, fire in before.items() if at not in after]

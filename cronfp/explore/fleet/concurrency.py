@@ -10,7 +10,7 @@ from typing import NamedTuple
 import toolz
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, active, definitions
-from cronfp.core.dags.timeline import fleet_window, sharing_key, timeline
+from cronfp.core.dags.timeline import common_window, sharing_key, timeline
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.batches import by_day, microseconds
 from cronfp.core.schedules.queries import between
@@ -134,7 +134,7 @@ def busiest(
     Peak(time=datetime.datetime(2027, 1, 1, 9, 0), count=2, dags=('a', 'b'))
     """
     fleet = definitions(dags)
-    start, end = fleet_window((dag.schedule for dag in fleet), start, end, tz)
+    start, end = common_window((dag.schedule for dag in fleet), start, end, tz)
     moments = occupancy(timeline(fleet, start, end), durations)
     peaks = [
         Peak(time_at(at, start.tzinfo), len(names), tuple(sorted(names)))

@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, folder_of
-from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import ScheduleFailed
 from cronfp.core.due.history import History
 from cronfp.core.records import LOST, Run
@@ -18,13 +18,13 @@ from cronfp.explore.fleet.chance import Fates
 from cronfp.scheduler.state_machine.events import (
     Cancel,
     Decision,
-    Event,
     Finished,
     Launch,
     Loaded,
     Queued,
+    SchedulerEvent,
 )
-from cronfp.scheduler.state_machine.machine import Machine
+from cronfp.scheduler.state_machine.machine import StateMachine
 
 _FAILED = "it was given a chance to fail"
 
@@ -94,8 +94,8 @@ class Play:
     def _uptime(self, now: datetime, down: Instant, through: Instant) -> Iterator[Run]:
         """One scheduler's life: it takes over what is in the book, and dies at `down`."""
         dags, _, end, _, _, workers, queues = self._scenario
-        machine = Machine(Agenda(now, now, end), workers, folder_of(dags), queues)
-        events: list[Event] = [Loaded(dags, {dag.name: History(through) for dag in dags})]
+        machine = StateMachine(DueQueue(now, now, end), workers, folder_of(dags), queues)
+        events: list[SchedulerEvent] = [Loaded(dags, {dag.name: History(through) for dag in dags})]
         events += [entry for entry in self._book.entries.values() if isinstance(entry, Queued)]
         at = instant(now)
         while True:
@@ -112,9 +112,11 @@ class Play:
                 now = time_at(at, now.tzinfo)
             events = self._finished(now, at)
 
-    def _carry_out(self, decisions: Sequence[Decision], now: datetime, at: Instant) -> list[Event]:
+    def _carry_out(
+        self, decisions: Sequence[Decision], now: datetime, at: Instant
+    ) -> list[SchedulerEvent]:
         """Returns what happens at once as a result."""
-        events: list[Event] = []
+        events: list[SchedulerEvent] = []
         for decision in decisions:
             if isinstance(decision, Launch):
                 run = decision.run
@@ -132,15 +134,15 @@ class Play:
                 raise decision.error
         return events
 
-    def _next_stir(self, machine: Machine) -> Instant | None:
+    def _next_stir(self, machine: StateMachine) -> Instant | None:
         if not self._ends:
             return machine.wake_at
         if machine.wake_at is None:
             return self._ends[0].at
         return min(machine.wake_at, self._ends[0].at)
 
-    def _finished(self, now: datetime, at: Instant) -> list[Event]:
-        events: list[Event] = []
+    def _finished(self, now: datetime, at: Instant) -> list[SchedulerEvent]:
+        events: list[SchedulerEvent] = []
         while self._ends and self._ends[0].at == at:
             end = heappop(self._ends)
             if end.fails:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple, cast
 
 from cronfp.core.dags.definition import DagDefinition, Dags, active
-from cronfp.core.dags.timeline import fleet_window
+from cronfp.core.dags.timeline import common_window
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.lookups import cron_ceil
 from cronfp.core.schedules.queries import between, prev_fire
@@ -62,7 +62,7 @@ def reconcile(
     """
     allowed = to_timedelta(tolerance, "tolerance", least=timedelta(0))
     schedules = {dag.name: schedule for dag, schedule in active(dags)}
-    first, last = fleet_window(schedules.values(), start, end, tz)
+    first, last = common_window(schedules.values(), start, end, tz)
     times = defaultdict(list)
     for dag, when in _pairs_of(starts):
         time = to_datetime(when, first.tzinfo) if tz is None else given_time(when, tz)

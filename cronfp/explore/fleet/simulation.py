@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, with_details
-from cronfp.core.dags.timeline import fleet_window
+from cronfp.core.dags.timeline import common_window
 from cronfp.core.errors import CronError
 from cronfp.core.records import Run
 from cronfp.core.times.durations import MICROSECOND
@@ -154,7 +154,7 @@ def simulate(
     schedules = (
         each for dag in fleet for each in (dag.schedule, dag.stop_schedule, dag.restart_schedule)
     )
-    start, end = fleet_window(schedules, start, end, tz)
+    start, end = common_window(schedules, start, end, tz)
     _check_order(start, end)
     fates = Fates(fleet, durations, failures, seed)
     downs = _read_outages(outages, start, tz)

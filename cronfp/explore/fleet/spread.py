@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from cronfp.core.dags.definition import DagDefinition, Dags, active
-from cronfp.core.dags.timeline import fleet_window, timeline
+from cronfp.core.dags.timeline import common_window, timeline
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import ONE_MINUTE, Duration, to_timedelta
@@ -63,7 +63,7 @@ def spread(
     fleet = active(dags)
     members = [dag for dag, _ in fleet]
     schedules = [schedule for _, schedule in fleet]
-    start, end = fleet_window(schedules, start, end, tz)
+    start, end = common_window(schedules, start, end, tz)
     diaries = Diaries(start, end, durations)
 
     def peak(some: Sequence[Schedule], their_diaries: Iterable[Diary]) -> int:

@@ -12,10 +12,10 @@ from cronfp.core.due.sharing import Progress, Taken, next_fire_of, rewound, take
 from cronfp.core.errors import CronError
 from cronfp.core.times.durations import ONE_DAY
 from cronfp.core.times.instants import Instant, instant
-from cronfp.infra.log import log_retirement, say
+from cronfp.infra.log import log_line, log_schedule_failure
 from cronfp.infra.shared.dags import SharedDags
 from cronfp.infra.shared.rows import (
-    Row,
+    DagRow,
     new_revision,
     progress_of,
     revised,
@@ -25,59 +25,59 @@ from cronfp.infra.shared.rows import (
 
 _PAGE = 32
 _PAGES_TO_SPREAD_OVER = 16
-_SURELY_WRONG = ONE_DAY
+_WRONG_CLOCK_MARGIN = ONE_DAY
 """A clock that was so far ahead of ours was wrong, and not just a little fast."""
 
 
 class Claim(NamedTuple):
     """A write that makes something ours, if it takes effect."""
 
-    old: Row
-    new: Row
+    old: DagRow
+    new: DagRow
     taken: Taken | None
 
 
 class Claimer:
     """Each of its calls may raise `DatabaseUnavailable`, and may then simply be made again."""
 
-    def __init__(self, dags: SharedDags, dealt_with: Claims) -> None:
+    def __init__(self, dags: SharedDags, processed: Claims) -> None:
         self._table = dags._table
-        self._dealt_with = dealt_with
-        self._page: deque[Row] = deque()
+        self._processed = processed
+        self._page: deque[DagRow] = deque()
         self._offset = 0
         self._unreadable: set[str] = set()
-        self._in_doubt: Claim | None = None
+        self._unconfirmed: Claim | None = None
         self._latest = Instant.min
         self._has_gone_back = False
         self._random = random.Random()
 
     def next(self, now: datetime) -> Claim | Instant | None:
         """Something that has come by now, and is ours; else when the next fire is; else None."""
-        self._note_the_time(instant(now))
-        if claim := self._settle_doubt():
+        self._check_clock(instant(now))
+        if claim := self._confirm_claim():
             return claim
         while True:
             if not self._page:
-                soonest = self._turn_the_page(now)
+                soonest = self._read_page(now)
                 if not self._page:
                     return soonest
             claim = self._claim_of(self._page.popleft(), now)
-            if claim and self._make(claim, now) and claim.taken:
+            if claim and self._write_claim(claim, now) and claim.taken:
                 return claim
 
-    def give_back(self, claim: Claim) -> bool:
+    def release(self, claim: Claim) -> bool:
         """Undo a claim whose pair was never handed over, if its row has not moved on."""
         restored = claim.old._replace(revision=new_revision())
-        return self._table.swap(claim.new, restored)
+        return self._table.compare_and_swap(claim.new, restored)
 
-    def _note_the_time(self, at: Instant) -> None:
+    def _check_clock(self, at: Instant) -> None:
         if self._latest > at + SMALL_STEP:
-            say(logging.WARNING, "the clock went back, or was corrected; no fire comes twice")
+            log_line(logging.WARNING, "the clock went back, or was corrected; no fire comes twice")
             self._has_gone_back = True
             self._page.clear()
         self._latest = at
 
-    def _turn_the_page(self, now: datetime) -> Instant | None:
+    def _read_page(self, now: datetime) -> Instant | None:
         """Read some rows that are due. Returns the next fire of all."""
         at = to_number(instant(now))
         offset = self._offset
@@ -91,23 +91,23 @@ class Claimer:
         self._page += _due_among(rows, at)
         return Instant(microseconds=rows[0].next_fire or 0) if rows else None
 
-    def _claim_of(self, row: Row, now: datetime) -> Claim | None:
+    def _claim_of(self, row: DagRow, now: datetime) -> Claim | None:
         """A row that can't be read here is left as it is, for those who can."""
         try:
-            taken, progress = take(row.name, progress_of(row, now.tzinfo), now, self._dealt_with)
+            taken, progress = take(row.name, progress_of(row, now.tzinfo), now, self._processed)
         except CronError as error:
-            self._leave(row, error)
+            self._skip_unreadable(row, error)
             return None
         return Claim(row, _with_progress(row, progress), taken)
 
-    def _leave(self, row: Row, error: CronError) -> None:
+    def _skip_unreadable(self, row: DagRow, error: CronError) -> None:
         self._unreadable.add(row.revision)
-        say(logging.ERROR, f"{row.name}: retired, because {error.summary}")
+        log_line(logging.ERROR, f"{row.name}: retired, because {error.summary}")
 
-    def _make(self, claim: Claim, now: datetime) -> bool:
-        self._in_doubt = claim
-        is_ours = self._table.swap(claim.old, claim.new)
-        self._in_doubt = None
+    def _write_claim(self, claim: Claim, now: datetime) -> bool:
+        self._unconfirmed = claim
+        is_ours = self._table.compare_and_swap(claim.old, claim.new)
+        self._unconfirmed = None
         if not is_ours:
             # Another ticker is at work on these rows, so try some further on.
             self._page.clear()
@@ -116,44 +116,44 @@ class Claimer:
             self._page.clear()  # it has more, which may come before the rest of the page
         return is_ours
 
-    def _settle_doubt(self) -> Claim | None:
+    def _confirm_claim(self) -> Claim | None:
         """The claim that got no answer, if it is ours.
 
         It is made again, in case it is under way.
         """
-        claim = self._in_doubt
+        claim = self._unconfirmed
         if claim is None:
             return None
         row = self._table.get(claim.old.name)
         if row and row.revision == claim.old.revision:
-            self._table.swap(claim.old, claim.new)
+            self._table.compare_and_swap(claim.old, claim.new)
             row = self._table.get(claim.old.name)
-        self._in_doubt = None
+        self._unconfirmed = None
         is_ours = row and row.removed is None and claim.new.revision in revisions_of(row)
         return claim if is_ours and claim.taken else None
 
     def _rewind(self, now: datetime) -> None:
         """Bring back the fires that a wrong clock has passed over, ours or another's."""
-        margin = timedelta(0) if self._has_gone_back else _SURELY_WRONG
+        margin = timedelta(0) if self._has_gone_back else _WRONG_CLOCK_MARGIN
         beyond = to_number(instant(now) + margin)
-        while rows := self._table.passed_over_beyond(beyond, self._unreadable):
+        while rows := self._table.missed_after(beyond, self._unreadable):
             for row in rows:
                 try:
                     progress = rewound(progress_of(row, now.tzinfo), now)
                 except CronError as error:
-                    self._leave(row, error)
+                    self._skip_unreadable(row, error)
                 else:
-                    self._table.swap(row, _with_progress(row, progress))
+                    self._table.compare_and_swap(row, _with_progress(row, progress))
         self._has_gone_back = False
 
 
-def _due_among(rows: list[Row], at: int) -> list[Row]:
+def _due_among(rows: list[DagRow], at: int) -> list[DagRow]:
     return [row for row in rows if row.next_fire is not None and row.next_fire <= at]
 
 
-def _with_progress(row: Row, progress: Progress) -> Row:
+def _with_progress(row: DagRow, progress: Progress) -> DagRow:
     try:
         return revised(row, progress, next_fire_of(progress))
     except CronError as error:  # the search gave up, as it would anywhere
-        log_retirement(row.name, error)
+        log_schedule_failure(row.name, error)
         return revised(row, progress, None)

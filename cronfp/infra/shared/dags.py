@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet
 
-from cronfp.core.dags.definition import DagDefinition, Given, named_dag
+from cronfp.core.dags.definition import DagDefinition, DagOrSchedule, named_dag
 from cronfp.core.due.sharing import Progress, changed, next_fire_of, removed
 from cronfp.core.errors import CronError, quote
 from cronfp.core.times.durations import ONE_HOUR
@@ -18,7 +18,7 @@ from cronfp.core.times.instants import instant
 from cronfp.infra.clock import Clock, SystemClock, clock_time
 from cronfp.infra.shared.rows import (
     LONGEST_NAME,
-    Row,
+    DagRow,
     check_format,
     given_of,
     new_row,
@@ -34,13 +34,13 @@ _WORST_SKEW = ONE_HOUR
 """For so long a removed DAG's last fire is remembered, in case a slow clock sets it again."""
 
 
-class Listener(Protocol):
+class ChangeListener(Protocol):
     """A ticker of this process, which need not wait for its next look at the table."""
 
     def note_change(self) -> None: ...
 
 
-class SharedDags(MutableMapping[str, Given]):
+class SharedDags(MutableMapping[str, DagOrSchedule]):
     """A mapping of name to schedule or `DagDefinition`, kept in one table of your own database.
 
     Any number of tickers may follow it, in any process on any host, and each fire is yielded by
@@ -70,10 +70,10 @@ class SharedDags(MutableMapping[str, Given]):
 
         self._table = DagTable(database, table)
         self._clock = clock or SystemClock()
-        self._listeners: WeakSet[Listener] = WeakSet()
+        self._listeners: WeakSet[ChangeListener] = WeakSet()
         self._lock = threading.Lock()
 
-    def __setitem__(self, name: str, given: Given) -> None:
+    def __setitem__(self, name: str, given: DagOrSchedule) -> None:
         dag = named_dag(name, given)
         if not _can_store(name):
             remedy = f"use up to {LONGEST_NAME} characters, none of them NUL"
@@ -81,9 +81,9 @@ class SharedDags(MutableMapping[str, Given]):
         wanted = new_row(dag, given)
         while not self._try_to_set(dag, wanted):
             pass  # another process changed the row meanwhile
-        self._tell_listeners()
+        self._notify_listeners()
 
-    def _try_to_set(self, dag: DagDefinition, wanted: Row) -> bool:
+    def _try_to_set(self, dag: DagDefinition, wanted: DagRow) -> bool:
         old = self._table.get(dag.name)
         if old:
             check_format(old)
@@ -94,39 +94,39 @@ class SharedDags(MutableMapping[str, Given]):
                 return True
             wanted = wanted._replace(revision=old.revision, progress=old.progress)
         progress = changed(progress, dag, now)
-        return self._table.swap(old, revised(wanted, progress, next_fire_of(progress)))
+        return self._table.compare_and_swap(old, revised(wanted, progress, next_fire_of(progress)))
 
     def __delitem__(self, name: str) -> None:
         now = clock_time(self._clock)
         while not self._try_to_remove(self._row(name), now):
             pass
         self._table.purge(removed_before=to_number(instant(now) - _WORST_SKEW))
-        self._tell_listeners()
+        self._notify_listeners()
 
-    def _try_to_remove(self, old: Row, now: datetime) -> bool:
+    def _try_to_remove(self, old: DagRow, now: datetime) -> bool:
         progress = _readable_progress(old, now)
         if not (progress and progress.has_fired):
-            return self._table.swap(old, None)
+            return self._table.compare_and_swap(old, None)
         bare = old._replace(schedule=None, settings="{}", given="null")
-        gone = bare._replace(removed=to_number(instant(progress.through)))
-        return self._table.swap(old, revised(gone, removed(progress), None))
+        gone = bare._replace(removed=to_number(instant(progress.watermark)))
+        return self._table.compare_and_swap(old, revised(gone, removed(progress), None))
 
-    def _listen(self, listener: Listener) -> None:
+    def _listen(self, listener: ChangeListener) -> None:
         with self._lock:
             self._listeners.add(listener)
 
-    def _tell_listeners(self) -> None:
+    def _notify_listeners(self) -> None:
         with self._lock:
             for listener in self._listeners:
                 listener.note_change()
 
-    def _row(self, name: object) -> Row:
+    def _row(self, name: object) -> DagRow:
         row = self._table.get(name) if isinstance(name, str) and _can_store(name) else None
         if row is None or row.removed is not None:
             raise KeyError(name)
         return row
 
-    def __getitem__(self, name: str) -> Given:
+    def __getitem__(self, name: str) -> DagOrSchedule:
         return _given(self._row(name))
 
     def __contains__(self, name: object) -> bool:
@@ -142,13 +142,13 @@ class SharedDags(MutableMapping[str, Given]):
 
     # The inherited forms of these take two steps, between which another could remove a name.
 
-    def items(self) -> ItemsView[str, Given]:
+    def items(self) -> ItemsView[str, DagOrSchedule]:
         return self._snapshot().items()
 
-    def values(self) -> ValuesView[Given]:
+    def values(self) -> ValuesView[DagOrSchedule]:
         return self._snapshot().values()
 
-    def _snapshot(self) -> dict[str, Given]:
+    def _snapshot(self) -> dict[str, DagOrSchedule]:
         return {row.name: _given(row) for row in self._table.present()}
 
     def pop(self, name: str, *default: Any) -> Any:
@@ -165,14 +165,14 @@ class SharedDags(MutableMapping[str, Given]):
                 del self[name]
 
     def __repr__(self) -> str:
-        return f"SharedDags({self._table.place!r})"
+        return f"SharedDags({self._table.location!r})"
 
 
 def _can_store(name: str) -> bool:
     return len(name) <= LONGEST_NAME and not re.search("[\\0\\ud800-\\udfff]", name)
 
 
-def _given(row: Row) -> Given:
+def _given(row: DagRow) -> DagOrSchedule:
     try:
         return given_of(row)
     except CronError as error:
@@ -180,7 +180,7 @@ def _given(row: Row) -> Given:
         raise
 
 
-def _readable_progress(row: Row | None, now: datetime) -> Progress | None:
+def _readable_progress(row: DagRow | None, now: datetime) -> Progress | None:
     """None for a row that can't be read, which may then be replaced or removed."""
     with suppress(CronError):
         return progress_of(row, now.tzinfo) if row else None

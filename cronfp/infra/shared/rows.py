@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cronfp.core.algebra.serialize import dumps, loads
-from cronfp.core.dags.definition import DagDefinition, Given
-from cronfp.core.due.catchup import Version
+from cronfp.core.dags.definition import DagDefinition, DagOrSchedule
+from cronfp.core.due.catchup import DagVersion
 from cronfp.core.due.claims import Claims
 from cronfp.core.due.sharing import Progress
 from cronfp.core.errors import CronError
@@ -42,7 +42,7 @@ class DatabaseUnavailable(CronError):
     """The database did not answer, or refused. Whether a write took effect is unknown."""
 
 
-class Row(NamedTuple):
+class DagRow(NamedTuple):
     """The table's columns. Instants are microseconds since 1970."""
 
     name: str
@@ -67,22 +67,22 @@ def to_number(at: Instant) -> int:
     return at // MICROSECOND
 
 
-def new_row(dag: DagDefinition, given: Given) -> Row:
+def new_row(dag: DagDefinition, given: DagOrSchedule) -> DagRow:
     """The row of a DAG, as yet without progress. What can't be stored raises."""
     if isinstance(given, DagDefinition):
         form = json.dumps(True)
     else:
         form = json.dumps(given if isinstance(given, str) else None)
-    return Row(dag.name, FORMAT_VERSION, "", *_texts_of(dag), form, "{}", None, None, None)
+    return DagRow(dag.name, FORMAT_VERSION, "", *_texts_of(dag), form, "{}", None, None, None)
 
 
-def revised(row: Row, progress: Progress, next_fire: Instant | None) -> Row:
+def revised(row: DagRow, progress: Progress, next_fire: Instant | None) -> DagRow:
     """A row with a new progress, and so a new revision."""
     state = {
         "zone": zone_name(progress.versions[-1].since.tzinfo),
         "since": [to_number(instant(version.since)) for version in progress.versions],
         "earlier": [dag and _texts_of(dag) for _, dag in progress.versions[:-1]],
-        "passed_over": _numbers(progress.passed_over),
+        "passed_over": _numbers(progress.missed_ranges),
         "claims": _numbers(progress.claims),
         "has_fired": progress.has_fired,
         "revisions": revisions_of(row)[-_REVISIONS_KEPT:],
@@ -91,7 +91,7 @@ def revised(row: Row, progress: Progress, next_fire: Instant | None) -> Row:
         revision=new_revision(),
         progress=json.dumps(state),
         next_fire=None if next_fire is None else to_number(next_fire),
-        passed_over_to=to_number(progress.passed_over[-1][1]) if progress.passed_over else None,
+        passed_over_to=to_number(progress.missed_ranges[-1][1]) if progress.missed_ranges else None,
     )
 
 
@@ -100,20 +100,20 @@ def new_revision() -> str:
     return secrets.token_hex(8)
 
 
-def revisions_of(row: Row) -> list[str]:
+def revisions_of(row: DagRow) -> list[str]:
     """Its latest revisions, by which a writer that got no answer can tell whether it wrote."""
     earlier: list[str] = json.loads(row.progress).get("revisions", [])
     return [*earlier, row.revision] if row.revision else earlier
 
 
-def check_format(row: Row) -> None:
+def check_format(row: DagRow) -> None:
     """Refuse a row that a newer cronfp wrote."""
     if row.format_version != FORMAT_VERSION:
         problem = f"its row has format {row.format_version}, and this cronfp reads {FORMAT_VERSION}"
         raise CronError(problem, remedy="upgrade cronfp")
 
 
-def progress_of(row: Row, usual_zone: tzinfo | None) -> Progress:
+def progress_of(row: DagRow, usual_zone: tzinfo | None) -> Progress:
     """What a row says. One that can't be read raises a `CronError`."""
     check_format(row)
     try:
@@ -122,18 +122,18 @@ def progress_of(row: Row, usual_zone: tzinfo | None) -> Progress:
         raise CronError(f"its row can't be read: {error}", remedy="set it again") from None
 
 
-def _read_progress(row: Row, usual_zone: tzinfo | None) -> Progress:
+def _read_progress(row: DagRow, usual_zone: tzinfo | None) -> Progress:
     state = json.loads(row.progress)
     zone = zone_of(state["zone"]) or usual_zone
     dags = [texts and _dag_of(row.name, *texts) for texts in state["earlier"]]
     dags.append(_dag_of(row.name, row.schedule, row.settings) if row.removed is None else None)
     times = [time_at(Instant(microseconds=number), zone) for number in state["since"]]
-    versions = tuple(Version(since, dag) for since, dag in zip(times, dags, strict=True))
-    passed_over = _stretches(state["passed_over"])
-    return Progress(versions, passed_over, _stretches(state["claims"]), state["has_fired"])
+    versions = tuple(DagVersion(since, dag) for since, dag in zip(times, dags, strict=True))
+    missed_ranges = _ranges(state["passed_over"])
+    return Progress(versions, missed_ranges, _ranges(state["claims"]), state["has_fired"])
 
 
-def given_of(row: Row) -> Given:
+def given_of(row: DagRow) -> DagOrSchedule:
     """A row's DAG, in the form in which it was set."""
     dag = progress_of(row, None).dag
     assert dag is not None
@@ -143,11 +143,11 @@ def given_of(row: Row) -> Given:
     return dag if form else dag.schedule
 
 
-def _numbers(stretches: Claims) -> list[list[int]]:
-    return [[to_number(first), to_number(last)] for first, last in stretches]
+def _numbers(ranges: Claims) -> list[list[int]]:
+    return [[to_number(first), to_number(last)] for first, last in ranges]
 
 
-def _stretches(numbers: list[list[int]]) -> Claims:
+def _ranges(numbers: list[list[int]]) -> Claims:
     return [(Instant(microseconds=first), Instant(microseconds=last)) for first, last in numbers]
 
 

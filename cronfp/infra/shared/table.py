@@ -8,7 +8,7 @@ from operator import methodcaller
 from typing import Any, TypeVar
 
 from cronfp.core.errors import CronError, missing_extra, quote
-from cronfp.infra.shared.rows import LONGEST_NAME, DatabaseUnavailable, Row
+from cronfp.infra.shared.rows import LONGEST_NAME, DagRow, DatabaseUnavailable
 
 try:
     import sqlalchemy as sql
@@ -19,7 +19,7 @@ except ImportError:
 T = TypeVar("T")
 
 _ROWS_AT_ONCE = 1000
-_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+_LIBPQ_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 """For libpq, which would otherwise wait a quarter of an hour for a host that has vanished."""
 
 
@@ -33,23 +33,23 @@ class DagTable:
         self._engine = _engine_of(database)
         self._pid = os.getpid()
         self._table = table = _define(name)
-        self._is_made = False
+        self._is_created = False
         self._replace = table.update().where(
             table.c.name == sql.bindparam("old_name"),
             table.c.revision == sql.bindparam("old_revision"),
         )
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         """The database, without what may be secret."""
         return self._engine.url.set(query={}).render_as_string(hide_password=True)
 
-    def get(self, name: str) -> Row | None:
+    def get(self, name: str) -> DagRow | None:
         """The row of a name, even if it has been removed."""
         rows = self._rows(self._table.select().where(self._table.c.name == name))
         return rows[0] if rows else None
 
-    def present(self) -> Iterator[Row]:
+    def present(self) -> Iterator[DagRow]:
         """The rows that have not been removed, by name, a page at a time."""
         columns = self._table.c
         query = self._table.select().where(columns.removed.is_(None))
@@ -64,18 +64,20 @@ class DagTable:
         query = sql.select(sql.func.count()).where(self._table.c.removed.is_(None))
         return self._read(lambda db: db.execute(query).scalar_one())
 
-    def soonest(self, limit: int, offset: int, but: Collection[str]) -> list[Row]:
+    def soonest(self, limit: int, offset: int, excluding: Collection[str]) -> list[DagRow]:
         """Some rows in order of their next fires, leaving out some revisions."""
         columns = self._table.c
-        query = self._table.select().where(columns.next_fire.is_not(None), *self._not_among(but))
+        query = self._table.select().where(
+            columns.next_fire.is_not(None), *self._not_among(excluding)
+        )
         return self._rows(
             query.order_by(columns.next_fire, columns.name).limit(limit).offset(offset)
         )
 
-    def passed_over_beyond(self, at: int, but: Collection[str]) -> list[Row]:
+    def missed_after(self, at: int, excluding: Collection[str]) -> list[DagRow]:
         """Some rows with a missed fire that is later than an instant."""
         passed_over_to = self._table.c.passed_over_to
-        query = self._table.select().where(passed_over_to > at, *self._not_among(but))
+        query = self._table.select().where(passed_over_to > at, *self._not_among(excluding))
         return self._rows(query.order_by(passed_over_to).limit(_ROWS_AT_ONCE))
 
     def _not_among(self, revisions: Collection[str]) -> list[sql.ColumnElement[bool]]:
@@ -85,7 +87,7 @@ class DagTable:
         values = sql.bindparam("but", list(revisions), sql.String, literal_execute=True)
         return [self._table.c.revision.not_in(values)]
 
-    def swap(self, old: Row | None, new: Row | None) -> bool:
+    def compare_and_swap(self, old: DagRow | None, new: DagRow | None) -> bool:
         """Insert, replace or delete a row, unless another has got there since `old` was read."""
         if old is None:
             assert new is not None
@@ -102,7 +104,7 @@ class DagTable:
         values |= {"old_name": old.name, "old_revision": old.revision}
         return self._run(lambda db: db.execute(self._replace, values).rowcount == 1)
 
-    def _insert(self, row: Row) -> bool:
+    def _insert(self, row: DagRow) -> bool:
         def insert(db: sql.Connection) -> bool:
             try:
                 db.execute(self._table.insert(), row._asdict())
@@ -117,12 +119,12 @@ class DagTable:
         statement = self._table.delete().where(self._table.c.removed < removed_before)
         self._run(lambda db: db.execute(statement))
 
-    def _rows(self, query: sql.Executable) -> list[Row]:
-        return self._read(lambda db: [Row(*values) for values in db.execute(query)])
+    def _rows(self, query: sql.Executable) -> list[DagRow]:
+        return self._read(lambda db: [DagRow(*values) for values in db.execute(query)])
 
     def _read(self, work: Callable[[sql.Connection], T]) -> T:
         """After a restart of the database the first try only shows that a connection is stale."""
-        if self._is_made:
+        if self._is_created:
             with suppress(DatabaseUnavailable):
                 return self._run(work)
         return self._run(work)
@@ -133,26 +135,26 @@ class DagTable:
             self._pid = os.getpid()
         try:
             with self._engine.connect() as db:
-                if not self._is_made:
-                    self._make(db)
+                if not self._is_created:
+                    self._create(db)
                 return work(db)
         except SQLAlchemyError as error:
-            self._is_made = False
+            self._is_created = False
             cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
-            raise DatabaseUnavailable(f"cannot use {self.place}: {cause}") from None
+            raise DatabaseUnavailable(f"cannot use {self.location}: {cause}") from None
 
-    def _make(self, db: sql.Connection) -> None:
+    def _create(self, db: sql.Connection) -> None:
         """Workers that start together race to make it. Each that loses finds it there."""
         name = self._table.name
         _ensure(db, sql.schema.CreateTable(self._table), lambda found: found.has_table(name))
         columns = {column["name"] for column in sql.inspect(db).get_columns(name)}
-        if not columns.issuperset(Row._fields):
-            problem = f"the table {name} of {self.place} is not one that this cronfp made"
+        if not columns.issuperset(DagRow._fields):
+            problem = f"the table {name} of {self.location} is not one that this cronfp made"
             raise CronError(problem, remedy="name another with table=")
         for index in self._table.indexes:
             is_there = methodcaller("has_index", name, index.name)
             _ensure(db, sql.schema.CreateIndex(index), is_there)
-        self._is_made = True
+        self._is_created = True
 
 
 def _ensure(
@@ -214,6 +216,8 @@ def _options_for(url: sql.URL) -> dict[str, Any]:
         return {} if "timeout" in url.query else {"connect_args": {"timeout": 30}}
     if url.get_driver_name() in ("psycopg", "psycopg2"):
         return {
-            "connect_args": {key: value for key, value in _PATIENCE.items() if key not in url.query}
+            "connect_args": {
+                key: value for key, value in _LIBPQ_TIMEOUTS.items() if key not in url.query
+            }
         }
     return {}

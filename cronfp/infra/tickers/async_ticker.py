@@ -10,10 +10,10 @@ from cronfp.core.dags.definition import Dags, Due
 from cronfp.core.times.instants import When, instant
 from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real
 from cronfp.infra.log import log_missed
-from cronfp.infra.tickers.feeds import Feed, Idle, Lost, Step, feed_of
+from cronfp.infra.tickers.feeds import Feed, Instruction, MissedFires, WaitForChange, feed_of
 from cronfp.infra.tickers.ticker import OnMissed
 
-_LONGEST_NAP = 1.0
+_LONGEST_SLEEP = 1.0
 """In seconds. The event loop's own clock notices neither a suspend nor a step."""
 
 
@@ -62,21 +62,21 @@ async def _tick(feed: Feed, clock: Clock, on_missed: OnMissed) -> AsyncGenerator
             loop.call_soon_threadsafe(changed.set)
 
     feed.on_change = on_change
-    with closing(_Asker(feed)) as asker:
+    with closing(_AsyncFeed(feed)) as async_feed:
         while True:
             changed.clear()
-            match step := await asker.next():
+            match instruction := await async_feed.next():
                 case Due():
-                    yield step
-                case Lost():
-                    on_missed(*step)
+                    yield instruction
+                case MissedFires():
+                    on_missed(*instruction)
                 case datetime() if is_real(clock):
-                    left = (instant(step) - instant(clock_time(clock))).total_seconds()
-                    await _wait(changed, min(left, _LONGEST_NAP))
+                    left = (instant(instruction) - instant(clock_time(clock))).total_seconds()
+                    await _wait(changed, min(left, _LONGEST_SLEEP))
                 case datetime():
                     if not changed.is_set():
-                        clock.sleep_until(step, None)
-                case Idle(seconds):
+                        clock.sleep_until(instruction, None)
+                case WaitForChange(seconds):
                     await _wait(changed, seconds)
                 case None:
                     return
@@ -88,28 +88,28 @@ async def _wait(changed: asyncio.Event, seconds: float | None) -> None:
             await changed.wait()
 
 
-class _Asker:
+class _AsyncFeed:
     """Asks a feed for its steps. One that may block is asked on a thread of its own."""
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._thread = ThreadPoolExecutor(1, "cronfp-ticker")  # it starts when it is first used
 
-    async def next(self) -> Step:
+    async def next(self) -> Instruction:
         if not self._feed.may_block:
             await asyncio.sleep(0)  # a backlog, or a clock that jumps, must not hog the loop
             return self._feed.next()
-        asked = self._thread.submit(self._feed.next)
+        future = self._thread.submit(self._feed.next)
         try:
-            return await asyncio.wrap_future(asked)
+            return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
             # The thread may go on to claim a fire, as at a deploy. That is left for another ticker.
-            self._thread.submit(self._give_back, asked)
+            self._thread.submit(self._release, future)
             raise
 
-    def _give_back(self, asked: Future[Step]) -> None:
-        if not asked.cancelled():
-            self._feed.give_back(asked.result())
+    def _release(self, future: Future[Instruction]) -> None:
+        if not future.cancelled():
+            self._feed.release(future.result())
 
     def close(self) -> None:
         self._thread.shutdown(wait=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol, assert_never
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, definitions
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.fires import DueFire, Missed, ScheduleFailed
-from cronfp.core.due.ticking import Ticking
+from cronfp.core.due.ticking import TickerState
 from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
 from cronfp.core.times.instants import (
     FIRST_INSTANT,
@@ -21,17 +21,17 @@ from cronfp.core.times.instants import (
     to_datetime,
 )
 from cronfp.infra.clock import Clock, clock_time, is_real
-from cronfp.infra.log import log_clock_step, log_missed, log_retirement, say
+from cronfp.infra.log import log_clock_step, log_line, log_missed, log_schedule_failure
 from cronfp.infra.shared.claiming import Claim, Claimer
 from cronfp.infra.shared.dags import SharedDags
 from cronfp.infra.shared.rows import DatabaseUnavailable
 from cronfp.infra.tickers.live import LiveDags
 
-_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 """How many seconds may pass before another process's change to a table is seen."""
 
 
-class Lost(NamedTuple):
+class MissedFires(NamedTuple):
     """The arguments of `on_missed`."""
 
     dag: DagDefinition
@@ -40,7 +40,7 @@ class Lost(NamedTuple):
     total: int
 
 
-class Idle(NamedTuple):
+class WaitForChange(NamedTuple):
     """Wait for a change, with the clock left alone: for so many seconds, or for as long as it
     takes.
     """
@@ -48,7 +48,7 @@ class Idle(NamedTuple):
     seconds: float | None = None
 
 
-Step = Due | Lost | datetime | Idle | None
+Instruction = Due | MissedFires | datetime | WaitForChange | None
 """A pair to yield, fires to report, a time to sleep until, a change to wait for, or the end."""
 
 
@@ -59,10 +59,10 @@ class Feed(Protocol):
     may_block: bool
     on_change: Callable[[], object]
 
-    def next(self) -> Step:
+    def next(self) -> Instruction:
         """What to do now."""
 
-    def give_back(self, step: Step) -> None:
+    def release(self, instruction: Instruction) -> None:
         """The last step will not be taken, as the ticker has been cancelled."""
 
 
@@ -73,16 +73,16 @@ def feed_of(dags: Dags, clock: Clock, since: When | None, until: When | None) ->
     end = None if until is None else to_datetime(until, tz)
     if isinstance(dags, SharedDags):
         return _SharedFeed(dags, clock, start, end)
-    return _OwnFeed(dags, clock, start, end)
+    return _MemoryFeed(dags, clock, start, end)
 
 
-def _step_of(found: DueFire | Missed, dag: DagDefinition) -> Due | Lost:
+def _instruction_for(found: DueFire | Missed, dag: DagDefinition) -> Due | MissedFires:
     if isinstance(found, Missed):
-        return Lost(dag, found.time, found.last, found.total)
+        return MissedFires(dag, found.time, found.last, found.total)
     return Due(dag, found.time)
 
 
-class _OwnFeed:
+class _MemoryFeed:
     """Of DAGs in this process's memory."""
 
     may_block = False
@@ -95,25 +95,25 @@ class _OwnFeed:
         self._clock = clock
         self._until = until
         now = clock_time(clock)
-        self._ticking = Ticking(since or now, now, until, is_given=since is not None)
+        self._state = TickerState(since or now, now, until, is_given=since is not None)
         for dag in dags.follow(self) if isinstance(dags, LiveDags) else definitions(dags):
-            self._ticking.put(dag.name, dag)
+            self._state.put(dag.name, dag)
 
     def note_change(self, name: str, dag: DagDefinition | None) -> None:
         """Take in a change to the DAGs, on any thread."""
-        self._ticking.changes.append((clock_time(self._clock), name, dag))
+        self._state.changes.append((clock_time(self._clock), name, dag))
         self.on_change()
 
-    def next(self) -> Step:
+    def next(self) -> Instruction:
         while True:
             now = clock_time(self._clock)
-            match found := self._ticking.next(now):
+            match found := self._state.next(now):
                 case DueFire() | Missed():
-                    return _step_of(found, self._ticking.dag_of(found))
+                    return _instruction_for(found, self._state.dag_of(found))
                 case Instant():
                     return time_at(found, now.tzinfo)
                 case ScheduleFailed():
-                    log_retirement(found.name, found.error)
+                    log_schedule_failure(found.name, found.error)
                 case ClockStep():
                     log_clock_step(found, now)
                 case None:
@@ -121,14 +121,14 @@ class _OwnFeed:
                 case _:
                     assert_never(found)
 
-    def _with_nothing_left(self, now: datetime) -> Step:
+    def _with_nothing_left(self, now: datetime) -> Instruction:
         if not self.may_change:
             return None
         if self._until is None:
-            return Idle()
+            return WaitForChange()
         return self._until if instant(now) < instant(self._until) else None
 
-    def give_back(self, step: Step) -> None:
+    def release(self, instruction: Instruction) -> None:
         pass
 
 
@@ -146,14 +146,14 @@ class _SharedFeed:
         self._until = until
         self._claimer = Claimer(dags, [(FIRST_INSTANT, instant(since))] if since else [])
         self._claim: Claim | None = None
-        self._is_away = False
+        self._is_unavailable = False
         dags._listen(self)
 
     def note_change(self) -> None:
         """Hear of a change that this process has made."""
         self.on_change()
 
-    def next(self) -> Step:
+    def next(self) -> Instruction:
         now = clock_time(self._clock)
         is_over = self._until is not None and instant(now) >= instant(self._until)
         if self._until and is_over:
@@ -161,20 +161,20 @@ class _SharedFeed:
         try:
             found = self._claimer.next(now)
         except DatabaseUnavailable as error:
-            if not self._is_away:
-                say(logging.WARNING, f"{error.summary}; waiting for it")
-            self._is_away = True
-            return None if is_over else Idle(_BETWEEN_LOOKS)
-        if self._is_away:
-            say(logging.INFO, "the database is back")
-        self._is_away = False
+            if not self._is_unavailable:
+                log_line(logging.WARNING, f"{error.summary}; waiting for it")
+            self._is_unavailable = True
+            return None if is_over else WaitForChange(_POLL_SECONDS)
+        if self._is_unavailable:
+            log_line(logging.INFO, "the database is back")
+        self._is_unavailable = False
         if isinstance(found, Claim):
             assert found.taken
             self._claim = found
-            return _step_of(*found.taken)
+            return _instruction_for(*found.taken)
         return None if is_over else self._wait_for(found, now)
 
-    def _wait_for(self, next_fire: Instant | None, now: datetime) -> Step:
+    def _wait_for(self, next_fire: Instant | None, now: datetime) -> Instruction:
         """A clock that jumps goes straight to the next fire.
 
         A real one stops to look on the way.
@@ -183,14 +183,20 @@ class _SharedFeed:
         if self._until:
             times.append(instant(self._until))
         if is_real(self._clock):
-            times.append(instant(now) + _BETWEEN_LOOKS * ONE_SECOND)
-        return time_at(min(times), now.tzinfo) if times else Idle(_BETWEEN_LOOKS)
+            times.append(instant(now) + _POLL_SECONDS * ONE_SECOND)
+        return time_at(min(times), now.tzinfo) if times else WaitForChange(_POLL_SECONDS)
 
-    def give_back(self, step: Step) -> None:
-        if not isinstance(step, Due | Lost):
+    def release(self, instruction: Instruction) -> None:
+        if not isinstance(instruction, Due | MissedFires):
             return
         assert self._claim
         with suppress(DatabaseUnavailable):
-            if self._claimer.give_back(self._claim):
+            if self._claimer.release(self._claim):
                 return
-        log_missed(*(step if isinstance(step, Lost) else Lost(step.dag, step.time, step.time, 1)))
+        log_missed(
+            *(
+                instruction
+                if isinstance(instruction, MissedFires)
+                else MissedFires(instruction.dag, instruction.time, instruction.time, 1)
+            )
+        )

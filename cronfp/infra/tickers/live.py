@@ -5,7 +5,7 @@ from collections.abc import ItemsView, Iterator, Mapping, MutableMapping, Values
 from typing import Any, Protocol
 from weakref import WeakSet
 
-from cronfp.core.dags.definition import DagDefinition, Dags, Given, definitions, named_dag
+from cronfp.core.dags.definition import DagDefinition, DagOrSchedule, Dags, definitions, named_dag
 
 
 class Follower(Protocol):
@@ -14,7 +14,7 @@ class Follower(Protocol):
     def note_change(self, name: str, dag: DagDefinition | None) -> None: ...
 
 
-class LiveDags(MutableMapping[str, Given]):
+class LiveDags(MutableMapping[str, DagOrSchedule]):
     """A mapping of name to schedule or `DagDefinition`, safe to change from any thread.
 
     Both tickers and `run_scheduler` follow it, even in mid-sleep and while it is empty. A change
@@ -32,7 +32,7 @@ class LiveDags(MutableMapping[str, Given]):
         self._lock = threading.RLock()
         self._followers: WeakSet[Follower] = WeakSet()
         self._dags = {dag.name: dag for dag in definitions(dags)}
-        self._given: dict[str, Given] = (
+        self._given: dict[str, DagOrSchedule] = (
             dict(dags.items()) if isinstance(dags, Mapping) else dict(self._dags)
         )
 
@@ -45,7 +45,7 @@ class LiveDags(MutableMapping[str, Given]):
             self._followers.add(follower)
             return definitions(self._dags.values())
 
-    def __setitem__(self, name: str, given: Given) -> None:
+    def __setitem__(self, name: str, given: DagOrSchedule) -> None:
         dag = named_dag(name, given)
         with self._lock:
             self._given[name] = given
@@ -59,7 +59,7 @@ class LiveDags(MutableMapping[str, Given]):
             for follower in self._followers:
                 follower.note_change(name, None)
 
-    def __getitem__(self, name: str) -> Given:
+    def __getitem__(self, name: str) -> DagOrSchedule:
         return self._given[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -70,17 +70,17 @@ class LiveDags(MutableMapping[str, Given]):
 
     # The inherited forms of these take two steps, between which another thread could remove a name.
 
-    def items(self) -> ItemsView[str, Given]:
+    def items(self) -> ItemsView[str, DagOrSchedule]:
         return self._given.copy().items()
 
-    def values(self) -> ValuesView[Given]:
+    def values(self) -> ValuesView[DagOrSchedule]:
         return self._given.copy().values()
 
     def pop(self, name: str, *default: Any) -> Any:
         with self._lock:
             return super().pop(name, *default)
 
-    def setdefault(self, name: str, default: Given = None) -> Any:
+    def setdefault(self, name: str, default: DagOrSchedule = None) -> Any:
         with self._lock:
             return super().setdefault(name, default)
 

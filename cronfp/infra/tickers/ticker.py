@@ -10,7 +10,7 @@ from cronfp.core.dags.definition import DagDefinition, Dags, Due
 from cronfp.core.times.instants import When
 from cronfp.infra.clock import Clock, SystemClock
 from cronfp.infra.log import log_missed
-from cronfp.infra.tickers.feeds import Feed, Idle, Lost, feed_of
+from cronfp.infra.tickers.feeds import Feed, MissedFires, WaitForChange, feed_of
 
 OnMissed = Callable[[DagDefinition, datetime, datetime, int], object]
 
@@ -58,14 +58,14 @@ def _tick(
     while not (stop and stop.is_set()):
         if feed.may_change:
             changed.clear()
-        match step := feed.next():
+        match instruction := feed.next():
             case Due():
-                yield step
-            case Lost():
-                on_missed(*step)
+                yield instruction
+            case MissedFires():
+                on_missed(*instruction)
             case datetime():
-                clock.sleep_until(step, wake)
-            case Idle(seconds):
+                clock.sleep_until(instruction, wake)
+            case WaitForChange(seconds):
                 changed.wait(seconds)
             case None:
                 return

@@ -4,6 +4,6 @@ A *listener* hears of each turn. A *ledger* gives the facts, and keeps what has 
 has yet to be sent. A *channel* carries letters to one receiver, and the *outbox* knows which
 channel each letter is for.
 
-Read `listener`, `ledger` and `alerting`; then `outbox` and `channel`; then the receivers, `notify`,
+Read `listener`, `alert_store` and `alerting`; then `outbox` and `channel`; then the receivers, `notify`,
 `mail` and `heartbeat`.
 """

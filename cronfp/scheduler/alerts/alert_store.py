@@ -9,10 +9,15 @@ from functools import cache, partial
 
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant
-from cronfp.scheduler.alerts.decisions.policy import Alert, Key, Letter, Trouble
+from cronfp.scheduler.alerts.decisions.policy import (
+    Alert,
+    AlertKey,
+    AlertState,
+    PendingNotification,
+)
 from cronfp.scheduler.health.facts import FolderFacts
 from cronfp.scheduler.health.problems import BLOCKED_AFTER
-from cronfp.scheduler.store.facts import Gathering
+from cronfp.scheduler.store.facts import FactCollector
 from cronfp.scheduler.store.owners import owner_is_alive
 from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.tables.definitions import StoredDag, stored_dags
@@ -21,21 +26,29 @@ from cronfp.workflows.steps.progress import NOT_RUNNABLE
 
 _OPEN = f"SELECT id FROM records WHERE {IS_OPEN} AND +folder = ?"
 # A success is news too if it has a precondition that could not be run.
-_WITH_BAD_NEWS = f"""
+_WITH_BAD_RESULT = f"""
     SELECT dag FROM records WHERE +folder = ? AND started IS NOT NULL AND status != 'running'
         AND (status != 'success' OR EXISTS (SELECT 1 FROM steps WHERE run = id
         AND exit_code IN {NOT_RUNNABLE})) AND"""
 _RESUMED = "SELECT name FROM dags WHERE folder = ? AND resumed IS NOT NULL"
-_KEEP_LETTER = """
+_SAVE_NOTIFICATION = """
     INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET owner = excluded.owner, error = excluded.error"""
-_LETTERS = (
+_NOTIFICATIONS = (
     "SELECT owner, id, receiver, alert, since, error FROM alerts WHERE folder = ? ORDER BY rowid"
 )
-_INSTANTS = ("last_seen", "on_since", "told_at")
+_INSTANT_FIELDS = ("last_seen", "on_since", "sent_at")
+_STORED_AS = {
+    "episodes": "spells",
+    "sent_at": "told_at",
+    "recovery_pending": "owes_recovery",
+    "pending": "untold",
+    "pending_count": "untold_times",
+}
+"""The fields of `AlertState` that have another name in the state file."""
 
 
-class GuestLedger:
+class CommandAlertStore:
     """A `Ledger` for a command.
 
     It judges no problems, and only keeps what it could not send for a scheduler to.
@@ -47,43 +60,50 @@ class GuestLedger:
     def facts(self, at: Instant, suspects: Collection[str]) -> FolderFacts | None:
         return None
 
-    def troubles(self) -> dict[Key, Trouble]:
+    def alert_states(self) -> dict[AlertKey, AlertState]:
         return {}
 
-    def adopt_letters(self, at: Instant) -> list[Letter]:
+    def adopt_notifications(self, at: Instant) -> list[PendingNotification]:
         return []
 
     def save(
         self,
         at: Instant,
-        troubles: Mapping[Key, Trouble | None],
-        letters: Mapping[str, Letter | None],
+        alert_states: Mapping[AlertKey, AlertState | None],
+        notifications: Mapping[str, PendingNotification | None],
     ) -> None:
-        with self._session.between_turns(writes=True) as db:
-            for (code, subject), trouble in troubles.items():
+        with self._session.between_iterations(writes=True) as db:
+            for (code, subject), alert_state in alert_states.items():
                 names = self._session.folder_key, code, subject
-                if trouble:
+                if alert_state:
                     db.execute(
                         "INSERT OR REPLACE INTO troubles VALUES (?, ?, ?, ?)",
-                        (*names, _text_of(trouble)),
+                        (*names, _text_of(alert_state)),
                     )
                 else:
                     db.execute(
                         "DELETE FROM troubles WHERE folder = ? AND code = ? AND subject = ?", names
                     )
-            for key, letter in letters.items():
-                if letter:
-                    db.execute(_KEEP_LETTER, self._row_of(letter))
+            for key, notification in notifications.items():
+                if notification:
+                    db.execute(_SAVE_NOTIFICATION, self._row_of(notification))
                 else:
                     db.execute("DELETE FROM alerts WHERE id = ?", (key,))
 
-    def _row_of(self, letter: Letter) -> tuple[object, ...]:
+    def _row_of(self, notification: PendingNotification) -> tuple[object, ...]:
         ours = self._session.folder_key, self._session.owner.token
-        alert = json.dumps(letter.alert._asdict())
-        return letter.id, *ours, letter.receiver, alert, letter.since // MICROSECOND, letter.error
+        alert = json.dumps(notification.alert._asdict())
+        return (
+            notification.id,
+            *ours,
+            notification.receiver,
+            alert,
+            notification.since // MICROSECOND,
+            notification.error,
+        )
 
 
-class StoredLedger(GuestLedger):
+class SchedulerAlertStore(CommandAlertStore):
     """A scheduler's `Ledger`.
 
     `files` are the only ones of the folder that it takes, if it doesn't take all.
@@ -94,7 +114,7 @@ class StoredLedger(GuestLedger):
         self._files = files
         self._facts: FolderFacts | None = None
         self._db: sqlite3.Connection | None = None  # the one that the rest was read through
-        self._question: object = None  # what the facts are the answer to
+        self._cache_key: object = None  # what the facts are the answer to
         self._last_row = 0
         self._were_open: list[str] = []
         self._next_long_run = Instant.max
@@ -103,42 +123,46 @@ class StoredLedger(GuestLedger):
         """They are only gathered again when the file or the suspects have changed, or a run has
         come to be long.
         """
-        with self._session.between_turns() as db:
+        with self._session.between_iterations() as db:
             [(changes_by_others,)] = db.execute("PRAGMA data_version")
-            question = changes_by_others, db.total_changes, frozenset(suspects)
-            if db is not self._db or question != self._question or at >= self._next_long_run:
+            cache_key = changes_by_others, db.total_changes, frozenset(suspects)
+            if db is not self._db or cache_key != self._cache_key or at >= self._next_long_run:
                 self._facts = self._gather(db, at, suspects)
-                self._question = question
+                self._cache_key = cache_key
         return self._facts
 
     def _gather(
         self, db: sqlite3.Connection, at: Instant, suspects: Collection[str]
     ) -> FolderFacts | None:
         session = self._session
-        gathering = Gathering(
+        collector = FactCollector(
             db, session.queries, session.store.folders.live, session.folder_key, at
         )
         if any(
-            lead.owner != session.owner.token and lead.covers(self._files)
-            for lead in gathering.leads
+            leadership.owner != session.owner.token and leadership.covers(self._files)
+            for leadership in collector.leaderships
         ):
             self._db = None
             return None
         dags = [
-            gathering.of_dag(dag)
-            for dag in self._dags_to_look_at(db, gathering, suspects, at)
-            if gathering.counts(dag) and (self._files is None or dag.file in self._files)
+            collector.of_dag(dag)
+            for dag in self._dags_to_check(db, collector, suspects, at)
+            if collector.counts(dag) and (self._files is None or dag.file in self._files)
         ]
-        return gathering.of_folder(dags, self._files)._replace(is_led=True, unattended=())
+        return collector.of_folder(dags, self._files)._replace(has_scheduler=True, unattended=())
 
-    def _dags_to_look_at(
-        self, db: sqlite3.Connection, gathering: Gathering, suspects: Collection[str], at: Instant
+    def _dags_to_check(
+        self,
+        db: sqlite3.Connection,
+        collector: FactCollector,
+        suspects: Collection[str],
+        at: Instant,
     ) -> list[StoredDag]:
         """At first all of them. After that, only those in which a problem may have come or gone."""
         key = self._session.folder_key
-        names = {*suspects, *gathering.notes, *self._beside_long_runs(gathering, at)}
+        names = {*suspects, *collector.notes, *self._beside_long_runs(collector, at)}
         if db is self._db:
-            names |= self._with_news(db)
+            names |= self._with_new_results(db)
             dags = [
                 dag
                 for name in sorted(names)
@@ -151,24 +175,24 @@ class StoredLedger(GuestLedger):
         self._db = db
         return dags
 
-    def _with_news(self, db: sqlite3.Connection) -> set[str]:
+    def _with_new_results(self, db: sqlite3.Connection) -> set[str]:
         """The DAGs that have had a run end badly since the last look, and those whose pauses may
         just have ended.
         """
         key = self._session.folder_key
-        rows = db.execute(f"{_WITH_BAD_NEWS} rowid > ?", (key, self._last_row)).fetchall()
+        rows = db.execute(f"{_WITH_BAD_RESULT} rowid > ?", (key, self._last_row)).fetchall()
         for run_id in self._were_open:
-            rows += db.execute(f"{_WITH_BAD_NEWS} id = ?", (key, run_id))
+            rows += db.execute(f"{_WITH_BAD_RESULT} id = ?", (key, run_id))
         rows += db.execute(_RESUMED, (key,))
         return {name for (name,) in rows}
 
-    def _beside_long_runs(self, gathering: Gathering, at: Instant) -> Collection[str]:
+    def _beside_long_runs(self, collector: FactCollector, at: Instant) -> Collection[str]:
         """Every DAG that has an open run, once any run has been going for long enough to block."""
-        names = gathering.names_with_open_runs()
+        names = collector.names_with_open_runs()
         starts = [
             instant(run.started)
             for name in names
-            for run in gathering.open_runs(name)
+            for run in collector.open_runs(name)
             if run.started
         ]
         if starts and min(starts) + BLOCKED_AFTER <= at:
@@ -177,15 +201,15 @@ class StoredLedger(GuestLedger):
         self._next_long_run = min(starts) + BLOCKED_AFTER if starts else Instant.max
         return ()
 
-    def troubles(self) -> dict[Key, Trouble]:
+    def alert_states(self) -> dict[AlertKey, AlertState]:
         key = self._session.folder_key
-        with self._session.between_turns() as db:
+        with self._session.between_iterations() as db:
             rows = db.execute(
                 "SELECT code, subject, state FROM troubles WHERE folder = ?", (key,)
             ).fetchall()
             of_others = self._subjects_of_others(db)
         return {
-            (code, subject): _trouble_from(state)
+            (code, subject): _alert_state_from(state)
             for code, subject, state in rows
             if subject not in of_others
         }
@@ -202,20 +226,20 @@ class StoredLedger(GuestLedger):
             for subject in (dag.name, dag.file)
         }
 
-    def adopt_letters(self, at: Instant) -> list[Letter]:
+    def adopt_notifications(self, at: Instant) -> list[PendingNotification]:
         session = self._session
         is_alive = cache(partial(owner_is_alive, session.store.folders.live))
-        letters = []
-        with session.between_turns(writes=True) as db:
+        notifications = []
+        with session.between_iterations(writes=True) as db:
             for owner, key, receiver, alert, since, error in db.execute(
-                _LETTERS, (session.folder_key,)
+                _NOTIFICATIONS, (session.folder_key,)
             ).fetchall():
                 if owner != session.owner.token and not is_alive(owner):
                     db.execute(
                         "UPDATE alerts SET owner = ? WHERE id = ?", (session.owner.token, key)
                     )
-                    letters.append(
-                        Letter(
+                    notifications.append(
+                        PendingNotification(
                             key,
                             receiver,
                             Alert(**json.loads(alert)),
@@ -223,22 +247,24 @@ class StoredLedger(GuestLedger):
                             error,
                         )
                     )
-        return letters
+        return notifications
 
 
-def _text_of(trouble: Trouble) -> str:
-    fields = asdict(trouble)
-    for name in (*_INSTANTS, "pause"):
+def _text_of(alert_state: AlertState) -> str:
+    fields = asdict(alert_state)
+    for name in (*_INSTANT_FIELDS, "pause"):
         if fields[name] is not None:
             fields[name] //= MICROSECOND
-    return json.dumps(fields)
+    return json.dumps({_STORED_AS.get(name, name): value for name, value in fields.items()})
 
 
-def _trouble_from(text: str) -> Trouble:
+def _alert_state_from(text: str) -> AlertState:
     fields = json.loads(text)
-    for name in _INSTANTS:
+    for name, stored_name in _STORED_AS.items():
+        fields[name] = fields.pop(stored_name)
+    for name in _INSTANT_FIELDS:
         if fields[name] is not None:
             fields[name] = Instant(microseconds=fields[name])
     fields["pause"] = timedelta(microseconds=fields["pause"])
-    fields["untold"] = fields["untold"] and Alert(*fields["untold"])
-    return Trouble(**fields)
+    fields["pending"] = fields["pending"] and Alert(*fields["pending"])
+    return AlertState(**fields)

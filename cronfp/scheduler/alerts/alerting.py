@@ -12,12 +12,12 @@ from cronfp.core.records import Run
 from cronfp.core.times.durations import ONE_MINUTE, ONE_SECOND
 from cronfp.core.times.instants import Instant, instant
 from cronfp.infra.clock import Clock, clock_time, is_real
-from cronfp.scheduler.alerts.alert_store import GuestLedger
+from cronfp.scheduler.alerts.alert_store import CommandAlertStore
 from cronfp.scheduler.alerts.decisions.policy import (
     Alert,
+    AlertKey,
     AlertPolicy,
-    Key,
-    Trouble,
+    AlertState,
     alert_of,
     notice_of,
     notice_of_loss,
@@ -31,13 +31,18 @@ from cronfp.scheduler.health.problems import (
     has_gone_wrong,
     problems_of,
 )
-from cronfp.scheduler.listener import Listener, Report
-from cronfp.scheduler.state_machine.events import Decision, GiveUp, SaveDefinition, Unscheduled
+from cronfp.scheduler.listener import IterationReport, Listener
+from cronfp.scheduler.state_machine.events import (
+    Decision,
+    FinalFailure,
+    SaveDefinition,
+    Unscheduled,
+)
 from cronfp.scheduler.store.sessions.session import StoreError
 
-_PATIENCE = 5
-_LOOK_EVERY = ONE_SECOND
-_LOOK_EVERY_WHILE_BUSY = 10 * ONE_SECOND  # so that a crowd of launches is not held up
+_CLOSE_TIMEOUT = 5
+_CHECK_EVERY = ONE_SECOND
+_CHECK_EVERY_WHILE_BUSY = 10 * ONE_SECOND  # so that a crowd of launches is not held up
 _MANY_DECISIONS = 50
 _WATCH_EVERY = 5
 
@@ -48,26 +53,30 @@ class Alerting(Listener):
     A scheduler that has stalled takes no turns, so a thread of its own watches for that.
     """
 
-    def __init__(self, ledger: GuestLedger, outbox: Outbox, clock: Clock, mails: bool) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, alert_store: CommandAlertStore, outbox: Outbox, clock: Clock, mails: bool
+    ) -> None:
+        self._alert_store = alert_store
         self._outbox = outbox
         self._clock = clock
         self._mails = mails
         # It guards the outbox and the policies, and is never held during I/O.
         self._lock = threading.Lock()
         self._policy = AlertPolicy()
-        self._saved: dict[Key, Trouble] | None = None  # None until they are read from the ledger
+        self._saved: dict[AlertKey, AlertState] | None = (
+            None  # None until they are read from the ledger
+        )
         # For notices, while the problems are another's to judge.
-        self._guests_policy = AlertPolicy()
+        self._notice_policy = AlertPolicy()
         self._facts: FolderFacts | None = FolderFacts("")
         self._problems: list[Problem] = []
         self._notices: list[Alert] = []
         self._suspects: set[str] = set()
         # The latest run of each DAG that we have heard of as gone wrong.
         self._recorded_here: dict[str, str] = {}
-        self._looked: Instant | None = None
+        self._checked_at: Instant | None = None
         self._adopted: Instant | None = None
-        self._last_turn: float | None = None
+        self._last_iteration: float | None = None
         self._store_error: tuple[str, Instant] | None = None
         self._closed = threading.Event()
         if is_real(clock):
@@ -76,7 +85,7 @@ class Alerting(Listener):
             ).start()
 
     @property
-    def needs_turns(self) -> bool:
+    def needs_polling(self) -> bool:
         return self._outbox.has_receivers()
 
     def is_getting_through(self) -> bool:
@@ -85,23 +94,23 @@ class Alerting(Listener):
 
     # Hearing of turns
 
-    def on_turn(self, report: Report) -> None:
+    def on_iteration(self, report: IterationReport) -> None:
         self._store_error = None
         if report.is_standing_by:
-            self._last_turn = self._saved = self._looked = None
+            self._last_iteration = self._saved = self._checked_at = None
             return
         with self._lock:
             for decision in report.decisions:
-                self._hear(decision, report.at)
+                self._receive(decision, report.at)
         is_busy = len(report.decisions) >= _MANY_DECISIONS
-        self._look_if_due(report.at, _LOOK_EVERY_WHILE_BUSY if is_busy else _LOOK_EVERY)
+        self._check_if_due(report.at, _CHECK_EVERY_WHILE_BUSY if is_busy else _CHECK_EVERY)
 
     def on_store_error(self, at: Instant, error: str) -> None:
         since = self._store_error[1] if self._store_error else at
         self._store_error = error, since
-        self._look_if_due(at, _LOOK_EVERY)
+        self._check_if_due(at, _CHECK_EVERY)
 
-    def _hear(self, decision: Decision, at: Instant) -> None:
+    def _receive(self, decision: Decision, at: Instant) -> None:
         if isinstance(decision, SaveDefinition) and self._mails:
             self._outbox.note_dag(decision.dag)
         if not self._outbox.has_receivers():
@@ -111,59 +120,59 @@ class Alerting(Listener):
                 self._suspects.add(dag.name)
             case Unscheduled(name, reason):
                 self._notices.append(notice_of_loss(name, reason))
-            case GiveUp(failure):
-                self._hear_of_bad_end(failure.run)
+            case FinalFailure(failure):
+                self._receive_failure(failure.run)
             case Run():
-                self._hear_of_record(decision, at)
+                self._receive_record(decision, at)
 
-    def _hear_of_record(self, run: Run, at: Instant) -> None:
+    def _receive_record(self, run: Run, at: Instant) -> None:
         """A failure is not heard of here, but when it is final."""
         if run.status == "missed":
             self._notices.append(notice_of(run))
         elif run.started and run.status != "failed" and has_gone_wrong(run):
-            self._hear_of_bad_end(run)
+            self._receive_failure(run)
         mail = self._outbox.mail_of(run.dag)
         if mail and (run.status == "success" or (run.status == "partial" and not mail.on_failure)):
             self._outbox.mail(notice_of(run)._replace(code="success"), at)
 
-    def _hear_of_bad_end(self, run: Run) -> None:
+    def _receive_failure(self, run: Run) -> None:
         self._notices.append(alert_of(failure_of(run)))
         self._recorded_here[run.dag] = run.id
 
     # Looking for problems
 
-    def _look_if_due(self, at: Instant, every: timedelta) -> None:
+    def _check_if_due(self, at: Instant, every: timedelta) -> None:
         silent_for = self._silent_for()
-        if self._looked is None or abs(at - self._looked) >= every:
-            self._look(at, silent_for)
-        self._last_turn = time.monotonic()
+        if self._checked_at is None or abs(at - self._checked_at) >= every:
+            self._check(at, silent_for)
+        self._last_iteration = time.monotonic()
 
-    def _look(self, at: Instant, silent_for: timedelta) -> None:
-        self._looked = at
+    def _check(self, at: Instant, silent_for: timedelta) -> None:
+        self._checked_at = at
         if self._store_error is None:
             with suppress(StoreError):  # the next turn will meet it too
-                self._read_ledger(at)
+                self._read_store(at)
         if self._outbox.has_receivers():
             self._review(at, silent_for)
         if self._store_error is None:
             with suppress(StoreError):
                 self._save(at)
 
-    def _read_ledger(self, at: Instant) -> None:
+    def _read_store(self, at: Instant) -> None:
         if self._adopted is None or abs(at - self._adopted) >= ONE_MINUTE:
-            letters = self._ledger.adopt_letters(at)
+            notifications = self._alert_store.adopt_notifications(at)
             self._adopted = at
             with self._lock:
-                self._outbox.adopt(letters)
+                self._outbox.adopt(notifications)
         if not self._outbox.has_receivers():
             return
         if self._saved is None:
-            self._saved = self._ledger.troubles()
+            self._saved = self._alert_store.alert_states()
             with self._lock:
-                self._policy = AlertPolicy(self._saved | self._policy.troubles)
-        troubled = {subject for _, subject in list(self._policy.troubles)}
-        self._facts = self._ledger.facts(
-            at, self._suspects | troubled | {notice.subject for notice in self._notices}
+                self._policy = AlertPolicy(self._saved | self._policy.alert_states)
+        subjects = {subject for _, subject in list(self._policy.alert_states)}
+        self._facts = self._alert_store.facts(
+            at, self._suspects | subjects | {notice.subject for notice in self._notices}
         )
         self._suspects.clear()
 
@@ -172,7 +181,7 @@ class Alerting(Listener):
             notices = self._notices
             self._notices = []
             if self._facts is None:
-                alerts = self._guests_policy.review((), notices, (), at)
+                alerts = self._notice_policy.review((), notices, (), at)
             else:
                 self._problems = problems_of(
                     self._facts._replace(schedulers=[self._own_facts(at, silent_for)]), at
@@ -183,15 +192,17 @@ class Alerting(Listener):
                     if dag.result and dag.result.status == "success"
                 }
                 alerts = self._policy.review(self._problems, notices, succeeding, at)
-            heard = {notice.run_id for notice in notices}
+            noticed_runs = {notice.run_id for notice in notices}
             for alert in alerts:
                 self._outbox.send(alert, at)
-                if not self._is_anothers_to_mail(alert, heard):
+                if not self._is_mailed_by_a_command(alert, noticed_runs):
                     self._outbox.mail(alert, at)
 
-    def _is_anothers_to_mail(self, alert: Alert, heard: Container[str | None]) -> bool:
+    def _is_mailed_by_a_command(self, alert: Alert, noticed_runs: Container[str | None]) -> bool:
         """A command sends the mail for a run that it has recorded itself."""
-        is_ours = alert.run_id in heard or alert.run_id == self._recorded_here.get(alert.subject)
+        is_ours = alert.run_id in noticed_runs or alert.run_id == self._recorded_here.get(
+            alert.subject
+        )
         return alert.code == "failed" and not is_ours
 
     def _own_facts(self, at: Instant, silent_for: timedelta) -> SchedulerFacts:
@@ -203,30 +214,32 @@ class Alerting(Listener):
     def _save(self, at: Instant) -> None:
         with self._lock:
             self._outbox.collect()
-            letters = dict(self._outbox.changes)
-            troubles = dict(self._policy.troubles)
-        changed: dict[Key, Trouble | None] = {}
+            notifications = dict(self._outbox.changes)
+            alert_states = dict(self._policy.alert_states)
+        changed: dict[AlertKey, AlertState | None] = {}
         if self._saved is not None and self._facts is not None:
-            changed = dict.fromkeys(self._saved.keys() - troubles.keys())
+            changed = dict.fromkeys(self._saved.keys() - alert_states.keys())
             changed |= {
-                key: trouble for key, trouble in troubles.items() if trouble != self._saved.get(key)
+                key: alert_state
+                for key, alert_state in alert_states.items()
+                if alert_state != self._saved.get(key)
             }
-        if not (changed or letters):
+        if not (changed or notifications):
             return
-        self._ledger.save(at, changed, letters)
+        self._alert_store.save(at, changed, notifications)
         if changed:
-            self._saved = troubles
+            self._saved = alert_states
         with self._lock:
-            for key, letter in letters.items():
-                if self._outbox.changes[key] is letter:
+            for key, notification in notifications.items():
+                if self._outbox.changes[key] is notification:
                     del self._outbox.changes[key]
 
     # Stalls
 
     def _silent_for(self) -> timedelta:
-        if self._last_turn is None or not is_real(self._clock):
+        if self._last_iteration is None or not is_real(self._clock):
             return timedelta(0)
-        return timedelta(seconds=time.monotonic() - self._last_turn)
+        return timedelta(seconds=time.monotonic() - self._last_iteration)
 
     def _watch_for_a_stall(self) -> None:
         while not self._closed.wait(_WATCH_EVERY):
@@ -249,10 +262,10 @@ class Alerting(Listener):
     def close(self) -> None:
         self._closed.set()
         at = instant(clock_time(self._clock))
-        has_begun = self._looked is not None
+        has_begun = self._checked_at is not None
         if has_begun:
-            self._look(at, silent_for=timedelta(0))
-        self._outbox.close(_PATIENCE)
+            self._check(at, silent_for=timedelta(0))
+        self._outbox.close(_CLOSE_TIMEOUT)
         if has_begun:
             with suppress(StoreError):
                 self._save(at)

@@ -9,12 +9,12 @@ import time
 from collections.abc import Callable, Sequence
 
 from cronfp.core.errors import CronError
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.scheduler.alerts.decisions.pacing import Pacing
-from cronfp.scheduler.alerts.decisions.policy import Alert, Letter
+from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
 
 Send = Callable[[Sequence[Alert]], object]
-OnTried = Callable[[Sequence[Letter], str | None], object]
+OnTried = Callable[[Sequence[PendingNotification], str | None], object]
 """Is told of each message's letters, and why it was not taken, if it wasn't."""
 
 
@@ -29,24 +29,24 @@ class Channel:
         self._send = send
         self._on_tried = on_tried
         self._pacing = pacing
-        self._waiting: dict[str, Letter] = {}
+        self._waiting: dict[str, PendingNotification] = {}
         self._changed = threading.Condition()
         self._is_closing = False
         self._last_error: str | None = None
         self._thread = threading.Thread(target=self._work, name="cronfp-alerts", daemon=True)
         self._thread.start()
 
-    def put(self, letter: Letter) -> None:
+    def put(self, notification: PendingNotification) -> None:
         """Have a letter sent soon."""
         with self._changed:
-            self._waiting[letter.id] = letter
+            self._waiting[notification.id] = notification
             self._pacing.note_arrival(time.monotonic())
             self._changed.notify()
 
-    def withdraw(self, letter: Letter) -> None:
+    def withdraw(self, notification: PendingNotification) -> None:
         """Stop trying to send a letter."""
         with self._changed:
-            self._waiting.pop(letter.id, None)
+            self._waiting.pop(notification.id, None)
 
     def begin_closing(self) -> None:
         """Have what is waiting tried at once, and for the last time."""
@@ -64,33 +64,33 @@ class Channel:
             with self._changed:
                 while (wait := self._time_to_wait()) != 0:
                     self._changed.wait(wait)
-                letters = list(self._waiting.values())
+                notifications = list(self._waiting.values())
                 is_last = self._is_closing
-            if letters:
-                self._try(letters)
+            if notifications:
+                self._try(notifications)
 
     def _time_to_wait(self) -> float | None:
         if self._is_closing:
             return 0
         if not self._waiting:
             return None
-        due_at = self._pacing.due_at(letter.alert for letter in self._waiting.values())
+        due_at = self._pacing.due_at(notification.alert for notification in self._waiting.values())
         return max(0, due_at - time.monotonic())
 
-    def _try(self, letters: Sequence[Letter]) -> None:
-        alerts = [letter.alert for letter in letters]
+    def _try(self, notifications: Sequence[PendingNotification]) -> None:
+        alerts = [notification.alert for notification in notifications]
         error = self._error_in_sending(alerts)
         if error and error != self._last_error:
-            say(logging.WARNING, f"cannot send an alert to {error}")
+            log_line(logging.WARNING, f"cannot send an alert to {error}")
         self._last_error = error
         with self._changed:
             if error:
                 self._pacing.note_failure(time.monotonic())
             else:
                 self._pacing.note_delivery(alerts, time.monotonic())
-                for letter in letters:
-                    self._waiting.pop(letter.id, None)
-        self._on_tried(letters, error)
+                for notification in notifications:
+                    self._waiting.pop(notification.id, None)
+        self._on_tried(notifications, error)
 
     def _error_in_sending(self, alerts: Sequence[Alert]) -> str | None:
         try:

@@ -15,7 +15,7 @@ _LAST_LINES = 10
 _LONGEST_TAIL = 2000
 
 
-class Wording(NamedTuple):
+class MessageFormatter(NamedTuple):
     """A step's output may hold secrets, so a message only has any if it is made `with_output`."""
 
     store: StateFile | None

@@ -10,34 +10,34 @@ from urllib.request import Request, urlopen
 from cronfp.core.errors import CronError
 from cronfp.core.times.durations import ONE_MINUTE
 from cronfp.core.times.instants import Instant
-from cronfp.infra.log import say
-from cronfp.scheduler.listener import Background, Listener, Report
+from cronfp.infra.log import log_line
+from cronfp.scheduler.listener import BackgroundCalls, IterationReport, Listener
 
 _TIMEOUT = 10
 
 
 class Heartbeat(Listener):
-    """Beats while the scheduler leads, can write to its store, and `is_heard`.
+    """Beats while the scheduler leads, can write to its store, and `alerts_get_through`.
 
     No message shows the secret URL.
     """
 
-    def __init__(self, url: str, is_heard: Callable[[], bool] | None = None) -> None:
+    def __init__(self, url: str, alerts_get_through: Callable[[], bool] | None = None) -> None:
         self._request = _request_for(url.strip())
-        self._is_heard = is_heard
-        self._fetches: Background[Instant] = Background(self._fetch, "heartbeat")
+        self._alerts_get_through = alerts_get_through
+        self._fetches: BackgroundCalls[Instant] = BackgroundCalls(self._fetch, "heartbeat")
         self._last: Instant | None = None
         self._is_failing = False
         self.is_fetching = False
 
     @property
-    def needs_turns(self) -> bool:
+    def needs_polling(self) -> bool:
         return True
 
-    def on_turn(self, report: Report) -> None:
+    def on_iteration(self, report: IterationReport) -> None:
         is_due = self._last is None or abs(report.at - self._last) >= ONE_MINUTE
-        is_heard = self._is_heard is None or self._is_heard()
-        if is_due and is_heard and not (report.is_standing_by or self.is_fetching):
+        alerts_get_through = self._alerts_get_through is None or self._alerts_get_through()
+        if is_due and alerts_get_through and not (report.is_standing_by or self.is_fetching):
             self._last = report.at
             self.is_fetching = True
             self._fetches.put(report.at)
@@ -48,7 +48,7 @@ class Heartbeat(Listener):
             self._is_failing = False
         except Exception as error:
             if not self._is_failing:
-                say(
+                log_line(
                     logging.WARNING,
                     "cannot fetch the heartbeat URL: "
                     f"{getattr(error, 'code', type(error).__name__)}",
@@ -57,7 +57,7 @@ class Heartbeat(Listener):
         self.is_fetching = False
 
     def close(self) -> None:
-        self._fetches.close(patience=1)
+        self._fetches.close(timeout=1)
 
 
 def _request_for(url: str) -> Request:

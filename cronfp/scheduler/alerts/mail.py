@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError, printable
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.scheduler.alerts.decisions.messages import title_of
 from cronfp.scheduler.alerts.decisions.policy import Alert
-from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.loaders.files import tail_of
@@ -65,9 +65,9 @@ def mailbox_of(dag: DagDefinition, addressing: Addressing) -> Mailbox:
     )
 
 
-def send_mail(mailbox: Mailbox, wording: Wording, alerts: Sequence[Alert]) -> None:
+def send_mail(mailbox: Mailbox, formatter: MessageFormatter, alerts: Sequence[Alert]) -> None:
     """Send one message. It counts as delivered if any of its recipients is taken."""
-    message = _message(mailbox.addressing, wording, alerts)
+    message = _message(mailbox.addressing, formatter, alerts)
     with _connect(mailbox.server) as smtp:
         _secure(smtp, mailbox.server)
         try:
@@ -75,10 +75,12 @@ def send_mail(mailbox: Mailbox, wording: Wording, alerts: Sequence[Alert]) -> No
         except smtplib.SMTPRecipientsRefused as error:
             raise CronError(_refusals(error.recipients)) from None
     if refused:
-        say(logging.WARNING, f"an alert did not reach everybody: {_refusals(refused)}")
+        log_line(logging.WARNING, f"an alert did not reach everybody: {_refusals(refused)}")
 
 
-def _message(addressing: Addressing, wording: Wording, alerts: Sequence[Alert]) -> EmailMessage:
+def _message(
+    addressing: Addressing, formatter: MessageFormatter, alerts: Sequence[Alert]
+) -> EmailMessage:
     first = alerts[0]
     if len(alerts) > 1:
         title = title_of(alerts)
@@ -90,10 +92,10 @@ def _message(addressing: Addressing, wording: Wording, alerts: Sequence[Alert]) 
     message["Subject"] = _as_text(printable(f"{addressing.prefix} {title}".strip()))
     message["Date"] = formatdate()
     message["Message-ID"] = make_msgid(domain=socket.gethostname())
-    message.set_content(wording.body(alerts, _LONGEST_BODY))
+    message.set_content(formatter.body(alerts, _LONGEST_BODY))
     if addressing.attach_logs:
         for log in islice(
-            (log for alert in alerts for log in wording.log_files(alert)), _MOST_ATTACHED
+            (log for alert in alerts for log in formatter.log_files(alert)), _MOST_ATTACHED
         ):
             with suppress(OSError):
                 text = tail_of(log, _ATTACHED_TAIL).decode(errors="replace")

@@ -15,7 +15,7 @@ from cronfp.core.errors import CronError, missing_extra, printable
 from cronfp.scheduler.alerts.channel import Send
 from cronfp.scheduler.alerts.decisions.messages import title_of
 from cronfp.scheduler.alerts.decisions.policy import Alert
-from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.formatter import MessageFormatter
 
 _SHARE_OF_THE_LIMIT = 0.9  # a service may add some markup, or count in its own way
 _LONGEST_TITLE = 100
@@ -31,7 +31,7 @@ class Receiver(NamedTuple):
     send: Send
 
 
-def receivers_of(urls: Sequence[str], wording: Wording) -> list[Receiver]:
+def receivers_of(urls: Sequence[str], formatter: MessageFormatter) -> list[Receiver]:
     """A URL that Apprise can't use is refused."""
     if not urls:
         return []
@@ -51,11 +51,11 @@ def receivers_of(urls: Sequence[str], wording: Wording) -> list[Receiver]:
             raise CronError(f"Apprise can't use {name}", field="notify", remedy=remedy)
         # Too short to give the URL away.
         key = sha256(url.encode(errors="surrogateescape")).hexdigest()[:8]
-        receivers.append(Receiver(key, name, partial(_send, services, wording)))
+        receivers.append(Receiver(key, name, partial(_send, services, formatter)))
     return receivers
 
 
-def _send(services: Any, wording: Wording, alerts: Sequence[Alert]) -> None:
+def _send(services: Any, formatter: MessageFormatter, alerts: Sequence[Alert]) -> None:
     from apprise import NotifyFormat, NotifyType
 
     limit = int(services[0].body_maxlen * _SHARE_OF_THE_LIMIT)
@@ -63,7 +63,7 @@ def _send(services: Any, wording: Wording, alerts: Sequence[Alert]) -> None:
         : min(_LONGEST_TITLE, limit // 3)
     ]
     # Many services put the title into the body.
-    body = wording.body(alerts, room=limit - len(title.encode()))
+    body = formatter.body(alerts, room=limit - len(title.encode()))
     kind = NotifyType.SUCCESS if all(alert.is_good for alert in alerts) else NotifyType.FAILURE
     if not services.notify(body, title, kind, body_format=NotifyFormat.TEXT):
         raise CronError("it did not take the message")

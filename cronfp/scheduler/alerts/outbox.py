@@ -10,11 +10,11 @@ from uuid import uuid4
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
 from cronfp.core.times.instants import Instant
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.scheduler.alerts.channel import Channel, Send
 from cronfp.scheduler.alerts.decisions.pacing import Pacing
-from cronfp.scheduler.alerts.decisions.policy import Alert, Letter
-from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
+from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.scheduler.alerts.mail import Mailbox, mailbox_of, send_mail
 from cronfp.scheduler.alerts.notify import Receiver
 from cronfp.workflows.formats.definitions import workflow_of
@@ -22,7 +22,7 @@ from cronfp.workflows.steps.workflow import Addressing, Mail
 
 _MAIL = "mail"
 """The receiver of a letter that goes wherever its DAG's mail settings say at the time."""
-_MOST_LETTERS = 100_000
+_MOST_NOTIFICATIONS = 100_000
 
 
 class Outbox:
@@ -32,18 +32,21 @@ class Outbox:
     """
 
     def __init__(
-        self, receivers: Sequence[Receiver], wording: Wording, pacing: Callable[[], Pacing] = Pacing
+        self,
+        receivers: Sequence[Receiver],
+        formatter: MessageFormatter,
+        pacing: Callable[[], Pacing] = Pacing,
     ) -> None:
-        self._wording = wording
+        self._formatter = formatter
         self._pacing = pacing
-        self._tries: SimpleQueue[tuple[Sequence[Letter], str | None]] = SimpleQueue()
+        self._tries: SimpleQueue[tuple[Sequence[PendingNotification], str | None]] = SimpleQueue()
         self._by_url = {
             receiver.key: self._channel(receiver.name, receiver.send) for receiver in receivers
         }
         self._by_mailbox: dict[Mailbox, Channel] = {}
         self._mailing: dict[str, tuple[DagDefinition, Mail]] = {}
-        self._unsent: dict[str, tuple[Letter, Channel | None]] = {}
-        self.changes: dict[str, Letter | None] = {}
+        self._unsent: dict[str, tuple[PendingNotification, Channel | None]] = {}
+        self.changes: dict[str, PendingNotification | None] = {}
         """The letters that are new, changed or delivered (None), for whoever keeps them.
 
         That one clears it.
@@ -51,7 +54,10 @@ class Outbox:
 
     def _channel(self, name: str, send: Send) -> Channel:
         return Channel(
-            name, send, lambda letters, error: self._tries.put((letters, error)), self._pacing()
+            name,
+            send,
+            lambda notifications, error: self._tries.put((notifications, error)),
+            self._pacing(),
         )
 
     def has_receivers(self) -> bool:
@@ -75,68 +81,74 @@ class Outbox:
             self._mailing[dag.name] = dag, workflow.mail
         if had_mail == self._mailing.get(dag.name):
             return
-        for letter, _ in list(self._unsent.values()):
-            if letter.receiver == _MAIL and letter.alert.dag == dag.name:
-                self._remove(letter)
-                self._post(letter)
+        for notification, _ in list(self._unsent.values()):
+            if notification.receiver == _MAIL and notification.alert.dag == dag.name:
+                self._remove(notification)
+                self._enqueue(notification)
 
     def send(self, alert: Alert, at: Instant) -> None:
         """Send an alert to each URL."""
         for key in self._by_url:
-            self._post(Letter(uuid4().hex, key, alert, at))
+            self._enqueue(PendingNotification(uuid4().hex, key, alert, at))
 
     def mail(self, alert: Alert, at: Instant) -> None:
         """Send an alert to its DAG's addresses, if it has any for such news."""
         if self._addressing_of(alert):
-            self._post(Letter(uuid4().hex, _MAIL, alert, at))
+            self._enqueue(PendingNotification(uuid4().hex, _MAIL, alert, at))
 
-    def adopt(self, letters: Iterable[Letter]) -> None:
+    def adopt(self, notifications: Iterable[PendingNotification]) -> None:
         """Take on letters that others left.
 
         One for a URL that is no longer in use goes to those that are.
         """
         orphans: dict[Alert, Instant] = {}
-        for letter in letters:
-            if letter.receiver == _MAIL or letter.receiver in self._by_url:
-                self._post(letter)
+        for notification in notifications:
+            if notification.receiver == _MAIL or notification.receiver in self._by_url:
+                self._enqueue(notification)
             else:
-                orphans[letter.alert] = letter.since
-                self.changes[letter.id] = None
+                orphans[notification.alert] = notification.since
+                self.changes[notification.id] = None
         if orphans and not self._by_url:
-            say(
+            log_line(
                 logging.WARNING,
                 f"dropping {len(orphans)} undelivered alerts, "
                 "as there is no URL to notify any more",
             )
-        posted = {(letter.receiver, letter.alert) for letter, _ in self._unsent.values()}
+        queued = {
+            (notification.receiver, notification.alert) for notification, _ in self._unsent.values()
+        }
         for alert, since in orphans.items():
             for key in self._by_url:
-                if (key, alert) not in posted:
-                    self._post(Letter(uuid4().hex, key, alert, since))
+                if (key, alert) not in queued:
+                    self._enqueue(PendingNotification(uuid4().hex, key, alert, since))
 
-    def _post(self, letter: Letter) -> None:
-        if len(self._unsent) >= _MOST_LETTERS:
+    def _enqueue(self, notification: PendingNotification) -> None:
+        if len(self._unsent) >= _MOST_NOTIFICATIONS:
             oldest, _ = next(iter(self._unsent.values()))
             self._remove(oldest)
         try:
-            channel = self._by_url.get(letter.receiver) or self._mail_channel(letter.alert)
+            channel = self._by_url.get(notification.receiver) or self._mail_channel(
+                notification.alert
+            )
         except (CronError, OSError):  # the error may quote a password
             channel = None
-            letter = letter._replace(error=f"{letter.alert.dag}: cannot fill in its mail settings")
-            say(logging.WARNING, letter.error or "")
-        if not (channel or letter.error):
-            self.changes[letter.id] = None  # its DAG asks for no such mail any more
+            notification = notification._replace(
+                error=f"{notification.alert.dag}: cannot fill in its mail settings"
+            )
+            log_line(logging.WARNING, notification.error or "")
+        if not (channel or notification.error):
+            self.changes[notification.id] = None  # its DAG asks for no such mail any more
             return
-        self._unsent[letter.id] = letter, channel
-        self.changes[letter.id] = letter
+        self._unsent[notification.id] = notification, channel
+        self.changes[notification.id] = notification
         if channel:
-            channel.put(letter)
+            channel.put(notification)
 
-    def _remove(self, letter: Letter) -> None:
-        _, channel = self._unsent.pop(letter.id)
-        self.changes[letter.id] = None
+    def _remove(self, notification: PendingNotification) -> None:
+        _, channel = self._unsent.pop(notification.id)
+        self.changes[notification.id] = None
         if channel:
-            channel.withdraw(letter)
+            channel.withdraw(notification)
 
     def _addressing_of(self, alert: Alert) -> Addressing | None:
         mail = self.mail_of(alert.dag or "")
@@ -155,27 +167,27 @@ class Outbox:
         if mailbox not in self._by_mailbox:
             name = ", ".join(mailbox.addressing.to)
             self._by_mailbox[mailbox] = self._channel(
-                name, partial(send_mail, mailbox, self._wording)
+                name, partial(send_mail, mailbox, self._formatter)
             )
         return self._by_mailbox[mailbox]
 
     def collect(self) -> None:
         """Take in what the channels have delivered, or have failed to."""
         while not self._tries.empty():
-            letters, error = self._tries.get()
-            for tried in letters:
+            notifications, error = self._tries.get()
+            for tried in notifications:
                 if tried.id not in self._unsent:
                     continue
-                letter, channel = self._unsent[tried.id]
+                notification, channel = self._unsent[tried.id]
                 if error is None:
-                    self._remove(letter)
-                elif error != letter.error:
-                    self.changes[letter.id] = letter._replace(error=error)
-                    self._unsent[letter.id] = letter._replace(error=error), channel
+                    self._remove(notification)
+                elif error != notification.error:
+                    self.changes[notification.id] = notification._replace(error=error)
+                    self._unsent[notification.id] = notification._replace(error=error), channel
 
-    def close(self, patience: float) -> None:
+    def close(self, timeout: float) -> None:
         """Try what is waiting once more, for so many seconds."""
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         channels = [*self._by_url.values(), *self._by_mailbox.values()]
         for channel in channels:
             channel.begin_closing()

@@ -14,14 +14,14 @@ from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.records import Run, first_attempt_id
 from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import Clock
-from cronfp.scheduler.loop.mode import Opening, Phase, Turn, poll_of
-from cronfp.scheduler.state_machine.events import Event, Launch, Loaded, Stop
+from cronfp.scheduler.loop.mode import EpochStart, Iteration, Phase, poll_interval
+from cronfp.scheduler.state_machine.events import Launch, Loaded, SchedulerEvent, Stop
 from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.tables.definitions import StoredDag
 
 
 @dataclass
-class Wishes:
+class AwaitedRuns:
     """The runs that a command waits for, and those of them that it `asked` for, each by its first
     attempt's ID.
     """
@@ -41,25 +41,25 @@ class Wishes:
         return first_attempt_id(run.id) in self.asked
 
 
-class Guest:
-    """A `Role`. `definition` gives the DAG as it is now, without its schedules."""
+class OneShotMode:
+    """A `Mode`. `definition` gives the DAG as it is now, without its schedules."""
 
     def __init__(
         self,
         session: Session,
         stored: StoredDag,
-        wishes: Wishes,
+        awaited_runs: AwaitedRuns,
         definition: Callable[[], DagDefinition],
         clock: Clock,
     ) -> None:
         self._session = session
         self._stored = stored
-        self._wishes = wishes
+        self._awaited = awaited_runs
         self._definition = definition
         self._clock = clock
         self._dag = definition()
-        self._told: DagDefinition | None = None
-        self._is_led = False
+        self._loaded: DagDefinition | None = None
+        self._has_scheduler = False
 
     def refresh(self) -> None:
         self._dag = self._definition()
@@ -70,27 +70,29 @@ class Guest:
     def next_phase(self, phase: Phase, now: datetime) -> Phase:
         return Phase.ACTIVE if phase is Phase.STARTING else phase
 
-    def has_lost_track(self) -> bool:
+    def needs_new_epoch(self) -> bool:
         return self._session.is_reopened
 
-    def open_term(self, phase: Phase, now: datetime) -> Opening:
-        self._session.start_afresh(reached=None)
-        self._told = None
-        return Opening(self._stored.folder_key)
+    def open_epoch(self, phase: Phase, now: datetime) -> EpochStart:
+        self._session.reset(reached=None)
+        self._loaded = None
+        return EpochStart(self._stored.folder_key)
 
-    def news(self, phase: Phase, now: datetime, step: ClockStep | None) -> list[Event]:
-        events: list[Event] = []
-        if self._dag != self._told:
-            self._told = self._dag
-            self._session.look_again()
+    def new_events(
+        self, phase: Phase, now: datetime, step: ClockStep | None
+    ) -> list[SchedulerEvent]:
+        events: list[SchedulerEvent] = []
+        if self._dag != self._loaded:
+            self._loaded = self._dag
+            self._session.force_reread()
             events.append(Loaded([self._dag]))
-        self._is_led = self._session.queries.is_led(self._stored)
-        events += self._session.news(self._takes, now.tzinfo)
-        if self._wishes.stop.is_set():
+        self._has_scheduler = self._session.queries.has_scheduler(self._stored)
+        events += self._session.new_events(self._takes, now.tzinfo)
+        if self._awaited.stop.is_set():
             events += [
-                Stop(run.id, self._wishes.stop_reason)
+                Stop(run.id, self._awaited.stop_reason)
                 for run in self._open()
-                if self._wishes.asked_for(run)
+                if self._awaited.asked_for(run)
             ]
         return events
 
@@ -99,9 +101,9 @@ class Guest:
 
         A run that others asked for is not for a broken file to hold up.
         """
-        if self._is_led:
+        if self._has_scheduler:
             return False
-        return self._wishes.asked_for(run) or (self._wishes.awaits(run) and not self._dag.invalid)
+        return self._awaited.asked_for(run) or (self._awaited.awaits(run) and not self._dag.invalid)
 
     def _open(self) -> list[Run]:
         records = self._session.records
@@ -113,19 +115,19 @@ class Guest:
     def is_superseded(self, run: Run) -> bool:
         return self._session.is_superseded(run)
 
-    def second_look(self, launches: Sequence[Launch], at: Instant) -> list[Event]:
+    def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
         return []
 
-    def write(self, turn: Turn) -> Container[str]:
-        return self._session.write(turn.decisions, turn.steps).refused
+    def write(self, iteration: Iteration) -> Container[str]:
+        return self._session.write(iteration.decisions, iteration.steps).refused
 
     def announce(self, phase: Phase) -> None:
         pass
 
-    def is_expecting(self) -> bool:
+    def expects_more_work(self) -> bool:
         if self._session.records.own:
             return True
-        return not self._is_led and any(map(self._wishes.awaits, self._open()))
+        return not self._has_scheduler and any(map(self._awaited.awaits, self._open()))
 
-    def longest_rest(self) -> timedelta:
-        return poll_of(self._clock) / 4
+    def max_sleep(self) -> timedelta:
+        return poll_interval(self._clock) / 4

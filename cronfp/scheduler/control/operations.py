@@ -19,9 +19,9 @@ from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
 from cronfp.core.times.instants import When, format_time, instant, shift, to_datetime, window
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import Clock, clock_time
-from cronfp.scheduler.control.requester import STOP_PATIENCE, Errand
+from cronfp.scheduler.control.requester import STOP_TIMEOUT, RunRequester
 from cronfp.scheduler.options import Options
-from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.sources.source import DagLocation
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.requests import Requests
 from cronfp.scheduler.store.state_file import StateFile
@@ -39,84 +39,87 @@ _STOPPED = "it was stopped with `cronfp stop`"
 _ENDED_BADLY = ("failed", "partial", "cancelled", "interrupted")
 
 
-def errand_for_file(
+def requester_for_file(
     store: StateFile, files: DagFolder, clock: Clock, name: str | None = None
-) -> Errand:
+) -> RunRequester:
     """An errand for the DAG in a file, which the store need not know yet."""
     files.refresh()
     dags, errors, _ = files.contents()
     [dag] = reported(dags, list(errors), on_error=None)
-    place = Place(files.folder, name)
+    place = DagLocation(files.folder, name)
     with store.requests() as requests:
         stored = requests.introduce(place, dag, Options.of(files, place, run_dag)._asdict())
-    return Errand(store, stored, clock, files)
+    return RunRequester(store, stored, clock, files)
 
 
-def _definition_if_any(errand: Errand, queries: Queries) -> DagDefinition | None:
+def _definition_if_any(requester: RunRequester, queries: Queries) -> DagDefinition | None:
     """A live scheduler may have a DAG whose file is broken, or that has none."""
     try:
-        return errand.definition()
+        return requester.definition()
     except CronError:
-        if errand.is_led(queries):
+        if requester.has_scheduler(queries):
             return None
         raise
 
 
-def request_start(errand: Errand, params: Params = ()) -> Run:
+def request_start(requester: RunRequester, params: Params = ()) -> Run:
     """Queue a run for now, whatever the DAG's schedule, and return its record.
 
     It is refused beside a live run.
     """
-    errand.read_ahead()
-    with errand.store.requests() as requests:
-        dag = _definition_if_any(errand, requests)
+    requester.validate_early()
+    with requester.store.requests() as requests:
+        dag = _definition_if_any(requester, requests)
         if dag and (workflow := workflow_of(dag)):
             given_params(workflow, params)
-        policy = dag.overlap_policy if dag else errand.dag.settings.get("overlap_policy")
+        policy = dag.overlap_policy if dag else requester.dag.settings.get("overlap_policy")
         if policy != "allow":
-            _refuse_beside_a_live_run(errand, requests)
-            _refuse_beside_a_run_of_dagus(errand)
+            _refuse_beside_a_live_run(requester, requests)
+            _refuse_beside_a_run_of_dagus(requester)
         zone = zone_of(dag.schedule.tz) if dag and dag.schedule else None
         run = new_run(
-            errand.dag.folder_key, errand.dag.name, to_datetime(errand.clock.now(), zone), "manual"
+            requester.dag.folder_key,
+            requester.dag.name,
+            to_datetime(requester.clock.now(), zone),
+            "manual",
         )
-        errand.submit(requests, [run], params)
+        requester.submit(requests, [run], params)
     return run
 
 
-def _refuse_beside_a_live_run(errand: Errand, requests: Requests) -> None:
-    for run in requests.open_runs(errand.dag):
+def _refuse_beside_a_live_run(requester: RunRequester, requests: Requests) -> None:
+    for run in requests.open_runs(requester.dag):
         is_about_to_go = run.trigger == "manual" and (
-            requests.has_live_owner(run) or requests.is_led(errand.dag)
+            requests.has_live_owner(run) or requests.has_scheduler(requester.dag)
         )
         if run.status == "running" or is_about_to_go:
             remedy = f"wait for it, or end it with: cronfp stop {shlex.quote(run.dag)}"
             raise CronError(f"{run.dag} is already running, as {short_id(run.id)}", remedy=remedy)
 
 
-def _refuse_beside_a_run_of_dagus(errand: Errand) -> None:
-    home = errand.dagu().home
-    name = errand.dag.name
-    if home and (runs := live_runs(home, name, errand.dag.settings.get("queue"))):
+def _refuse_beside_a_run_of_dagus(requester: RunRequester) -> None:
+    home = requester.dagu().home
+    name = requester.dag.name
+    if home and (runs := live_runs(home, name, requester.dag.settings.get("queue"))):
         remedy = f"wait for it, or end it with: dagu stop {shlex.quote(name)}"
         raise CronError(
             f"{name} is already running in Dagu, as {printable(runs[0].id)}", remedy=remedy
         )
 
 
-def request_retry(errand: Errand, run_id: str | None = None) -> Run:
+def request_retry(requester: RunRequester, run_id: str | None = None) -> Run:
     """Queue another attempt at a run, by default the latest that did not succeed, and return its
     record.
 
     If its fire has succeeded since, or has an attempt open, that record is returned and nothing is
     queued.
     """
-    errand.read_ahead()
-    with errand.store.requests() as requests:
+    requester.validate_early()
+    with requester.store.requests() as requests:
         if run_id:
-            run = requests.run_starting_with([errand.dag], run_id)
+            run = requests.run_starting_with([requester.dag], run_id)
         else:
-            run = _latest_to_retry(errand, requests)
+            run = _latest_to_retry(requester, requests)
         if run.count > 1:
             span = (
                 f"--from {run.scheduled.isoformat()} --to {shift(run.last, ONE_SECOND).isoformat()}"
@@ -127,17 +130,17 @@ def request_retry(errand: Errand, run_id: str | None = None) -> Run:
             return done
         last = requests.last_attempt(run)
         retry = next_attempt(last)
-        errand.submit(requests, [retry], requests.params_of(last))
+        requester.submit(requests, [retry], requests.params_of(last))
     return retry
 
 
-def _latest_to_retry(errand: Errand, queries: Queries) -> Run:
-    at = instant(clock_time(errand.clock))
+def _latest_to_retry(requester: RunRequester, queries: Queries) -> Run:
+    at = instant(clock_time(requester.clock))
     for statuses in (_ENDED_BADLY, ["missed"]):
-        if run := queries.latest_with(errand.dag, statuses, at):
+        if run := queries.latest_with(requester.dag, statuses, at):
             return run
     raise CronError(
-        f"{errand.dag.name} has no run that failed", remedy="`cronfp start` runs it afresh"
+        f"{requester.dag.name} has no run that failed", remedy="`cronfp start` runs it afresh"
     )
 
 
@@ -160,14 +163,14 @@ class Backfill(NamedTuple):
 
 
 def plan_backfill(
-    errand: Errand, start: When, end: When, tz: Zone | None, include_pruned: bool = False
+    requester: RunRequester, start: When, end: When, tz: Zone | None, include_pruned: bool = False
 ) -> Backfill:
     """The fires in a window that have come and have no successful run."""
     fires = []
     pruned = 0
-    with errand.store.queries() as queries:
-        for fire in _past_fires(errand, _schedule_of(errand, queries), start, end, tz):
-            wanted = new_run(errand.dag.folder_key, errand.dag.name, fire, "backfill")
+    with requester.store.queries() as queries:
+        for fire in _past_fires(requester, _schedule_of(requester, queries), start, end, tz):
+            wanted = new_run(requester.dag.folder_key, requester.dag.name, fire, "backfill")
             records = queries.runs_of_fire(wanted)
             is_known = any(run.started for run in records)
             if not (is_known or include_pruned) and queries.was_pruned(wanted):
@@ -177,22 +180,24 @@ def plan_backfill(
     return Backfill(fires, pruned)
 
 
-def _schedule_of(errand: Errand, queries: Queries) -> Schedule:
-    dag = None if errand.options.action == "python" else _definition_if_any(errand, queries)
-    schedule = dag.schedule if dag else errand.dag.schedule
+def _schedule_of(requester: RunRequester, queries: Queries) -> Schedule:
+    dag = None if requester.options.action == "python" else _definition_if_any(requester, queries)
+    schedule = dag.schedule if dag else requester.dag.schedule
     if schedule is None:
         raise CronError(
-            f"{errand.dag.name} has no schedule that a command can read, "
+            f"{requester.dag.name} has no schedule that a command can read, "
             "so it has no fires to backfill"
         )
     return schedule
 
 
 def _past_fires(
-    errand: Errand, schedule: Schedule, start: When, end: When, tz: Zone | None
+    requester: RunRequester, schedule: Schedule, start: When, end: When, tz: Zone | None
 ) -> Iterator[datetime]:
-    now = clock_time(errand.clock)
-    zone = zone_of(tz) or zone_of(schedule.tz) or zone_of(errand.options.clock_zone) or now.tzinfo
+    now = clock_time(requester.clock)
+    zone = (
+        zone_of(tz) or zone_of(schedule.tz) or zone_of(requester.options.clock_zone) or now.tzinfo
+    )
     first, last = window(start, end, zone)
     if instant(last) <= instant(first):
         problem = f"the window from {format_time(first)} to {format_time(last)} is empty"
@@ -201,7 +206,7 @@ def _past_fires(
 
 
 def run_backfill(
-    errand: Errand,
+    requester: RunRequester,
     fires: Sequence[datetime],
     stop: threading.Event,
     on_queued: Callable[[list[Run]], object],
@@ -211,62 +216,62 @@ def run_backfill(
     It gives up once one is cancelled or can't start.
     """
     for batch in partition_all(_BACKFILLED_AT_ONCE, fires):
-        runs = request_backfill(errand, batch)
+        runs = request_backfill(requester, batch)
         on_queued(runs)
-        ended = errand.finish(runs, stop)
+        ended = requester.finish(runs, stop)
         yield from ended
         if stop.is_set() or any(run.status == "cancelled" or run.started is None for run in ended):
             return
 
 
-def request_backfill(errand: Errand, fires: Sequence[datetime]) -> list[Run]:
+def request_backfill(requester: RunRequester, fires: Sequence[datetime]) -> list[Run]:
     """A record to wait for, for each fire: a new one, unless the fire has succeeded or has an
     attempt open.
     """
     awaited = []
     new = []
-    with errand.store.requests() as requests:
+    with requester.store.requests() as requests:
         for fire in fires:
-            wanted = new_run(errand.dag.folder_key, errand.dag.name, fire, "backfill")
+            wanted = new_run(requester.dag.folder_key, requester.dag.name, fire, "backfill")
             other = _done_or_open(requests.runs_of_fire(wanted))
             awaited.append(other or wanted)
             if other is None:
                 new.append(wanted)
-        errand.submit(requests, new)
+        requester.submit(requests, new)
     return awaited
 
 
-def stop_runs(errand: Errand) -> list[Run]:
+def stop_runs(requester: RunRequester) -> list[Run]:
     """End a DAG's runs, both those that are going and those that wait.
 
     Returns them as they are then.
     """
-    with errand.store.queries() as queries:
-        runs = queries.open_runs(errand.dag)
+    with requester.store.queries() as queries:
+        runs = queries.open_runs(requester.dag)
     try:
-        return errand.cancel(runs, _STOPPED)
+        return requester.cancel(runs, _STOPPED)
     except CronError as error:
-        return _stop_without_the_store(errand.store, runs, error)
+        return _stop_without_the_store(requester.store, runs, error)
 
 
 def _stop_without_the_store(store: StateFile, runs: Sequence[Run], error: CronError) -> list[Run]:
     """End the runs that have processes: one of them may be what is filling the disk."""
     live = {run: LiveRun(store.folders.live / run.id) for run in runs}
-    going = [each for each in live.values() if each.has_started()]
-    for each in going:
+    running = [each for each in live.values() if each.has_started()]
+    for each in running:
         each.request_stop(_STOPPED)
-    deadline = time.monotonic() + STOP_PATIENCE
-    while any(each.is_alive() for each in going) and time.monotonic() < deadline:
+    deadline = time.monotonic() + STOP_TIMEOUT
+    while any(each.is_alive() for each in running) and time.monotonic() < deadline:
         time.sleep(0.1)
-    if len(going) < len(runs):
+    if len(running) < len(runs):
         problem = (
-            f"{len(going)} of its {counted(len(runs), 'run')} could be stopped: {error.problem}"
+            f"{len(running)} of its {counted(len(runs), 'run')} could be stopped: {error.problem}"
         )
         raise CronError(problem, path=store.path, remedy="mend that, and stop it again")
-    return [_as_it_is(store, run, each) for run, each in live.items()]
+    return [_current_record(store, run, each) for run, each in live.items()]
 
 
-def _as_it_is(store: StateFile, run: Run, live: LiveRun) -> Run:
+def _current_record(store: StateFile, run: Run, live: LiveRun) -> Run:
     """A run that has been asked to stop, whether or not its end could be recorded."""
     if live.is_alive():
         return run

@@ -15,11 +15,11 @@ from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.errors import CronError, quote
 from cronfp.core.records import UNFINISHED, Params, Run, first_attempt_id
 from cronfp.infra.clock import Clock, clock_time
-from cronfp.scheduler.alerts.alert_store import GuestLedger
+from cronfp.scheduler.alerts.alert_store import CommandAlertStore
 from cronfp.scheduler.alerts.alerting import Alerting
-from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.scheduler.alerts.outbox import Outbox
-from cronfp.scheduler.control.one_shot import Guest, Wishes
+from cronfp.scheduler.control.one_shot import AwaitedRuns, OneShotMode
 from cronfp.scheduler.dagu.setup import DaguSetup
 from cronfp.scheduler.loop.epoch import Limits
 from cronfp.scheduler.loop.loop import Loop
@@ -36,11 +36,11 @@ from cronfp.scheduler.workers.pool import Workers
 from cronfp.workflows.runner.run import Exec, run_dag
 
 _POLL = 0.1
-STOP_PATIENCE = 10
+STOP_TIMEOUT = 10
 """How many seconds to wait for another process to end some runs."""
 
 
-class Errand:
+class RunRequester:
     """One command's dealings with one DAG. With `files`, its runs go here even if a scheduler is
     alive.
     """
@@ -55,18 +55,18 @@ class Errand:
             self.options = Options(**queries.options_of(dag.folder_key))
         self._files = files
         self._is_for_a_file = files is not None
-        self._wishes = Wishes()
-        self._session = Session(store, patience=30, folder_key=dag.folder_key)
+        self._awaited = AwaitedRuns()
+        self._session = Session(store, timeout=30, folder_key=dag.folder_key)
 
     def close(self) -> None:
         """Let go of the store."""
         self._session.close()
 
-    def is_led(self, queries: Queries) -> bool:
+    def has_scheduler(self, queries: Queries) -> bool:
         """Whether a scheduler will do the running."""
-        return not (self._is_for_a_file or self._session.keeps_waiting_runs) and queries.is_led(
-            self.dag
-        )
+        return not (
+            self._is_for_a_file or self._session.keeps_waiting_runs
+        ) and queries.has_scheduler(self.dag)
 
     def definition(self) -> DagDefinition:
         """The DAG as its file has it now. Raises if it can't run."""
@@ -81,7 +81,7 @@ class Errand:
             raise errors[0]
         raise CronError(f"it no longer holds {quote(self.dag.name)}", path=self._files.path)
 
-    def read_ahead(self) -> None:
+    def validate_early(self) -> None:
         """Have Dagu's verdict in hand, so that no transaction holds up a scheduler while it is
         asked for.
         """
@@ -90,10 +90,10 @@ class Errand:
 
     def _as_it_runs(self, dag: DagDefinition) -> DagDefinition:
         dagu = self.dagu()
-        dag = dagu.judged(dag)
+        dag = dagu.validated(dag)
         if not dag.invalid:
             return dag
-        if dagu.minds_mistakes:
+        if dagu.needs_valid_steps:
             raise CronError(dag.invalid, path=dag.path)
         return with_details(dag, invalid=None)
 
@@ -116,54 +116,56 @@ class Errand:
         """Queue some runs. What can't run is refused before it is on record."""
         if self.dag.is_removed and not self._is_for_a_file:
             raise CronError(f"{quote(self.dag.name)} has been removed")
-        if runs and not self.is_led(requests):
+        if runs and not self.has_scheduler(requests):
             self.definition()
             self._session.keeps_waiting_runs = runs[0].trigger == "manual"
         owner = self._session.owner if self._session.keeps_waiting_runs else None
         for run in runs:
-            requests.queue(Queued(run, origin=RunOrigin(params, was_asked_for=True)), owner)
-            self._wishes.asked.add(first_attempt_id(run.id))
+            requests.queue(Queued(run, origin=RunOrigin(params, is_requested=True)), owner)
+            self._awaited.asked.add(first_attempt_id(run.id))
 
     def has_asked_for(self, run: Run) -> bool:
         """Whether a run is one that this errand queued, or a retry of one."""
-        return self._wishes.asked_for(run)
+        return self._awaited.asked_for(run)
 
     def finish(self, runs: Sequence[Run], stop: threading.Event) -> list[Run]:
         """Wait for some runs and their retries, and return the last attempt of each.
 
         Setting `stop` cancels those that this errand asked for, and leaves the others be.
         """
-        self._wishes.awaited = {first_attempt_id(run.id) for run in runs}
-        self._wishes.stop = stop
+        self._awaited.awaited = {first_attempt_id(run.id) for run in runs}
+        self._awaited.stop = stop
         unfinished = self._unfinished(runs)
         while unfinished and not stop.is_set():
-            unfinished = self._help_along(unfinished)
-        self._see_stopped([run for run in unfinished if self._wishes.asked_for(run)])
+            unfinished = self._run_or_wait(unfinished)
+        self._wait_until_stopped([run for run in unfinished if self._awaited.asked_for(run)])
         return self._last_attempts(runs)
 
     def cancel(self, runs: Sequence[Run], reason: str) -> list[Run]:
         """End some runs, whoever asked for them, and return the last attempt of each."""
-        self._wishes = Wishes(asked={first_attempt_id(run.id) for run in runs}, stop_reason=reason)
-        self._wishes.stop.set()
-        self._see_stopped(runs)
+        self._awaited = AwaitedRuns(
+            asked={first_attempt_id(run.id) for run in runs}, stop_reason=reason
+        )
+        self._awaited.stop.set()
+        self._wait_until_stopped(runs)
         return self._last_attempts(runs)
 
-    def _see_stopped(self, runs: Sequence[Run]) -> None:
-        deadline = time.monotonic() + STOP_PATIENCE
+    def _wait_until_stopped(self, runs: Sequence[Run]) -> None:
+        deadline = time.monotonic() + STOP_TIMEOUT
         while runs and time.monotonic() < deadline:
             with self.store.requests() as requests:
-                requests.stop(map(requests.last_attempt, runs), self._wishes.stop_reason)
-            runs = self._help_along(runs)
+                requests.stop(map(requests.last_attempt, runs), self._awaited.stop_reason)
+            runs = self._run_or_wait(runs)
 
-    def _help_along(self, runs: Sequence[Run]) -> list[Run]:
+    def _run_or_wait(self, runs: Sequence[Run]) -> list[Run]:
         """Run some runs here, or wait a moment for whoever does.
 
         Returns those that have still not ended.
         """
         with self.store.queries() as queries:
-            is_led = self.is_led(queries)
-        if not is_led:
-            if not any(map(self._wishes.asked_for, runs)):
+            has_scheduler = self.has_scheduler(queries)
+        if not has_scheduler:
+            if not any(map(self._awaited.asked_for, runs)):
                 # Nothing would end the wait for others' runs, if they can't be run.
                 self.definition()
             self._run_here()
@@ -182,10 +184,12 @@ class Errand:
     def _run_here(self) -> None:
         """Be a scheduler that takes no fires, for as long as it has runs of ours."""
         action = self._action()
-        stop = self._wishes.stop
-        guest = Guest(self._session, self.dag, self._wishes, self._untimed_definition, self.clock)
+        stop = self._awaited.stop
+        mode = OneShotMode(
+            self._session, self.dag, self._awaited, self._untimed_definition, self.clock
+        )
         limits = Limits(self.options.workers, queue_limits(self._files, self.options.queues))
-        outbox = Outbox([], Wording(self.store))
+        outbox = Outbox([], MessageFormatter(self.store))
         workers = Workers(
             action,
             self.clock,
@@ -197,19 +201,21 @@ class Errand:
         with (
             closing(workers),
             closing(
-                Alerting(GuestLedger(self._session), outbox, self.clock, mails=action is run_dag)
+                Alerting(
+                    CommandAlertStore(self._session), outbox, self.clock, mails=action is run_dag
+                )
             ) as alerting,
         ):
             zone = clock_time(self.clock).tzinfo
             loop = Loop(
-                guest,
+                mode,
                 workers,
                 self.clock,
                 zone,
                 limits,
                 stop,
                 [alerting],
-                self.dagu().guests_neighbours(),
+                self.dagu().command_monitors(),
             )
             loop.run(hurry=stop, on_stop="leave")
         if loop.store_error:

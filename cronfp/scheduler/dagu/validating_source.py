@@ -9,36 +9,36 @@ from dataclasses import replace
 from pathlib import Path
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.core.dags.file_details import Handover
+from cronfp.core.dags.file_details import Delegation
 from cronfp.core.errors import CronError
-from cronfp.scheduler.sources.source import Source
+from cronfp.scheduler.sources.source import DagSource
 from cronfp.workflows.dagu.command import Dagu, dagu_for
 from cronfp.workflows.dagu.validate import (
-    ask_for_verdict,
+    cached_validation,
     calls_dagu,
-    edition_of,
-    judged_without_dagu,
-    known_verdict,
+    installation_key,
+    validate_with_dagu,
+    validated_without_dagu,
 )
-from cronfp.workflows.formats.dagu.validation import as_handed_over, needs_a_verdict, with_verdict
+from cronfp.workflows.formats.dagu.validation import as_delegated, needs_validation, with_validation
 from cronfp.workflows.loaders.files import Snapshot
 from cronfp.workflows.steps.dagu_template import DAGU_START
 
-_ASKERS = 2
+_THREADS = 2
 _FIRST_WAIT = 1
 """How many seconds a scheduler that starts gives Dagu, so that most folders are judged before their
 first fire.
 """
-_LOOK_AGAIN_EVERY = 10
-_REST_FOR_EACH_SECOND_OF_WORK = 20
+_RECHECK_EVERY = 10
+_PAUSE_PER_SECOND_OF_WORK = 20
 
-_Question = tuple[Dagu, DagDefinition, Hashable]
+_Request = tuple[Dagu, DagDefinition, Hashable]
 
 
-class Judging:
-    """A `Source`.
+class ValidatingSource:
+    """A `DagSource`.
 
-    `template` and `takes_all` are as for `judged`. An `eager` one waits for each verdict. Until the
+    `template` and `delegates_all` are as for `results`. An `eager` one waits for each verdict. Until the
     verdict on an edit is in, a DAG that ran here goes on as it was. Any other is for Dagu to refuse
     when it is launched.
     """
@@ -48,134 +48,136 @@ class Judging:
 
     def __init__(
         self,
-        source: Source,
+        source: DagSource,
         template: tuple[str, ...] | None,
-        takes_all: bool,
+        delegates_all: bool,
         eager: bool,
         wake: threading.Event,
     ) -> None:
-        self._hands_over_any = False
+        self._delegates_any = False
         self._source = source
         self._template = template
-        self._takes_all = takes_all and calls_dagu(template)
+        self._delegates_all = delegates_all and calls_dagu(template)
         self._is_eager = eager
         self._wake = wake
         self._snapshot: Snapshot | None = None
-        self._given: dict[Path | None, DagDefinition] = {}
-        self._questions: deque[_Question] = deque()
-        self._askers: list[threading.Thread] = []
-        self._has_answers = False
-        self._lacks_verdicts = False  # a question may have come to nothing, and is then asked again
-        self._sample: Handover | None = None  # that of some DAG which needs a verdict
-        self._edition: Hashable = None
-        self._looked = self._rests_until = time.monotonic()
+        self._last_supplied: dict[Path | None, DagDefinition] = {}
+        self._queue: deque[_Request] = deque()
+        self._threads: list[threading.Thread] = []
+        self._has_new_results = False
+        self._lacks_results = False  # a question may have come to nothing, and is then asked again
+        self._sample: Delegation | None = None  # that of some DAG which needs a verdict
+        self._installation: Hashable = None
+        self._checked_at = self._not_before = time.monotonic()
 
-    def hands_over_any(self) -> bool:
+    def delegates_any(self) -> bool:
         """Whether Dagu has agreed to take some DAG."""
-        return self._hands_over_any
+        return self._delegates_any
 
     def changes(self) -> Snapshot | None:
         is_first = self._snapshot is None
         if snapshot := self._source.changes():
             self._snapshot = snapshot
-        elif not self._has_news():
+        elif not self._needs_revalidation():
             return None
-        judged = self._judge_all()
-        if is_first and self._askers:
+        results = self._validate_all()
+        if is_first and self._threads:
             deadline = time.monotonic() + _FIRST_WAIT
-            for asker in self._askers:
-                asker.join(max(0, deadline - time.monotonic()))
-            self._given = {}
-            judged = self._judge_all()
-        return judged
+            for thread in self._threads:
+                thread.join(max(0, deadline - time.monotonic()))
+            self._last_supplied = {}
+            results = self._validate_all()
+        return results
 
-    def _has_news(self) -> bool:
+    def _needs_revalidation(self) -> bool:
         """Dagu may also be installed, upgraded or removed while we run."""
         now = time.monotonic()
-        if self._has_answers and now >= self._rests_until:
+        if self._has_new_results and now >= self._not_before:
             return True
-        if self._sample is None or now - self._looked < _LOOK_AGAIN_EVERY:
+        if self._sample is None or now - self._checked_at < _RECHECK_EVERY:
             return False
-        self._looked = now
-        _, edition = self._find(self._sample)
-        return self._lacks_verdicts or edition != self._edition
+        self._checked_at = now
+        _, installation = self._find(self._sample)
+        return self._lacks_results or installation != self._installation
 
-    def _find(self, handover: Handover) -> tuple[Dagu | None, Hashable]:
+    def _find(self, delegation: Delegation) -> tuple[Dagu | None, Hashable]:
         with suppress(CronError):  # its settings may be broken for now
-            if dagu := dagu_for(DAGU_START if self._template is None else self._template, handover):
-                return dagu, edition_of(dagu)
+            if dagu := dagu_for(
+                DAGU_START if self._template is None else self._template, delegation
+            ):
+                return dagu, installation_key(dagu)
         return None, None
 
-    def _judge_all(self) -> Snapshot:
+    def _validate_all(self) -> Snapshot:
         assert self._snapshot
         began = time.monotonic()
-        self._has_answers = False
-        self._questions.clear()
+        self._has_new_results = False
+        self._queue.clear()
         dags = self._snapshot.dags
-        if self._takes_all:
-            dags = list(map(as_handed_over, dags))
-        self._sample = next((dag.details.handover for dag in dags if needs_a_verdict(dag)), None)
-        dagu, self._edition = self._find(self._sample) if self._sample else (None, None)
+        if self._delegates_all:
+            dags = list(map(as_delegated, dags))
+        self._sample = next((dag.details.delegation for dag in dags if needs_validation(dag)), None)
+        dagu, self._installation = self._find(self._sample) if self._sample else (None, None)
 
-        judged = [self._judge(dag, dagu) if needs_a_verdict(dag) else dag for dag in dags]
-        self._hands_over_any = any(map(self._is_taken, judged))
-        self._given = {dag.path: dag for dag in judged}
-        self._lacks_verdicts = bool(self._questions)
-        self._start_askers()
-        self._rests_until = (
-            time.monotonic() + (time.monotonic() - began) * _REST_FOR_EACH_SECOND_OF_WORK
-        )
-        return self._snapshot._replace(dags=judged)
+        results = [self._validate(dag, dagu) if needs_validation(dag) else dag for dag in dags]
+        self._delegates_any = any(map(self._is_accepted, results))
+        self._last_supplied = {dag.path: dag for dag in results}
+        self._lacks_results = bool(self._queue)
+        self._start_threads()
+        self._not_before = time.monotonic() + (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_WORK
+        return self._snapshot._replace(dags=results)
 
-    def _judge(self, dag: DagDefinition, dagu: Dagu | None) -> DagDefinition:
+    def _validate(self, dag: DagDefinition, dagu: Dagu | None) -> DagDefinition:
         if dagu is None:
-            return judged_without_dagu(dag, self._template)
+            return validated_without_dagu(dag, self._template)
         if self._is_eager:
-            verdict = ask_for_verdict(dagu, dag, self._edition)
+            result = validate_with_dagu(dagu, dag, self._installation)
         else:
-            verdict = known_verdict(dag, self._edition)
-        if verdict:
-            return with_verdict(dag, verdict)
+            result = cached_validation(dag, self._installation)
+        if result:
+            return with_validation(dag, result)
         if self._is_eager:
             return dag
 
-        former = self._given.get(dag.path)
+        former = self._last_supplied.get(dag.path)
         is_held_back = (
             former is not None and dag.unsupported and (former.invalid or not former.unsupported)
         )
         if is_held_back or dag.invalid:
-            self._questions.appendleft((dagu, dag, self._edition))
+            self._queue.appendleft((dagu, dag, self._installation))
         else:
-            self._questions.append((dagu, dag, self._edition))
+            self._queue.append((dagu, dag, self._installation))
         return replace(former, suspended=dag.suspended) if former and is_held_back else dag
 
-    def _is_taken(self, dag: DagDefinition) -> bool:
+    def _is_accepted(self, dag: DagDefinition) -> bool:
         if (
-            not (dag.details.handover and dag.unsupported and self._edition)
+            not (dag.details.delegation and dag.unsupported and self._installation)
             or dag.invalid
-            or dag.details.handover.obstacle
+            or dag.details.delegation.obstacle
         ):
             return False
-        return known_verdict(dag, self._edition) is not None
+        return cached_validation(dag, self._installation) is not None
 
-    def _start_askers(self) -> None:
-        self._askers = [asker for asker in self._askers if asker.is_alive()]
-        while self._questions and len(self._askers) < _ASKERS:
-            self._askers.append(
-                threading.Thread(target=self._ask_all, name="cronfp-dagu-verdicts", daemon=True)
+    def _start_threads(self) -> None:
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        while self._queue and len(self._threads) < _THREADS:
+            self._threads.append(
+                threading.Thread(
+                    target=self._validate_queued, name="cronfp-dagu-verdicts", daemon=True
+                )
             )
-            self._askers[-1].start()
+            self._threads[-1].start()
 
-    def _ask_all(self) -> None:
+    def _validate_queued(self) -> None:
         with suppress(IndexError):
             while True:
-                if ask_for_verdict(*self._questions.popleft()):
-                    self._has_answers = True
+                if validate_with_dagu(*self._queue.popleft()):
+                    self._has_new_results = True
                     self._wake.set()
 
     def is_stale(self, dag: DagDefinition) -> bool:
         return self._source.is_stale(dag)
 
     def close(self) -> None:
-        self._questions.clear()
+        self._queue.clear()
         self._source.close()

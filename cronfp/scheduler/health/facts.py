@@ -47,7 +47,7 @@ class DagFacts(NamedTuple):
     longest_success: timedelta = timedelta(0)  # of its recent ones
 
 
-class Vacancy(NamedTuple):
+class EmptyFolder(NamedTuple):
     """A folder that had scheduled DAGs has had none since an instant.
 
     `schedules` are of those that may come back.
@@ -74,18 +74,20 @@ class FolderFacts(NamedTuple):
 
     name: str
     schedulers: Sequence[SchedulerFacts] = ()
-    is_led: bool = True
+    has_scheduler: bool = True
     unattended: Collection[str] = ()
     mistakes: Mapping[str, str] = {}
     dags: Sequence[DagFacts] = ()
     workers: int | None = None
-    vacancy: Vacancy | None = None
+    empty_folder: EmptyFolder | None = None
     undelivered: Undelivered | None = None
     source: Sequence[str] = ()
     notes: Mapping[NoteKind, Note] = {}
 
 
-def vacancy_of(dags: Iterable[tuple[Schedule | None, Mapping[NoteKind, Note]]]) -> Vacancy | None:
+def empty_folder_of(
+    dags: Iterable[tuple[Schedule | None, Mapping[NoteKind, Note]]],
+) -> EmptyFolder | None:
     """That of a folder with no scheduled DAG, given the last schedule and the notes of each that it
     has ever had.
     """
@@ -99,7 +101,7 @@ def vacancy_of(dags: Iterable[tuple[Schedule | None, Mapping[NoteKind, Note]]]) 
         elif "absent" in notes and schedule:
             times.append(notes["absent"].since)
             schedules.append(schedule)
-    return Vacancy(max(times), schedules) if times else None
+    return EmptyFolder(max(times), schedules) if times else None
 
 
 def length_of(run: Run) -> timedelta:
@@ -115,18 +117,18 @@ def result_among(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Run |
     They come in order of their fires. But a fire may be launched late, after someone has started
     the DAG by hand, and then it has the last word.
     """
-    telling = _telling(newest_first, open_runs)
-    latest = next(telling, None)
+    conclusive = _conclusive(newest_first, open_runs)
+    latest = next(conclusive, None)
     if latest is None or latest.trigger != "manual":
         return latest
-    others = (run for run in islice(telling, _MANUAL_RUNS_IN_A_ROW) if run.trigger != "manual")
+    others = (run for run in islice(conclusive, _MANUAL_RUNS_IN_A_ROW) if run.trigger != "manual")
     fire = next(others, None)
     if fire and fire.trigger != "backfill" and started_or_due(fire) > started_or_due(latest):
         return fire
     return latest
 
 
-def _telling(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Iterator[Run]:
+def _conclusive(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Iterator[Run]:
     """One that its precondition skipped says nothing, and nor does a retry that was cancelled.
 
     A failure says nothing until it is final.

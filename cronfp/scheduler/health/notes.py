@@ -41,31 +41,31 @@ class NoteChange(NamedTuple):
     note: Note | None = None
 
 
-WhyUnfit = Callable[[DagDefinition], str | None]
+WhyNotRunnable = Callable[[DagDefinition], str | None]
 """Says why no run of a DAG can come to anything, if that can be told in advance."""
 
 
 def note_changes(
-    decisions: Iterable[Decision], at: Instant, why_unfit: WhyUnfit
+    decisions: Iterable[Decision], at: Instant, why_not_runnable: WhyNotRunnable
 ) -> Iterator[NoteChange]:
     """What some decisions change in the notes, in order."""
     for decision in decisions:
         match decision:
             case SaveDefinition(dag):
-                yield from _struck_out(dag.name, "absent", "retired", "forgotten", "elsewhere")
-                reason = why_unfit(dag)
+                yield from _deletions(dag.name, "absent", "retired", "forgotten", "elsewhere")
+                reason = why_not_runnable(dag)
                 yield NoteChange(dag.name, "unfit", Note(reason, at) if reason else None)
                 if dag.schedule:
                     yield NoteChange(dag.name, "unscheduled")
             case Absent(dag):
                 yield NoteChange(dag.name, "absent", Note("its file is gone", at))
             case Removed(name):
-                yield from _struck_out(name, "absent", "retired", "unfit", "elsewhere")
+                yield from _deletions(name, "absent", "retired", "unfit", "elsewhere")
             case Unscheduled(name, reason):
                 yield NoteChange(name, "unscheduled", Note(reason, at))
             case ScheduleFailed(name, error):
                 yield NoteChange(name, "retired", Note(f"its schedule raised: {error}", at))
 
 
-def _struck_out(name: str, *kinds: NoteKind) -> list[NoteChange]:
+def _deletions(name: str, *kinds: NoteKind) -> list[NoteChange]:
     return [NoteChange(name, kind) for kind in kinds]

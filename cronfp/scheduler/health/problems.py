@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
-from cronfp.core.records import FAILURES, SHUT_DOWN, Run, stretch
+from cronfp.core.records import FAILURES, SHUT_DOWN, Run, describe_fires
 from cronfp.core.schedules.queries import cron_next
 from cronfp.core.times.durations import ONE_HOUR, ONE_MINUTE, ONE_SECOND, roughly
 from cronfp.core.times.instants import Instant, instant, time_at
-from cronfp.scheduler.health.facts import DagFacts, FolderFacts, SchedulerFacts, Vacancy
+from cronfp.scheduler.health.facts import DagFacts, EmptyFolder, FolderFacts, SchedulerFacts
 
 Code = Literal[
     "no-scheduler",
@@ -41,7 +41,7 @@ class Problem(NamedTuple):
     """Something that keeps a job from happening. Its `subject` is its DAG, its file or its folder.
 
     `command` is what to type next, after `cronfp`. A problem that a deploy may cause for a moment
-    is only worth an alert once it has lasted for `patience`.
+    is only worth an alert once it has lasted for `debounce`.
     """
 
     code: Code
@@ -50,7 +50,7 @@ class Problem(NamedTuple):
     command: str = "status"
     dag: str | None = None
     run: Run | None = None
-    patience: timedelta = timedelta(0)
+    debounce: timedelta = timedelta(0)
 
 
 def command_line(command: str, state_option: str) -> str:
@@ -76,7 +76,7 @@ def problems_of(folder: FolderFacts, at: Instant) -> list[Problem]:
 def _of_schedulers(folder: FolderFacts) -> Iterator[Problem]:
     forget = f"forget {shlex.quote(folder.name)}"
     choice = "start it again or, if it is gone for good, forget it"
-    if not folder.is_led:
+    if not folder.has_scheduler:
         yield Problem("no-scheduler", folder.name, f"no scheduler is running; {choice}", forget)
     elif folder.unattended:
         files = sorted(folder.unattended)
@@ -103,7 +103,7 @@ def _of_scheduler(scheduler: SchedulerFacts, folder: str) -> Iterator[Problem]:
 
 def _of_dagu(folder: FolderFacts) -> Iterator[Problem]:
     """Only a live scheduler keeps these notes true."""
-    if not folder.is_led:
+    if not folder.has_scheduler:
         return
     if rival := folder.notes.get("rival"):
         yield Problem(
@@ -116,15 +116,17 @@ def _of_dagu(folder: FolderFacts) -> Iterator[Problem]:
 def _of_files(folder: FolderFacts, at: Instant) -> Iterator[Problem]:
     check = _check_command(folder)
     for file, message in folder.mistakes.items():
-        yield Problem("invalid", file, message, check, patience=3 * ONE_SECOND)
-    if folder.vacancy:
-        patience = 10 * ONE_SECOND if _has_cost_a_fire(folder.vacancy, at) else 5 * ONE_MINUTE
+        yield Problem("invalid", file, message, check, debounce=3 * ONE_SECOND)
+    if folder.empty_folder:
+        debounce = (
+            10 * ONE_SECOND if _has_missed_a_fire(folder.empty_folder, at) else 5 * ONE_MINUTE
+        )
         yield Problem(
             "empty",
             folder.name,
             "it had scheduled DAGs, and now has none",
             check,
-            patience=patience,
+            debounce=debounce,
         )
 
 
@@ -132,14 +134,14 @@ def _check_command(folder: FolderFacts) -> str:
     return f"check {shlex.join(folder.source)}" if folder.source else "status"
 
 
-def _has_cost_a_fire(vacancy: Vacancy, at: Instant) -> bool:
+def _has_missed_a_fire(empty_folder: EmptyFolder, at: Instant) -> bool:
     """Whether an empty folder is more than a deploy that is under way."""
-    for schedule in vacancy.schedules:
+    for schedule in empty_folder.schedules:
         with suppress(CronError):
-            fire = cron_next(schedule, time_at(vacancy.since, UTC))
+            fire = cron_next(schedule, time_at(empty_folder.since, UTC))
             if fire and instant(fire) <= at:
                 return True
-    return not vacancy.schedules
+    return not empty_folder.schedules
 
 
 def _of_dag(dag: DagFacts, folder: FolderFacts, at: Instant) -> Iterator[Problem]:
@@ -147,7 +149,7 @@ def _of_dag(dag: DagFacts, folder: FolderFacts, at: Instant) -> Iterator[Problem
     reason = _why_it_cannot_run(dag)
     if reason:
         command = f"logs {name}" if reason == dag.missing_command else _check_command(folder)
-        yield Problem("cannot-run", dag.name, reason, command, dag.name, patience=3 * ONE_SECOND)
+        yield Problem("cannot-run", dag.name, reason, command, dag.name, debounce=3 * ONE_SECOND)
     if dag.result and has_gone_wrong(dag.result) and not dag.is_off:
         yield failure_of(dag.result)
     if elsewhere := dag.notes.get("elsewhere"):
@@ -192,7 +194,7 @@ def has_gone_wrong(run: Run) -> bool:
 def failure_of(run: Run) -> Problem:
     """The problem that a run which has gone wrong is, for as long as it is the latest."""
     attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
-    message = f"{stretch(run.scheduled, run.last, run.count)}{attempt}: {run.reason}"
+    message = f"{describe_fires(run.scheduled, run.last, run.count)}{attempt}: {run.reason}"
     return Problem(
         "failed", run.dag, message, f"logs {shlex.quote(run.dag)} --run {run.id}", run.dag, run
     )
@@ -211,8 +213,8 @@ def _waiting_behind(dag: DagFacts, folder: FolderFacts) -> list[DagFacts]:
     """The DAGs that have nothing going, and wait for a place in this one's named queue or for a
     worker.
     """
-    going = sum(run.status == "running" for each in folder.dags for run in each.open_runs)
-    is_pool_full = folder.workers is not None and going >= folder.workers
+    running = sum(run.status == "running" for each in folder.dags for run in each.open_runs)
+    is_pool_full = folder.workers is not None and running >= folder.workers
     return [
         other
         for other in folder.dags

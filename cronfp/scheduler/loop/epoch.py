@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.times.instants import Instant, instant
-from cronfp.scheduler.loop.mode import Phase, Role
-from cronfp.scheduler.loop.monitor import Neighbour
-from cronfp.scheduler.state_machine.events import Decision, Event, Launch, Queued, Running
-from cronfp.scheduler.state_machine.machine import Machine
+from cronfp.scheduler.loop.mode import Mode, Phase
+from cronfp.scheduler.loop.monitor import Monitor
+from cronfp.scheduler.state_machine.events import Decision, Launch, Queued, Running, SchedulerEvent
+from cronfp.scheduler.state_machine.machine import StateMachine
 from cronfp.scheduler.store.tables.records import Record, run_of
 
 
@@ -21,51 +21,53 @@ class Limits(NamedTuple):
     until: datetime | None = None
 
 
-class Term:
+class Epoch:
     """A machine that has been started from what a role knows.
 
-    `going` are the runs that this process has launched.
+    `running` are the runs that this process has launched.
     """
 
     def __init__(
         self,
-        role: Role,
+        mode: Mode,
         phase: Phase,
         now: datetime,
         limits: Limits,
-        going: Sequence[Running],
-        neighbours: Sequence[Neighbour],
+        running: Sequence[Running],
+        monitors: Sequence[Monitor],
     ) -> None:
-        opening = role.open_term(phase, now)
-        agenda = Agenda(now, now, limits.until, opening.marks)
-        self.machine = Machine(agenda, limits.workers, opening.folder_key, limits.queues)
-        self._role = role
-        self._neighbours = neighbours
-        for neighbour in neighbours:
-            neighbour.start_afresh()
-        self._untold: list[Event] = [*opening.events, *going]
+        opening = mode.open_epoch(phase, now)
+        due_queue = DueQueue(now, now, limits.until, opening.marks)
+        self.machine = StateMachine(due_queue, limits.workers, opening.folder_key, limits.queues)
+        self._mode = mode
+        self._monitors = monitors
+        for monitor in monitors:
+            monitor.reset()
+        self._initial_events: list[SchedulerEvent] = [*opening.events, *running]
 
     @property
     def reached(self) -> Instant:
         """How far the fires are accounted for."""
-        return instant(self.machine.agenda.cursor)
+        return instant(self.machine.due_queue.cursor)
 
-    def decide(self, phase: Phase, now: datetime, own_news: Sequence[Event]) -> list[Decision]:
+    def decide(
+        self, phase: Phase, now: datetime, own_events: Sequence[SchedulerEvent]
+    ) -> list[Decision]:
         """Tell the machine all that has happened, and return what it decides."""
-        step = self.machine.agenda.step_at(instant(now))
-        events = [*self._untold, *self._role.news(phase, now, step), *own_news]
-        self._untold = []
+        step = self.machine.due_queue.step_at(instant(now))
+        events = [*self._initial_events, *self._mode.new_events(phase, now, step), *own_events]
+        self._initial_events = []
         if phase is not Phase.ACTIVE:
             return self.machine.wind_down(now, events)
 
         facts = [
             fact
-            for each in self._neighbours
-            for fact in each.news(self.machine, events, instant(now))
+            for each in self._monitors
+            for fact in each.new_events(self.machine, events, instant(now))
         ]
         decisions = self.machine.advance(now, [*events, *facts])
         launches = [each for each in decisions if isinstance(each, Launch)]
-        if corrections := self._role.second_look(launches, instant(now)):
+        if corrections := self._mode.recheck_launches(launches, instant(now)):
             return _amended(decisions, self.machine.advance(now, corrections))
         return decisions
 

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from cronfp.core.errors import CronError
-from cronfp.infra.log import say
-from cronfp.scheduler.listener import Listener, Report
-from cronfp.scheduler.sources.source import Place
+from cronfp.infra.log import log_line
+from cronfp.scheduler.listener import IterationReport, Listener
+from cronfp.scheduler.sources.source import DagLocation
 
 _FLOCK = struct.Struct("hhqqi0q")
 _TAGS = 2**20
@@ -30,7 +30,7 @@ _PROBLEM = (
 )
 
 
-class _Badge(NamedTuple):
+class _Holder(NamedTuple):
     """A scheduler's one file if it doesn't take the whole folder, its name if it has one, and its
     state file.
     """
@@ -68,15 +68,15 @@ def _identity(folder: Path) -> tuple[int, int]:
 class FolderLock(Listener):
     """Shows that a folder is being scheduled with a state file. Raises if it is with another."""
 
-    def __init__(self, folder: Path, place: Place, state_file: Path) -> None:
+    def __init__(self, folder: Path, place: DagLocation, state_file: Path) -> None:
         file = min(place.files) if place.files else None
-        self._badge = _Badge(
+        self._holder = _Holder(
             _tag(file), _tag(place.name), _tag((_identity(state_file.parent), state_file.name))
         )
         self._folder = folder
         self._locked: tuple[int, int] | None = None
         self._descriptor: int | None = None
-        if self._lock_meets_a_rival():
+        if self._lock_finds_a_competitor():
             self.close()
             remedy = (
                 "stop that one, or use its --state; if both are meant, "
@@ -84,11 +84,11 @@ class FolderLock(Listener):
             )
             raise CronError(_PROBLEM, path=folder, remedy=remedy)
 
-    def on_turn(self, report: Report) -> None:
-        if self._lock_meets_a_rival():
-            say(logging.ERROR, f"{self._folder}: {_PROBLEM}")
+    def on_iteration(self, report: IterationReport) -> None:
+        if self._lock_finds_a_competitor():
+            log_line(logging.ERROR, f"{self._folder}: {_PROBLEM}")
 
-    def _lock_meets_a_rival(self) -> bool:
+    def _lock_finds_a_competitor(self) -> bool:
         """Lock the folder, unless that is done. A deploy may put another at its path."""
         with suppress(OSError):  # it may be gone for now, or lie where there are no locks
             identity = _identity(self._folder)
@@ -96,8 +96,8 @@ class FolderLock(Listener):
                 self.close()
                 self._locked = identity
                 self._descriptor = os.open(self._folder, os.O_RDONLY)
-                others = _lock_and_list(self._descriptor, self._badge.offset)
-                return any(self._badge.clashes_with(_Badge.at(offset)) for offset in others)
+                others = _lock_and_list(self._descriptor, self._holder.offset)
+                return any(self._holder.clashes_with(_Holder.at(offset)) for offset in others)
         return False
 
     def close(self) -> None:
@@ -117,10 +117,8 @@ def _lock_and_list(descriptor: int, offset: int) -> Iterator[int]:
     )
     unsearched = [range(_TAGS**3)]
     for span in filter(None, unsearched):  # the list grows as it is read
-        question = _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, span.start, span.stop - span.start, 0)
-        kind, _, start, length, _ = _FLOCK.unpack(
-            fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, question)
-        )
+        query = _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, span.start, span.stop - span.start, 0)
+        kind, _, start, length, _ = _FLOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, query))
         if kind != fcntl.F_UNLCK and length == 1:
             yield start
             unsearched += [range(span.start, start), range(start + 1, span.stop)]

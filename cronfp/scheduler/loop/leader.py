@@ -9,20 +9,27 @@ from functools import partial
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.due.history import History, gone_on_by
+from cronfp.core.due.history import History, merge_histories
 from cronfp.core.records import Run
 from cronfp.core.times.durations import ONE_HOUR
 from cronfp.core.times.instants import Instant, format_time, instant, time_at
 from cronfp.infra.clock import Clock, is_real
-from cronfp.infra.log import log_clock_step, say
-from cronfp.scheduler.loop.mode import Opening, Phase, Turn, poll_of
+from cronfp.infra.log import log_clock_step, log_line
+from cronfp.scheduler.loop.mode import EpochStart, Iteration, Phase, poll_interval
 from cronfp.scheduler.sources.tracker import Changes, Tracker
-from cronfp.scheduler.state_machine.events import Absent, Claimed, Event, Launch, Loaded, Removed
-from cronfp.scheduler.store.sessions.leader_store import Accounts
+from cronfp.scheduler.state_machine.events import (
+    Absent,
+    Claimed,
+    Launch,
+    Loaded,
+    Removed,
+    SchedulerEvent,
+)
+from cronfp.scheduler.store.sessions.leader_store import LeaderStore
 from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.tables.definitions import StoredDag
 from cronfp.scheduler.store.tables.records import new_run
-from cronfp.workflows.dagu.state import dagus_histories
+from cronfp.workflows.dagu.state import dagu_histories
 from cronfp.workflows.formats.crontab.renames import successors
 from cronfp.workflows.loaders.dagu_home import DaguHome
 
@@ -30,7 +37,7 @@ _PRUNE_EVERY = ONE_HOUR
 
 
 class Leader:
-    """A `Role`.
+    """A `Mode`.
 
     On Dagu's own folder, it goes on from where Dagu's scheduler stopped, if that was later.
     """
@@ -39,19 +46,19 @@ class Leader:
         self,
         tracker: Tracker,
         session: Session,
-        accounts: Accounts,
+        leader_store: LeaderStore,
         clock: Clock,
         dagu_home: DaguHome | None,
     ) -> None:
         self._tracker = tracker
         self._session = session
-        self._accounts = accounts
+        self._leader_store = leader_store
         self._clock = clock
         self._dagu_home = dagu_home
         # How far the fires were accounted for, if this process has led before.
         self._reached: Instant | None = None
         self._pruned: Instant | None = None  # None while there is pruning to do
-        self._removals: list[Event] = []
+        self._removals: list[SchedulerEvent] = []
 
     def refresh(self) -> None:
         self._tracker.refresh()
@@ -61,46 +68,46 @@ class Leader:
 
     def next_phase(self, phase: Phase, now: datetime) -> Phase:
         if self._session.is_reopened:
-            self._accounts.open()
+            self._leader_store.open()
         if phase is Phase.CLOSING:
-            self._accounts.resign()
-            self._session.look_again()
+            self._leader_store.resign()
+            self._session.force_reread()
             return phase
-        return Phase.ACTIVE if self._accounts.lead(now) else Phase.STANDING_BY
+        return Phase.ACTIVE if self._leader_store.leadership(now) else Phase.STANDING_BY
 
-    def has_lost_track(self) -> bool:
+    def needs_new_epoch(self) -> bool:
         return self._session.is_reopened
 
     # A new term
 
-    def open_term(self, phase: Phase, now: datetime) -> Opening:
-        self._session.start_afresh(self._reached)
+    def open_epoch(self, phase: Phase, now: datetime) -> EpochStart:
+        self._session.reset(self._reached)
         self._removals = []
         self._pruned = None
         if phase is not Phase.ACTIVE:
-            return Opening(self._session.folder_key)
-        step = self._accounts.take_over(self._tracker.names(), instant(now))
+            return EpochStart(self._session.folder_key)
+        step = self._leader_store.take_over(self._tracker.names(), instant(now))
         if step:
             log_clock_step(step, now)
-        return Opening(self._session.folder_key, self._load_all(now), step.marks if step else ())
+        return EpochStart(self._session.folder_key, self._load_all(now), step.marks if step else ())
 
-    def _load_all(self, now: datetime) -> list[Event]:
+    def _load_all(self, now: datetime) -> list[SchedulerEvent]:
         """The events that bring a new machine to where the store left off."""
         at = instant(now)
         has_led = self._reached is not None
         followed = self._followed_through(at) if has_led else self._launched_before_a_restore(now)
         listed = self._tracker.names()
-        stored = self._accounts.stored(listed)
+        stored = self._leader_store.stored(listed)
         unlisted = [dag for dag in stored.values() if not dag.is_removed and dag.name not in listed]
         changes = self._tracker.take_all(
-            dag.definition(self._accounts.place.folder) for dag in unlisted
+            dag.definition(self._leader_store.place.folder) for dag in unlisted
         )
-        self._accounts.note_files(self._tracker.mistakes)
+        self._leader_store.note_files(self._tracker.mistakes)
         if not has_led:
             self._queue_boot_runs(changes.loaded, now)
 
         histories = self._histories(changes, stored, followed, at)
-        events: list[Event] = [Loaded(changes.loaded, histories, after_stall=has_led)]
+        events: list[SchedulerEvent] = [Loaded(changes.loaded, histories, after_stall=has_led)]
         for dag in changes.gone:
             events.append(Absent(dag, histories[dag.name] if dag.name in stored else None))
         self._removals = [
@@ -128,11 +135,11 @@ class Leader:
         """The same for the scheduler before this one, if the store has been put back from a backup
         since.
         """
-        reached = self._accounts.launched_beyond_the_file()
+        reached = self._leader_store.launched_beyond_the_file()
         if reached is None or reached > instant(now):
             return {}
         last = format_time(time_at(reached, now.tzinfo))
-        say(
+        log_line(
             logging.WARNING,
             f"the state file lacks the launches up to {last}, as a backup would; "
             "nothing is launched twice",
@@ -150,70 +157,74 @@ class Leader:
         # A new DAG takes the fires of this minute, unless it may be one that has just had them
         # under another name.
         new_since = max(
-            (stored[dag.name].through for dag in changes.gone if dag.name in stored),
+            (stored[dag.name].watermark for dag in changes.gone if dag.name in stored),
             default=Instant.min,
         )
-        of_dagu = self._dagus_histories()
+        of_dagu = self._dagu_histories()
         histories = {}
         for dag in (*changes.loaded, *changes.gone):
             if dag.name in stored:
-                history = self._accounts.history(stored[dag.name], dag, at)
+                history = self._leader_store.history(stored[dag.name], dag, at)
             else:
                 is_new = self._reached is None or dag.name not in followed
                 history = History(min(new_since, at), edited=is_new)
             if dag.name in followed:
-                history = history._replace(through=max(history.through, followed[dag.name]))
+                history = history._replace(watermark=max(history.watermark, followed[dag.name]))
             if dag.name in of_dagu:
                 is_known = dag.name in stored or dag.name in followed
-                history = gone_on_by(of_dagu[dag.name], history, is_known, at)
+                history = merge_histories(of_dagu[dag.name], history, is_known, at)
             histories[dag.name] = history
         return histories
 
-    def _dagus_histories(self) -> dict[str, History]:
+    def _dagu_histories(self) -> dict[str, History]:
         if self._dagu_home is None:
             return {}
-        return dagus_histories(self._dagu_home, self._session.store.folders.live)
+        return dagu_histories(self._dagu_home, self._session.store.folders.live)
 
     def _queue_boot_runs(self, dags: Sequence[DagDefinition], now: datetime) -> None:
         for dag in dags:
             if dag.details.at_boot:
-                self._accounts.queue_for_this_boot(
+                self._leader_store.queue_for_this_boot(
                     dag, new_run(self._session.folder_key, dag.name, now, "restart")
                 )
 
     # Each turn
 
-    def news(self, phase: Phase, now: datetime, step: ClockStep | None) -> list[Event]:
+    def new_events(
+        self, phase: Phase, now: datetime, step: ClockStep | None
+    ) -> list[SchedulerEvent]:
         if phase is not Phase.ACTIVE:
-            return self._session.news(takes=lambda run: False, tz=now.tzinfo)
-        events: list[Event] = []
+            return self._session.new_events(takes=lambda run: False, tz=now.tzinfo)
+        events: list[SchedulerEvent] = []
         if step:
-            events.append(self._take_step(step))
-        has_changes = self._tracker.has_news
+            events.append(self._apply_clock_step(step))
+        has_changes = self._tracker.has_changes
         if has_changes:
             events += self._changes(instant(now))
         if has_changes or self._is_time_to_prune(instant(now)):  # as it is at the start of a term
-            events += self._accounts.owed_handlers(self._tracker.present)
-        events += self._session.news(self._takes, now.tzinfo)
+            events += self._leader_store.pending_handlers(self._tracker.present)
+        events += self._session.new_events(self._takes, now.tzinfo)
         # Last, so that they take with them the runs that the store had queued.
         events += self._removals
         self._removals = []
         return events
 
     def _takes(self, run: Run) -> bool:
-        return self._accounts.place.files is None or run.dag in self._tracker.known
+        return self._leader_store.place.files is None or run.dag in self._tracker.known
 
-    def _take_step(self, step: ClockStep) -> Claimed:
+    def _apply_clock_step(self, step: ClockStep) -> Claimed:
         names = self._tracker.known.keys()
-        self._accounts.take_step(names, step)
-        claims = {name: self._accounts.claims(name, step.to) for name in names}
-        return Claimed(claims, {name: self._accounts.backfilled(name, step.to) for name in names})
+        self._leader_store.apply_clock_step(names, step)
+        claims = {name: self._leader_store.claims(name, step.to) for name in names}
+        return Claimed(
+            claims, {name: self._leader_store.backfilled(name, step.to) for name in names}
+        )
 
-    def _changes(self, at: Instant) -> list[Event]:
+    def _changes(self, at: Instant) -> list[SchedulerEvent]:
         changes = self._tracker.take_changes()
-        self._accounts.note_files(self._tracker.mistakes)
+        self._leader_store.note_files(self._tracker.mistakes)
         if changes.new:
-            self._session.look_again()
+            self._session.force_reread()
             self._follow_edits([self._tracker.known[name] for name in changes.new], at)
         histories = {name: self._history_from(name, at) for name in changes.new}
         return [Loaded(changes.loaded, histories), *self._tracker.departures(changes.gone)]
@@ -222,16 +233,16 @@ class Leader:
         """Have each new job of a crontab take over from the one that it is an edited form of."""
         if not any(dag.details.fingerprint for dag in new):
             return
-        stored = self._accounts.stored(())
+        stored = self._leader_store.stored(())
         gone = [self._as_it_was(dag) for dag in stored.values() if self._may_be_succeeded(dag)]
         for name, former in successors(gone, new).items():
-            say(
+            log_line(
                 logging.INFO,
                 f"{name}: takes the place of "
                 f"{former}{', and its pause' * stored[former].is_paused}",
             )
             if stored[former].is_paused:
-                self._accounts.hand_on_pause(former, self._tracker.known[name], at)
+                self._leader_store.transfer_pause(former, self._tracker.known[name], at)
             if former in self._tracker.known:
                 self._removals.append(Removed(former, has_successor=True))
 
@@ -253,34 +264,34 @@ class Leader:
 
         It may have been here before, under a clock that was ahead.
         """
-        claims = self._accounts.claims(name, at)
-        return History(at, claims, edited=True, backfilled=self._accounts.backfilled(name, at))
+        claims = self._leader_store.claims(name, at)
+        return History(at, claims, edited=True, backfilled=self._leader_store.backfilled(name, at))
 
     def is_superseded(self, run: Run) -> bool:
         return self._session.is_superseded(run)
 
-    def second_look(self, launches: Sequence[Launch], at: Instant) -> list[Event]:
+    def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
         recalls = self._tracker.recalls(launches)
         return [*self._changes(at), *recalls] if recalls else []
 
-    def write(self, turn: Turn) -> Container[str]:
+    def write(self, iteration: Iteration) -> Container[str]:
         refused: Container[str] = ()
-        if turn.decisions:
-            fresh, refused = self._session.write(turn.decisions, turn.steps)
-            followed = self._tracker.present if turn.phase is Phase.ACTIVE else ()
-            self._accounts.advance(turn.decisions, fresh, followed, turn.reached)
-            self._tracker.forget_removed(turn.decisions)
-            self._note_last_launch(turn, refused)
-        if turn.phase is Phase.ACTIVE:
-            self._accounts.write_notes(turn.notes)
-            self._session.on_commit(partial(self._note_reached, turn.reached))
-            self._prune(turn.at)
+        if iteration.decisions:
+            fresh, refused = self._session.write(iteration.decisions, iteration.steps)
+            followed = self._tracker.present if iteration.phase is Phase.ACTIVE else ()
+            self._leader_store.advance(iteration.decisions, fresh, followed, iteration.reached)
+            self._tracker.forget_removed(iteration.decisions)
+            self._note_last_launch(iteration, refused)
+        if iteration.phase is Phase.ACTIVE:
+            self._leader_store.write_notes(iteration.notes)
+            self._session.on_commit(partial(self._note_reached, iteration.reached))
+            self._prune(iteration.at)
         return refused
 
-    def _note_last_launch(self, turn: Turn, refused: Container[str]) -> None:
-        for decision in reversed(turn.decisions):
+    def _note_last_launch(self, iteration: Iteration, refused: Container[str]) -> None:
+        for decision in reversed(iteration.decisions):
             if isinstance(decision, Launch) and decision.run.id not in refused:
-                self._accounts.note_launch(decision.run.id, turn.reached)
+                self._leader_store.note_launch(decision.run.id, iteration.reached)
                 return
 
     def _note_reached(self, reached: Instant) -> None:
@@ -291,16 +302,16 @@ class Leader:
 
     def _prune(self, at: Instant) -> None:
         if self._is_time_to_prune(at):
-            has_more = self._accounts.prune(at)
+            has_more = self._leader_store.prune(at)
             self._pruned = None if has_more else at
 
     def announce(self, phase: Phase) -> None:
         if phase is Phase.ACTIVE:
             self._tracker.announce()
         else:
-            say(logging.INFO, "another scheduler has this folder and store: standing by")
+            log_line(logging.INFO, "another scheduler has this folder and store: standing by")
 
-    def is_expecting(self) -> bool:
+    def expects_more_work(self) -> bool:
         return (
             self._tracker.source.may_change or self._pruned is None or self._is_waiting_for_others()
         )
@@ -311,9 +322,9 @@ class Leader:
             records.own or row.run.dag in self._tracker.known for row in records.external.values()
         )
 
-    def longest_rest(self) -> timedelta | None:
+    def max_sleep(self) -> timedelta | None:
         if self._pruned is None:
             return timedelta(0)
-        if is_real(self._clock) or self.is_expecting():
-            return poll_of(self._clock)
+        if is_real(self._clock) or self.expects_more_work():
+            return poll_interval(self._clock)
         return _PRUNE_EVERY

@@ -17,25 +17,25 @@ from cronfp.core.records import SHUT_DOWN, Run
 from cronfp.core.times.durations import ONE_HOUR, ONE_SECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 from cronfp.infra.clock import Clock
-from cronfp.infra.log import log_clock_step, log_retirement, log_run, say
-from cronfp.scheduler.listener import Listener, Report
-from cronfp.scheduler.loop.epoch import Limits, Term
-from cronfp.scheduler.loop.mode import Phase, Role, Turn, poll_of
-from cronfp.scheduler.loop.monitor import Neighbour
+from cronfp.infra.log import log_clock_step, log_line, log_run, log_schedule_failure
+from cronfp.scheduler.listener import IterationReport, Listener
+from cronfp.scheduler.loop.epoch import Epoch, Limits
+from cronfp.scheduler.loop.mode import Iteration, Mode, Phase, poll_interval
+from cronfp.scheduler.loop.monitor import Monitor
 from cronfp.scheduler.loop.notes import NoteTaker
 from cronfp.scheduler.state_machine.events import (
     Absent,
     Cancel,
-    CancelElsewhere,
+    CancelForeignRun,
     Decision,
-    Event,
-    GiveUp,
-    LateHandler,
+    DeferredHandler,
+    FinalFailure,
     Launch,
     Queued,
     Released,
     Removed,
     SaveDefinition,
+    SchedulerEvent,
     Unscheduled,
 )
 from cronfp.scheduler.store.sessions.session import StoreError
@@ -55,26 +55,26 @@ class Loop:
 
     def __init__(
         self,
-        role: Role,
+        mode: Mode,
         workers: Workers,
         clock: Clock,
         tz: tzinfo | None,
         limits: Limits,
         stop: threading.Event,
         listeners: Sequence[Listener] = (),
-        neighbours: Sequence[Neighbour] = (),
+        monitors: Sequence[Monitor] = (),
     ) -> None:
-        self._role = role
+        self._mode = mode
         self._workers = workers
         self._clock = clock
         self._tz = tz
         self._limits = limits
         self._stop = stop
-        self._listeners = [*listeners, *neighbours]
-        self._neighbours = neighbours
-        self._note_taker = NoteTaker(workers.why_unfit)
+        self._listeners = [*listeners, *monitors]
+        self._monitors = monitors
+        self._note_taker = NoteTaker(workers.why_not_runnable)
         self._phase = Phase.STARTING
-        self._term: Term | None = None
+        self._epoch: Epoch | None = None
         # The time of the last fires that the workers were told of.
         self._expected: Instant | None = None
         self._ended: list[Ended] = []  # runs whose ends the store doesn't have yet
@@ -88,7 +88,7 @@ class Loop:
         try:
             self._serve()
         except BaseException:
-            if self._workers.jobs and not self._workers.is_inline:  # such as Ctrl-C in a notebook
+            if self._workers.active and not self._workers.is_inline:  # such as Ctrl-C in a notebook
                 self._cancel_all()
             raise
         if on_stop == "leave" and self._stop.is_set():
@@ -104,13 +104,13 @@ class Loop:
                 self._workers.wake.clear()
                 if self._stop.is_set():
                     return
-                self._role.refresh()
+                self._mode.refresh()
                 now = self._now()
-                next_turn = self._turn(now)
-                if next_turn is None or instant(now) >= end:
+                next_iteration = self._iterate(now)
+                if next_iteration is None or instant(now) >= end:
                     return
-                if not self._has_news():
-                    self._clock.sleep_until(time_at(min(next_turn, end), self._tz), wake)
+                if not self._has_pending_events():
+                    self._clock.sleep_until(time_at(min(next_iteration, end), self._tz), wake)
 
     @contextmanager
     def _wake_event(self) -> Iterator[threading.Event]:
@@ -135,16 +135,16 @@ class Loop:
     def _now(self) -> datetime:
         return to_datetime(self._clock.now(), self._tz)
 
-    def _has_news(self) -> bool:
-        return self._workers.has_news() or bool(self._refused)
+    def _has_pending_events(self) -> bool:
+        return self._workers.has_changes() or bool(self._refused)
 
     # Winding down
 
     def _leave(self) -> None:
-        self._turn_while(self._workers.cannot_be_left, _LONGEST_CLEAN_UP)
-        say(
+        self._iterate_while(self._workers.cannot_be_left, _LONGEST_CLEAN_UP)
+        log_line(
             logging.INFO,
-            f"leaving {len(self._workers.jobs)} running, for the next scheduler to record",
+            f"leaving {len(self._workers.active)} running, for the next scheduler to record",
         )
 
     def _give_grace(self, hurry: threading.Event) -> None:
@@ -152,7 +152,7 @@ class Loop:
 
         Unless there has been a stop, those that are queued may still start.
         """
-        jobs = self._workers.jobs
+        jobs = self._workers.active
         grace = self._workers.grace.total_seconds()
 
         def has_runs() -> bool:
@@ -162,35 +162,35 @@ class Loop:
 
         if not has_runs():
             return
-        if grace and not self._workers.has_news():
-            say(logging.INFO, f"stopping: waiting up to {grace:g}s for {len(jobs)} running")
-        self._turn_while(lambda: has_runs() and not hurry.is_set(), grace)
+        if grace and not self._workers.has_changes():
+            log_line(logging.INFO, f"stopping: waiting up to {grace:g}s for {len(jobs)} running")
+        self._iterate_while(lambda: has_runs() and not hurry.is_set(), grace)
 
     def _cancel_all(self) -> None:
         """Leave no step of ours behind."""
         self._phase = Phase.CLOSING
         self._workers.leave_to_dagu()
         self._workers.cancel_all(SHUT_DOWN)
-        self._turn_while(self._workers.is_busy, _LONGEST_CLEAN_UP)
+        self._iterate_while(self._workers.is_busy, _LONGEST_CLEAN_UP)
         self._workers.abandon_all()
-        self._turn_while(self._workers.is_busy, _LONGEST_CLEAN_UP)
+        self._iterate_while(self._workers.is_busy, _LONGEST_CLEAN_UP)
 
-    def _turn_while(self, is_waiting: Callable[[], bool], seconds: float) -> None:
+    def _iterate_while(self, is_waiting: Callable[[], bool], seconds: float) -> None:
         """Take a turn, and then more for at most so much real time: that is what processes live
         in.
         """
         deadline = time.monotonic() + seconds
         while True:
             self._workers.wake.clear()
-            self._turn(self._now())
+            self._iterate(self._now())
             if not is_waiting() or time.monotonic() >= deadline:
                 return
-            if not self._workers.has_news():
+            if not self._workers.has_changes():
                 self._workers.wake.wait(0.2)
 
     # A turn
 
-    def _turn(self, now: datetime) -> Instant | None:
+    def _iterate(self, now: datetime) -> Instant | None:
         """Do all that can be done now.
 
         Returns when to turn again, or None if nothing can ever happen.
@@ -200,21 +200,23 @@ class Loop:
             self._phase = Phase.CLOSING
         self._workers.abandon_overdue(at)
         self._ended += self._workers.ended()
-        term = self._term
-        self._term = None  # a machine only goes on if what it decides is stored
+        epoch = self._epoch
+        self._epoch = None  # a machine only goes on if what it decides is stored
         try:
-            with self._role.transaction(at):
-                phase = self._role.next_phase(self._phase, now)
-                if term is None or phase is not self._phase or self._role.has_lost_track():
-                    term = self._new_term(phase, now)
-                decisions = term.decide(phase, now, self._own_news())
-                steps = {each.job.run.id: each.outcome.steps for each in self._ended}
+            with self._mode.transaction(at):
+                phase = self._mode.next_phase(self._phase, now)
+                if epoch is None or phase is not self._phase or self._mode.needs_new_epoch():
+                    epoch = self._new_epoch(phase, now)
+                decisions = epoch.decide(phase, now, self._own_events())
+                steps = {each.active_run.run.id: each.outcome.steps for each in self._ended}
                 notes = self._note_taker.take(decisions, at)
-                notes += [note for neighbour in self._neighbours for note in neighbour.notes(at)]
-                refused = self._role.write(Turn(at, phase, decisions, steps, term.reached, notes))
+                notes += [note for monitor in self._monitors for note in monitor.notes(at)]
+                refused = self._mode.write(
+                    Iteration(at, phase, decisions, steps, epoch.reached, notes)
+                )
         except StoreError as error:
             return at + self._note_failure(at, error)
-        self._term = term
+        self._epoch = epoch
         self._note_success(phase)
         for decision in decisions:
             self._carry_out(decision, refused, now)
@@ -225,22 +227,22 @@ class Loop:
                 if not (isinstance(each, Record) and run_of(each).id in refused)
             ]
         for listener in self._listeners:
-            listener.on_turn(Report(at, phase is Phase.STANDING_BY, decisions))
-        self._look_ahead(term, at)
-        return self._next_turn(term, at)
+            listener.on_iteration(IterationReport(at, phase is Phase.STANDING_BY, decisions))
+        self._look_ahead(epoch, at)
+        return self._next_iteration(epoch, at)
 
-    def _new_term(self, phase: Phase, now: datetime) -> Term:
-        jobs = [*self._workers.jobs.values(), *(each.job for each in self._ended)]
-        return Term(
-            self._role, phase, now, self._limits, [job.as_event() for job in jobs], self._neighbours
+    def _new_epoch(self, phase: Phase, now: datetime) -> Epoch:
+        jobs = [*self._workers.active.values(), *(each.active_run for each in self._ended)]
+        return Epoch(
+            self._mode, phase, now, self._limits, [job.as_event() for job in jobs], self._monitors
         )
 
-    def _own_news(self) -> list[Event]:
-        events: list[Event] = [*self._refused]
+    def _own_events(self) -> list[SchedulerEvent]:
+        events: list[SchedulerEvent] = [*self._refused]
         for each in self._ended:
             finished = each.as_event(self._tz)
-            finished.is_superseded = finished.status != "success" and self._role.is_superseded(
-                each.job.run
+            finished.is_superseded = finished.status != "success" and self._mode.is_superseded(
+                each.active_run.run
             )
             events.append(finished)
         self._refused.clear()
@@ -249,13 +251,13 @@ class Loop:
     def _note_failure(self, at: Instant, error: StoreError) -> timedelta:
         """Returns how long to wait before trying again."""
         if self.store_error is None:
-            say(
+            log_line(
                 logging.ERROR,
                 f"cannot write to the store, so nothing is launched until it can be: {error}",
             )
             self._backoff = _FIRST_BACKOFF
         else:
-            self._backoff = min(2 * self._backoff, poll_of(self._clock))
+            self._backoff = min(2 * self._backoff, poll_interval(self._clock))
         self.store_error = error
         if self._phase is not Phase.STANDING_BY:
             for listener in self._listeners:
@@ -264,14 +266,14 @@ class Loop:
 
     def _note_success(self, phase: Phase) -> None:
         for each in self._ended:
-            self._workers.clean_up(each.job)
+            self._workers.clean_up(each.active_run)
         self._ended.clear()
         if self.store_error:
-            say(logging.WARNING, "the store can be written again")
+            log_line(logging.WARNING, "the store can be written again")
             self.store_error = None
         if phase is not self._phase:
             self._phase = phase
-            self._role.announce(phase)
+            self._mode.announce(phase)
 
     def _carry_out(self, decision: Decision, refused: Container[str], now: datetime) -> None:
         match decision:
@@ -286,50 +288,50 @@ class Loop:
                 pass
             case Run():
                 log_run(decision)
-            case GiveUp(failure, dag, params):
-                if failure.owes_handler:
-                    self._workers.run_failure_handler(LateHandler(failure.run, dag, params))
-            case LateHandler():
+            case FinalFailure(failure, dag, params):
+                if failure.handler_pending:
+                    self._workers.run_failure_handler(DeferredHandler(failure.run, dag, params))
+            case DeferredHandler():
                 self._workers.run_failure_handler(decision)
             case Cancel():
                 self._workers.cancel(decision, instant(now))
-            case SaveDefinition() | Absent() | CancelElsewhere():
+            case SaveDefinition() | Absent() | CancelForeignRun():
                 pass
             case Unscheduled():
-                say(
+                log_line(
                     logging.WARNING, f"{decision.name}: {decision.reason}, so it will not run again"
                 )
             case Removed():
-                say(logging.INFO, f"{decision.name}: removed")
+                log_line(logging.INFO, f"{decision.name}: removed")
             case ScheduleFailed():
-                log_retirement(decision.name, decision.error)
+                log_schedule_failure(decision.name, decision.error)
             case ClockStep():
                 log_clock_step(decision, now)
             case _:
                 assert_never(decision)
 
-    def _look_ahead(self, term: Term, at: Instant) -> None:
+    def _look_ahead(self, epoch: Epoch, at: Instant) -> None:
         """Tell the workers of the next fires, once, when those are near."""
-        agenda = term.machine.agenda
-        coming = agenda.next_at()
+        due_queue = epoch.machine.due_queue
+        coming = due_queue.next_at()
         if coming is not None and coming != self._expected and coming - at < _LOOK_AHEAD:
             self._expected = coming
-            self._workers.expect(agenda.names_due_by(coming))
+            self._workers.expect(due_queue.names_due_by(coming))
 
-    def _next_turn(self, term: Term, at: Instant) -> Instant | None:
+    def _next_iteration(self, epoch: Epoch, at: Instant) -> Instant | None:
         if self._phase is Phase.STANDING_BY:
             return at + _STAND_BY_POLL
         times = []
-        if term.machine.wake_at is not None:
-            times.append(term.machine.wake_at)
-        elif self._workers.is_busy() or self._refused or self._role.is_expecting():
+        if epoch.machine.wake_at is not None:
+            times.append(epoch.machine.wake_at)
+        elif self._workers.is_busy() or self._refused or self._mode.expects_more_work():
             times.append(at + ONE_HOUR)
         else:
             return None
         if self._workers.is_stopping_any() or any(
-            listener.needs_turns for listener in self._listeners
+            listener.needs_polling for listener in self._listeners
         ):
-            times.append(at + poll_of(self._clock))
-        if (rest := self._role.longest_rest()) is not None:
-            times.append(at + rest)
+            times.append(at + poll_interval(self._clock))
+        if (sleep := self._mode.max_sleep()) is not None:
+            times.append(at + sleep)
         return min(times)

@@ -3,34 +3,34 @@
 import time
 
 from cronfp.core.times.instants import Instant
-from cronfp.scheduler.listener import Listener, Report
-from cronfp.scheduler.store.liveness import Pulse
+from cronfp.scheduler.listener import IterationReport, Listener
+from cronfp.scheduler.store.liveness import LivenessFile
 from cronfp.scheduler.store.sessions.session import Session
 
 _CHECKPOINT_EVERY = 2
 
 
-class Upkeep(Listener):
+class Maintenance(Listener):
     """Shows `cronfp status` that the scheduler is at work, and keeps the state file fit to be
     copied by itself.
     """
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._pulse = Pulse(session.store.folders.live, session.owner.token)
+        self._liveness = LivenessFile(session.store.folders.live, session.owner.token)
         self._checkpointed = time.monotonic()
 
-    def on_turn(self, report: Report) -> None:
+    def on_iteration(self, report: IterationReport) -> None:
         if report.is_standing_by:
-            self._pulse.close()
+            self._liveness.close()
             return
-        self._pulse.beat(self._session.folder_key, store_error=None)
+        self._liveness.beat(self._session.folder_key, store_error=None)
         if time.monotonic() - self._checkpointed >= _CHECKPOINT_EVERY:
             self._session.checkpoint()
             self._checkpointed = time.monotonic()
 
     def on_store_error(self, at: Instant, error: str) -> None:
-        self._pulse.beat(self._session.folder_key, error)
+        self._liveness.beat(self._session.folder_key, error)
 
     def close(self) -> None:
-        self._pulse.close()
+        self._liveness.close()

@@ -12,7 +12,7 @@ from cronfp.core.times.durations import ONE_SECOND
 from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import Clock, is_real
 from cronfp.scheduler.health.notes import NoteChange
-from cronfp.scheduler.state_machine.events import Decision, Event, Launch
+from cronfp.scheduler.state_machine.events import Decision, Launch, SchedulerEvent
 from cronfp.workflows.steps.progress import StepResult
 
 
@@ -28,15 +28,15 @@ class Phase(Enum):
     CLOSING = auto()
 
 
-class Opening(NamedTuple):
+class EpochStart(NamedTuple):
     """What a new machine starts from. `marks` are those of a clock that has gone back."""
 
     folder_key: str
-    events: Sequence[Event] = ()
+    events: Sequence[SchedulerEvent] = ()
     marks: Sequence[Instant] = ()
 
 
-class Turn(NamedTuple):
+class Iteration(NamedTuple):
     """What a turn has come to.
 
     It accounts for the fires up to `reached`, and `steps` are of the runs that ended.
@@ -50,7 +50,7 @@ class Turn(NamedTuple):
     notes: Sequence[NoteChange]
 
 
-class Role(Protocol):
+class Mode(Protocol):
     """Where a loop's events come from, and where its decisions are kept.
 
     The methods are in the order of a turn.
@@ -68,13 +68,15 @@ class Role(Protocol):
     def next_phase(self, phase: Phase, now: datetime) -> Phase:
         """Take the lead if it is free, or give it up if the loop is closing."""
 
-    def has_lost_track(self) -> bool:
+    def needs_new_epoch(self) -> bool:
         """Whether what the machine remembers may no longer hold, so that a new term must begin."""
 
-    def open_term(self, phase: Phase, now: datetime) -> Opening:
+    def open_epoch(self, phase: Phase, now: datetime) -> EpochStart:
         """Get ready for a new machine."""
 
-    def news(self, phase: Phase, now: datetime, step: ClockStep | None) -> list[Event]:
+    def new_events(
+        self, phase: Phase, now: datetime, step: ClockStep | None
+    ) -> list[SchedulerEvent]:
         """What has happened outside this process since the last turn.
 
         `step` is the clock's, if it has made one.
@@ -85,10 +87,10 @@ class Role(Protocol):
         since.
         """
 
-    def second_look(self, launches: Sequence[Launch], at: Instant) -> list[Event]:
+    def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
         """The events that take back the launches whose files have just changed, if any have."""
 
-    def write(self, turn: Turn) -> Container[str]:
+    def write(self, iteration: Iteration) -> Container[str]:
         """Keep a turn's decisions.
 
         Returns the IDs of the records whose fires were claimed already.
@@ -97,14 +99,14 @@ class Role(Protocol):
     def announce(self, phase: Phase) -> None:
         """Say that a phase has begun."""
 
-    def is_expecting(self) -> bool:
+    def expects_more_work(self) -> bool:
         """Whether more may come to do, although the machine has nothing to wait for."""
 
-    def longest_rest(self) -> timedelta | None:
+    def max_sleep(self) -> timedelta | None:
         """How soon it needs another turn, to look for what no event tells of."""
 
 
-def poll_of(clock: Clock) -> timedelta:
+def poll_interval(clock: Clock) -> timedelta:
     """How often to look for something that may change at any time.
 
     Under a fake clock, each look costs real time.

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.health.notes import NoteChange
 from cronfp.scheduler.listener import Listener
-from cronfp.scheduler.state_machine.events import Event
-from cronfp.scheduler.state_machine.machine import Machine
+from cronfp.scheduler.state_machine.events import SchedulerEvent
+from cronfp.scheduler.state_machine.machine import StateMachine
 
 
-class Neighbour(Listener):
+class Monitor(Listener):
     """Turns what that program does into plain facts.
 
     It is only asked while the loop is active, and must not wait.
     """
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         """Get ready for a new machine, which has been told nothing."""
 
-    def news(self, machine: Machine, events: Sequence[Event], at: Instant) -> list[Event]:
+    def new_events(
+        self, machine: StateMachine, events: Sequence[SchedulerEvent], at: Instant
+    ) -> list[SchedulerEvent]:
         """What a machine must know, that is about to be given these events and the time."""
         return []
 

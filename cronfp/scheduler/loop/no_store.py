@@ -11,9 +11,9 @@ from cronfp.core.due.history import History
 from cronfp.core.records import SHUT_DOWN
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.loop.leader import Leader
-from cronfp.scheduler.loop.mode import Opening, Phase, Turn, poll_of
+from cronfp.scheduler.loop.mode import EpochStart, Iteration, Phase, poll_interval
 from cronfp.scheduler.sources.tracker import Changes
-from cronfp.scheduler.state_machine.events import Claimed, Event, Queued, Stop
+from cronfp.scheduler.state_machine.events import Claimed, Queued, SchedulerEvent, Stop
 from cronfp.scheduler.store.tables.definitions import StoredDag
 
 _FEWEST_DECISIONS_BETWEEN_TRIMS = 1000
@@ -24,9 +24,9 @@ class NoStoreLeader(Leader):
 
     _decisions_until_trim = _FEWEST_DECISIONS_BETWEEN_TRIMS
 
-    def open_term(self, phase: Phase, now: datetime) -> Opening:
+    def open_epoch(self, phase: Phase, now: datetime) -> EpochStart:
         self._session.keeps_waiting_runs = True  # no other scheduler will take them over
-        return super().open_term(phase, now)
+        return super().open_epoch(phase, now)
 
     def _histories(
         self,
@@ -38,10 +38,12 @@ class NoStoreLeader(Leader):
         """Give no DAG a history at the start, so that not even this minute's fires are run."""
         return super()._histories(changes, stored, followed, at) if stored else {}
 
-    def news(self, phase: Phase, now: datetime, step: ClockStep | None) -> list[Event]:
+    def new_events(
+        self, phase: Phase, now: datetime, step: ClockStep | None
+    ) -> list[SchedulerEvent]:
         # The store has too few records to know every claim, so the due queue keeps its own.
-        events: list[Event] = [
-            each for each in super().news(phase, now, step) if not isinstance(each, Claimed)
+        events: list[SchedulerEvent] = [
+            each for each in super().new_events(phase, now, step) if not isinstance(each, Claimed)
         ]
         if phase is Phase.CLOSING:
             events += self._cancel_waiting_retries()
@@ -55,15 +57,15 @@ class NoStoreLeader(Leader):
             if isinstance(record, Queued) and record.origin.failure
         ]
 
-    def write(self, turn: Turn) -> Container[str]:
-        refused = super().write(turn)
-        self._decisions_until_trim -= len(turn.decisions)
+    def write(self, iteration: Iteration) -> Container[str]:
+        refused = super().write(iteration)
+        self._decisions_until_trim -= len(iteration.decisions)
         if self._decisions_until_trim <= 0:
             # A trim reads every record, so a larger store is trimmed less often.
-            kept = self._accounts.trim()
+            kept = self._leader_store.trim()
             self._decisions_until_trim = max(kept, _FEWEST_DECISIONS_BETWEEN_TRIMS)
         return refused
 
-    def longest_rest(self) -> timedelta | None:
+    def max_sleep(self) -> timedelta | None:
         """Poll only for changes to the DAGs, because no other process writes to the store."""
-        return poll_of(self._clock) if self._tracker.source.may_change else None
+        return poll_interval(self._clock) if self._tracker.source.may_change else None

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.times.durations import ONE_SECOND
 from cronfp.core.times.instants import Instant
-from cronfp.infra.log import say
-from cronfp.scheduler.health.notes import NoteChange, WhyUnfit, note_changes
+from cronfp.infra.log import log_line
+from cronfp.scheduler.health.notes import NoteChange, WhyNotRunnable, note_changes
 from cronfp.scheduler.state_machine.events import Decision, SaveDefinition
 
-_LOOK_AGAIN_EVERY = 10 * ONE_SECOND
+_RECHECK_EVERY = 10 * ONE_SECOND
 
 
 class NoteTaker:
@@ -18,20 +18,22 @@ class NoteTaker:
     again and again.
     """
 
-    def __init__(self, why_unfit: WhyUnfit) -> None:
-        self._why_unfit = why_unfit
-        self._unfit: dict[str, tuple[DagDefinition, str]] = {}
-        self._looked = Instant()
+    def __init__(self, why_not_runnable: WhyNotRunnable) -> None:
+        self._why_not_runnable = why_not_runnable
+        self._not_runnable: dict[str, tuple[DagDefinition, str]] = {}
+        self._checked_at = Instant()
 
     def take(self, decisions: Sequence[Decision], at: Instant) -> list[NoteChange]:
         """The changes to the notes in one turn."""
         changes = []
-        if self._unfit and abs(at - self._looked) >= _LOOK_AGAIN_EVERY:
-            self._looked = at
+        if self._not_runnable and abs(at - self._checked_at) >= _RECHECK_EVERY:
+            self._checked_at = at
             changes = [
-                NoteChange(name, "unfit") for name in self._unfit if self._has_become_fit(name)
+                NoteChange(name, "unfit")
+                for name in self._not_runnable
+                if self._has_become_runnable(name)
             ]
-        changes += note_changes(decisions, at, self._why_unfit)
+        changes += note_changes(decisions, at, self._why_not_runnable)
         if changes:
             self._remember(
                 {each.dag.name: each.dag for each in decisions if isinstance(each, SaveDefinition)},
@@ -39,16 +41,16 @@ class NoteTaker:
             )
         return changes
 
-    def _has_become_fit(self, name: str) -> bool:
-        dag, _ = self._unfit[name]
-        return self._why_unfit(dag) is None
+    def _has_become_runnable(self, name: str) -> bool:
+        dag, _ = self._not_runnable[name]
+        return self._why_not_runnable(dag) is None
 
     def _remember(self, saved: dict[str, DagDefinition], changes: Sequence[NoteChange]) -> None:
         for name, kind, note in changes:
             if kind != "unfit":
                 continue
-            _, former_reason = self._unfit.pop(name, (None, None))
+            _, former_reason = self._not_runnable.pop(name, (None, None))
             if note:
-                self._unfit[name] = saved[name], note.text
+                self._not_runnable[name] = saved[name], note.text
             if note and note.text != former_reason:
-                say(logging.WARNING, f"{name}: {note.text}")
+                log_line(logging.WARNING, f"{name}: {note.text}")

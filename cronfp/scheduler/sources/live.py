@@ -8,7 +8,7 @@ from cronfp.workflows.loaders.files import Snapshot
 
 
 class LiveSource:
-    """The same, as a scheduler's `Source`."""
+    """The same, as a scheduler's `DagSource`."""
 
     may_change = True
     has_files = False

@@ -7,7 +7,7 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.workflows.loaders.files import Snapshot
 
 
-class Place(NamedTuple):
+class DagLocation(NamedTuple):
     """Whose records these are: a folder, a name, or both.
 
     `files` are the only ones of the folder that are meant.
@@ -18,7 +18,7 @@ class Place(NamedTuple):
     files: frozenset[str] | None = None
 
 
-class Source(Protocol):
+class DagSource(Protocol):
     """Some DAGs, which may change."""
 
     @property
@@ -45,11 +45,11 @@ class FixedDags:
     may_change = has_files = False
 
     def __init__(self, dags: list[DagDefinition]) -> None:
-        self._untold: Snapshot | None = Snapshot(dags)
+        self._unread: Snapshot | None = Snapshot(dags)
 
     def changes(self) -> Snapshot | None:
-        snapshot = self._untold
-        self._untold = None
+        snapshot = self._unread
+        self._unread = None
         return snapshot
 
     def is_stale(self, dag: DagDefinition) -> bool:

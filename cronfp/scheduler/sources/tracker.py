@@ -9,9 +9,16 @@ from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.core.errors import CronError, printable
-from cronfp.infra.log import say
-from cronfp.scheduler.sources.source import Source
-from cronfp.scheduler.state_machine.events import Absent, Decision, Event, Launch, Recalled, Removed
+from cronfp.infra.log import log_line
+from cronfp.scheduler.sources.source import DagSource
+from cronfp.scheduler.state_machine.events import (
+    Absent,
+    Decision,
+    Launch,
+    Recalled,
+    Removed,
+    SchedulerEvent,
+)
 from cronfp.workflows.loaders.files import Snapshot
 
 
@@ -29,22 +36,22 @@ class Tracker:
     """Follows a source.
 
     A DAG whose file is broken goes on in its last good version or, without one, as invalid.
-    Mistakes in a DAG's steps only count if the scheduler `minds_mistakes`: if it runs them, or has
+    Mistakes in a DAG's steps only count if the scheduler `needs_valid_steps`: if it runs them, or has
     Dagu do so. If it `calls_dagu`, no earlier version of an unsupported DAG can go on.
     """
 
     def __init__(
-        self, source: Source, folder: Path | None, minds_mistakes: bool, calls_dagu: bool
+        self, source: DagSource, folder: Path | None, needs_valid_steps: bool, calls_dagu: bool
     ) -> None:
         self.source = source
         self._folder = folder
-        self._minds_mistakes = minds_mistakes
+        self._needs_valid_steps = needs_valid_steps
         self._calls_dagu = calls_dagu
         self._snapshot = Snapshot([])
         self._known: dict[str, DagDefinition] = {}
         self._present: dict[str, DagDefinition] = {}
         self._mistakes: dict[str, str] = {}
-        self._has_news = False
+        self._has_changes = False
 
     @property
     def known(self) -> Mapping[str, DagDefinition]:
@@ -62,16 +69,16 @@ class Tracker:
         return self._mistakes
 
     @property
-    def has_news(self) -> bool:
+    def has_changes(self) -> bool:
         """Whether the source has changed since its changes were last taken."""
-        return self._has_news
+        return self._has_changes
 
     def refresh(self) -> None:
         """Look at the source."""
         snapshot = self.source.changes()
         if snapshot is not None:
             self._snapshot = snapshot
-            self._has_news = True
+            self._has_changes = True
 
     def names(self) -> set[str]:
         """The DAGs that loaded at the last look."""
@@ -91,34 +98,34 @@ class Tracker:
         """What has changed since the last call. It is logged."""
         changes = self._update()
         for dag in changes.loaded:
-            say(
+            log_line(
                 logging.INFO,
                 f"{dag.name}: loaded, suspended" if dag.suspended else f"{dag.name}: loaded",
             )
         if self.source.has_files:
             for dag in changes.gone:
-                say(logging.WARNING, f"{dag.name}: its file is gone, so it launches nothing")
+                log_line(logging.WARNING, f"{dag.name}: its file is gone, so it launches nothing")
         return changes
 
-    def departures(self, gone: Sequence[DagDefinition]) -> list[Event]:
+    def departures(self, gone: Sequence[DagDefinition]) -> list[SchedulerEvent]:
         """The events for DAGs that have gone. Only a file can be absent for a while."""
         if self.source.has_files:
             return [Absent(dag) for dag in gone]
         return [Removed(dag.name) for dag in gone]
 
-    def recalls(self, launches: Sequence[Launch]) -> list[Event]:
+    def recalls(self, launches: Sequence[Launch]) -> list[SchedulerEvent]:
         """The events that take back each launch whose file has changed since it was read.
 
         It is read again.
         """
         if not self.source.has_files:
             return []
-        stale: list[Event] = [
+        stale: list[SchedulerEvent] = [
             Recalled(each.run.id) for each in launches if self.source.is_stale(each.dag)
         ]
         if stale:
             self.refresh()
-        return stale if self._has_news else []
+        return stale if self._has_changes else []
 
     def forget_removed(self, decisions: Iterable[Decision]) -> None:
         """Drop the DAGs that the machine has removed."""
@@ -132,7 +139,7 @@ class Tracker:
             dag.schedule is not None and not dag.suspended for dag in self._present.values()
         )
         level = logging.INFO if timed else logging.WARNING
-        say(
+        log_line(
             level,
             f"scheduler started; DAGs loaded: {len(self._present)}, with a schedule in force: "
             f"{timed}",
@@ -145,7 +152,7 @@ class Tracker:
         gone = [dag for name, dag in self._present.items() if name not in current]
         self._known |= current
         self._present = current
-        self._has_news = False
+        self._has_changes = False
         self._note_mistakes()
         return Changes(loaded, new, gone)
 
@@ -169,7 +176,7 @@ class Tracker:
         return current
 
     def _as_it_counts(self, dag: DagDefinition) -> DagDefinition:
-        if dag.invalid and not self._minds_mistakes:
+        if dag.invalid and not self._needs_valid_steps:
             return with_details(dag, invalid=None)
         return dag
 
@@ -181,13 +188,13 @@ class Tracker:
             mistakes[file] = f"{mistakes[file]}; {message}" if file in mistakes else message
         for file, message in mistakes.items():
             if self._mistakes.get(file) != message:
-                say(logging.ERROR, message)
+                log_line(logging.ERROR, message)
         self._mistakes = mistakes
 
     def _all_mistakes(self) -> list[tuple[object, str]]:
         dags = self._snapshot.dags
         errors = list(self._snapshot.errors)
-        if self._minds_mistakes:
+        if self._needs_valid_steps:
             errors += [CronError(dag.invalid, path=dag.path) for dag in dags if dag.invalid]
         if not errors:
             return []

@@ -12,13 +12,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.workflows.loaders.files import Snapshot, signature_of
 
 # How many seconds to rest for each that looking at every file takes.
-_USUAL_REST = 3000
-_REST_WITHOUT_NOTICES = 250
-_LEAST_REST = 5
+_USUAL_PAUSE = 3000
+_PAUSE_WITHOUT_EVENTS = 250
+_SHORTEST_PAUSE = 5
 
 
 class Files(Protocol):
@@ -27,8 +27,8 @@ class Files(Protocol):
     `DagFolder` says what each method does.
     """
 
-    def glance(self) -> object: ...
-    def places(self) -> set[str]: ...
+    def quick_signature(self) -> object: ...
+    def watched_folders(self) -> set[str]: ...
     def concerns(self, path: str) -> bool: ...
     def is_stale(self, dag: DagDefinition) -> bool: ...
     def refresh(self) -> bool: ...
@@ -47,75 +47,82 @@ class Watcher:
         self._files = files
         self._eager = eager
         self._wake = wake
-        self._notices: _Notices | None = None
-        self._glance: object = None
-        self._is_first = self._must_look = True
-        self._looked = self._cost = 0.0
+        self._watch_thread: _WatchThread | None = None
+        self._last_signature: object = None
+        self._is_first = self._must_scan = True
+        self._scanned_at = self._cost = 0.0
 
     def changes(self) -> Snapshot | None:
-        if not (self._eager or self._must_look or self._is_time_to_look()):
+        if not (self._eager or self._must_scan or self._is_time_to_scan()):
             return None
-        if self._notices:
-            self._notices.heard.clear()
-        self._glance = self._files.glance()
-        self._must_look = False
+        if self._watch_thread:
+            self._watch_thread.has_changed.clear()
+        self._last_signature = self._files.quick_signature()
+        self._must_scan = False
         began = time.thread_time()
         changed = self._files.refresh() or self._is_first
-        self._looked = time.monotonic()
+        self._scanned_at = time.monotonic()
         self._cost = 0 if changed else time.thread_time() - began
         self._is_first = False
         if not self._eager:
             self._listen()
         return self._files.contents() if changed else None
 
-    def _is_time_to_look(self) -> bool:
-        rested = time.monotonic() - self._looked
-        if self._files.glance() != self._glance or (self._notices and self._notices.heard.is_set()):
+    def _is_time_to_scan(self) -> bool:
+        elapsed = time.monotonic() - self._scanned_at
+        if self._files.quick_signature() != self._last_signature or (
+            self._watch_thread and self._watch_thread.has_changed.is_set()
+        ):
             # Steps that write into the folder must not keep us looking.
-            return rested > self._cost * _LEAST_REST
-        is_told = self._notices and self._notices.is_alive()
-        return rested > self._cost * (_USUAL_REST if is_told else _REST_WITHOUT_NOTICES)
+            return elapsed > self._cost * _SHORTEST_PAUSE
+        is_watched = self._watch_thread and self._watch_thread.is_alive()
+        return elapsed > self._cost * (_USUAL_PAUSE if is_watched else _PAUSE_WITHOUT_EVENTS)
 
     def _listen(self) -> None:
         """Watch the folders that hold the files now.
 
         One that has been replaced is a new one, whatever its name.
         """
-        places = {
-            place: found[-1] for place in self._files.places() if (found := signature_of(place))
+        watched_folders = {
+            place: found[-1]
+            for place in self._files.watched_folders()
+            if (found := signature_of(place))
         }
-        if self._notices is None or self._notices.places != places:
+        if self._watch_thread is None or self._watch_thread.watched_folders != watched_folders:
             self.close()
-            self._notices = _Notices(places, self._files.concerns, self._wake)
-            self._notices.start()
+            self._watch_thread = _WatchThread(watched_folders, self._files.concerns, self._wake)
+            self._watch_thread.start()
 
     def is_stale(self, dag: DagDefinition) -> bool:
-        self._must_look = self._must_look or self._files.is_stale(dag)
-        return self._must_look
+        self._must_scan = self._must_scan or self._files.is_stale(dag)
+        return self._must_scan
 
     def close(self) -> None:
-        if self._notices:
-            self._notices.stop.set()
-            self._notices.join()
+        if self._watch_thread:
+            self._watch_thread.stop.set()
+            self._watch_thread.join()
 
 
-class _Notices(threading.Thread):
-    """Sets `heard` and `wake` when a file that matters changes in one of some folders."""
+class _WatchThread(threading.Thread):
+    """Sets `has_changed` and `wake` when a file that matters changes in one of some folders."""
 
     def __init__(
-        self, places: Mapping[str, int], concerns: Callable[[str], bool], wake: threading.Event
+        self,
+        watched_folders: Mapping[str, int],
+        concerns: Callable[[str], bool],
+        wake: threading.Event,
     ) -> None:
         super().__init__(name="cronfp-watch", daemon=True)
-        self.places = places
+        self.watched_folders = watched_folders
         self._concerns = concerns
         self._wake = wake
-        self.heard = threading.Event()
+        self.has_changed = threading.Event()
         self.stop = threading.Event()
 
     def run(self) -> None:
         from watchfiles import watch  # only a scheduler pays for this import
 
-        if not self.places:
+        if not self.watched_folders:
             return
         options: dict[str, Any] = {
             "step": 200,
@@ -125,15 +132,19 @@ class _Notices(threading.Thread):
         }
         try:
             batches = watch(
-                *self.places, watch_filter=None, stop_event=self.stop, recursive=False, **options
+                *self.watched_folders,
+                watch_filter=None,
+                stop_event=self.stop,
+                recursive=False,
+                **options,
             )
             for number, changes in enumerate(batches):
                 # The first covers its start-up.
                 if number == 0 or any(self._concerns(path) for _, path in changes):
-                    self.heard.set()
+                    self.has_changed.set()
                     self._wake.set()
         except (OSError, RuntimeError) as error:
-            say(
+            log_line(
                 logging.WARNING,
                 f"cannot watch the DAG files, so an edit may take longer to show: {error}",
             )

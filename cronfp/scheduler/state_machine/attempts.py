@@ -1,7 +1,7 @@
 """The one rule for what follows an attempt at a fire: a retry, a failure that is final, or nothing.
 
 The machine asks it when an attempt ends. It also asks beforehand, to tell the run whether to hold
-back its failure handler. Alerts follow the machine's `GiveUp`, and a command's exit status follows
+back its failure handler. Alerts follow the machine's `FinalFailure`, and a command's exit status follows
 from the last record that it wrote.
 """
 
@@ -11,12 +11,12 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.records import Run
 from cronfp.core.times.durations import LONGEST_DURATION
-from cronfp.scheduler.state_machine.events import FailureHandler, GiveUp
+from cronfp.scheduler.state_machine.events import FailureHandler, FinalFailure
 from cronfp.scheduler.state_machine.origin import Failure
 from cronfp.scheduler.state_machine.state import OpenRun
 
 
-class Retry(NamedTuple):
+class RetryAfter(NamedTuple):
     """Try again after a wait. If that comes to nothing, `failure` is final."""
 
     wait: timedelta
@@ -46,14 +46,14 @@ def wait_if_it_fails(run: OpenRun) -> timedelta | None:
     state = run.dag_state
     if run.is_cancelled or state.is_removed:
         return None
-    if state.off_because and not run.origin.was_asked_for:
+    if state.disabled_reason and not run.origin.is_requested:
         return None
     return retry_wait(state.dag, run.attempt)
 
 
 def what_follows(
     run: OpenRun, record: Run, handler: FailureHandler | None = None
-) -> Retry | GiveUp | None:
+) -> RetryAfter | FinalFailure | None:
     """What follows a run that has ended, or been dropped, with this record.
 
     `handler` is what it did about its own.
@@ -62,19 +62,19 @@ def what_follows(
     if record.status in ("success", "partial"):
         return None
     if record.status != "failed":
-        return _give_up(run, earlier) if earlier else None
+        return _final_failure(run, earlier) if earlier else None
 
-    is_owed = handler == "held" or (earlier is not None and earlier.owes_handler)
+    is_pending = handler == "held" or (earlier is not None and earlier.handler_pending)
     # It was launched as the last, and a policy that has been edited since does not change that.
     if handler == "ran":
-        return _give_up(run, Failure(record, owes_handler=False))
-    failure = Failure(record, is_owed)
+        return _final_failure(run, Failure(record, handler_pending=False))
+    failure = Failure(record, is_pending)
     wait = wait_if_it_fails(run)
-    return _give_up(run, failure) if wait is None else Retry(wait, failure)
+    return _final_failure(run, failure) if wait is None else RetryAfter(wait, failure)
 
 
-def _give_up(run: OpenRun, failure: Failure) -> GiveUp:
-    return GiveUp(failure, run.dag_state.dag, run.origin.params)
+def _final_failure(run: OpenRun, failure: Failure) -> FinalFailure:
+    return FinalFailure(failure, run.dag_state.dag, run.origin.params)
 
 
 def is_done(last_attempt: Run) -> bool:

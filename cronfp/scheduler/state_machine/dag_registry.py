@@ -6,7 +6,7 @@ from itertools import takewhile
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.due.catchup import past_fires
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import DueFire, Missed
 from cronfp.core.due.history import History
 from cronfp.core.records import dag_tag
@@ -17,11 +17,11 @@ from cronfp.scheduler.state_machine.state import DagState
 LONGEST_ABSENCE = timedelta(minutes=5)
 
 
-class Roster:
+class DagRegistry:
     """Each DAG's state by name. It keeps the agenda following the schedules that are in force."""
 
-    def __init__(self, agenda: Agenda, folder_key: str) -> None:
-        self.agenda = agenda
+    def __init__(self, due_queue: DueQueue, folder_key: str) -> None:
+        self.due_queue = due_queue
         self.folder_key = folder_key
         self.by_name: dict[str, DagState] = {}
         self.absent_until: dict[str, Instant] = {}
@@ -60,24 +60,26 @@ class Roster:
 
         Returns the past fires that it still has to account for.
         """
-        agenda = self.agenda
+        due_queue = self.due_queue
         state = self.by_name[dag.name]
         if dag.name not in self._followed and not state.history:
-            agenda.note_arrival(dag.name)
+            due_queue.note_arrival(dag.name)
         self._unfollow(dag.name)
         self._followed[dag.name] = dag
-        agenda.add_dag(dag)
+        due_queue.add_dag(dag)
         history = load.histories.get(dag.name) or state.history
         state.history = None
         if history is None:
             return []
         state.backfilled |= history.backfilled
         if history.claims:
-            agenda.claims[dag.name] = history.claims
+            due_queue.claims[dag.name] = history.claims
         try:
-            return agenda.unclaimed(past_fires(dag, history, agenda.cursor, now, load.after_stall))
+            return due_queue.unclaimed(
+                past_fires(dag, history, due_queue.cursor, now, load.after_stall)
+            )
         except Exception as error:  # a user's schedule may raise anything
-            agenda.failures.append((dag.name, error))
+            due_queue.failures.append((dag.name, error))
             return []
 
     def mark_absent(self, event: Absent, at: Instant) -> DagState:
@@ -86,7 +88,7 @@ class Roster:
         self.unload(state)
         state.dag = event.dag
         state.history = event.history or History(
-            instant(self.agenda.cursor), schedule=event.dag.schedule
+            instant(self.due_queue.cursor), schedule=event.dag.schedule
         )
         self.absent_until[event.dag.name] = at + LONGEST_ABSENCE
         return state
@@ -118,26 +120,26 @@ class Roster:
             [
                 state.running,
                 state.queue,
-                state.elsewhere,
+                state.foreign_runs,
                 state.pause,
                 state.succeeded,
                 state.backfilled,
             ]
         ):
             del self.by_name[name]
-            self.agenda.forget(name)
+            self.due_queue.forget(name)
 
     def _unfollow(self, name: str) -> None:
         if dag := self._followed.pop(name, None):
-            self.agenda.remove_dag(dag)
+            self.due_queue.remove_dag(dag)
 
-    def take_step(self, step: ClockStep) -> None:
+    def apply_clock_step(self, step: ClockStep) -> None:
         """Keep what is remembered of each DAG in line with a clock that has been set."""
         for state in self.by_name.values():
             if state.history:
                 nearer = min if step.went_back else max
                 state.history = state.history._replace(
-                    through=nearer(state.history.through, step.to)
+                    watermark=nearer(state.history.watermark, step.to)
                 )
             if state.succeeded is not None and step.went_back:
                 state.succeeded = min(state.succeeded, step.to)

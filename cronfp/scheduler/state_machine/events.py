@@ -145,14 +145,14 @@ class Claimed:
 
 
 @dataclass(slots=True)
-class Rival:
+class CompetingScheduler:
     """Another scheduler takes these DAGs' fires too, as `reason` says. With none, it has gone."""
 
     reason: str | None
 
 
 @dataclass(slots=True)
-class Elsewhere:
+class ForeignRuns:
     """These are all the runs of a DAG that another program has going, by that program's IDs."""
 
     name: str
@@ -160,8 +160,8 @@ class Elsewhere:
 
 
 @dataclass(slots=True)
-class LateHandler:
-    """Run the failure handler that an earlier `GiveUp` left owed.
+class DeferredHandler:
+    """Run the failure handler that an earlier `FinalFailure` left owed.
 
     It is an event, and at once a decision.
     """
@@ -173,7 +173,16 @@ class LateHandler:
 
 DagEvent = Loaded | Absent | Removed
 RunEvent = Queued | Running | Finished | Released | Recalled | Stop
-Event = DagEvent | RunEvent | Paused | ManualSuccess | Claimed | LateHandler | Rival | Elsewhere
+SchedulerEvent = (
+    DagEvent
+    | RunEvent
+    | Paused
+    | ManualSuccess
+    | Claimed
+    | DeferredHandler
+    | CompetingScheduler
+    | ForeignRuns
+)
 
 
 @dataclass(slots=True)
@@ -190,7 +199,7 @@ class Launch:
 
 
 @dataclass(slots=True)
-class GiveUp:
+class FinalFailure:
     """A failure is final: tell of it, and run the failure handler if that is still owed."""
 
     failure: Failure
@@ -212,7 +221,7 @@ class Cancel:
 
 
 @dataclass(slots=True)
-class CancelElsewhere:
+class CancelForeignRun:
     """Have the other program end a run of its own."""
 
     id: str
@@ -239,10 +248,10 @@ Decision = (
     Run
     | Queued
     | Launch
-    | GiveUp
-    | LateHandler
+    | FinalFailure
+    | DeferredHandler
     | Cancel
-    | CancelElsewhere
+    | CancelForeignRun
     | SaveDefinition
     | Absent
     | Removed

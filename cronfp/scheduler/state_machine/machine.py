@@ -9,7 +9,7 @@ disagree.
 >>> from cronfp import DagDefinition
 >>> from cronfp.core.times.instants import time_at
 >>> eight, nine = (datetime(2027, 1, 1, hour, tzinfo=UTC) for hour in (8, 9))
->>> machine = Machine(Agenda(eight, eight), workers=1)
+>>> machine = StateMachine(DueQueue(eight, eight), workers=1)
 >>> [saved] = machine.advance(eight, [Loaded([DagDefinition("report", "0 9 * * *")])])
 >>> [launch] = machine.advance(nine)
 >>> [record] = machine.advance(nine, [Finished(launch.run.id, nine)])
@@ -22,24 +22,24 @@ from datetime import datetime, timedelta
 from typing import assert_never
 
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import DueFire, Kind, Missed, ScheduleFailed
 from cronfp.core.records import Run, Status, next_attempt, run_id
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.attempts import retry_wait, what_follows
-from cronfp.scheduler.state_machine.dag_registry import Roster
+from cronfp.scheduler.state_machine.dag_registry import DagRegistry
 from cronfp.scheduler.state_machine.events import (
     Absent,
     Cancel,
-    CancelElsewhere,
+    CancelForeignRun,
     Claimed,
+    CompetingScheduler,
     Decision,
-    Elsewhere,
-    Event,
+    DeferredHandler,
     FailureHandler,
+    FinalFailure,
     Finished,
-    GiveUp,
-    LateHandler,
+    ForeignRuns,
     Loaded,
     ManualSuccess,
     Paused,
@@ -47,9 +47,9 @@ from cronfp.scheduler.state_machine.events import (
     Recalled,
     Released,
     Removed,
-    Rival,
     Running,
     SaveDefinition,
+    SchedulerEvent,
     Stop,
     Unscheduled,
 )
@@ -57,15 +57,15 @@ from cronfp.scheduler.state_machine.open_runs import OpenRuns
 from cronfp.scheduler.state_machine.policy import OVERLAP, displaced, overlapped_by, skip_reason
 from cronfp.scheduler.state_machine.state import PAUSED, DagState, OpenRun, reopened
 
-_UNTIL_MENDED = "it waits for its DAG to be mended"
+_UNTIL_FIXED = "it waits for its DAG to be mended"
 TIMED_OUT_REASON = "it timed out"
-PATIENCE = timedelta(seconds=5)
+MISSING_FILE_TIMEOUT = timedelta(seconds=5)
 """How long a run that a person waits for gives its DAG's file to come back or be mended, as in a
 deploy.
 """
 
 
-class Machine:
+class StateMachine:
     """One scheduler's state.
 
     The same calls always give the same decisions, and cost follows fires, not DAGs.
@@ -73,29 +73,29 @@ class Machine:
 
     def __init__(
         self,
-        agenda: Agenda,
+        due_queue: DueQueue,
         workers: int,
         folder_key: str = "",
         queues: Mapping[str, int] | None = None,
     ) -> None:
-        self.agenda = agenda
-        self.dags = Roster(agenda, folder_key)
+        self.due_queue = due_queue
+        self.dags = DagRegistry(due_queue, folder_key)
         self.runs = OpenRuns(workers, queues or {})
         self.wake_at: Instant | None = None
         """When to call again if nothing happens before. None if only an event can matter."""
         self._decisions: list[Decision] = []
-        self._give_ups: list[Decision] = []  # these come after the records that lead to them
+        self._final_failures: list[Decision] = []  # these come after the records that lead to them
         self._loads: list[Loaded] = []
-        self._rival: str | None = None
+        self._competitor: str | None = None
 
-    def advance(self, now: datetime, events: Iterable[Event] = ()) -> list[Decision]:
+    def advance(self, now: datetime, events: Iterable[SchedulerEvent] = ()) -> list[Decision]:
         """Take in the events, then the fires that have come, and then fill the free workers."""
         at = instant(now)
-        if step := self.agenda.step_at(at):
-            self._take_step(step, now)
-        self._take_in_all(events, at)
+        if step := self.due_queue.step_at(at):
+            self._apply_clock_step(step, now)
+        self._handle_all(events, at)
         # Under the old schedules, so that a reload loses no fire.
-        found = self.agenda.advance(now, at)
+        found = self.due_queue.advance(now, at)
         if self._loads or self.dags.absent_until:
             found = sorted([*found, *self._follow(now, at)])
         self.runs.launch(now, at)  # first, so that no new fire displaces a run that can go
@@ -104,43 +104,43 @@ class Machine:
                 self._decide(due, now, at)
             self.runs.launch(now, at)
         self.wake_at = _soonest(
-            self.agenda.next_at(), self.runs.next_timer(), self.dags.next_removal()
+            self.due_queue.next_at(), self.runs.next_timer(), self.dags.next_removal()
         )
         return self._take_decisions()
 
-    def wind_down(self, now: datetime, events: Iterable[Event] = ()) -> list[Decision]:
+    def wind_down(self, now: datetime, events: Iterable[SchedulerEvent] = ()) -> list[Decision]:
         """Take in the events, but take no fire and launch nothing."""
-        self._take_in_all(events, instant(now))
+        self._handle_all(events, instant(now))
         self.wake_at = self.runs.next_timer()
         return self._take_decisions()
 
-    def _take_in_all(self, events: Iterable[Event], at: Instant) -> None:
+    def _handle_all(self, events: Iterable[SchedulerEvent], at: Instant) -> None:
         for event in events:
-            self._take_in(event, at)
+            self._handle(event, at)
         for run in self.runs.due_timers(at):
-            self._time_is_up(run, at)
+            self._handle_timer(run, at)
 
     def _take_decisions(self) -> list[Decision]:
-        decisions = self._decisions + self.runs.take_decisions() + self._give_ups
+        decisions = self._decisions + self.runs.take_decisions() + self._final_failures
         for decision in self._decisions:
             if isinstance(decision, Removed):
                 self.dags.forget_if_gone(decision.name)
         self._decisions.clear()
-        self._give_ups.clear()
-        while self.agenda.failures:
-            decisions.append(ScheduleFailed(*self.agenda.failures.pop()))
+        self._final_failures.clear()
+        while self.due_queue.failures:
+            decisions.append(ScheduleFailed(*self.due_queue.failures.pop()))
         return decisions
 
-    def _take_step(self, step: ClockStep, now: datetime) -> None:
-        self.agenda.take_step(step, now)
-        self.dags.take_step(step)
+    def _apply_clock_step(self, step: ClockStep, now: datetime) -> None:
+        self.due_queue.apply_clock_step(step, now)
+        self.dags.apply_clock_step(step)
         if step.went_back:
             self.runs.shift_timers(-step.went_back)
         self._decisions.append(step)
 
     # Events
 
-    def _take_in(self, event: Event, at: Instant) -> None:
+    def _handle(self, event: SchedulerEvent, at: Instant) -> None:
         match event:
             case Finished():
                 self._finish(event, at)
@@ -160,30 +160,30 @@ class Machine:
             case ManualSuccess():
                 state = self.dags.state(event.name)
                 state.succeeded = max(event.at, state.succeeded or event.at)
-            case Rival():
-                self._note_rival(event.reason, at)
-            case Elsewhere():
+            case CompetingScheduler():
+                self._note_competitor(event.reason, at)
+            case ForeignRuns():
                 state = self.dags.state(event.name)
-                state.elsewhere = {key: state.elsewhere.get(key, False) for key in event.ids}
+                state.foreign_runs = {key: state.foreign_runs.get(key, False) for key in event.ids}
                 self.runs.mark_ready(state, at)
             case Claimed():
-                self.agenda.claims = dict(event.claims)
+                self.due_queue.claims = dict(event.claims)
                 for name, fires in event.backfilled.items():
                     self.dags.state(name).backfilled = fires
-            case LateHandler():
+            case DeferredHandler():
                 self._decisions.append(event)
             case Queued():
-                self._take_on(event, at)
+                self._accept(event, at)
             case Running():
                 self._adopt(event)
             case Released() | Recalled() | Stop():
                 if run := self.runs.by_id.get(event.id):
-                    self._interfere(run, event, at)
+                    self._handle_run_event(run, event, at)
             case _:
                 assert_never(event)
 
-    def _note_rival(self, reason: str | None, at: Instant) -> None:
-        self._rival = reason
+    def _note_competitor(self, reason: str | None, at: Instant) -> None:
+        self._competitor = reason
         for run in list(self.runs.by_id.values()):
             if run.started is None:
                 self._review(run, at)
@@ -196,23 +196,25 @@ class Machine:
         run.is_external = event.external
         self.runs.adopt(run, event.dag)
 
-    def _take_on(self, event: Queued, at: Instant) -> None:
+    def _accept(self, event: Queued, at: Instant) -> None:
         state = self.dags.state(event.run.dag)
         run = reopened(event.run, state, event.origin)
         if event.not_before is not None:
             run.not_before = min(event.not_before, at + _longest_wait(run))
         if (
             run.trigger in ("backfill", "retry")
-            and run.origin.was_asked_for
-            and run.at > instant(self.agenda.cursor)
+            and run.origin.is_requested
+            and run.at > instant(self.due_queue.cursor)
         ):
             state.backfilled |= {run.at}
-        if event.run.reason == _UNTIL_MENDED:
-            _wait_until_mended(run)
+        if event.run.reason == _UNTIL_FIXED:
+            _wait_until_fixed(run)
         self.runs.enqueue(run, at)
         self._review(run, at)
 
-    def _interfere(self, run: OpenRun, event: Released | Recalled | Stop, at: Instant) -> None:
+    def _handle_run_event(
+        self, run: OpenRun, event: Released | Recalled | Stop, at: Instant
+    ) -> None:
         match event:
             case Stop():
                 self._cancel(run, event.reason, at)
@@ -235,20 +237,20 @@ class Machine:
         A person is not kept waiting for long.
         """
         state = run.dag_state
-        if not run.origin.was_asked_for:
+        if not run.origin.is_requested:
             # A rival would not retry a run of ours.
-            rival = self._rival if run.attempt == 1 else None
-            if reason := state.off_because or rival:
+            competitor = self._competitor if run.attempt == 1 else None
+            if reason := state.disabled_reason or competitor:
                 self._drop(run, "skipped", reason, at)
                 self.runs.mark_ready(state, at)
             return
-        if not state.unfit_because:
+        if not state.not_runnable_reason:
             run.expires = None
         elif run.expires is None:
-            run.expires = at + PATIENCE
+            run.expires = at + MISSING_FILE_TIMEOUT
         self.runs.set_wait_timer(run, at)
 
-    def _time_is_up(self, run: OpenRun, at: Instant) -> None:
+    def _handle_timer(self, run: OpenRun, at: Instant) -> None:
         state = run.dag_state
         if run.started is not None:
             self._decisions.append(Cancel(run.id, state.dag.name, TIMED_OUT_REASON, "failed"))
@@ -256,10 +258,10 @@ class Machine:
         has_expired = run.expires is not None and run.expires <= at
         if has_expired:
             run.expires = None
-        if has_expired and state.unfit_because and run.origin.was_asked_for:
-            self._drop(run, "skipped", state.unfit_because, at)
-        elif has_expired and state.unfit_because and state.dag.invalid:
-            self._drop(run, "missed", state.unfit_because, at)
+        if has_expired and state.not_runnable_reason and run.origin.is_requested:
+            self._drop(run, "skipped", state.not_runnable_reason, at)
+        elif has_expired and state.not_runnable_reason and state.dag.invalid:
+            self._drop(run, "missed", state.not_runnable_reason, at)
         else:
             self.runs.set_wait_timer(run, at)
         self.runs.mark_ready(state, at)
@@ -299,14 +301,14 @@ class Machine:
     def _follow_up(
         self, run: OpenRun, record: Run, at: Instant, handler: FailureHandler | None = None
     ) -> None:
-        sequel = what_follows(run, record, handler)
-        if isinstance(sequel, GiveUp):
-            self._give_ups.append(sequel)
-        elif sequel:
+        follow_up = what_follows(run, record, handler)
+        if isinstance(follow_up, FinalFailure):
+            self._final_failures.append(follow_up)
+        elif follow_up:
             retry = reopened(
-                next_attempt(record), run.dag_state, run.origin._replace(failure=sequel.failure)
+                next_attempt(record), run.dag_state, run.origin._replace(failure=follow_up.failure)
             )
-            retry.not_before = at + sequel.wait
+            retry.not_before = at + follow_up.wait
             self.runs.changed[retry.id] = retry
             self.runs.enqueue(retry, at)
             self._review(retry, at)
@@ -347,19 +349,21 @@ class Machine:
             self._stop_or_restart(state, due, at)
         else:
             run = OpenRun(run_id(state.tag, due.at), state, due.time, due.at)
-            if reason := self._rival or skip_reason(state, due, at, now.tzinfo):
+            if reason := self._competitor or skip_reason(state, due, at, now.tzinfo):
                 self.runs.changed[run.id] = run.record("skipped", reason)
             else:
-                run.is_held_up = not due.in_backlog and self.runs.is_behind_a_backfill(state)
+                run.is_delayed_by_backfill = not due.in_backlog and self.runs.is_behind_a_backfill(
+                    state
+                )
                 self._queue(run, at)
 
     def _queue(self, run: OpenRun, at: Instant) -> None:
         state = run.dag_state
         if state.dag.invalid:
             if not state.dag.catchup_window:
-                self.runs.changed[run.id] = run.record("missed", state.unfit_because)
+                self.runs.changed[run.id] = run.record("missed", state.not_runnable_reason)
                 return
-            _wait_until_mended(run)
+            _wait_until_fixed(run)
         for older, reason in displaced(state):
             self._drop(older, "skipped", reason, at)
         self.runs.changed[run.id] = run
@@ -367,7 +371,7 @@ class Machine:
 
     def _record_missed(self, state: DagState, missed: Missed) -> None:
         last = instant(missed.last)
-        self.agenda.pass_over(missed.name, missed.at, last)
+        self.due_queue.mark_missed(missed.name, missed.at, last)
         if missed.kind is not Kind.START:
             return
         run = OpenRun(run_id(state.tag, missed.at), state, missed.time, missed.at)
@@ -378,16 +382,16 @@ class Machine:
         self.runs.changed[run.id] = record._replace(count=missed.total, last=missed.last)
 
     def _stop_or_restart(self, state: DagState, fire: DueFire, at: Instant) -> None:
-        if state.off_because:
+        if state.disabled_reason:
             return
         reason = f"its {fire.kind.name.lower()} schedule fired"
         for run in [*state.queue, *state.running]:
             self._cancel(run, reason, at)
-        if self._rival:  # it has the same schedules, and sees to its own runs
+        if self._competitor:  # it has the same schedules, and sees to its own runs
             return
-        for key in state.elsewhere:
-            state.elsewhere[key] = True
-            self._decisions.append(CancelElsewhere(key, state.dag.name, reason))
+        for key in state.foreign_runs:
+            state.foreign_runs[key] = True
+            self._decisions.append(CancelForeignRun(key, state.dag.name, reason))
         if fire.kind is Kind.RESTART:
             run = OpenRun(
                 run_id(state.tag, fire.at, "restart"), state, fire.time, fire.at, "restart"
@@ -396,9 +400,9 @@ class Machine:
             self._queue(run, at)
 
 
-def _wait_until_mended(run: OpenRun) -> None:
+def _wait_until_fixed(run: OpenRun) -> None:
     """A fire of an invalid DAG waits for as long as catch-up would cover it."""
-    run.note = _UNTIL_MENDED
+    run.note = _UNTIL_FIXED
     run.expires = run.at + (run.dag_state.dag.catchup_window or timedelta(0))
 
 

@@ -36,9 +36,9 @@ class OpenRuns:
         self._for_worker: deque[OpenRun] = deque()
         self._backfills_for_worker: deque[OpenRun] = deque()
         # A heap for each named queue.
-        self._for_place: dict[str, list[tuple[bool, Instant, int, OpenRun]]] = {}
-        self._places_taken: Counter[str] = Counter()
-        self._backfills_going: set[OpenRun] = set()
+        self._for_slot: dict[str, list[tuple[bool, Instant, int, OpenRun]]] = {}
+        self._slots_taken: Counter[str] = Counter()
+        self._running_backfills: set[OpenRun] = set()
         self._serial = count()
 
     def enqueue(self, run: OpenRun, at: Instant) -> None:
@@ -52,7 +52,7 @@ class OpenRuns:
     def mark_ready(self, state: DagState, at: Instant) -> None:
         """Put in line each of a DAG's runs that it no longer holds back."""
         for run in state.queue:
-            if not _may_go(run):
+            if not _may_start(run):
                 return
             if run.delay:
                 run.not_before = at + run.delay
@@ -69,7 +69,7 @@ class OpenRuns:
             self._line_for_worker(run).append(run)
         else:
             heappush(
-                self._for_place.setdefault(name, []),
+                self._for_slot.setdefault(name, []),
                 (run.is_backfill, run.at, next(self._serial), run),
             )
 
@@ -82,15 +82,15 @@ class OpenRuns:
         """
         while self._free_workers > 0 and (run := self._next_in_line()):
             run.is_ready = False
-            if run.id in self.by_id and _may_go(run):
+            if run.id in self.by_id and _may_start(run):
                 self._start(run, now, at)
             else:
-                self._leave_place(run)
-        self._give_places()  # these wait for a worker behind those that already do
+                self._release_slot(run)
+        self._assign_slots()  # these wait for a worker behind those that already do
 
     def _next_in_line(self) -> OpenRun | None:
         if not self._for_worker:
-            self._give_places()
+            self._assign_slots()
         line = self._for_worker or self._backfills_for_worker
         return line.popleft() if line else None
 
@@ -98,78 +98,78 @@ class OpenRuns:
         state = run.dag_state
         state.queue.remove(run)
         run.started = now
-        self._count_as_going(run)
+        self._count_as_running(run)
         self._set_timer(run, at + state.dag.timeout if state.dag.timeout else None)
         will_retry = state.dag.retries > 0 and wait_if_it_fails(run) is not None
         self.changed[run.id] = Launch(run.record("running"), state.dag, run.origin, will_retry)
 
-    def _count_as_going(self, run: OpenRun) -> None:
+    def _count_as_running(self, run: OpenRun) -> None:
         run.dag_state.running.append(run)
         if not run.is_external:
             self._free_workers -= 1
         if run.is_backfill:
-            self._backfills_going.add(run)
+            self._running_backfills.add(run)
 
-    def _give_places(self) -> None:
+    def _assign_slots(self) -> None:
         """Move runs from each named queue's line to the workers'. A queue that has no stated limit
         holds one.
         """
-        for name, line in list(self._for_place.items()):
-            while line and self._places_taken[name] < self._limits.get(name, 1):
+        for name, line in list(self._for_slot.items()):
+            while line and self._slots_taken[name] < self._limits.get(name, 1):
                 run = heappop(line)[-1]
-                self._take_place(run, name)
+                self._take_slot(run, name)
                 self._line_for_worker(run).append(run)
             if not line:
-                del self._for_place[name]
+                del self._for_slot[name]
 
-    def _take_place(self, run: OpenRun, name: str) -> None:
-        run.place = name
-        self._places_taken[name] += 1
+    def _take_slot(self, run: OpenRun, name: str) -> None:
+        run.slot = name
+        self._slots_taken[name] += 1
 
-    def _leave_place(self, run: OpenRun) -> None:
-        if run.place is not None:
-            self._places_taken[run.place] -= 1
-            run.place = None
+    def _release_slot(self, run: OpenRun) -> None:
+        if run.slot is not None:
+            self._slots_taken[run.slot] -= 1
+            run.slot = None
 
     def is_behind_a_backfill(self, state: DagState) -> bool:
         """Whether a new fire of a DAG has to wait for a backfill's run or, under `skip`, for a fire
         that has had to.
         """
-        for backfill in self._backfills_going:
-            if self._is_in_the_way(backfill, state):
+        for backfill in self._running_backfills:
+            if self._blocks(backfill, state):
                 return True
         if state.dag.overlap_policy != "skip" or not (state.running or state.queue):
             return False
-        return any(run.is_held_up for run in (*state.running, *state.queue))
+        return any(run.is_delayed_by_backfill for run in (*state.running, *state.queue))
 
-    def _is_in_the_way(self, going: OpenRun, state: DagState) -> bool:
-        if going.dag_state is state or self._free_workers <= 0:
+    def _blocks(self, running: OpenRun, state: DagState) -> bool:
+        if running.dag_state is state or self._free_workers <= 0:
             return True
         name = state.dag.queue
         return (
             name is not None
-            and going.place == name
-            and self._places_taken[name] >= self._limits.get(name, 1)
+            and running.slot == name
+            and self._slots_taken[name] >= self._limits.get(name, 1)
         )
 
     def adopt(self, run: OpenRun, dag: DagDefinition) -> None:
         """Count a run that is going already."""
         self.by_id[run.id] = run
-        self._count_as_going(run)
+        self._count_as_running(run)
         if dag.queue is not None:
-            self._take_place(run, dag.queue)
+            self._take_slot(run, dag.queue)
         if dag.timeout and run.started and not run.is_external:
             self._set_timer(run, instant(run.started) + dag.timeout)
 
     def release(self, run: OpenRun) -> None:
         """Forget a run, and free what it held."""
         del self.by_id[run.id]
-        self._leave_place(run)
+        self._release_slot(run)
         if run.started is None:
             run.dag_state.queue.remove(run)
             return
         run.dag_state.running.remove(run)
-        self._backfills_going.discard(run)
+        self._running_backfills.discard(run)
         if not run.is_external:
             self._free_workers += 1
 
@@ -240,14 +240,14 @@ def _rank(run: OpenRun) -> tuple[bool, bool]:
     return run.is_backfill, run.attempt == 1
 
 
-def _may_go(run: OpenRun) -> bool:
+def _may_start(run: OpenRun) -> bool:
     """Whether a queued run's own DAG lets it start."""
     state = run.dag_state
-    if state.unfit_because:
+    if state.not_runnable_reason:
         return False
     if state.dag.overlap_policy == "allow" and run.trigger != "restart":
         return True
-    return not (state.running or state.elsewhere) and state.queue[0] is run
+    return not (state.running or state.foreign_runs) and state.queue[0] is run
 
 
 def _waiting(run: OpenRun) -> Queued:

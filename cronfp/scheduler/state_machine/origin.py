@@ -8,11 +8,11 @@ from cronfp.core.records import Params, Run
 class Failure(NamedTuple):
     """An attempt that has failed.
 
-    It `owes_handler` if the DAG's failure handler was held back for a retry.
+    It `handler_pending` if the DAG's failure handler was held back for a retry.
     """
 
     run: Run
-    owes_handler: bool
+    handler_pending: bool
 
 
 class RunOrigin(NamedTuple):
@@ -23,7 +23,7 @@ class RunOrigin(NamedTuple):
     """
 
     params: Params = ()
-    was_asked_for: bool = False
+    is_requested: bool = False
     failure: Failure | None = None
 
 

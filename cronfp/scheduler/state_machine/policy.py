@@ -14,10 +14,10 @@ from cronfp.core.schedules.routes import Route
 from cronfp.core.times.instants import Instant, instant, time_at
 from cronfp.scheduler.state_machine.state import PAUSED, SUSPENDED, DagState, OpenRun
 
-OVERLAP_LEAD = "overlap: "
+OVERLAP_PREFIX = "overlap: "
 """How the reason of a fire begins that was skipped because of an earlier run."""
-OVERLAP = f"{OVERLAP_LEAD}an earlier run has not finished"
-OVERLAP_ELSEWHERE = f"{OVERLAP_LEAD}a run that was started elsewhere has not finished"
+OVERLAP = f"{OVERLAP_PREFIX}an earlier run has not finished"
+OVERLAP_FOREIGN = f"{OVERLAP_PREFIX}a run that was started elsewhere has not finished"
 
 
 def check_limits(workers: int, queues: Mapping[str, int] | None) -> None:
@@ -51,8 +51,8 @@ def skip_reason(state: DagState, fire: DueFire, at: Instant, tz: tzinfo | None) 
     if dag.skip_if_successful and _has_succeeded_for(state, fire, tz):
         return "skip_if_successful: a manual run has succeeded since the previous slot"
     if dag.overlap_policy == "skip" and not (fire.in_backlog or dag.invalid):
-        if not all(state.elsewhere.values()):
-            return OVERLAP_ELSEWHERE
+        if not all(state.foreign_runs.values()):
+            return OVERLAP_FOREIGN
         for run in (*state.running, *state.queue):
             if _overlaps(run, fire.at, at):
                 return OVERLAP
@@ -70,7 +70,7 @@ def _overlaps(run: OpenRun, fire_at: Instant, at: Instant) -> bool:
     """Whether a run that is open at an instant stands in the way of a fire."""
     if run.is_backfill or run.is_cancelled:
         return False
-    if run.is_held_up:
+    if run.is_delayed_by_backfill:
         return run.started is not None and fire_at < run.at + (at - instant(run.started))
     return True
 
@@ -80,9 +80,11 @@ def overlapped_by(ended: OpenRun, at: Instant) -> list[OpenRun]:
     known.
     """
     state = ended.dag_state
-    if not (ended.is_held_up and state.dag.overlap_policy == "skip"):
+    if not (ended.is_delayed_by_backfill and state.dag.overlap_policy == "skip"):
         return []
-    return [run for run in state.queue if run.is_held_up and _overlaps(ended, run.at, at)]
+    return [
+        run for run in state.queue if run.is_delayed_by_backfill and _overlaps(ended, run.at, at)
+    ]
 
 
 def displaced(state: DagState) -> list[tuple[OpenRun, str]]:
@@ -94,8 +96,8 @@ def displaced(state: DagState) -> list[tuple[OpenRun, str]]:
         return []
     fires = [run for run in state.queue if run.trigger in ("schedule", "restart")]
     if state.dag.overlap_policy == "latest":
-        return [(run, f"{OVERLAP_LEAD}a newer fire took its place") for run in _not_spared(fires)]
-    return [(run, f"{OVERLAP_LEAD}the queue is full") for run in fires[: 1 - LONGEST_BACKLOG]]
+        return [(run, f"{OVERLAP_PREFIX}a newer fire took its place") for run in _not_spared(fires)]
+    return [(run, f"{OVERLAP_PREFIX}the queue is full") for run in fires[: 1 - LONGEST_BACKLOG]]
 
 
 def _not_spared(fires: list[OpenRun]) -> list[OpenRun]:
@@ -103,5 +105,5 @@ def _not_spared(fires: list[OpenRun]) -> list[OpenRun]:
     room.
     """
     room = LONGEST_BACKLOG - 1
-    spared = set([run for run in fires if run.is_held_up][-room:])
+    spared = set([run for run in fires if run.is_delayed_by_backfill][-room:])
     return [run for run in fires if run not in spared]

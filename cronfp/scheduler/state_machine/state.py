@@ -32,7 +32,7 @@ class DagState:
     history: History | None = None
     queue: list[OpenRun] = field(default_factory=list)
     running: list[OpenRun] = field(default_factory=list)
-    elsewhere: dict[str, bool] = field(
+    foreign_runs: dict[str, bool] = field(
         default_factory=dict
     )  # another program's runs, and whether each is cancelled
     pause: Paused | None = None
@@ -40,7 +40,7 @@ class DagState:
     backfilled: frozenset[Instant] = frozenset()
 
     @property
-    def off_because(self) -> str | None:
+    def disabled_reason(self) -> str | None:
         """Why it starts nothing by itself just now, if it doesn't."""
         if self.dag.suspended:
             return SUSPENDED
@@ -49,7 +49,7 @@ class DagState:
         return None
 
     @property
-    def unfit_because(self) -> str | None:
+    def not_runnable_reason(self) -> str | None:
         """Why it can start nothing at all just now, if it can't."""
         if not self.loaded:
             return "the DAG's file is not there"
@@ -85,9 +85,9 @@ class OpenRun:
     expires: Instant | None = None  # when it is dropped, if its DAG is unfit to run it by then
     timer: Instant | None = None  # when it may go, times out or expires
     is_ready: bool = False  # it is in line, for a place in a queue or for a worker
-    place: str | None = None  # the named queue in which it holds a place
+    slot: str | None = None  # the named queue in which it holds a place
     is_backfill: bool = False
-    is_held_up: bool = False  # it is a live fire that a backfill has made late
+    is_delayed_by_backfill: bool = False  # it is a live fire that a backfill has made late
     is_external: bool = False
     is_cancelled: bool = False
 

@@ -6,8 +6,8 @@ process's use of the file. It *owns* the runs that it launches. Of a folder's se
 
 No SQL stands outside this folder. Read `schema`, `migrations`, `state_file`, `writing` and
 `owners`. Then read `session`, which draws on `connection`, `open_records`, `attempts` and
-`handlers`, and the leader's `accounts`, which draws on `folders`, `definitions`, `missed`, `notes`
+`handlers`, and the leader's `leader_store`, which draws on `folders`, `definitions`, `missed`, `notes`
 and `retention`. The commands use `queries` and `requests`. `facts`, with `pulse`, says how a folder
-is, both to `overview` for `status` and to `ledger` for the alerts. `backups` copies the file, and
+is, both to `overview` for `status` and to `alert_store` for the alerts. `backups` copies the file, and
 `store` is what a program sees of it.
 """

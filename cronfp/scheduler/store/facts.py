@@ -15,19 +15,19 @@ from cronfp.core.times.instants import Instant
 from cronfp.scheduler.health.facts import (
     RECENT_SUCCESSES,
     DagFacts,
+    EmptyFolder,
     FolderFacts,
     Undelivered,
-    Vacancy,
+    empty_folder_of,
     length_of,
     result_among,
-    vacancy_of,
 )
 from cronfp.scheduler.health.notes import WHOLE_FOLDER, Note, NoteKind
-from cronfp.scheduler.state_machine.policy import OVERLAP_LEAD
+from cronfp.scheduler.state_machine.policy import OVERLAP_PREFIX
 from cronfp.scheduler.store.liveness import schedulers_of
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.tables.definitions import StoredDag
-from cronfp.scheduler.store.tables.folders import Lead
+from cronfp.scheduler.store.tables.folders import Leadership
 from cronfp.scheduler.store.tables.notes import notes_in
 from cronfp.scheduler.store.tables.schema import HAS_ENDED, RUN_COLUMNS, micros, run_from
 from cronfp.workflows.steps.progress import NOT_RUNNABLE
@@ -60,7 +60,7 @@ _UNDELIVERED = (
 )
 
 
-class Gathering:
+class FactCollector:
     """The facts of one folder, as a connection sees them at an instant."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Gathering:
         self._live = live
         self._key = folder_key
         self._at = at
-        self.leads: list[Lead] = queries.leads(folder_key)
+        self.leaderships: list[Leadership] = queries.leaderships(folder_key)
         self.notes = notes_in(db, folder_key)
         self._mistakes: dict[str, str] = dict(
             db.execute("SELECT file, message FROM problems WHERE folder = ?", (folder_key,))
@@ -81,7 +81,9 @@ class Gathering:
     def was_scheduled(self) -> bool:
         """Whether the folder has had a scheduler, and has not been forgotten since."""
         return bool(
-            self.leads or self._mistakes or self._db.execute(_EVER_LOADED, (self._key,)).fetchone()
+            self.leaderships
+            or self._mistakes
+            or self._db.execute(_EVER_LOADED, (self._key,)).fetchone()
         )
 
     def open_runs(self, name: str) -> list[Run]:
@@ -100,7 +102,7 @@ class Gathering:
         return FolderFacts(
             self._key,
             schedulers_of(self._live, self._key),
-            is_led=bool(self.leads),
+            has_scheduler=bool(self.leaderships),
             unattended=self._unattended() if files is None else (),
             mistakes={
                 file: text
@@ -109,28 +111,28 @@ class Gathering:
             },
             dags=dags,
             workers=options.get("workers"),
-            vacancy=self._vacancy(),
+            empty_folder=self._empty_folder(),
             undelivered=self._undelivered(),
             source=options.get("source", ()),
             notes=self.notes.get(WHOLE_FOLDER, {}),
         )
 
     def _unattended(self) -> list[str]:
-        if any(lead.files is None for lead in self.leads):
+        if any(leadership.files is None for leadership in self.leaderships):
             return []
         folder = Path(self._queries.options_of(self._key).get("path") or self._key)
         scheduled = {file or name for name, file in self._db.execute(_SCHEDULED, (self._key,))}
         return [
             str(folder / file)
             for file in scheduled
-            if not any(lead.covers([file]) for lead in self.leads)
+            if not any(leadership.covers([file]) for leadership in self.leaderships)
         ]
 
-    def _vacancy(self) -> Vacancy | None:
+    def _empty_folder(self) -> EmptyFolder | None:
         if not self.notes or self._db.execute(_SCHEDULED, (self._key,)).fetchone():
             return None
         noted = [dag for dag in self._queries.dags_in(self._key) if dag.name in self.notes]
-        return vacancy_of((dag.schedule, self.notes[dag.name]) for dag in noted)
+        return empty_folder_of((dag.schedule, self.notes[dag.name]) for dag in noted)
 
     def _undelivered(self) -> Undelivered | None:
         [(total, since, reason)] = self._db.execute(_UNDELIVERED, (self._key,))
@@ -142,7 +144,7 @@ class Gathering:
         One that was only started from its file is not.
         """
         return (
-            dag.through != Instant()
+            dag.watermark != Instant()
             and not dag.is_removed
             and "forgotten" not in self.notes.get(dag.name, {})
         )
@@ -162,8 +164,8 @@ class Gathering:
             missing_command=self._missing_command(dag),
             open_runs=open_runs,
         )
-        going = [run for run in open_runs if run.started] or open_runs
-        starts = list(map(started_or_due, going))
+        running = [run for run in open_runs if run.started] or open_runs
+        starts = list(map(started_or_due, running))
         if "elsewhere" in notes:
             starts.append(notes["elsewhere"].since)
         if not starts:
@@ -182,7 +184,7 @@ class Gathering:
 
         Those of a wrong clock's future don't count.
         """
-        latest = max(self._at, dag.through) // MICROSECOND
+        latest = max(self._at, dag.watermark) // MICROSECOND
         orphans = [
             run for run in self._unrecorded.get(dag.name, ()) if run.status not in UNFINISHED
         ]
@@ -202,7 +204,7 @@ class Gathering:
 
     def _skipped(self, dag: StoredDag, since: Instant) -> int:
         [(total,)] = self._db.execute(
-            _SKIPPED, (dag.name, self._key, since // MICROSECOND, f"{OVERLAP_LEAD}%")
+            _SKIPPED, (dag.name, self._key, since // MICROSECOND, f"{OVERLAP_PREFIX}%")
         )
         return int(total)
 

@@ -20,7 +20,7 @@ _LONGEST_ERROR = 200
 _LEAST_GAP = 0.5
 
 
-class Pulse:
+class LivenessFile:
     """That of the session with a token."""
 
     def __init__(self, live: Path, token: str) -> None:
@@ -38,14 +38,14 @@ class Pulse:
             self._failing_since = now
         self._error = store_error
         self._written_at = now
-        said = {
+        state = {
             "folder": folder_key,
             "pid": os.getpid(),
             "turn": now,
             "error": store_error and store_error[:_LONGEST_ERROR],
             "failing_since": self._failing_since,
         }
-        write_in_place(self._file, json.dumps(said))
+        write_in_place(self._file, json.dumps(state))
 
     def close(self) -> None:
         """Remove the file."""
@@ -70,9 +70,9 @@ def schedulers_of(live: Path, folder_key: str) -> list[SchedulerFacts]:
     found = []
     for file in live.glob("*.pulse"):
         with suppress(OSError, ValueError):  # it may be going, or being written
-            said = json.loads(file.read_bytes())
-            if said["folder"] == folder_key and owner_is_alive(live, file.stem):
-                silent_for = timedelta(seconds=time.monotonic() - said["turn"])
-                failing_for = timedelta(seconds=time.monotonic() - said["failing_since"])
-                found.append(SchedulerFacts(said["pid"], silent_for, said["error"], failing_for))
+            state = json.loads(file.read_bytes())
+            if state["folder"] == folder_key and owner_is_alive(live, file.stem):
+                silent_for = timedelta(seconds=time.monotonic() - state["turn"])
+                failing_for = timedelta(seconds=time.monotonic() - state["failing_since"])
+                found.append(SchedulerFacts(state["pid"], silent_for, state["error"], failing_for))
     return found

@@ -13,11 +13,11 @@ from cronfp.core.times.instants import Instant, instant, to_datetime
 from cronfp.core.times.zones import zone_of
 from cronfp.scheduler.health.facts import DagFacts
 from cronfp.scheduler.health.problems import Problem, problems_of
-from cronfp.scheduler.store.facts import Gathering
+from cronfp.scheduler.store.facts import FactCollector
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.tables.definitions import StoredDag
-from cronfp.scheduler.store.tables.folders import Lead
+from cronfp.scheduler.store.tables.folders import Leadership
 from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, run_from
 
 DagCondition = Literal["idle", "running", "queued", "paused", "suspended", "absent"]
@@ -45,7 +45,7 @@ class DagStatus(NamedTuple):
     last_success: datetime | None
 
 
-class Loss(NamedTuple):
+class UnscheduledDag(NamedTuple):
     """A DAG that has lately lost its file or its schedule."""
 
     dag: str
@@ -57,9 +57,9 @@ class FolderStatus(NamedTuple):
     """One folder at a glance."""
 
     folder_key: str
-    schedulers: list[Lead]
+    schedulers: list[Leadership]
     problems: list[Problem]
-    losses: list[Loss]
+    unscheduled: list[UnscheduledDag]
     dags: list[DagStatus]
 
 
@@ -73,19 +73,19 @@ def overview(store: StateFile, now: datetime, only: str | None = None) -> list[F
             keys = [key for (key,) in db.execute("SELECT id FROM folders ORDER BY id")]
         folders = []
         for key in keys:
-            gathering = Gathering(db, queries, store.folders.live, key, instant(now))
-            if gathering.was_scheduled():
-                folders.append(_folder(db, queries, gathering, key, now))
+            collector = FactCollector(db, queries, store.folders.live, key, instant(now))
+            if collector.was_scheduled():
+                folders.append(_folder(db, queries, collector, key, now))
     return folders
 
 
 def _folder(
-    db: sqlite3.Connection, queries: Queries, gathering: Gathering, key: str, now: datetime
+    db: sqlite3.Connection, queries: Queries, collector: FactCollector, key: str, now: datetime
 ) -> FolderStatus:
     at = instant(now)
-    dags = [dag for dag in queries.dags_in(key) if gathering.counts(dag)]
-    facts = [gathering.of_dag(dag) for dag in dags]
-    problems = problems_of(gathering.of_folder(facts), at)
+    dags = [dag for dag in queries.dags_in(key) if collector.counts(dag)]
+    facts = [collector.of_dag(dag) for dag in dags]
+    problems = problems_of(collector.of_folder(facts), at)
 
     missed = {
         run.dag: run
@@ -95,19 +95,19 @@ def _folder(
     }
     local_now = to_datetime(now, zone_of(queries.options_of(key).get("clock_zone")))
     statuses = [
-        _dag(dag, known, missed.get(dag.name), next(gathering.successes(dag), None), local_now)
+        _dag(dag, known, missed.get(dag.name), next(collector.successes(dag), None), local_now)
         for dag, known in zip(dags, facts, strict=True)
     ]
-    return FolderStatus(key, gathering.leads, problems, _losses(gathering, at), statuses)
+    return FolderStatus(key, collector.leaderships, problems, _unscheduled(collector, at), statuses)
 
 
-def _losses(gathering: Gathering, at: Instant) -> list[Loss]:
-    losses = []
-    for name, notes in sorted(gathering.notes.items()):
+def _unscheduled(collector: FactCollector, at: Instant) -> list[UnscheduledDag]:
+    unscheduled = []
+    for name, notes in sorted(collector.notes.items()):
         note = notes.get("unscheduled") or notes.get("absent")
         if note and "forgotten" not in notes and at - note.since < _MENTIONED_FOR:
-            losses.append(Loss(name, note.text, note.since))
-    return losses
+            unscheduled.append(UnscheduledDag(name, note.text, note.since))
+    return unscheduled
 
 
 def _dag(

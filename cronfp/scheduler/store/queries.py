@@ -28,7 +28,7 @@ from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.store.owners import outcome_of_orphan, owner_is_alive
 from cronfp.scheduler.store.tables.definitions import StoredDag, stored_dags
-from cronfp.scheduler.store.tables.folders import Lead, live_leads, options_of
+from cronfp.scheduler.store.tables.folders import Leadership, live_leaderships, options_of
 from cronfp.scheduler.store.tables.schema import (
     IS_OPEN,
     RUN_COLUMNS,
@@ -112,7 +112,7 @@ class Queries:
         """
         found = self.find_dags(name, folder)
         found = [dag for dag in found if not dag.is_removed] or found
-        found = [dag for dag in found if self.is_led(dag)] or found
+        found = [dag for dag in found if self.has_scheduler(dag)] or found
         if len(found) > 1:
             folders = ", ".join(dag.folder_key or "(no name)" for dag in found)
             raise CronError(
@@ -121,13 +121,13 @@ class Queries:
             )
         return found[0]
 
-    def leads(self, folder_key: str) -> list[Lead]:
+    def leaderships(self, folder_key: str) -> list[Leadership]:
         """The schedulers that are at work on a folder."""
-        return live_leads(self._db, self._live, folder_key)
+        return live_leaderships(self._db, self._live, folder_key)
 
-    def is_led(self, dag: StoredDag) -> bool:
+    def has_scheduler(self, dag: StoredDag) -> bool:
         """Whether a live scheduler takes a DAG's fires."""
-        return any(lead.covers([dag.file]) for lead in self.leads(dag.folder_key))
+        return any(leadership.covers([dag.file]) for leadership in self.leaderships(dag.folder_key))
 
     # Records
 
@@ -183,7 +183,7 @@ class Queries:
             f"{_OF_DAG} AND scheduled <= ? AND +status IN ('running', {marks}) {_NEWEST_FIRST}"
         )
         runs = self._select(
-            clauses, dag.name, dag.folder_key, max(at, dag.through) // MICROSECOND, *statuses
+            clauses, dag.name, dag.folder_key, max(at, dag.watermark) // MICROSECOND, *statuses
         )
         return next((run for run in runs if run.status in statuses), None)
 

@@ -11,7 +11,7 @@ from cronfp.core.errors import CronError
 from cronfp.core.records import Run
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.health.notes import Note, NoteChange
-from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.sources.source import DagLocation
 from cronfp.scheduler.state_machine.events import Queued
 from cronfp.scheduler.store.owners import Owner, owner_is_alive
 from cronfp.scheduler.store.queries import Queries
@@ -35,7 +35,9 @@ _RESUME = (
 class Requests(Queries):
     """A command's transaction, during which no scheduler and no other command can act."""
 
-    def introduce(self, place: Place, dag: DagDefinition, options: Mapping[str, Any]) -> StoredDag:
+    def introduce(
+        self, place: DagLocation, dag: DagDefinition, options: Mapping[str, Any]
+    ) -> StoredDag:
         """Make a DAG known by name.
 
         `options` say how to run it, unless a scheduler has said so already.
@@ -63,7 +65,7 @@ class Requests(Queries):
         notes = notes_in(self._db, key)
         for dag in dags:
             is_in_force = dag.schedule_text and "absent" not in notes.get(dag.name, {})
-            if is_in_force and self.is_led(dag):
+            if is_in_force and self.has_scheduler(dag):
                 raise CronError(
                     f"a scheduler is running {dag.name}", path=name_or_path, remedy="stop it first"
                 )

@@ -19,7 +19,7 @@ def perform(action: Action, due: Due, context: RunContext) -> Outcome:
     token = CURRENT.set(context)
     try:
         if (result := action(due)) is not None:
-            _see_through(result, context)
+            _await_if_needed(result, context)
     except (Exception, SystemExit) as error:
         return _after_error(error, context.outcomes)
     finally:
@@ -51,7 +51,7 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"[:1000]
 
 
-def _see_through(result: object, context: RunContext) -> None:
+def _await_if_needed(result: object, context: RunContext) -> None:
     """Await what an action returned, if it is awaitable. Returning is not running."""
     if inspect.isgenerator(result) or inspect.isasyncgen(result):
         raise CronError(

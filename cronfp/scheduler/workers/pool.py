@@ -17,15 +17,15 @@ from cronfp.core.dags.definition import DagDefinition, Due
 from cronfp.core.records import Run
 from cronfp.core.times.instants import Instant, to_datetime
 from cronfp.infra.clock import Clock, clock_time, is_real
-from cronfp.infra.log import say
-from cronfp.scheduler.state_machine.events import Cancel, Finished, LateHandler, Launch, Running
+from cronfp.infra.log import log_line
+from cronfp.scheduler.state_machine.events import Cancel, DeferredHandler, Finished, Launch, Running
 from cronfp.scheduler.state_machine.origin import RunOrigin
 from cronfp.scheduler.workers.actions import Action, describe_error, perform
 from cronfp.scheduler.workers.dask import NO_WORKER, Cluster
 from cronfp.workflows.formats.definitions import has_failure_handler
 from cronfp.workflows.runner.context import RunContext, RunFolders
 from cronfp.workflows.runner.live import LiveRun
-from cronfp.workflows.runner.preflight import why_unfit
+from cronfp.workflows.runner.preflight import why_not_runnable
 from cronfp.workflows.runner.run import Exec, is_only_steps, run_dag
 from cronfp.workflows.runner.spawn import LAUNCHER
 from cronfp.workflows.steps.log_limit import USUAL_LIMIT
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True)
-class Job:
+class ActiveRun:
     """A run that has been launched.
 
     Once cancelled, it has the decision, and a time to give up waiting.
@@ -48,7 +48,7 @@ class Job:
     started: datetime
     future: Future[Outcome] | None = None
     cancel: Cancel | None = None
-    give_up: Instant = Instant.max
+    give_up_at: Instant = Instant.max
 
     @property
     def run(self) -> Run:
@@ -68,16 +68,16 @@ class Job:
 class Ended(NamedTuple):
     """A job, how it ended, and when."""
 
-    job: Job
+    active_run: ActiveRun
     outcome: Outcome
     time: datetime
 
     def as_event(self, tz: tzinfo | None) -> Finished:
         """What the machine is told of it."""
         finished = to_datetime(self.time, tz)
-        started = to_datetime(self.job.started, tz)
+        started = to_datetime(self.active_run.started, tz)
         return Finished(
-            self.job.run.id,
+            self.active_run.run.id,
             finished,
             self.outcome.status,
             self.outcome.reason,
@@ -108,8 +108,8 @@ class Workers:
         self.grace = grace
         self.wake = threading.Event()
         self.is_inline = executor is None and not is_real(clock)
-        self.jobs: dict[str, Job] = {}
-        self.has_keeper = False
+        self.active: dict[str, ActiveRun] = {}
+        self.has_queue_supervisor = False
         """Whether the scheduler keeps Dagu's queue going on this machine, so that no run need."""
         self._action = action
         self._clock = clock
@@ -122,9 +122,9 @@ class Workers:
         self._keeps_logs = keeps_logs
         self._folders = folders
         self._handlers: set[str] = set()  # the runs whose failure handlers are going
-        self._stopping: dict[str, Job] = {}
+        self._stopping: dict[str, ActiveRun] = {}
         self._ended: deque[Ended] = deque()
-        self._todo: SimpleQueue[Job | None] = SimpleQueue()
+        self._todo: SimpleQueue[ActiveRun | None] = SimpleQueue()
         self._idle: deque[None] = deque()  # an item for each thread that has nothing to do
         self._threads = 0
 
@@ -141,24 +141,26 @@ class Workers:
     def _uses_the_launcher(self) -> bool:
         return self._is_only_steps and not (self._executor or self.is_inline) and os.name == "posix"
 
-    def why_unfit(self, dag: DagDefinition) -> str | None:
+    def why_not_runnable(self, dag: DagDefinition) -> str | None:
         """Why no run of a DAG can come to anything, if that can be told in advance.
 
         Another machine may have more.
         """
         if isinstance(self._action, Exec):
-            return dag.details.handover.obstacle if dag.details.handover else None
+            return dag.details.delegation.obstacle if dag.details.delegation else None
         if self._action is not run_dag or self._cluster:
             return None
-        return why_unfit(dag, self._fallback)
+        return why_not_runnable(dag, self._fallback)
 
     def launch(self, launch: Launch) -> None:
         """Start a run."""
-        job = Job(launch, self._action, self._context_for(launch), clock_time(self._clock))
-        self.jobs[job.run.id] = job
-        self._start(job)
+        active_run = ActiveRun(
+            launch, self._action, self._context_for(launch), clock_time(self._clock)
+        )
+        self.active[active_run.run.id] = active_run
+        self._start(active_run)
 
-    def run_failure_handler(self, late: LateHandler) -> None:
+    def run_failure_handler(self, late: DeferredHandler) -> None:
         """Run the failure handler that a run held back for a retry that did not come.
 
         It gets no record of its own.
@@ -172,11 +174,11 @@ class Workers:
         launch = Launch(late.run, late.dag, RunOrigin(late.params))
         context = replace(self._context_for(launch), is_only_steps=True, is_only_handler=True)
         self._handlers.add(launch.run.id)
-        say(
+        log_line(
             logging.INFO,
             f"{launch.run.dag}: running its failure handler, as there will be no retry",
         )
-        self._start(Job(launch, run_dag, context, clock_time(self._clock)))
+        self._start(ActiveRun(launch, run_dag, context, clock_time(self._clock)))
 
     def _context_for(self, launch: Launch) -> RunContext:
         return RunContext(
@@ -191,24 +193,28 @@ class Workers:
             max_log=self._max_log,
             loop=self._loop,
             is_only_steps=self._is_only_steps,
-            has_keeper=self.has_keeper and not self._cluster,
+            has_queue_supervisor=self.has_queue_supervisor and not self._cluster,
         )
 
-    def _start(self, job: Job) -> None:
+    def _start(self, active_run: ActiveRun) -> None:
         try:
-            self._dispatch(job)
+            self._dispatch(active_run)
         except Exception as error:
-            self._end(job, Outcome("failed", f"it could not be launched: {describe_error(error)}"))
+            self._end(
+                active_run, Outcome("failed", f"it could not be launched: {describe_error(error)}")
+            )
 
-    def _dispatch(self, job: Job) -> None:
+    def _dispatch(self, active_run: ActiveRun) -> None:
         if self.is_inline:
-            self._end(job, perform(job.action, job.due, job.context))
+            self._end(active_run, perform(active_run.action, active_run.due, active_run.context))
         elif self._executor and not self._cluster:
-            job.future = self._executor.submit(partial(perform, job.action, job.due), job.context)
-            job.future.add_done_callback(partial(self._collect, job))
+            active_run.future = self._executor.submit(
+                partial(perform, active_run.action, active_run.due), active_run.context
+            )
+            active_run.future.add_done_callback(partial(self._collect, active_run))
         else:
             self._find_thread()
-            self._todo.put(job)
+            self._todo.put(active_run)
 
     def _find_thread(self) -> None:
         if self._idle:
@@ -218,68 +224,74 @@ class Workers:
             self._threads += 1
 
     def _work(self) -> None:
-        while job := self._todo.get():
+        while active_run := self._todo.get():
             try:
                 if self._cluster:
                     outcome = self._after_loss(
-                        job, self._cluster.perform(job.action, job.due, job.context)
+                        active_run,
+                        self._cluster.perform(
+                            active_run.action, active_run.due, active_run.context
+                        ),
                     )
                 else:
-                    outcome = perform(job.action, job.due, job.context)
+                    outcome = perform(active_run.action, active_run.due, active_run.context)
             except BaseException as error:  # nobody above this thread could handle it
                 outcome = Outcome("failed", describe_error(error))
             self._idle.append(None)
-            self._end(job, outcome)
+            self._end(active_run, outcome)
 
-    def _collect(self, job: Job, future: Future[Outcome]) -> None:
+    def _collect(self, active_run: ActiveRun, future: Future[Outcome]) -> None:
         try:
-            self._end(job, future.result())
+            self._end(active_run, future.result())
         except CancelledError:
-            if job.context.is_overdue:
-                self._end(job, NO_WORKER)
+            if active_run.context.is_overdue:
+                self._end(active_run, NO_WORKER)
             else:
-                self._end(job, Outcome("cancelled", "the executor cancelled it"))
+                self._end(active_run, Outcome("cancelled", "the executor cancelled it"))
         except BrokenExecutor as error:
             lost = Outcome("interrupted", describe_error(error))
             threading.Thread(
-                target=lambda: self._end(job, self._after_loss(job, lost)), daemon=True
+                target=lambda: self._end(active_run, self._after_loss(active_run, lost)),
+                daemon=True,
             ).start()
         except BaseException as error:
-            self._end(job, Outcome("failed", describe_error(error)))
+            self._end(active_run, Outcome("failed", describe_error(error)))
 
-    def _after_loss(self, job: Job, outcome: Outcome) -> Outcome:
+    def _after_loss(self, active_run: ActiveRun, outcome: Outcome) -> Outcome:
         """A run outlives the worker that started it.
 
         If it is on this machine, wait for it to end.
         """
         if outcome.status != "interrupted":
             return outcome
-        live = LiveRun(job.context.live_folder)
+        live = LiveRun(active_run.context.live_folder)
         live.wait_for_all()
         return outcome if live.outcome().status == "interrupted" else live.outcome()
 
-    def _end(self, job: Job, outcome: Outcome) -> None:
+    def _end(self, active_run: ActiveRun, outcome: Outcome) -> None:
         """Report how a job ended, from any thread. Only its first report counts."""
-        if job.context.is_only_handler:
-            self._end_handler(job, outcome)
+        if active_run.context.is_only_handler:
+            self._end_handler(active_run, outcome)
         else:
             self._ended.append(
-                Ended(job, _as_cancelled(outcome, job.cancel), clock_time(self._clock))
+                Ended(
+                    active_run, _as_cancelled(outcome, active_run.cancel), clock_time(self._clock)
+                )
             )
         if not self.wake.is_set():
             self.wake.set()
 
-    def _end_handler(self, job: Job, outcome: Outcome) -> None:
+    def _end_handler(self, active_run: ActiveRun, outcome: Outcome) -> None:
         if outcome.status != "success":
-            say(
+            log_line(
                 logging.ERROR,
-                f"{job.run.dag}: its failure handler did not succeed: {outcome.reason}",
+                f"{active_run.run.dag}: its failure handler did not succeed: {outcome.reason}",
             )
-        LiveRun(job.context.live_folder).mark_started()
-        self._remove_files_unless_kept(job)
-        self._handlers.discard(job.run.id)
+        LiveRun(active_run.context.live_folder).mark_started()
+        self._remove_files_unless_kept(active_run)
+        self._handlers.discard(active_run.run.id)
 
-    def has_news(self) -> bool:
+    def has_changes(self) -> bool:
         """Whether `ended` has anything to give."""
         return bool(self._ended)
 
@@ -287,25 +299,30 @@ class Workers:
         """The jobs that have ended since the last call."""
         for _ in range(len(self._ended)):
             each = self._ended.popleft()
-            if self.jobs.pop(each.job.run.id, None):
-                self._stopping.pop(each.job.run.id, None)
+            if self.active.pop(each.active_run.run.id, None):
+                self._stopping.pop(each.active_run.run.id, None)
                 yield each
 
-    def clean_up(self, job: Job) -> None:
+    def clean_up(self, active_run: ActiveRun) -> None:
         """Remove what a run needed only until its end was on record."""
-        may_have_files = job.context.outcomes or job.cancel or self._executor or self._is_only_steps
+        may_have_files = (
+            active_run.context.outcomes
+            or active_run.cancel
+            or self._executor
+            or self._is_only_steps
+        )
         if may_have_files:
-            shutil.rmtree(self._folders.live / job.run.id, ignore_errors=True)
-            self._remove_files_unless_kept(job)
+            shutil.rmtree(self._folders.live / active_run.run.id, ignore_errors=True)
+            self._remove_files_unless_kept(active_run)
 
-    def _remove_files_unless_kept(self, job: Job) -> None:
+    def _remove_files_unless_kept(self, active_run: ActiveRun) -> None:
         if not self._keeps_logs:
             for folder in (self._folders.logs, self._folders.work):
-                shutil.rmtree(folder / job.run.id, ignore_errors=True)
+                shutil.rmtree(folder / active_run.run.id, ignore_errors=True)
 
     def is_busy(self) -> bool:
         """Whether anything that was launched has yet to be heard of."""
-        return bool(self.jobs or self._handlers)
+        return bool(self.active or self._handlers)
 
     def is_stopping_any(self) -> bool:
         """Whether some run has been cancelled, and has not ended."""
@@ -315,7 +332,7 @@ class Workers:
         """Whether some run has no supervisor to see it through, or is about to end."""
         if self._stopping or self._handlers:
             return True
-        return not all(job.context.is_supervised for job in self.jobs.values())
+        return not all(active_run.context.is_supervised for active_run in self.active.values())
 
     def leave_to_dagu(self) -> None:
         """Let go of the runs that wait in Dagu or have gone on there, if a later scheduler can
@@ -323,12 +340,12 @@ class Workers:
         """
         if not (self._keeps_logs and self._is_only_steps) or self._executor:
             return
-        for job in list(self.jobs.values()):
-            if job.cancel is None and LiveRun(job.context.live_folder).is_detached():
-                del self.jobs[job.run.id]
-                say(
+        for active_run in list(self.active.values()):
+            if active_run.cancel is None and LiveRun(active_run.context.live_folder).is_detached():
+                del self.active[active_run.run.id]
+                log_line(
                     logging.INFO,
-                    f"{job.run.dag}: leaving its run to Dagu, for the next scheduler to record",
+                    f"{active_run.run.dag}: leaving its run to Dagu, for the next scheduler to record",
                 )
 
     def cancel(self, cancel: Cancel, at: Instant) -> None:
@@ -336,61 +353,66 @@ class Workers:
 
         Any other action has its grace to end.
         """
-        job = self.jobs.get(cancel.id)
-        if job is None:
+        active_run = self.active.get(cancel.id)
+        if active_run is None:
             return
         is_timeout = cancel.status == "failed"
-        if is_timeout and self._has_supervisor(job):
-            self._time_out_unless_begun(job)
+        if is_timeout and self._has_supervisor(active_run):
+            self._time_out_unless_begun(active_run)
         else:
-            self._stop(job, cancel, give_up=at + self.grace)
+            self._stop(active_run, cancel, give_up_at=at + self.grace)
 
-    def _time_out_unless_begun(self, job: Job) -> None:
+    def _time_out_unless_begun(self, active_run: ActiveRun) -> None:
         """A supervisor keeps the timeout itself, and so does Dagu.
 
         But a run that waits in an executor has neither.
         """
-        job.context.note_timeout()
-        if job.future:
-            job.future.cancel()
+        active_run.context.note_timeout()
+        if active_run.future:
+            active_run.future.cancel()
 
     def cancel_all(self, reason: str) -> None:
         """Stop every run, and give none any more time."""
-        for job in self.jobs.values():
-            self._stop(job, Cancel(job.run.id, job.run.dag, reason), give_up=Instant.min)
+        for active_run in self.active.values():
+            self._stop(
+                active_run,
+                Cancel(active_run.run.id, active_run.run.dag, reason),
+                give_up_at=Instant.min,
+            )
 
-    def _has_supervisor(self, job: Job) -> bool:
-        return self._is_only_steps or job.context.is_supervised
+    def _has_supervisor(self, active_run: ActiveRun) -> bool:
+        return self._is_only_steps or active_run.context.is_supervised
 
-    def _stop(self, job: Job, cancel: Cancel, give_up: Instant) -> None:
-        if job.cancel is None or job.cancel.status == "failed":
-            job.cancel = cancel
-            say(logging.INFO, f"{cancel.name}: cancelling, as {cancel.reason}")
-        job.give_up = min(give_up, job.give_up)
-        self._stopping[job.run.id] = job
-        job.context.cancel(cancel.reason, elsewhere=self._executor is not None)
-        if job.future:
-            job.future.cancel()
+    def _stop(self, active_run: ActiveRun, cancel: Cancel, give_up_at: Instant) -> None:
+        if active_run.cancel is None or active_run.cancel.status == "failed":
+            active_run.cancel = cancel
+            log_line(logging.INFO, f"{cancel.name}: cancelling, as {cancel.reason}")
+        active_run.give_up_at = min(give_up_at, active_run.give_up_at)
+        self._stopping[active_run.run.id] = active_run
+        active_run.context.cancel(cancel.reason, elsewhere=self._executor is not None)
+        if active_run.future:
+            active_run.future.cancel()
 
     def abandon_overdue(self, at: Instant) -> None:
         """Stop waiting for cancelled Python actions that are out of time.
 
         Processes get killed instead.
         """
-        for job in self._stopping.values():
-            if at >= job.give_up and not self._has_supervisor(job):
-                self._abandon(job)
+        for active_run in self._stopping.values():
+            if at >= active_run.give_up_at and not self._has_supervisor(active_run):
+                self._abandon(active_run)
 
     def abandon_all(self) -> None:
         """Stop waiting for any run that has been cancelled."""
-        for job in self._stopping.values():
-            self._abandon(job)
+        for active_run in self._stopping.values():
+            self._abandon(active_run)
         self._handlers.clear()
 
-    def _abandon(self, job: Job) -> None:
-        assert job.cancel
+    def _abandon(self, active_run: ActiveRun) -> None:
+        assert active_run.cancel
         self._end(
-            job, Outcome("interrupted", f"abandoned after the grace period: {job.cancel.reason}")
+            active_run,
+            Outcome("interrupted", f"abandoned after the grace period: {active_run.cancel.reason}"),
         )
 
     def close(self) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cronfp.core.dags.file_details import Handover
+from cronfp.core.dags.file_details import Delegation
 from cronfp.core.errors import CronError, quote
-from cronfp.workflows.formats.dagu.status import complaint_in
+from cronfp.workflows.formats.dagu.status import error_in
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.loaders.dagu_home import DaguHome, dagu_home
 from cronfp.workflows.loaders.files import Signature, absolute, signature_of
@@ -21,7 +21,7 @@ OLDEST_DAGU = (2, 4, 1)
 `--schedule-time`, retries, their stopping and the lock's `owner` came in 2.3.
 """
 _OLDEST_WITH_PROFILES = (2, 7, 8)
-_PATIENCE = 60
+_TIMEOUT = 60
 _SETTINGS = {
     # Or any command would write a base.yaml, which changes the order of steps, and fill an empty
     # folder with DAGs.
@@ -30,12 +30,12 @@ _SETTINGS = {
 _VERSIONS: dict[tuple[str, Signature], tuple[int, ...] | None] = {}
 
 
-class Answer(NamedTuple):
+class CommandResult(NamedTuple):
     """What a command printed, and why it failed if it did."""
 
     output: str
-    complaint: str | None = None
-    remarks: str = ""  # its stderr
+    error_text: str | None = None
+    stderr: str = ""  # its stderr
 
 
 class Dagu(NamedTuple):
@@ -51,9 +51,9 @@ class Dagu(NamedTuple):
         options = (f"--{name}={value}" for name, value in self.options.items())
         return (self.program, command, *arguments, *options)
 
-    def ask(self, command: str, *arguments: str) -> Answer:
+    def ask(self, command: str, *arguments: str) -> CommandResult:
         """Run a command that takes a moment. Raises if Dagu gives no answer."""
-        return _answer_to(self.argv(command, *arguments), self.env)
+        return _run_command(self.argv(command, *arguments), self.env)
 
     def with_dags(self, folder: Path) -> "Dagu":
         """The same, taking a folder for its own."""
@@ -63,9 +63,9 @@ class Dagu(NamedTuple):
             env={**self.env, "DAGU_DAGS_DIR": str(folder)}, home=self.home._replace(dags=folder)
         )
 
-    def why_too_old(self, handover: Handover) -> str | None:
+    def why_too_old(self, delegation: Delegation) -> str | None:
         """Names the version that a DAG needs, if this is an earlier one."""
-        needed = _OLDEST_WITH_PROFILES if handover.profile else OLDEST_DAGU
+        needed = _OLDEST_WITH_PROFILES if delegation.profile else OLDEST_DAGU
         version = _version_of(self)
         if version is None or version >= needed:
             return None
@@ -81,20 +81,20 @@ def fallback_for(given: tuple[str, ...] | None) -> tuple[str, ...]:
     return DAGU_START if shutil.which("dagu") else ()
 
 
-def dagu_for(words: Sequence[str], handover: Handover) -> Dagu | None:
+def dagu_for(words: Sequence[str], delegation: Delegation) -> Dagu | None:
     """The Dagu that a template calls, if it calls one and that is installed."""
     template = dagu_template(words)
-    return template and dagu_of(template, handover)
+    return template and dagu_of(template, delegation)
 
 
-def dagu_of(template: DaguTemplate, handover: Handover) -> Dagu | None:
+def dagu_of(template: DaguTemplate, delegation: Delegation) -> Dagu | None:
     """A template's Dagu, if it is installed. What the template says of its home wins."""
     env = host_environment() | _SETTINGS | template.variables
     program = shutil.which(template.program, path=env.get("PATH"))
     if program is None:
         return None
     named_root = template.option("dagu-home") or template.variables.get("DAGU_HOME")
-    root = absolute(named_root) if named_root else handover.home
+    root = absolute(named_root) if named_root else delegation.home
     named_config = template.option("config")
     config = absolute(named_config) if named_config else None
 
@@ -105,10 +105,10 @@ def dagu_of(template: DaguTemplate, handover: Handover) -> Dagu | None:
     if root:
         env["DAGU_HOME"] = str(root)
     dagu = Dagu(str(absolute(program)), options, env, dagu_home(root, config))
-    return dagu.with_dags(handover.dags) if handover.dags else dagu
+    return dagu.with_dags(delegation.dags) if delegation.dags else dagu
 
 
-def _answer_to(argv: Sequence[str], env: Mapping[str, str]) -> Answer:
+def _run_command(argv: Sequence[str], env: Mapping[str, str]) -> CommandResult:
     try:
         done = subprocess.run(
             argv,
@@ -118,7 +118,7 @@ def _answer_to(argv: Sequence[str], env: Mapping[str, str]) -> Answer:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
             start_new_session=True,  # so that Ctrl-C is ours alone to act on
         )
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -126,8 +126,8 @@ def _answer_to(argv: Sequence[str], env: Mapping[str, str]) -> Answer:
     if done.returncode < 0:
         raise CronError(f"Dagu was killed before it had answered {quote(argv[1])}")
     if done.returncode:
-        return Answer(done.stdout, complaint_in(done.stderr) or f"exit code {done.returncode}")
-    return Answer(done.stdout, remarks=done.stderr)
+        return CommandResult(done.stdout, error_in(done.stderr) or f"exit code {done.returncode}")
+    return CommandResult(done.stdout, stderr=done.stderr)
 
 
 def _version_of(dagu: Dagu) -> tuple[int, ...] | None:
@@ -136,9 +136,9 @@ def _version_of(dagu: Dagu) -> tuple[int, ...] | None:
     """
     key = dagu.program, signature_of(dagu.program)
     if key not in _VERSIONS:
-        answer = _answer_to([dagu.program, "version"], dagu.env)
+        result = _run_command([dagu.program, "version"], dagu.env)
         found = re.search(
-            r"^v?([1-9]\d*)\.(\d+)\.(\d+)", f"{answer.output}\n{answer.remarks}", re.MULTILINE
+            r"^v?([1-9]\d*)\.(\d+)\.(\d+)", f"{result.output}\n{result.stderr}", re.MULTILINE
         )
         _VERSIONS[key] = tuple(map(int, found.groups())) if found else None
     return _VERSIONS[key]

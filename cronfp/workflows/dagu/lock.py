@@ -17,8 +17,8 @@ from cronfp.workflows.dagu.runs import NOT_AS_EXPECTED, names_in
 from cronfp.workflows.loaders.dagu_home import DaguHome
 
 _LIFE = 30
-_LOOKS = 5
-_BETWEEN_LOOKS = 0.01
+_CHECKS = 5
+_CHECK_INTERVAL = 0.01
 
 
 def lock_of(home: DaguHome) -> Path:
@@ -31,20 +31,20 @@ class Lock:
 
     def __init__(self, home: DaguHome) -> None:
         self._folder = lock_of(home)
-        self._last_rival: str | None = None
+        self._last_competitor: str | None = None
 
-    def rival(self) -> str | None:
+    def competitor(self) -> str | None:
         """Names the holder, if that is a scheduler which isn't ours.
 
         Our helper looks like one at the very moment of its start or end, so a new rival is looked
         at again.
         """
-        for _ in range(_LOOKS):
+        for _ in range(_CHECKS):
             owner = self._foreign_owner()
-            if owner is None or owner == self._last_rival:
+            if owner is None or owner == self._last_competitor:
                 break
-            time.sleep(_BETWEEN_LOOKS)
-        self._last_rival = owner
+            time.sleep(_CHECK_INTERVAL)
+        self._last_competitor = owner
         if owner is None:
             return None
         _, pid = _host_and_pid(owner)
@@ -63,17 +63,17 @@ class Lock:
         arguments = _arguments_of(*_host_and_pid(owner))
         # After a suspend, it is late with its touch.
         is_alive = abs(age) < _LIFE or _is_a_scheduler(arguments)
-        return owner if is_alive and not _is_a_helper(arguments) else None
+        return owner if is_alive and not _is_our_queue_worker(arguments) else None
 
 
-def is_a_rival_waiting(home: DaguHome) -> bool:
+def is_competitor_waiting(home: DaguHome) -> bool:
     """Whether a scheduler that isn't ours has started, and may be waiting for the lock."""
     folder = home.services / "scheduler"
     for name in names_in(folder):
         with suppress(*NOT_AS_EXPECTED):
             entry = json.loads((folder / name).read_bytes())
             arguments = _arguments_of(entry["host"], entry["pid"])
-            if _is_a_scheduler(arguments) and not _is_a_helper(arguments):
+            if _is_a_scheduler(arguments) and not _is_our_queue_worker(arguments):
                 return True
     return False
 
@@ -101,5 +101,5 @@ def _is_a_scheduler(arguments: Sequence[str]) -> bool:
     }.isdisjoint(arguments)
 
 
-def _is_a_helper(arguments: Sequence[str]) -> bool:
+def _is_our_queue_worker(arguments: Sequence[str]) -> bool:
     return any(Path(word).name.startswith(NO_DAGS) for word in arguments)

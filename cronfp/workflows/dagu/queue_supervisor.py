@@ -14,20 +14,20 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from cronfp.core.errors import CronError
-from cronfp.infra.log import say
-from cronfp.workflows.dagu import queue_worker as helper
+from cronfp.infra.log import log_line
+from cronfp.workflows.dagu import queue_worker
 from cronfp.workflows.dagu.command import Dagu
-from cronfp.workflows.dagu.lock import Lock, is_a_rival_waiting, lock_of
+from cronfp.workflows.dagu.lock import Lock, is_competitor_waiting, lock_of
 from cronfp.workflows.dagu.state import keep_copy_of_state
-from cronfp.workflows.formats.dagu.status import complaint_in
+from cronfp.workflows.formats.dagu.status import error_in
 
 _SETTINGS = {"DAGU_SCHEDULER_PORT": "0", "DAGU_CHECK_UPDATES": "false"}
-_LOOK_EVERY = 1
-_REST_AFTER_A_FAILURE = 5
-_LAST_WORDS = 4096
+_CHECK_EVERY = 1
+_RESTART_DELAY = 5
+_STDERR_TAIL = 4096
 
 
-class _Helper:
+class _QueueWorker:
     """One `dagu scheduler` on an empty folder."""
 
     def __init__(self, dagu: Dagu) -> None:
@@ -35,7 +35,7 @@ class _Helper:
         argv = [
             sys.executable,
             "-I",
-            helper.__file__,
+            queue_worker.__file__,
             str(lock_of(dagu.home)),
             *dagu.argv("scheduler", "--quiet"),
         ]
@@ -65,11 +65,11 @@ class _Helper:
         """End it. Returns its complaint, if it had ended with one."""
         self._process.communicate()
         with self._errors as errors:
-            errors.seek(max(0, errors.tell() - _LAST_WORDS))
-            return complaint_in(errors.read().decode(errors="replace"))
+            errors.seek(max(0, errors.tell() - _STDERR_TAIL))
+            return error_in(errors.read().decode(errors="replace"))
 
 
-class Keeper:
+class QueueSupervisor:
     """On a thread of its own, it asks `wanted` for the Dagu whose helper should be going, if any
     should.
 
@@ -78,20 +78,22 @@ class Keeper:
     """
 
     def __init__(self, wanted: Callable[[], Dagu | None], live: Path, gives_way: bool) -> None:
-        self.trouble: str | None = None
+        self.error: str | None = None
         """Why the helper has ended by itself or would not start, until one has lasted."""
         self._wanted = wanted
         self._live = live
         self._gives_way = gives_way
-        self._helper: _Helper | None = None
+        self._worker: _QueueWorker | None = None
         self._dagu: Dagu | None = None
         self._not_before = 0.0
         self._is_closed = False
         self._wake = threading.Event()
-        self._thread = threading.Thread(target=self._keep, name="cronfp-dagu-queue", daemon=True)
+        self._thread = threading.Thread(
+            target=self._supervise, name="cronfp-dagu-queue", daemon=True
+        )
         self._thread.start()
 
-    def look_now(self) -> None:
+    def check_now(self) -> None:
         """Have it ask again at once."""
         self._wake.set()
 
@@ -99,52 +101,54 @@ class Keeper:
         """End the helper. The runs that it has started go on."""
         self._is_closed = True
         self._wake.set()
-        self._thread.join(_REST_AFTER_A_FAILURE)
+        self._thread.join(_RESTART_DELAY)
 
-    def _keep(self) -> None:
+    def _supervise(self) -> None:
         while not self._is_closed:
             self._wake.clear()
             try:
-                self._look()
+                self._check()
             except (OSError, CronError) as error:
-                self._note_trouble(str(error))
-            self._wake.wait(_LOOK_EVERY)
+                self._note_error(str(error))
+            self._wake.wait(_CHECK_EVERY)
         self._end()
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         dagu = self._wanted()
-        if self._helper and self._helper.has_ended():
-            self._note_trouble(self._end() or "it has ended")
-        if self._helper and time.monotonic() - self._helper.began > _REST_AFTER_A_FAILURE:
-            self.trouble = None
+        if self._worker and self._worker.has_ended():
+            self._note_error(self._end() or "it has ended")
+        if self._worker and time.monotonic() - self._worker.began > _RESTART_DELAY:
+            self.error = None
         # One of them may fail, and need a retry.
-        if dagu is None and self._helper and self._helper.has_runs():
+        if dagu is None and self._worker and self._worker.has_runs():
             dagu = self._dagu
         self._dagu = dagu
-        if dagu is None or self._is_anothers_job(dagu):
+        if dagu is None or self._has_another_scheduler(dagu):
             self._end()
-        elif self._helper is None and time.monotonic() >= self._not_before:
+        elif self._worker is None and time.monotonic() >= self._not_before:
             self._start(dagu)
 
-    def _is_anothers_job(self, dagu: Dagu) -> bool:
-        return bool(Lock(dagu.home).rival()) or (self._gives_way and is_a_rival_waiting(dagu.home))
+    def _has_another_scheduler(self, dagu: Dagu) -> bool:
+        return bool(Lock(dagu.home).competitor()) or (
+            self._gives_way and is_competitor_waiting(dagu.home)
+        )
 
     def _start(self, dagu: Dagu) -> None:
         keep_copy_of_state(dagu.home, self._live)
-        self._helper = _Helper(dagu)
-        if not self.trouble:
-            say(
+        self._worker = _QueueWorker(dagu)
+        if not self.error:
+            log_line(
                 logging.INFO,
                 "keeping Dagu's queue going, with a scheduler of Dagu's that has no DAGs",
             )
 
     def _end(self) -> str | None:
-        ending = self._helper
-        self._helper = None
+        ending = self._worker
+        self._worker = None
         return ending.end() if ending else None
 
-    def _note_trouble(self, reason: str) -> None:
-        if reason != self.trouble:
-            say(logging.WARNING, f"cannot keep Dagu's queue going: {reason}")
-        self.trouble = reason
-        self._not_before = time.monotonic() + _REST_AFTER_A_FAILURE
+    def _note_error(self, reason: str) -> None:
+        if reason != self.error:
+            log_line(logging.WARNING, f"cannot keep Dagu's queue going: {reason}")
+        self.error = reason
+        self._not_before = time.monotonic() + _RESTART_DELAY

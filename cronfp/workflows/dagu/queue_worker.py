@@ -31,7 +31,7 @@ def main(lock: Path, command: Sequence[str]) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix=NO_DAGS) as empty:
-        helper = subprocess.Popen(
+        worker = subprocess.Popen(
             [*command, "--dags", empty],
             stdin=subprocess.DEVNULL,
             start_new_session=True,
@@ -39,12 +39,12 @@ def main(lock: Path, command: Sequence[str]) -> None:
         )
         owner = None
         try:
-            while helper.poll() is None:
-                owner = owner or _mark(lock, helper.pid)
+            while worker.poll() is None:
+                owner = owner or _mark(lock, worker.pid)
                 if select.select([sys.stdin], [], [], 1 if owner else 0.1)[0]:
                     break
         finally:
-            _end(helper, lock, owner or _mark(lock, helper.pid))
+            _end(worker, lock, owner or _mark(lock, worker.pid))
 
 
 def _die_with_parent() -> None:
@@ -64,14 +64,14 @@ def _mark(lock: Path, group: int) -> str | None:
     return None
 
 
-def _end(helper: "subprocess.Popen[bytes]", lock: Path, owner: str | None) -> None:
+def _end(worker: "subprocess.Popen[bytes]", lock: Path, owner: str | None) -> None:
     """A scheduler that is asked to stop kills the runs that it took from the queue.
 
     One that is killed leaves them.
     """
     with suppress(ProcessLookupError):
-        os.killpg(helper.pid, signal.SIGKILL)
-    helper.wait()
+        os.killpg(worker.pid, signal.SIGKILL)
+    worker.wait()
     with suppress(OSError):
         if (lock / "owner").read_text(encoding="utf-8") == owner:
             shutil.rmtree(lock.rename(f"{lock}.releasing.{os.getpid()}"))

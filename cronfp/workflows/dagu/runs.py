@@ -30,7 +30,7 @@ NOT_AS_EXPECTED = (OSError, ValueError, LookupError, TypeError, AttributeError)
 """What reading a file of Dagu's may raise, if it has just gone or is of another form."""
 
 
-class LiveRunOfDagus(NamedTuple):
+class LiveDaguRun(NamedTuple):
     """A run whose process has shown life lately."""
 
     id: str
@@ -120,7 +120,7 @@ def last_success_by_hand(home: DaguHome, name: str) -> datetime | None:
     return None
 
 
-def live_runs(home: DaguHome, name: str, queue: str | None) -> list[LiveRunOfDagus]:
+def live_runs(home: DaguHome, name: str, queue: str | None) -> list[LiveDaguRun]:
     """A DAG's runs that are going.
 
     Each has a file, under its queue or else under the DAG's name.
@@ -130,13 +130,13 @@ def live_runs(home: DaguHome, name: str, queue: str | None) -> list[LiveRunOfDag
     return list(_live_among(folder / file for folder in folders for file in names_in(folder)))
 
 
-def _live_among(files: Iterable[Path]) -> Iterator[LiveRunOfDagus]:
+def _live_among(files: Iterable[Path]) -> Iterator[LiveDaguRun]:
     """A file holds the time of its last heartbeat, and then some JSON."""
     for file in files:
         with suppress(*NOT_AS_EXPECTED):
             if file.suffix == ".proc" and time.time() - file.stat().st_mtime < _HEARTBEAT_LIFE:
                 facts = json.loads(file.read_bytes()[_HEARTBEAT_SIZE:])
-                yield LiveRunOfDagus(
+                yield LiveDaguRun(
                     facts["dag_run_id"], datetime.fromtimestamp(facts["started_at"], UTC)
                 )
 
@@ -147,5 +147,5 @@ def stop_run(dagu: Dagu, name: str, run_id: str, run: DaguRun | None = None) -> 
     Returns its complaint, if it has one.
     """
     if run and run.stage == "queued":
-        return dagu.ask("dequeue", f"--dag-run={name}:{run_id}", run.queue or name).complaint
-    return dagu.ask("stop", "--run-id", run_id, name).complaint
+        return dagu.ask("dequeue", f"--dag-run={name}:{run_id}", run.queue or name).error_text
+    return dagu.ask("stop", "--run-id", run_id, name).error_text

@@ -22,7 +22,7 @@ _NEVER = "0001-01-01T00:00:00Z"
 _LONGEST_LOOK_BACK = timedelta(days=31)
 
 
-def dagus_state(home: DaguHome) -> dict[str, Any]:
+def dagu_state(home: DaguHome) -> dict[str, Any]:
     """The scheduler's two records as one.
 
     It has no `dags` if our helper was the last to write it.
@@ -36,7 +36,7 @@ def dagus_state(home: DaguHome) -> dict[str, Any]:
 
 def keep_copy_of_state(home: DaguHome, live: Path) -> None:
     """Keep what a helper is about to empty, for a scheduler of ours that has yet to read it."""
-    state = dagus_state(home)
+    state = dagu_state(home)
     if state.get("dags"):
         live.mkdir(mode=0o700, parents=True, exist_ok=True)
         _copy_in(live, home).write_text(json.dumps(state), encoding="utf-8")
@@ -46,9 +46,9 @@ def _copy_in(live: Path, home: DaguHome) -> Path:
     return live / (sha256(bytes(home.data.resolve())).hexdigest()[:32] + COPY_OF_STATE)
 
 
-def dagus_histories(home: DaguHome, live: Path) -> dict[str, History]:
+def dagu_histories(home: DaguHome, live: Path) -> dict[str, History]:
     """How far Dagu's scheduler has dealt with the fires of each DAG that it had."""
-    state = dagus_state(home)
+    state = dagu_state(home)
     with suppress(*NOT_AS_EXPECTED):
         if not state.get("dags"):
             state = json.loads(_copy_in(live, home).read_bytes())
@@ -60,14 +60,14 @@ def dagus_histories(home: DaguHome, live: Path) -> dict[str, History]:
 
 def _history(marks: dict[str, Any], last_tick: str | None) -> History:
     """A one-off that found its DAG busy is still to come, however far the ticks have got."""
-    through = max(_instant_of(last_tick), _instant_of(marks.get("lastScheduledTime")))
+    watermark = max(_instant_of(last_tick), _instant_of(marks.get("lastScheduledTime")))
     one_offs = (marks.get("oneOffs") or {}).values()
     pending = [
         _instant_of(each["scheduledTime"]) for each in one_offs if each["status"] == "pending"
     ]
-    if not pending or min(pending) > through:
-        return History(through)
-    return History(min(pending) - MICROSECOND, claims=[(min(pending) + MICROSECOND, through)])
+    if not pending or min(pending) > watermark:
+        return History(watermark)
+    return History(min(pending) - MICROSECOND, claims=[(min(pending) + MICROSECOND, watermark)])
 
 
 def _instant_of(text: str | None) -> Instant:

@@ -10,10 +10,10 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
 from cronfp.workflows.dagu.command import Dagu, dagu_for
 from cronfp.workflows.formats.dagu.validation import (
-    Verdict,
-    as_handed_over,
-    needs_a_verdict,
-    with_verdict,
+    ValidationResult,
+    as_delegated,
+    needs_validation,
+    with_validation,
     without_dagu,
 )
 from cronfp.workflows.loaders.dagu import digest_of
@@ -27,17 +27,17 @@ _QUIRKS = re.compile(
 _NOT_ABOUT_THE_FILE = "initialization error"
 
 
-class _Question:
+class _CacheEntry:
     """Whoever comes while it is being asked waits for the same answer."""
 
     def __init__(self, key: Hashable) -> None:
         self.key = key
         self.lock = threading.Lock()
-        self.verdict: Verdict | None = None
+        self.result: ValidationResult | None = None
 
 
-_QUESTIONS: dict[Path | None, _Question] = {}
-_QUESTIONS_LOCK = threading.Lock()
+_CACHE: dict[Path | None, _CacheEntry] = {}
+_CACHE_LOCK = threading.Lock()
 
 
 def calls_dagu(fallback: tuple[str, ...] | None) -> bool:
@@ -45,79 +45,81 @@ def calls_dagu(fallback: tuple[str, ...] | None) -> bool:
     return fallback is None or dagu_template(fallback) is not None
 
 
-def judged(
-    dag: DagDefinition, template: tuple[str, ...] | None, takes_all: bool = False
+def validated(
+    dag: DagDefinition, template: tuple[str, ...] | None, delegates_all: bool = False
 ) -> DagDefinition:
     """A DAG as it stands once Dagu has had its say.
 
-    The template is the fallback or, if it `takes_all`, `--exec`.
+    The template is the fallback or, if it `delegates_all`, `--exec`.
     """
-    if takes_all and calls_dagu(template):
-        dag = as_handed_over(dag)
-    if not (dag.details.handover and needs_a_verdict(dag)):
+    if delegates_all and calls_dagu(template):
+        dag = as_delegated(dag)
+    if not (dag.details.delegation and needs_validation(dag)):
         return dag
-    dagu = dagu_for(DAGU_START if template is None else template, dag.details.handover)
+    dagu = dagu_for(DAGU_START if template is None else template, dag.details.delegation)
     if dagu is None:
-        return judged_without_dagu(dag, template)
-    verdict = ask_for_verdict(dagu, dag, edition_of(dagu))
-    return with_verdict(dag, verdict) if verdict else dag
+        return validated_without_dagu(dag, template)
+    result = validate_with_dagu(dagu, dag, installation_key(dagu))
+    return with_validation(dag, result) if result else dag
 
 
-def judged_without_dagu(dag: DagDefinition, template: tuple[str, ...] | None) -> DagDefinition:
+def validated_without_dagu(dag: DagDefinition, template: tuple[str, ...] | None) -> DagDefinition:
     """The same where there is no Dagu to ask. A command of the user's own may know any key."""
     is_anothers = template and not calls_dagu(template)
     return dag if is_anothers else without_dagu(dag)
 
 
-def edition_of(dagu: Dagu) -> Hashable:
+def installation_key(dagu: Dagu) -> Hashable:
     """A value that changes with all that a verdict depends on, besides the file."""
     return dagu.program, signature_of(dagu.program), dagu.home.base, signature_of(dagu.home.base)
 
 
-def known_verdict(dag: DagDefinition, edition: Hashable) -> Verdict | None:
+def cached_validation(dag: DagDefinition, installation: Hashable) -> ValidationResult | None:
     """The verdict on a DAG, if it is in."""
-    return _question_of(dag, edition).verdict
+    return _cache_entry(dag, installation).result
 
 
-def ask_for_verdict(dagu: Dagu, dag: DagDefinition, edition: Hashable) -> Verdict | None:
+def validate_with_dagu(
+    dagu: Dagu, dag: DagDefinition, installation: Hashable
+) -> ValidationResult | None:
     """The verdict on a DAG. None if Dagu gives none, or the file is another by now."""
-    question = _question_of(dag, edition)
-    with question.lock, suppress(CronError):
-        question.verdict = question.verdict or _verdict_on(dagu, dag)
-    return question.verdict
+    entry = _cache_entry(dag, installation)
+    with entry.lock, suppress(CronError):
+        entry.result = entry.result or _validate_if_unchanged(dagu, dag)
+    return entry.result
 
 
-def _question_of(dag: DagDefinition, edition: Hashable) -> _Question:
-    assert dag.details.handover
-    key = dag.details.handover.version, dag.details.handover.profile, edition
-    with _QUESTIONS_LOCK:
-        if dag.path not in _QUESTIONS or _QUESTIONS[dag.path].key != key:
-            _QUESTIONS[dag.path] = _Question(key)
-        return _QUESTIONS[dag.path]
+def _cache_entry(dag: DagDefinition, installation: Hashable) -> _CacheEntry:
+    assert dag.details.delegation
+    key = dag.details.delegation.version, dag.details.delegation.profile, installation
+    with _CACHE_LOCK:
+        if dag.path not in _CACHE or _CACHE[dag.path].key != key:
+            _CACHE[dag.path] = _CacheEntry(key)
+        return _CACHE[dag.path]
 
 
-def _verdict_on(dagu: Dagu, dag: DagDefinition) -> Verdict | None:
-    assert dag.path and dag.details.handover
-    if obstacle := dagu.why_too_old(dag.details.handover):
-        return Verdict(obstacle=obstacle)
+def _validate_if_unchanged(dagu: Dagu, dag: DagDefinition) -> ValidationResult | None:
+    assert dag.path and dag.details.delegation
+    if obstacle := dagu.why_too_old(dag.details.delegation):
+        return ValidationResult(obstacle=obstacle)
     signature = signature_of(dag.path)
-    if digest_of(read_text(dag.path)) != dag.details.handover.version:
+    if digest_of(read_text(dag.path)) != dag.details.delegation.version:
         return None
-    verdict = _validate(dagu, dag.path)
-    if signature_of(dag.path) != signature or _NOT_ABOUT_THE_FILE in (verdict.refusal or ""):
+    result = _validate(dagu, dag.path)
+    if signature_of(dag.path) != signature or _NOT_ABOUT_THE_FILE in (result.refusal or ""):
         return None
-    return verdict
+    return result
 
 
-def _validate(dagu: Dagu, path: Path) -> Verdict:
-    refusal = dagu.ask("validate", str(path)).complaint
+def _validate(dagu: Dagu, path: Path) -> ValidationResult:
+    refusal = dagu.ask("validate", str(path)).error_text
     if refusal is None or not _QUIRKS.fullmatch(refusal):
-        return Verdict(refusal)
+        return ValidationResult(refusal)
     # A file that Dagu has to look for in its folder is loaded first, and only then held to those
     # rules.
     if not path.is_relative_to(dagu.home.dags):
         dagu = dagu.with_dags(path.parent)
-    refusal = dagu.ask("validate", f"./{path.relative_to(dagu.home.dags)}").complaint
+    refusal = dagu.ask("validate", f"./{path.relative_to(dagu.home.dags)}").error_text
     if refusal is None or _QUIRKS.fullmatch(refusal):
-        return Verdict(is_partial=True)
-    return Verdict(refusal)
+        return ValidationResult(is_partial=True)
+    return ValidationResult(refusal)

@@ -29,7 +29,7 @@ def is_scheduled_dag(keys: Collection[str]) -> bool:
     return "schedule" in keys and set(keys) <= {*SCHEDULE_KEYS, "name", "description"}
 
 
-def check_is_dagus(keys: Collection[str]) -> None:
+def check_is_dag_file(keys: Collection[str]) -> None:
     """Refuse another system's file, which would load as a DAG with no schedule."""
     if is_kubernetes(keys) or (is_github(keys) and "jobs" in keys):
         if is_kubernetes(keys):

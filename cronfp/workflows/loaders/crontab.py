@@ -13,7 +13,7 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.errors import CronError
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.clock import local_zone
-from cronfp.workflows.formats.crontab.jobs import Account, Job, read_crontab
+from cronfp.workflows.formats.crontab.jobs import Account, CrontabJob, read_crontab
 from cronfp.workflows.loaders.files import (
     Signature,
     Snapshot,
@@ -54,7 +54,7 @@ def load_crontab(
     return reported([job.dag for job in jobs if job.dag.schedule], errors, on_error)
 
 
-def _read(path: Path, tz: tzinfo, system: bool) -> tuple[list[Job], list[CronError]]:
+def _read(path: Path, tz: tzinfo, system: bool) -> tuple[list[CrontabJob], list[CronError]]:
     """Cron passes bytes on as they are, so one that is not UTF-8 is no error."""
     return read_crontab(read_text(path, errors="surrogateescape"), path, tz, system, _account())
 
@@ -86,10 +86,10 @@ class CrontabFile:
         self.jobs, self.errors = _read(self.path, self.tz, system)
         self._signature: Signature | None = None
 
-    def glance(self) -> object:
+    def quick_signature(self) -> object:
         return signature_of(self.path)
 
-    def places(self) -> set[str]:
+    def watched_folders(self) -> set[str]:
         return {os.path.realpath(self.folder)}
 
     def concerns(self, path: str) -> bool:

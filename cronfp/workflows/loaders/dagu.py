@@ -15,12 +15,12 @@ from toolz import groupby
 from cronfp.core.cron.dialect import Dialect
 from cronfp.core.cron.dialects import AnyDialect, dialect_named
 from cronfp.core.dags.definition import DagDefinition, with_details
-from cronfp.core.dags.file_details import Handover
+from cronfp.core.dags.file_details import Delegation
 from cronfp.core.document import Table
 from cronfp.core.errors import CronError, quote
 from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.infra.clock import local_zone
-from cronfp.infra.log import say
+from cronfp.infra.log import log_line
 from cronfp.workflows.formats.dagu.dag import (
     calling_another,
     is_pinned_here,
@@ -33,7 +33,7 @@ from cronfp.workflows.formats.dagu.problems import Problems
 from cronfp.workflows.formats.dagu.schedule import read_schedule_keys
 from cronfp.workflows.formats.dagu.settings import DagSettings
 from cronfp.workflows.formats.dagu.workflow import Layers, read_workflow
-from cronfp.workflows.formats.kinds import check_is_dagus
+from cronfp.workflows.formats.kinds import check_is_dag_file
 from cronfp.workflows.loaders.dagu_home import DaguHome, home_of, settings_in
 from cronfp.workflows.loaders.files import (
     Signature,
@@ -78,7 +78,7 @@ def load_dags(
     folder.refresh()
     dags, errors, _ = folder.contents()
     if not (dags or errors):
-        say(logging.WARNING, folder.emptiness)
+        log_line(logging.WARNING, folder.emptiness)
     return reported(dags, list(errors), on_error)
 
 
@@ -134,7 +134,7 @@ class DagFolder:
         """What to say when the folder holds no DAG files."""
         return f"there are no DAG files (*.yaml, *.yml) in {self.path}"
 
-    def glance(self) -> object:
+    def quick_signature(self) -> object:
         """A cheap value that changes when a file is added, removed or replaced, but not when edited
         in place.
         """
@@ -144,7 +144,7 @@ class DagFolder:
             others = []
         return [signature_of(path) for path in (self.path, *self._folders, *others)]
 
-    def places(self) -> set[str]:
+    def watched_folders(self) -> set[str]:
         """The real folders in which an edit may happen."""
         return {*map(os.path.realpath, self._folders), *map(os.path.dirname, self._link_targets)}
 
@@ -196,10 +196,10 @@ class DagFolder:
         labels = {*by_name, *map(_stem, self._files)}
         suspended = self._suspended()
         dags = []
-        for name, rivals in sorted(by_name.items()):
-            for dag, calls in rivals:
-                if len(rivals) > 1:
-                    other = next(rival.path for rival, _ in rivals if rival is not dag)
+        for name, namesakes in sorted(by_name.items()):
+            for dag, calls in namesakes:
+                if len(namesakes) > 1:
+                    other = next(namesake.path for namesake, _ in namesakes if namesake is not dag)
                     problem = f"the name {quote(name)} is also that of {other}"
                     errors.append(CronError(problem, path=dag.path, remedy="rename one of them"))
                     continue
@@ -312,7 +312,7 @@ class DagFolder:
                 raise CronError(
                     "the file is empty", line=1, remedy="give it a schedule and steps, or remove it"
                 )
-            check_is_dagus(documents[0])
+            check_is_dag_file(documents[0])
             table = documents[0].settings(precondition="preconditions")
             dag = self._read_dag(table, path, digest)
         except CronError as error:
@@ -331,10 +331,10 @@ class DagFolder:
             dag = self._read_own_dag(table, path, self.home)
         else:
             dag = read_schedule_keys(table, path, self.tz, self.dialect)
-            dag = _with_handover(
+            dag = _with_delegation(
                 with_workflow(dag, Layers([table]), self._host_env, ()), open_order=None
             )
-        return _with_handover(dag, version=digest)
+        return _with_delegation(dag, version=digest)
 
     def _read_own_dag(self, table: Table, path: Path, home: DaguHome) -> DagDefinition:
         """A DAG in Dagu's own folder, with all that it inherits there."""
@@ -355,18 +355,18 @@ class DagFolder:
         else:
             dag = with_workflow(dag, layers, self._host_env, home.passthrough)
             if home.is_distributed and not is_pinned_here(layers):
-                dag = _with_handover(
+                dag = _with_delegation(
                     needing_dagu(dag, "Dagu sends every run to a worker"), is_for_a_worker=True
                 )
         for reason in self._settings.reasons_for_dagu(path.stem, dag.name, workspace):
             dag = needing_dagu(dag, reason)
         if home.queues is None:
             dag = replace(dag, queue=None)
-        return _with_handover(dag, home=home.root, dags=home.dags, profile=profile)
+        return _with_delegation(dag, home=home.root, dags=home.dags, profile=profile)
 
 
-def _with_handover(dag: DagDefinition, **facts: Any) -> DagDefinition:
-    return with_details(dag, handover=replace(dag.details.handover or Handover(), **facts))
+def _with_delegation(dag: DagDefinition, **facts: Any) -> DagDefinition:
+    return with_details(dag, delegation=replace(dag.details.delegation or Delegation(), **facts))
 
 
 def digest_of(text: str) -> str:

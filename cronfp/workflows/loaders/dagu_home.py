@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 from cronfp.core.document import Table
 from cronfp.core.errors import CronError
 from cronfp.core.times.durations import ONE_HOUR, parse_duration
-from cronfp.workflows.formats.dagu.settings import DagSettings, Record, read_dag_settings
+from cronfp.workflows.formats.dagu.settings import DagSettings, SettingsRecord, read_dag_settings
 from cronfp.workflows.loaders.files import StrPath, absolute, read_text
 from cronfp.workflows.loaders.yaml_files import read_yaml
 
@@ -100,7 +100,7 @@ class DaguHome(NamedTuple):
             ) from None
 
 
-def _records_in(folder: Path) -> dict[str, Record]:
+def _records_in(folder: Path) -> dict[str, SettingsRecord]:
     try:
         files = [
             file
@@ -114,9 +114,9 @@ def _records_in(folder: Path) -> dict[str, Record]:
     return {file.stem: _record_in(file) for file in files}
 
 
-def _record_in(file: Path) -> Record:
+def _record_in(file: Path) -> SettingsRecord:
     try:
-        record: Record = json.loads(read_text(file))
+        record: SettingsRecord = json.loads(read_text(file))
     except ValueError as error:
         raise CronError(f"cannot read this record of Dagu's: {error}", path=file) from None
     return record

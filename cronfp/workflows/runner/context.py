@@ -72,7 +72,7 @@ class RunContext:
     # The action does nothing else, so the outcome of the steps is that of the run.
     is_only_steps: bool = False
     is_only_handler: bool = False  # the run has ended, and only its failure handler is left to run
-    has_keeper: bool = False  # its scheduler keeps Dagu's queue going
+    has_queue_supervisor: bool = False  # its scheduler keeps Dagu's queue going
     is_supervised: bool = False
     cancelled: str | None = None
     on_cancel: Callable[[], object] | None = None

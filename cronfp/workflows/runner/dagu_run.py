@@ -12,44 +12,44 @@ import psutil
 
 from cronfp.core.errors import CronError
 from cronfp.workflows.dagu.runs import folder_of_run, run_in, run_in_history, stop_run
-from cronfp.workflows.formats.dagu.status import DaguRun, complaint_in
+from cronfp.workflows.formats.dagu.status import DaguRun, error_in
 from cronfp.workflows.runner.cancelling import Cancellation
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.processes import Process
-from cronfp.workflows.runner.request import LOGS_PER_PART, HandedRun
-from cronfp.workflows.runner.step import Setting
+from cronfp.workflows.runner.request import LOGS_PER_PART, DelegatedRun
+from cronfp.workflows.runner.step import RunResources
 from cronfp.workflows.steps.progress import Outcome
 
-_LOOK_EVERY = 0.5
-_ASK_EVERY = 5  # where each look takes a command
+_POLL_FILES_EVERY = 0.5
+_POLL_COMMAND_EVERY = 5  # where each look takes a command
 _REFUSED_STOPS = 20
 _MISSES = 4
 
 
-class Handed:
+class DaguRunWatcher:
     """Nothing here times the run out or kills it.
 
     Dagu does both, and gives its steps their time to clean up.
     """
 
-    def __init__(self, handed: HandedRun, setting: Setting, control: int) -> None:
-        self._handed = handed
-        self._setting = setting
-        self._live = LiveRun(setting.request.live)
+    def __init__(self, delegated: DelegatedRun, resources: RunResources, control: int) -> None:
+        self._delegated = delegated
+        self._resources = resources
+        self._live = LiveRun(resources.request.live)
         self._folder: Path | None = None
         self._stopped: object = None  # how the run stood when Dagu last agreed to stop it
         self._refused_stops = 0
         self._cancelled = Cancellation(self._live, control).reason
 
-    async def see_through(self) -> Outcome:
+    async def run(self) -> Outcome:
         """Take the run to its end. Its retries are Dagu's, so a failure is final."""
-        complaint = None
-        if self._handed.argv and self._cancelled.done():
+        error_text = None
+        if self._delegated.argv and self._cancelled.done():
             return Outcome("cancelled", self._cancelled.result())
-        if self._handed.argv:
-            self._setting.log("dagu: started")
-            complaint = await self._run_command()
-        outcome = await self._last_word(complaint)
+        if self._delegated.argv:
+            self._resources.log("dagu: started")
+            error_text = await self._run_command()
+        outcome = await self._final_outcome(error_text)
         if outcome.status == "cancelled" and self._cancelled.done():
             outcome = outcome._replace(reason=self._cancelled.result())
         return outcome._replace(handler="ran")
@@ -58,15 +58,17 @@ class Handed:
 
     async def _run_command(self) -> str | None:
         """Returns why it has failed, if it has."""
-        setting = self._setting
-        stem = f"{setting.request.part * LOGS_PER_PART + 1:04}-dagu"
-        out_log = setting.new_log(f"{stem}.out")
-        err_log = setting.new_log(f"{stem}.err")
-        env = {**self._handed.dagu.env, "CRONFP_SCHEDULED": setting.request.scheduled}
-        with setting.pipes.into(out_log, ()) as out, setting.pipes.into(err_log, ()) as err:
+        resources = self._resources
+        stem = f"{resources.request.part * LOGS_PER_PART + 1:04}-dagu"
+        out_log = resources.new_log(f"{stem}.out")
+        err_log = resources.new_log(f"{stem}.err")
+        env = {**self._delegated.dagu.env, "CRONFP_SCHEDULED": resources.request.scheduled}
+        with resources.pipes.into(out_log, ()) as out, resources.pipes.into(err_log, ()) as err:
             with out.writer, err.writer:
                 streams = subprocess.DEVNULL, out.writer, err.writer
-                process = setting.processes.start(self._handed.argv, env, self._handed.cwd, streams)
+                process = resources.processes.start(
+                    self._delegated.argv, env, self._delegated.cwd, streams
+                )
             await self._wait_for(process)
         out_log.flush()
         err_log.flush()
@@ -74,8 +76,7 @@ class Handed:
         if not code:
             return None
         return (
-            complaint_in(err_log.recent.decode(errors="replace"))
-            or f"Dagu ended with exit code {code}"
+            error_in(err_log.recent.decode(errors="replace")) or f"Dagu ended with exit code {code}"
         )
 
     async def _wait_for(self, process: Process) -> None:
@@ -88,44 +89,44 @@ class Handed:
                 self._stopped = "by a signal"
                 self._refused_stops = 0
                 psutil.Process(process.pid).terminate()
-            await asyncio.wait([process.exit_code], timeout=_LOOK_EVERY)
+            await asyncio.wait([process.exit_code], timeout=_POLL_FILES_EVERY)
 
     def _ask_to_stop(self, run: DaguRun | None) -> None:
-        handed = self._handed
+        delegated = self._delegated
         try:
-            complaint = stop_run(handed.dagu, handed.name, handed.id, run)
+            error_text = stop_run(delegated.dagu, delegated.name, delegated.id, run)
         except CronError as error:
-            complaint = error.summary
-        if complaint:
+            error_text = error.summary
+        if error_text:
             self._refused_stops += 1
         else:
             self._stopped = (run.attempt, run.stage) if run else "at its start"
 
     # What comes after it
 
-    async def _last_word(self, complaint: str | None) -> Outcome:
-        run = self._look()
+    async def _final_outcome(self, error_text: str | None) -> Outcome:
+        run = self._read_run()
         if run is None:  # Dagu has refused it, or keeps no record that we can find
-            return Outcome("failed", complaint) if complaint else Outcome()
+            return Outcome("failed", error_text) if error_text else Outcome()
         if run.stage == "ended":
-            return _with_a_reason(run.outcome, complaint)
+            return _with_a_reason(run.outcome, error_text)
 
         self._live.mark_detached()
-        told = None
+        logged = None
         while run.stage != "ended":
-            if (run.attempt, run.stage) != told:
-                told = run.attempt, run.stage
-                self._setting.log(f"dagu: {run.stage}")
+            if (run.attempt, run.stage) != logged:
+                logged = run.attempt, run.stage
+                self._resources.log(f"dagu: {run.stage}")
             if outcome := self._why_wait_no_more(run):
                 return outcome
-            if self._cancelled.done() and self._stopped != told:
+            if self._cancelled.done() and self._stopped != logged:
                 self._ask_to_stop(run)
-            await asyncio.sleep(_LOOK_EVERY if self._folder else _ASK_EVERY)
-            later = await self._look_again()
+            await asyncio.sleep(_POLL_FILES_EVERY if self._folder else _POLL_COMMAND_EVERY)
+            later = await self._read_run_with_retries()
             if later is None:
                 return Outcome("cancelled", "it was taken out of Dagu's queue or history")
             run = later
-        self._setting.log(f"dagu: ended; its log is {run.log}" if run.log else "dagu: ended")
+        self._resources.log(f"dagu: ended; its log is {run.log}" if run.log else "dagu: ended")
         return _with_a_reason(run.outcome, None)
 
     def _why_wait_no_more(self, run: DaguRun) -> Outcome | None:
@@ -133,28 +134,28 @@ class Handed:
             # With retries left, Dagu's scheduler will find that it has failed. It may also have
             # just ended.
             is_over = self._cancelled.done() or not run.has_retries_left
-            if is_over and self._look() == run:
+            if is_over and self._read_run() == run:
                 return Outcome("interrupted", "Dagu's process was lost", run.outcome.steps)
         is_unstoppable = (
             run.stage == "waiting for a person" or self._refused_stops >= _REFUSED_STOPS
         )
         if self._cancelled.done() and is_unstoppable:
-            self._setting.log(
+            self._resources.log(
                 f"dagu: it can't be stopped while it is {run.stage}; end it on Dagu's web page"
             )
             return Outcome("cancelled", None, run.outcome.steps)
         return None
 
-    async def _look_again(self) -> DaguRun | None:
+    async def _read_run_with_retries(self) -> DaguRun | None:
         """A status file is away for a moment while Dagu rewrites it."""
         for _ in range(_MISSES):
-            if run := self._look():
+            if run := self._read_run():
                 return run
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_POLL_FILES_EVERY)
         return None
 
-    def _look(self) -> DaguRun | None:
-        dagu, name, run_id, _, _ = self._handed
+    def _read_run(self) -> DaguRun | None:
+        dagu, name, run_id, _, _ = self._delegated
         self._folder = self._folder or folder_of_run(dagu.home, name, run_id)
         if self._folder:
             return run_in(self._folder, dagu.home)
@@ -163,8 +164,8 @@ class Handed:
         return None
 
 
-def _with_a_reason(outcome: Outcome, complaint: str | None) -> Outcome:
+def _with_a_reason(outcome: Outcome, error_text: str | None) -> Outcome:
     """A run that has failed before its first step has no reason on record."""
     if outcome.status != "failed" or outcome.reason:
         return outcome
-    return outcome._replace(reason=complaint or "it has failed in Dagu, whose log says why")
+    return outcome._replace(reason=error_text or "it has failed in Dagu, whose log says why")

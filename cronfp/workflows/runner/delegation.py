@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cronfp.core.dags.definition import Due
-from cronfp.core.dags.file_details import Handover
+from cronfp.core.dags.file_details import Delegation
 from cronfp.core.errors import CronError, quote
 from cronfp.core.records import Trigger, attempt_id
 from cronfp.core.times.instants import utc_stamp
@@ -11,7 +11,7 @@ from cronfp.workflows.dagu.command import Dagu, dagu_of
 from cronfp.workflows.dagu.runs import file_as_it_ran, folder_of_run, run_in
 from cronfp.workflows.formats.dagu.status import DaguRun
 from cronfp.workflows.runner.context import RunContext
-from cronfp.workflows.runner.request import HandedRun
+from cronfp.workflows.runner.request import DelegatedRun
 from cronfp.workflows.steps.dagu_template import DaguTemplate, dagu_template
 from cronfp.workflows.steps.exec_template import fill_template
 from cronfp.workflows.steps.workflow import Step, Workflow
@@ -26,7 +26,7 @@ DAGU_TRIGGERS: dict[Trigger, str] = {
 _CLEAN_UP_TIME = 10
 
 
-def handing_over(words: tuple[str, ...], due: Due, context: RunContext) -> Workflow | HandedRun:
+def delegate(words: tuple[str, ...], due: Due, context: RunContext) -> Workflow | DelegatedRun:
     """A run of Dagu's or, for any other command, a workflow whose one step is that command."""
     dag, when = due
     argv = fill_template(
@@ -50,25 +50,25 @@ def _working_folder() -> Path:
         return Path("/")
 
 
-def _to_dagu(template: DaguTemplate, due: Due, context: RunContext) -> HandedRun:
-    handover = due.dag.details.handover or Handover()
-    dagu = dagu_of(template, handover)
+def _to_dagu(template: DaguTemplate, due: Due, context: RunContext) -> DelegatedRun:
+    delegation = due.dag.details.delegation or Delegation()
+    dagu = dagu_of(template, delegation)
     if dagu is None:
         raise CronError(
             f"there is no program {quote(template.program)}", remedy="check its name and PATH"
         )
-    if obstacle := dagu.why_too_old(handover):
+    if obstacle := dagu.why_too_old(delegation):
         raise CronError(obstacle)
 
     name = template.option("name") or due.dag.name
     run_id = template.option("run-id") or context.id
-    if earlier := _run_to_go_on_with(dagu, name, run_id, due, context):
+    if earlier := _run_to_resume(dagu, name, run_id, due, context):
         is_over = earlier.stage == "ended" and earlier.outcome.status != "success"
         if is_over:
             argv = (*template.wrapper, *dagu.argv("retry", name, "--run-id", earlier.id))
         else:
             argv = ()
-        return HandedRun(dagu, name, earlier.id, argv, _working_folder())
+        return DelegatedRun(dagu, name, earlier.id, argv, _working_folder())
 
     options = {
         "run-id": run_id,
@@ -76,14 +76,14 @@ def _to_dagu(template: DaguTemplate, due: Due, context: RunContext) -> HandedRun
         "schedule-time": utc_stamp(due.time),
         **dagu.options,
     }
-    if handover.profile:
-        options["profile"] = handover.profile
-    command = "enqueue" if handover.is_for_a_worker and dagu.home.queues is not None else "start"
+    if delegation.profile:
+        options["profile"] = delegation.profile
+    command = "enqueue" if delegation.is_for_a_worker and dagu.home.queues is not None else "start"
     argv = template._replace(program=dagu.program).argv(command, options, context.params)
-    return HandedRun(dagu, name, run_id, argv, _working_folder())
+    return DelegatedRun(dagu, name, run_id, argv, _working_folder())
 
 
-def _run_to_go_on_with(
+def _run_to_resume(
     dagu: Dagu, name: str, run_id: str, due: Due, context: RunContext
 ) -> DaguRun | None:
     """Dagu's run of an earlier attempt, so that its steps that have succeeded are not run again.

@@ -60,7 +60,7 @@ class _Launcher:
             if not message:
                 return
             if descriptors:
-                self._channel.sendall(bytes([self._hand_on(message, descriptors)]))
+                self._channel.sendall(bytes([self._forward(message, descriptors)]))
             else:
                 self._expected = int(message)
 
@@ -77,7 +77,7 @@ class _Launcher:
         readable, _, _ = select.select([self._channel], [], [], within)
         return bool(readable)
 
-    def _hand_on(self, message: bytes, descriptors: list[int]) -> int:
+    def _forward(self, message: bytes, descriptors: list[int]) -> int:
         self._expected = max(0, self._expected - 1)
         try:
             while self._spares:
@@ -94,13 +94,13 @@ class _Launcher:
             for descriptor in descriptors:
                 os.close(descriptor)
 
-    def _fork_spare(self, in_hand: list[int]) -> socket.socket:
+    def _fork_spare(self, to_close: list[int]) -> socket.socket:
         ours, theirs = socket.socketpair()
         with theirs:
             if os.fork() == 0:
                 for each in (ours, self._channel, *self._spares):
                     each.close()
-                for descriptor in in_hand:
+                for descriptor in to_close:
                     os.close(descriptor)
                 _become_supervisor(theirs)
         return ours

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cronfp.workflows.steps.log_limit import BoundedStream, LogRoom
+from cronfp.workflows.steps.log_limit import BoundedStream, LogBudget
 from cronfp.workflows.steps.patterns import any_line_matches
 
 _CHUNK = 64 * 1024
@@ -27,11 +27,11 @@ class Log:
     One that is deleted, or whose disk is full, costs the step nothing.
     """
 
-    def __init__(self, path: Path, room: LogRoom) -> None:
+    def __init__(self, path: Path, budget: LogBudget) -> None:
         self.path = path
         self.recent = b""
         """The last bytes that it was given, whether or not they were kept."""
-        self._stream = BoundedStream(room)
+        self._stream = BoundedStream(budget)
         with suppress(OSError):
             path.touch()
 
@@ -62,7 +62,7 @@ class Capture:
         self.data += data[: self._most - len(self.data)]
 
 
-class Search:
+class PatternSearch:
     """Looks for some patterns in the lines of a stream, as they come."""
 
     def __init__(self, patterns: Sequence[str]) -> None:

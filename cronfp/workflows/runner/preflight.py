@@ -12,7 +12,7 @@ from cronfp.workflows.dagu.command import fallback_for
 from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.runner.run import not_runnable
-from cronfp.workflows.runner.scope import dag_scope, dotenv_files, placed
+from cronfp.workflows.runner.scope import dag_scope, dotenv_files, resolve_path
 from cronfp.workflows.steps.environment import given_params, run_scope
 from cronfp.workflows.steps.workflow import Condition, Workflow
 
@@ -34,13 +34,13 @@ _SHELLS_OWN_WORDS = (
 )
 
 
-def why_unfit(dag: DagDefinition, fallback: tuple[str, ...] | None) -> str | None:
+def why_not_runnable(dag: DagDefinition, fallback: tuple[str, ...] | None) -> str | None:
     """Why a DAG's steps can't run here as it is scheduled, if that can be told.
 
     `fallback` is as it was given.
     """
-    if dag.details.handover and dag.details.handover.obstacle:
-        return dag.details.handover.obstacle
+    if dag.details.delegation and dag.details.delegation.obstacle:
+        return dag.details.delegation.obstacle
     if dag.unsupported:
         return None if fallback_for(fallback) else not_runnable(dag)
     workflow = workflow_of(dag)
@@ -81,7 +81,9 @@ def _missing_program(workflow: Workflow, home: Path) -> str | None:
         return None
     host = host_environment()
     scope = dag_scope(workflow, host, home, {})
-    folder = placed(workflow.working_dir, scope.over(host), home) if workflow.working_dir else None
+    folder = (
+        resolve_path(workflow.working_dir, scope.over(host), home) if workflow.working_dir else None
+    )
     for program in programs:
         if not _is_there(program, folder, scope.env.get("PATH")):
             return f"its precondition's command {quote(program)} is not there, or can't be run"

@@ -81,21 +81,21 @@ class Processes:
             self._groups = _signal(self._groups, 0)
         return True
 
-    async def stop(self, process: Process, number: int, patience: float) -> None:
+    async def stop(self, process: Process, number: int, grace: float) -> None:
         """Signal a process's group, and any that its descendants have made.
 
         Kill what is left after a while.
         """
-        await self._stop({process.pid, *_groups_below(process.pid)}, number, patience)
+        await self._stop({process.pid, *_groups_below(process.pid)}, number, grace)
         await process.exit_code
 
-    async def stop_all(self, patience: float) -> None:
+    async def stop_all(self, grace: float) -> None:
         """The same for whatever the steps have left running."""
-        await self._stop({*self._groups, *_groups_below(os.getpid())}, signal.SIGTERM, patience)
+        await self._stop({*self._groups, *_groups_below(os.getpid())}, signal.SIGTERM, grace)
 
-    async def _stop(self, groups: Iterable[int], number: int, patience: float) -> None:
+    async def _stop(self, groups: Iterable[int], number: int, grace: float) -> None:
         alive = _signal(groups, number)
-        deadline = self._loop.time() + patience
+        deadline = self._loop.time() + grace
         while alive and self._loop.time() < deadline:
             await asyncio.sleep(_CHECK_EVERY)
             alive = _signal(alive, 0)

@@ -15,7 +15,7 @@ LOGS_PER_PART = 10_000
 """Each part of a run numbers its step logs from its own multiple of this."""
 
 
-class HandedRun(NamedTuple):
+class DelegatedRun(NamedTuple):
     """A run of Dagu's to see through, by Dagu's name and ID for it.
 
     `argv` starts it, unless it is there already.
@@ -28,14 +28,14 @@ class HandedRun(NamedTuple):
     cwd: Path
 
 
-class Request(NamedTuple):
-    """One workflow to run or, with an empty one, a run that is `handed` to Dagu.
+class SupervisorRequest(NamedTuple):
+    """One workflow to run or, with an empty one, a run that is `delegated` to Dagu.
 
     An action may run several, and `part` numbers them.
     """
 
     workflow: Workflow
-    handed: HandedRun | None
+    delegated: DelegatedRun | None
     context: Mapping[str, str]
     params: Pairs
     host: Mapping[str, str]

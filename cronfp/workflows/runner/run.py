@@ -11,19 +11,19 @@ from cronfp.core.dags.definition import DagDefinition, Due
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.times.instants import utc_stamp
 from cronfp.workflows.dagu.command import fallback_for
-from cronfp.workflows.dagu.queue_supervisor import Keeper
-from cronfp.workflows.dagu.validate import judged
+from cronfp.workflows.dagu.queue_supervisor import QueueSupervisor
+from cronfp.workflows.dagu.validate import validated
 from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.loaders.dagu import is_dag_file, load_dags
 from cronfp.workflows.runner.context import CURRENT, RunContext, RunFolders
-from cronfp.workflows.runner.delegation import DAGU_TRIGGERS, handing_over
+from cronfp.workflows.runner.delegation import DAGU_TRIGGERS, delegate
 from cronfp.workflows.runner.live import LiveRun
-from cronfp.workflows.runner.request import HandedRun, Request
+from cronfp.workflows.runner.request import DelegatedRun, SupervisorRequest
 from cronfp.workflows.runner.spawn import LAUNCHER
 from cronfp.workflows.steps.workflow import Pairs, Workflow
 
-WAY_OUT = "put dagu on PATH, or name a command with --fallback or --exec"
+NOT_RUNNABLE_REMEDY = "put dagu on PATH, or name a command with --fallback or --exec"
 
 
 def run_dag(due: Due) -> None:
@@ -45,7 +45,7 @@ def run_dag(due: Due) -> None:
     with _context() as context:
         # If it is only unsupported, `dagu start` will say what `validate` would.
         if dag.invalid or dag.workflow:
-            dag = judged(dag, context.fallback)
+            dag = validated(dag, context.fallback)
         if dag.invalid:
             raise CronError(f"{dag.name} is invalid: {dag.invalid}")
         if workflow := workflow_of(dag):
@@ -54,7 +54,7 @@ def run_dag(due: Due) -> None:
         elif (
             dag.path and is_dag_file(dag.path.name) and (template := fallback_for(context.fallback))
         ):
-            _supervise(due, handing_over(template, Due(dag, due.time), context), context)
+            _supervise(due, delegate(template, Due(dag, due.time), context), context)
         else:
             raise CronError(not_runnable(dag))
 
@@ -78,7 +78,7 @@ def _with_steps(dag: DagDefinition) -> DagDefinition:
 
 def not_runnable(dag: DagDefinition) -> str:
     """Why a DAG's steps can't run here, and the way out."""
-    return f"not runnable here: {dag.unsupported}; {WAY_OUT}"
+    return f"not runnable here: {dag.unsupported}; {NOT_RUNNABLE_REMEDY}"
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Exec:
 
     def __call__(self, due: Due) -> None:
         with _context() as context:
-            _supervise(due, handing_over(self.words, due, context), context)
+            _supervise(due, delegate(self.words, due, context), context)
 
 
 def is_only_steps(action: object) -> bool:
@@ -120,17 +120,17 @@ def _context() -> Iterator[RunContext]:
 
 def _supervise(
     due: Due,
-    work: Workflow | HandedRun,
+    work: Workflow | DelegatedRun,
     context: RunContext,
     params: Pairs = (),
     timeout: float | None = None,
 ) -> None:
     assert context.folders
     live = LiveRun(context.live_folder)
-    handed = work if isinstance(work, HandedRun) else None
-    request = Request(
+    delegated = work if isinstance(work, DelegatedRun) else None
+    request = SupervisorRequest(
         work if isinstance(work, Workflow) else Workflow(()),
-        handed,
+        delegated,
         _bindings(due, context),
         params,
         host_environment(),
@@ -147,7 +147,7 @@ def _supervise(
         context.max_log,
     )
     try:
-        with LAUNCHER.start(request) as outcome_file, _queue_kept(handed, context):
+        with LAUNCHER.start(request) as outcome_file, _supervise_dagu_queue(delegated, context):
             context.is_supervised = True
             if context.cancelled:
                 live.request_stop(context.cancelled)
@@ -165,15 +165,17 @@ def _supervise(
         raise CronError(outcome.reason or outcome.status)
 
 
-def _queue_kept(handed: HandedRun | None, context: RunContext) -> AbstractContextManager[object]:
+def _supervise_dagu_queue(
+    delegated: DelegatedRun | None, context: RunContext
+) -> AbstractContextManager[object]:
     """With no scheduler to see to it, a run that comes to wait in Dagu would wait for ever."""
-    if handed is None or context.has_keeper:
+    if delegated is None or context.has_queue_supervisor:
         return nullcontext()
     assert context.folders
     live = LiveRun(context.live_folder)
     return closing(
-        Keeper(
-            lambda: handed.dagu if live.is_detached() else None,
+        QueueSupervisor(
+            lambda: delegated.dagu if live.is_detached() else None,
             context.folders.live,
             gives_way=True,
         )

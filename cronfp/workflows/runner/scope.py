@@ -10,7 +10,7 @@ from cronfp.workflows.steps.variables import Scope, expand
 from cronfp.workflows.steps.workflow import Pairs, Workflow
 
 
-def placed(text: str, scope: Scope, base: Path) -> Path:
+def resolve_path(text: str, scope: Scope, base: Path) -> Path:
     """A path as a DAG file writes it."""
     path = Path(expand(text, scope))
     if path.parts[:1] == ("~",):
@@ -37,11 +37,11 @@ def dotenv_files(workflow: Workflow, scope: Scope, home: Path) -> dict[str, Path
     """Where each of a DAG's `.env` files is, if it is in the working folder or else beside the
     DAG.
     """
-    folders = [placed(workflow.working_dir or ".", scope, home), home]
+    folders = [resolve_path(workflow.working_dir or ".", scope, home), home]
     files = {}
     for name in workflow.dotenv:
         if file := next(
-            filter(Path.is_file, (placed(name, scope, folder) for folder in folders)), None
+            filter(Path.is_file, (resolve_path(name, scope, folder) for folder in folders)), None
         ):
             files[name] = file
     return files

@@ -13,7 +13,7 @@ from typing import IO
 
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.runner.live import LiveRun
-from cronfp.workflows.runner.request import Request
+from cronfp.workflows.runner.request import SupervisorRequest
 
 _MOST_SPARES = 128
 _START = (
@@ -85,7 +85,7 @@ class Launcher:
             finally:
                 self._lock.release()
 
-    def start(self, request: Request) -> IO[bytes]:
+    def start(self, request: SupervisorRequest) -> IO[bytes]:
         """Have a supervisor forked. Returns its outcome file, to wait on.
 
         One request goes at a time, so that a crowd of runs holds just one descriptor each.

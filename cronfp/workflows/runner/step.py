@@ -18,12 +18,12 @@ from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
 from cronfp.workflows.runner.context import make_run_folder
-from cronfp.workflows.runner.output import Capture, Log, Pipes, Search, Sink
+from cronfp.workflows.runner.output import Capture, Log, PatternSearch, Pipes, Sink
 from cronfp.workflows.runner.processes import Process, Processes
-from cronfp.workflows.runner.request import LOGS_PER_PART, RUN_MARK, Request, name_in_logs
-from cronfp.workflows.runner.scope import placed
+from cronfp.workflows.runner.request import LOGS_PER_PART, RUN_MARK, SupervisorRequest, name_in_logs
+from cronfp.workflows.runner.scope import resolve_path
 from cronfp.workflows.steps.environment import check_variable, with_context
-from cronfp.workflows.steps.log_limit import LogRoom
+from cronfp.workflows.steps.log_limit import LogBudget
 from cronfp.workflows.steps.patterns import any_line_matches
 from cronfp.workflows.steps.progress import (
     NOT_RUNNABLE,
@@ -45,25 +45,25 @@ _ASKS_FOR_A_PROGRAM = re.compile(r"\b(command -[vV]|type|hash) ")
 
 
 class Halt(Exception):
-    """A step is being ended from outside. It gets `patience` seconds to clean up."""
+    """A step is being ended from outside. It gets `grace` seconds to clean up."""
 
     def __init__(
-        self, status: StepStatus, reason: str, patience: float, timed_out: bool = False
+        self, status: StepStatus, reason: str, grace: float, timed_out: bool = False
     ) -> None:
         self.status = status
         self.reason = reason
-        self.patience = patience
+        self.grace = grace
         self.timed_out = timed_out
 
 
 @dataclass
-class Setting:
+class RunResources:
     """What the steps of a run share."""
 
-    request: Request
+    request: SupervisorRequest
     processes: Processes
     pipes: Pipes
-    room: LogRoom
+    budget: LogBudget
     cwd: Path
     steps_started: int = 0
     output_bytes: int = 0
@@ -73,14 +73,14 @@ class Setting:
         """Add to the run's own log."""
         stamp = utc_stamp(now(UTC))
         text = "".join(f"{stamp} {printable(line)}\n" for line in lines).encode()
-        self.room.take_for_start(len(text))
+        self.budget.take_for_start(len(text))
         with suppress(OSError), self.log_path("run.log").open("ab") as file:
             file.write(text)
 
     def new_log(self, name: str) -> Log:
         """The log of one stream of a step."""
         self.logs.append(self.log_path(name))
-        return Log(self.logs[-1], self.room)
+        return Log(self.logs[-1], self.budget)
 
     def log_path(self, name: str) -> Path:
         """Where a log goes. Its folder is made afresh, as logs may be deleted at any time."""
@@ -102,12 +102,12 @@ class Setting:
 
 
 async def run_step(
-    step: Step, scope: Scope, setting: Setting, halt: asyncio.Future[Halt]
+    step: Step, scope: Scope, resources: RunResources, halt: asyncio.Future[Halt]
 ) -> StepResult:
     """Take a step to its end, or until `halt` is set. Whatever goes wrong is in the result."""
     started = now(UTC)
-    setting.log(f"{step.name}: started")
-    running = _RunningStep(step, setting, halt)
+    resources.log(f"{step.name}: started")
+    running = _RunningStep(step, resources, halt)
     try:
         result = await running.run(scope)
     except Halt as stop:
@@ -121,9 +121,9 @@ async def run_step(
     result = result._replace(attempts=running.attempts, started=started, finished=now(UTC))
     if result.status == "failed" and not halt.done():
         result = after_failure(step, result, running.search.has_matched())
-    complaints = running.last_words(_LINES_QUOTED) if result.status == "failed" else []
+    stderr_lines = running.last_stderr_lines(_LINES_QUOTED) if result.status == "failed" else []
     ending = ": ".join(filter(None, (step.name, result.status, result.reason)))
-    setting.log(ending, *(f"  | {line}" for line in complaints))
+    resources.log(ending, *(f"  | {line}" for line in stderr_lines))
     return result
 
 
@@ -152,17 +152,17 @@ class _Stream(NamedTuple):
 
 
 class _RunningStep:
-    def __init__(self, step: Step, setting: Setting, halt: asyncio.Future[Halt]) -> None:
+    def __init__(self, step: Step, resources: RunResources, halt: asyncio.Future[Halt]) -> None:
         self.step = step
-        self.setting = setting
+        self.resources = resources
         self.halt = halt
         self.attempts = 0
-        self.search = Search(step.continue_on.output)
-        setting.steps_started += 1
-        number = setting.request.part * LOGS_PER_PART + setting.steps_started
+        self.search = PatternSearch(step.continue_on.output)
+        resources.steps_started += 1
+        number = resources.request.part * LOGS_PER_PART + resources.steps_started
         self._stem = f"{number:04}-{name_in_logs(step.name)}"
-        self._out = setting.new_log(f"{self._stem}.out")
-        self._err = setting.new_log(f"{self._stem}.err")
+        self._out = resources.new_log(f"{self._stem}.out")
+        self._err = resources.new_log(f"{self._stem}.err")
         self._capture = Capture(0)
 
     def flush_logs(self) -> None:
@@ -180,7 +180,7 @@ class _RunningStep:
         while (code := await self._attempt()) and (
             wait := retry_wait(step.retry, self.attempts, code)
         ) is not None:
-            self.setting.log(f"{step.name}: exit code {code}; trying again in {wait:g}s")
+            self.resources.log(f"{step.name}: exit code {code}; trying again in {wait:g}s")
             if (await asyncio.wait([self.halt], timeout=wait))[0]:
                 raise self.halt.result()
         output = self._output()
@@ -188,25 +188,25 @@ class _RunningStep:
             return StepResult(step.name, "success", 0, output=output)
         # A reason is stored and sent, and stderr may hold a secret. So it is quoted only where no
         # log will be kept.
-        last_words = [] if self.setting.request.keeps_logs else self.last_words(1)
+        last_stderr_lines = [] if self.resources.request.keeps_logs else self.last_stderr_lines(1)
         return StepResult(
             step.name,
             "failed",
             code,
-            ": ".join([f"exit code {code}", *map(quote, last_words)]),
+            ": ".join([f"exit code {code}", *map(quote, last_stderr_lines)]),
             output=output,
         )
 
     def _prepare(self, scope: Scope) -> None:
         """Work out the step's folder, variables and shell."""
         step = self.step
-        setting = self.setting
-        request = self.setting.request
+        resources = self.resources
+        request = self.resources.request
         scope = with_context(
             scope,
             {"context.step.name": step.name} | ({"context.step.id": step.id} if step.id else {}),
         )
-        self.cwd = placed(step.working_dir or ".", scope.over(request.host), setting.cwd)
+        self.cwd = resolve_path(step.working_dir or ".", scope.over(request.host), resources.cwd)
         scope = scope.plus({"PWD": os.path.normpath(self.cwd)})
         files = {
             "context.paths.step_stdout_file": str(self._out.path),
@@ -218,7 +218,7 @@ class _RunningStep:
             step, request.workflow, self.scope, {**request.host, **dict(request.workflow.host_env)}
         )
         if request.workflow.makes_folders:
-            setting.make_folder(self.cwd)
+            resources.make_folder(self.cwd)
         elif not self.cwd.is_dir():
             raise CronError("the folder to start in is not there", path=self.cwd)
 
@@ -269,8 +269,8 @@ class _RunningStep:
         """What goes to a file of the step's own is not logged too, unless we have to read it."""
         if file_name is None:
             return _Stream(log, readers)
-        path = placed(file_name, self.scope, self.cwd)
-        self.setting.make_folder(path.parent)
+        path = resolve_path(file_name, self.scope, self.cwd)
+        self.resources.make_folder(path.parent)
         file = stack.enter_context(path.open("ab"))
 
         def append(data: bytes) -> None:
@@ -283,7 +283,7 @@ class _RunningStep:
         sinks: list[Sink] = []
         if self.step.output:
             self._capture = Capture(
-                min(self.setting.request.workflow.max_output_size, _MOST_OUTPUT) + 1
+                min(self.resources.request.workflow.max_output_size, _MOST_OUTPUT) + 1
             )
             sinks.append(self._capture.write)
         if self.step.continue_on.output:
@@ -301,7 +301,7 @@ class _RunningStep:
         """Run one process to its end and, if it `awaits_output`, until its streams have closed."""
         if self.halt.done():
             raise self.halt.result()
-        with self.setting.pipes.into(*stdout) as out, self.setting.pipes.into(*stderr) as err:
+        with self.resources.pipes.into(*stdout) as out, self.resources.pipes.into(*stderr) as err:
             with out.writer, err.writer:
                 process = self._start(invocation, out.writer, err.writer)
             ends: list[asyncio.Future[Any]] = [process.exit_code]
@@ -320,14 +320,14 @@ class _RunningStep:
         if self.halt.done():
             halt = self.halt.result()
         else:
-            halt = Halt("failed", "it timed out", patience=0, timed_out=True)
-        await self.setting.processes.stop(
-            process, signal.Signals[self.step.stop_signal], halt.patience
+            halt = Halt("failed", "it timed out", grace=0, timed_out=True)
+        await self.resources.processes.stop(
+            process, signal.Signals[self.step.stop_signal], halt.grace
         )
         raise halt
 
     def _start(self, invocation: Invocation, stdout: IO[bytes], stderr: IO[bytes]) -> Process:
-        live = self.setting.request.live
+        live = self.resources.request.live
         script = live / f"{self._stem}.script"
         if invocation.script is not None:
             live.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -335,13 +335,13 @@ class _RunningStep:
         argv = [str(script) if word == SCRIPT else word for word in invocation.argv]
         env = {**self.scope.env, **invocation.env, RUN_MARK: str(live)}
         if self.step.stdin is None:
-            return self.setting.processes.start(
+            return self.resources.processes.start(
                 argv, env, self.cwd, (subprocess.DEVNULL, stdout, stderr)
             )
         with TemporaryFile(dir=live) as stdin:
             stdin.write(self.step.stdin.encode(errors="surrogateescape"))
             stdin.seek(0)
-            return self.setting.processes.start(argv, env, self.cwd, (stdin, stdout, stderr))
+            return self.resources.processes.start(argv, env, self.cwd, (stdin, stdout, stderr))
 
     def _output(self) -> str | None:
         """The value of the step's `output` variable.
@@ -350,20 +350,20 @@ class _RunningStep:
         """
         if not self.step.output:
             return None
-        limit = self.setting.request.workflow.max_output_size
+        limit = self.resources.request.workflow.max_output_size
         data = self._capture.data
         if len(data) > limit:
             raise CronError(f"its output is over max_output_size ({limit:,} bytes)")
         value = data.decode(errors="surrogateescape").strip(" \t\n\r\v\f")
         check_variable(self.step.output, value)
-        if self.setting.output_bytes + len(data) > _MOST_OUTPUT:
+        if self.resources.output_bytes + len(data) > _MOST_OUTPUT:
             raise CronError(
                 "the outputs of the run come to over 1 MB", remedy="pass large ones in files"
             )
-        self.setting.output_bytes += len(data)
+        self.resources.output_bytes += len(data)
         return value
 
-    def last_words(self, most: int) -> list[str]:
+    def last_stderr_lines(self, most: int) -> list[str]:
         """The last lines that the latest attempt wrote to stderr."""
         lines = self._err.recent.decode(errors="replace").split("\n")
         return [line.strip() for line in lines if line.strip()][-most:]

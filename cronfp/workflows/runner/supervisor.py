@@ -12,15 +12,15 @@ from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
 from cronfp.workflows.runner.cancelling import Cancellation
 from cronfp.workflows.runner.context import make_run_folder
-from cronfp.workflows.runner.dagu_run import Handed
+from cronfp.workflows.runner.dagu_run import DaguRunWatcher
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.output import Pipes
 from cronfp.workflows.runner.processes import Processes
-from cronfp.workflows.runner.request import LOGS_PER_PART, Request
-from cronfp.workflows.runner.scope import dag_scope, placed
-from cronfp.workflows.runner.step import Halt, Setting, run_step
+from cronfp.workflows.runner.request import LOGS_PER_PART, SupervisorRequest
+from cronfp.workflows.runner.scope import dag_scope, resolve_path
+from cronfp.workflows.runner.step import Halt, RunResources, run_step
 from cronfp.workflows.steps.environment import check_variable, with_context
-from cronfp.workflows.steps.log_limit import LogRoom
+from cronfp.workflows.steps.log_limit import LogBudget
 from cronfp.workflows.steps.progress import (
     Ending,
     Outcome,
@@ -50,7 +50,9 @@ _HANDLER_FOR: dict[str, Handler] = {
 }
 
 
-async def supervise(request: Request, control: int, report: Callable[[Outcome], object]) -> None:
+async def supervise(
+    request: SupervisorRequest, control: int, report: Callable[[Outcome], object]
+) -> None:
     """Take a run to its end, and report it.
 
     A byte on `control`, or a signal to this process, cancels it. Then go on logging for whatever
@@ -59,7 +61,8 @@ async def supervise(request: Request, control: int, report: Callable[[Outcome], 
     pipes = Pipes()
     try:
         outcome = await _run(
-            Setting(request, Processes(), pipes, LogRoom(request.max_log), request.work), control
+            RunResources(request, Processes(), pipes, LogBudget(request.max_log), request.work),
+            control,
         )
     except Exception as error:
         outcome = Outcome("failed", f"its supervisor failed: {error!r}")
@@ -67,40 +70,40 @@ async def supervise(request: Request, control: int, report: Callable[[Outcome], 
     await pipes.wait_for_all()
 
 
-async def _run(setting: Setting, control: int) -> Outcome:
-    request = setting.request
+async def _run(resources: RunResources, control: int) -> Outcome:
+    request = resources.request
     if request.is_only_handler:
         # So that its logs come after those of the run's steps.
-        setting.steps_started = LOGS_PER_PART - 2
-        setting.log("run will not be retried")
+        resources.steps_started = LOGS_PER_PART - 2
+        resources.log("run will not be retried")
     else:
-        setting.log(f"run {request.context['context.run.id']} started")
-    if request.handed:
-        outcome = await Handed(request.handed, setting, control).see_through()
+        resources.log(f"run {request.context['context.run.id']} started")
+    if request.delegated:
+        outcome = await DaguRunWatcher(request.delegated, resources, control).run()
     else:
-        outcome = await _run_workflow(setting, control)
+        outcome = await _run_workflow(resources, control)
     if not request.is_only_handler:
-        setting.log(": ".join(filter(None, (f"run ended: {outcome.status}", outcome.reason))))
+        resources.log(": ".join(filter(None, (f"run ended: {outcome.status}", outcome.reason))))
     with suppress(OSError):
-        _tidy(setting)
+        _tidy(resources)
     return outcome
 
 
-async def _run_workflow(setting: Setting, control: int) -> Outcome:
-    run = _Run(setting, control)
+async def _run_workflow(resources: RunResources, control: int) -> Outcome:
+    run = _Run(resources, control)
     try:
-        scope = _prepare(setting)
+        scope = _prepare(resources)
     except (OSError, CronError) as error:
         return Outcome("failed", f"cannot prepare the run: {error}")
-    if setting.request.is_only_handler:
+    if resources.request.is_only_handler:
         return await run.run_failure_handler(scope)
     return await run.run(scope)
 
 
-def _prepare(setting: Setting) -> Scope:
+def _prepare(resources: RunResources) -> Scope:
     """Make the run's folders and work out its variables."""
-    request = setting.request
-    workflow = setting.request.workflow
+    request = resources.request
+    workflow = resources.request.workflow
     make_run_folder(request.work)
     context = {
         **request.context,
@@ -116,17 +119,17 @@ def _prepare(setting: Setting) -> Scope:
     for name in scope.own:
         check_variable(name, scope.env[name])
     if workflow.working_dir:
-        setting.cwd = placed(workflow.working_dir, scope.over(request.host), request.home)
+        resources.cwd = resolve_path(workflow.working_dir, scope.over(request.host), request.home)
     return scope
 
 
-def _tidy(setting: Setting) -> None:
+def _tidy(resources: RunResources) -> None:
     """Leave no empty file or folder, unless something that a step started in the background may yet
     write there.
     """
-    request = setting.request
-    if not setting.processes.reap():
-        for log in setting.logs:
+    request = resources.request
+    if not resources.processes.reap():
+        for log in resources.logs:
             with suppress(OSError):
                 if not log.stat().st_size:
                     log.unlink()
@@ -137,9 +140,9 @@ def _tidy(setting: Setting) -> None:
 
 
 class _Run:
-    def __init__(self, setting: Setting, control: int) -> None:
-        self.setting = setting
-        self.workflow = setting.request.workflow
+    def __init__(self, resources: RunResources, control: int) -> None:
+        self.resources = resources
+        self.workflow = resources.request.workflow
         self.handlers = dict(self.workflow.handlers)
         self.results: list[StepResult] = []
         self.cancelled: str | None = None
@@ -147,30 +150,30 @@ class _Run:
         self._loop = asyncio.get_running_loop()
         # Ends the steps that are going now.
         self._halt: asyncio.Future[Halt] = self._loop.create_future()
-        self._cancellation = Cancellation(LiveRun(setting.request.live), control, self._cancel)
+        self._cancellation = Cancellation(LiveRun(resources.request.live), control, self._cancel)
 
     def _cancel(self, reason: str) -> None:
         self.cancelled = reason
         _set(self._halt, Halt("cancelled", "the run was cancelled", self.workflow.clean_up_time))
 
-    def _limit(self, seconds: float | None, patience: float) -> None:
+    def _limit(self, seconds: float | None, grace: float) -> None:
         if seconds:
             self._loop.call_later(
-                seconds, _set, self._halt, Halt("failed", "it timed out", patience, timed_out=True)
+                seconds, _set, self._halt, Halt("failed", "it timed out", grace, timed_out=True)
             )
 
     async def run(self, scope: Scope) -> Outcome:
         """Preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and then
         `exit`.
         """
-        self._limit(self.setting.request.timeout, self.workflow.clean_up_time)
+        self._limit(self.resources.request.timeout, self.workflow.clean_up_time)
         status, reason, scope = await self._main_part(scope)
         dagu_status = _DAGU_STATUS[status] if self._reached_steps else "aborted"
-        await self._stop_strays()
+        await self._stop_background_processes()
         closing: list[Handler] = [_HANDLER_FOR[dagu_status], "exit"]
         handler: Literal["ran", "held"] | None = None
         if dagu_status == "failed" and "failure" in self.handlers:
-            handler = "held" if self.setting.request.will_retry else "ran"
+            handler = "held" if self.resources.request.will_retry else "ran"
         if handler == "held":
             closing.remove("failure")
         for name in closing:
@@ -183,7 +186,7 @@ class _Run:
             elif result and result.status == "failed" and status not in ("failed", "cancelled"):
                 status = dagu_status = "failed"
                 reason = failure_of(result)
-        await self._stop_strays()
+        await self._stop_background_processes()
         return Outcome(status, reason, tuple(self.results), handler=handler)
 
     async def run_failure_handler(self, scope: Scope) -> Outcome:
@@ -191,7 +194,7 @@ class _Run:
         await self._closing_handler(
             "failure", with_context(scope, {"context.run.status": "failed"})
         )
-        await self._stop_strays()
+        await self._stop_background_processes()
         return Outcome(*ending_of(self.results), tuple(self.results))
 
     async def _main_part(self, scope: Scope) -> tuple[Ending, str | None, Scope]:
@@ -223,7 +226,7 @@ class _Run:
         return status, reason, scope
 
     async def _alone(self, step: Step, scope: Scope) -> StepResult:
-        self.results.append(await run_step(step, scope, self.setting, self._halt))
+        self.results.append(await run_step(step, scope, self.resources, self._halt))
         return self.results[-1]
 
     async def _closing_handler(self, name: Handler, scope: Scope) -> StepResult | None:
@@ -235,13 +238,13 @@ class _Run:
             return None
         self._halt = self._loop.create_future()
         if self.cancelled:
-            self._limit(max(self.workflow.clean_up_time, _LEAST_HANDLER_TIME), patience=0)
+            self._limit(max(self.workflow.clean_up_time, _LEAST_HANDLER_TIME), grace=0)
         return await self._alone(step, scope)
 
-    async def _stop_strays(self) -> None:
+    async def _stop_background_processes(self) -> None:
         """A stop or a timeout also ends what earlier steps left running in the background."""
         if self.cancelled or any(result.timed_out for result in self.results):
-            await self.setting.processes.stop_all(self.workflow.clean_up_time)
+            await self.resources.processes.stop_all(self.workflow.clean_up_time)
 
     async def _steps(self, scope: Scope) -> dict[int, StepResult]:
         """Start each step as soon as it is ready."""
@@ -254,7 +257,7 @@ class _Run:
             for index in ready:
                 within = scope.plus(outputs(steps, results, ancestors(steps, index)))
                 running[
-                    asyncio.create_task(run_step(steps[index], within, self.setting, self._halt))
+                    asyncio.create_task(run_step(steps[index], within, self.resources, self._halt))
                 ] = index
             if not blocked:
                 done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from cronfp.core.errors import CronError, did_you_mean, quote
-from cronfp.workflows.steps.variables import Scope, Written, compact_json, expand, with_env
+from cronfp.workflows.steps.variables import Scope, UnexpandedText, compact_json, expand, with_env
 from cronfp.workflows.steps.workflow import Pairs, Workflow
 
 _USUAL = (
@@ -169,11 +169,11 @@ def _with_consts(consts: Pairs, scope: Scope) -> Scope:
     Any other reference in it is left for where it is used.
     """
     for name, text in consts:
-        earlier = Scope({}, bindings=scope.bindings, unfinished=scope.unfinished)
+        earlier = Scope({}, bindings=scope.bindings, unexpanded=scope.unexpanded)
         binding = f"consts.{name}"
         value = expand(text, earlier)
         scope = scope.plus({}, **{binding: value}).as_written(
-            binding, value, Written(text, earlier)
+            binding, value, UnexpandedText(text, earlier)
         )
     return scope
 
@@ -189,7 +189,7 @@ def _with_params(params: Sequence[Param], scope: Scope) -> Scope:
     for name, value, is_given in params:
         if value is None:
             continue
-        written = Written(value, Scope(dict(named), unfinished=scope.unfinished))
+        written = UnexpandedText(value, Scope(dict(named), unexpanded=scope.unexpanded))
         if not name.isdigit():
             named[name] = value
             scope = scope.plus({name: value}, **{f"params.{name}": value})

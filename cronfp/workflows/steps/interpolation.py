@@ -8,7 +8,13 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from cronfp.core.errors import CronError
-from cronfp.workflows.steps.variables import Found, Scope, as_meant, escaped, fill_in
+from cronfp.workflows.steps.variables import (
+    ResolvedReference,
+    Scope,
+    escaped,
+    fill_in,
+    fully_expanded,
+)
 
 _INERT = re.compile(r"[\w./:=@%+,~-]*").fullmatch
 _MEANINGFUL = re.compile(r"[^\w ./:=@%+,~\-\xa1-\u2027\u2030-\ud7ff\ue000-\U0010ffff]")
@@ -102,7 +108,7 @@ def for_shell(text: str, scope: Scope) -> tuple[str, dict[str, str]]:
     quoting_at = quoting_in(text)
     carried: dict[str, str] = {}
 
-    def write(found: Found) -> str | None:
+    def write(found: ResolvedReference) -> str | None:
         reference = found.reference
         inside = quoting_at(reference.start)
         is_literal = inside == "'" or inside.startswith("<<")
@@ -113,7 +119,7 @@ def for_shell(text: str, scope: Scope) -> tuple[str, dict[str, str]]:
         )
         if is_home and not reference.in_single_quotes:
             return found.value  # a shell would not expand the ~ in a variable
-        value = as_meant(found, scope) if is_expanded(inside) else found.value
+        value = fully_expanded(found, scope) if is_expanded(inside) else found.value
         is_argument_to_finish = reference.name.isdigit() and value != found.value
         if not (found.anywhere or is_argument_to_finish) or inside == "#":
             return None
@@ -174,7 +180,7 @@ def for_program(text: str, scope: Scope, program: Sequence[str], with_variables:
     """
     kind_at = strings_in(text, program)
 
-    def write(found: Found) -> str | None:
+    def write(found: ResolvedReference) -> str | None:
         reference = found.reference
         is_wanted = reference.name.isdigit() or (with_variables and reference.name in scope.own)
         if not (found.anywhere or (is_wanted and not reference.in_single_quotes)):

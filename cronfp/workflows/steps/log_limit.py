@@ -36,7 +36,7 @@ def read_log_limit(size: int | str) -> int:
     return limit
 
 
-class LogRoom:
+class LogBudget:
     """What is left of one run's limit.
 
     Most is for whatever comes first, and the rest for the ends of streams.
@@ -69,22 +69,22 @@ class BoundedStream:
     Once its run has no room for starts, it holds back its latest bytes as its end.
     """
 
-    def __init__(self, room: LogRoom) -> None:
-        self._room = room
+    def __init__(self, budget: LogBudget) -> None:
+        self._budget = budget
         self._end = bytearray()
         self._longest_end: int | None = None
         self._cut = 0
 
     def take(self, data: bytes) -> bytes:
         """The part of some new bytes that is to be written now."""
-        fits = self._room.take_for_start(len(data))
+        fits = self._budget.take_for_start(len(data))
         if fits < len(data):
             self._hold(data[fits:])
         return data[:fits]
 
     def _hold(self, data: bytes) -> None:
         if self._longest_end is None:
-            self._longest_end = self._room.take_for_end()
+            self._longest_end = self._budget.take_for_end()
         self._end += data
         excess = len(self._end) - self._longest_end
         if excess > 0:
@@ -100,7 +100,7 @@ class BoundedStream:
         else:
             line = ""
         end = line.encode() + self._end
-        self._room.give_back(max(0, self._longest_end - len(end)))
+        self._budget.give_back(max(0, self._longest_end - len(end)))
         self._end.clear()
         self._longest_end = None
         self._cut = 0

@@ -95,9 +95,9 @@ def _single_quotes(text: str) -> list[int]:
     """Where pairs of single quotes open and close, by Dagu's simple rule: one after `$` or `}`
     opens nothing.
     """
-    places: list[int] = []
+    watched_folders: list[int] = []
     for found in _SINGLE_QUOTE.finditer(text):
         at = found.start()
-        if found[0] == "'" and (len(places) % 2 or text[at - 1 : at] not in ("$", "}")):
-            places.append(at)
-    return places[: len(places) // 2 * 2]
+        if found[0] == "'" and (len(watched_folders) % 2 or text[at - 1 : at] not in ("$", "}")):
+            watched_folders.append(at)
+    return watched_folders[: len(watched_folders) // 2 * 2]

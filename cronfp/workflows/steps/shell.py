@@ -35,7 +35,7 @@ def shell_of(
     return tuple(word for word in shell if word != "-c")
 
 
-class Source(NamedTuple):
+class CommandText(NamedTuple):
     """Some of a step's text, and the program that reads it: as a script's file, or else after
     `-c`.
     """
@@ -45,23 +45,23 @@ class Source(NamedTuple):
     is_script: bool
 
 
-def sources(step: Step, shell: tuple[str, ...]) -> list[Source]:
+def command_texts(step: Step, shell: tuple[str, ...]) -> list[CommandText]:
     """The texts that a step runs in turn."""
     if step.script is not None and step.interpreter:
-        return [Source(step.script, step.interpreter, is_script=True)]
+        return [CommandText(step.script, step.interpreter, is_script=True)]
     if PurePosixPath(shell[0]).name in _POSIX_SHELLS and not step.shell:
         shell = (*shell, "-e")
 
-    def script(text: str) -> Source:
+    def script(text: str) -> CommandText:
         if step.shell or not text.startswith("#!"):
-            return Source(text, shell, is_script=True)
+            return CommandText(text, shell, is_script=True)
         first_line, _, _ = text[2:].partition("\n")
-        return Source(text, tuple(shlex.split(first_line)), is_script=True)
+        return CommandText(text, tuple(shlex.split(first_line)), is_script=True)
 
     if step.script is not None:
         return [script(step.script.strip() + "\n")]
     return [
-        script(text) if "\n" in text.strip() else Source(text, shell, is_script=False)
+        script(text) if "\n" in text.strip() else CommandText(text, shell, is_script=False)
         for text in step.commands
     ]
 
@@ -73,7 +73,7 @@ def invocations(step: Step, shell: tuple[str, ...], scope: Scope) -> list[Invoca
     step = step._replace(interpreter=tuple(expand(word, scope) for word in step.interpreter))
     return [
         _script(text, program, shell, scope) if is_script else command(text, program, scope)
-        for text, program, is_script in sources(step, shell)
+        for text, program, is_script in command_texts(step, shell)
     ]
 
 

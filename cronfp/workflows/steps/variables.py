@@ -25,7 +25,7 @@ class Scope:
 
     `env` is what a process gets. The DAG set the variables named in `own`; the rest came from the
     host. `bindings` are by their full names, such as `params.X` and `context.run.id`, and
-    `arguments` are `$1`, `$2` and so on. `unfinished` has the text behind each of these values that
+    `arguments` are `$1`, `$2` and so on. `unexpanded` has the text behind each of these values that
     the DAG's author wrote and that still holds a `$`.
     """
 
@@ -33,7 +33,7 @@ class Scope:
     own: frozenset[str] = frozenset()
     bindings: Mapping[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
-    unfinished: Mapping[str, "Written"] = field(default_factory=dict)
+    unexpanded: Mapping[str, "UnexpandedText"] = field(default_factory=dict)
 
     def plus(self, variables: Mapping[str, str], **bindings: str) -> "Scope":
         """This scope with more variables and bindings, which win."""
@@ -44,16 +44,16 @@ class Scope:
             self.arguments,
             {
                 name: each
-                for name, each in self.unfinished.items()
+                for name, each in self.unexpanded.items()
                 if name not in variables and name not in bindings
             },
         )
 
-    def as_written(self, name: str, value: str, written: "Written") -> "Scope":
+    def as_written(self, name: str, value: str, written: "UnexpandedText") -> "Scope":
         """This scope, knowing that a value in it is what the author's own text has come to."""
         if "$" not in value:
             return self
-        return replace(self, unfinished={**self.unfinished, name: written})
+        return replace(self, unexpanded={**self.unexpanded, name: written})
 
     def over(self, host: Mapping[str, str]) -> "Scope":
         """This scope with all of the host's variables beneath its own."""
@@ -75,7 +75,7 @@ class Scope:
         return self.env.get(name)
 
 
-class Written(NamedTuple):
+class UnexpandedText(NamedTuple):
     """Text that a DAG's author wrote as a value, and the scope that it stood in."""
 
     text: str
@@ -96,7 +96,7 @@ def full_name(binding: str) -> str:
     return f"context.{binding}" if binding.partition(".")[0] in CONTEXT_GROUPS else binding
 
 
-class Found(NamedTuple):
+class ResolvedReference(NamedTuple):
     """A reference that has a value. Dagu fills it in `anywhere`, or only where a shell would."""
 
     reference: Reference
@@ -106,26 +106,32 @@ class Found(NamedTuple):
     is_whole: bool = False  # it is no field of a value, nor an operator's result
 
 
-def _find(reference: Reference, scope: Scope, operators: bool) -> Found | None:
+def _find(reference: Reference, scope: Scope, operators: bool) -> ResolvedReference | None:
     name = reference.name
     rest = reference.rest
     if reference.is_binding and (value := scope.binding(reference)) is not None:
-        return Found(reference, value, anywhere=True, is_quoted=False, is_whole=True)
+        return ResolvedReference(reference, value, anywhere=True, is_quoted=False, is_whole=True)
     is_own = name in scope.own or name.isdigit()
     if is_own and (value := _json_field(scope.env.get(name, ""), rest)) is not None:
         if reference.is_braced:
             whole = reference
         else:
             whole = reference._replace(end=reference.end + len(rest))
-        return Found(whole, value, anywhere=True, is_quoted=reference.in_double_quotes)
+        return ResolvedReference(whole, value, anywhere=True, is_quoted=reference.in_double_quotes)
     if (value := scope.variable(name)) is None:
         return None
     if not (reference.is_braced and rest):
         is_quoted = is_own and reference.in_double_quotes
-        return Found(reference, value, anywhere=is_quoted, is_quoted=is_quoted, is_whole=True)
+        return ResolvedReference(
+            reference, value, anywhere=is_quoted, is_quoted=is_quoted, is_whole=True
+        )
     if operators and not reference.in_single_quotes:
         result = apply_operator(name, reference.operator, {**scope.env, name: value})
-        return None if result is None else Found(reference, result, anywhere=False, is_quoted=False)
+        return (
+            None
+            if result is None
+            else ResolvedReference(reference, result, anywhere=False, is_quoted=False)
+        )
     return None
 
 
@@ -166,7 +172,10 @@ def escaped(value: str) -> str:
 
 
 def fill_in(
-    text: str, scope: Scope, write: Callable[[Found], str | None], is_plain: bool = False
+    text: str,
+    scope: Scope,
+    write: Callable[[ResolvedReference], str | None],
+    is_plain: bool = False,
 ) -> str:
     r"""A text with each reference replaced by what `write` makes of it. None leaves it as it is.
 
@@ -200,27 +209,27 @@ def expand(text: str, scope: Scope) -> str:
     "1/set/$B/'$A'/$A"
     """
 
-    def write(found: Found) -> str | None:
+    def write(found: ResolvedReference) -> str | None:
         if found.reference.in_single_quotes and not found.anywhere:
             return None
-        value = as_meant(found, scope)
+        value = fully_expanded(found, scope)
         return escaped(value) if found.is_quoted else value
 
     return fill_in(text, scope, write, is_plain=True)
 
 
-def as_meant(found: Found, scope: Scope) -> str:
+def fully_expanded(found: ResolvedReference, scope: Scope) -> str:
     """A value, with the references filled in that its author left in it.
 
     Dagu pastes it in for a shell to do that.
     Only the author's text is read again, and never what was filled into it.
 
     >>> scope = Scope({"HOME": "/home/me"}, bindings={"params.DIR": "$HOME/in"})
-    >>> written = Written("$HOME/in", Scope({}))
+    >>> written = UnexpandedText("$HOME/in", Scope({}))
     >>> expand("${params.DIR}", scope.as_written("params.DIR", "$HOME/in", written))
     '/home/me/in'
     """
-    written = scope.unfinished.get(name_of(found.reference))
+    written = scope.unexpanded.get(name_of(found.reference))
     if written is None or not found.is_whole:
         return found.value
     text, earlier = written
@@ -229,7 +238,7 @@ def as_meant(found: Found, scope: Scope) -> str:
         {**with_defaults, **scope.env, **earlier.env},
         scope.own | earlier.own,
         {**scope.bindings, **earlier.bindings},
-        unfinished=earlier.unfinished,
+        unexpanded=earlier.unexpanded,
     )
     return expand(text, both)
 
@@ -242,5 +251,5 @@ def with_env(pairs: Pairs, scope: Scope, host: Mapping[str, str] | None = None) 
     for name, text in pairs:
         earlier = scope.over(host) if host else scope
         value = expand(text, earlier)
-        scope = scope.plus({name: value}).as_written(name, value, Written(text, earlier))
+        scope = scope.plus({name: value}).as_written(name, value, UnexpandedText(text, earlier))
     return scope

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from cronfp import DagDefinition, Schedule
 from cronfp.core.due.claims import without
 from cronfp.core.due.fires import DueFire, Missed, ScheduleFailed
-from cronfp.core.due.ticking import Ticking
+from cronfp.core.due.ticking import TickerState
 from cronfp.core.times.durations import MICROSECOND
 from tests.support.scenes import t
 
 
 def ticking(start, **schedules):
-    made = Ticking(t(start), t(start), None)
+    made = TickerState(t(start), t(start), None)
     for name, schedule in schedules.items():
         made.put(name, DagDefinition(name, schedule))
     return made

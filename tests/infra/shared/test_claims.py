@@ -17,6 +17,7 @@ from cronfp import (
     dag_ticker,
     interval,
 )
+from cronfp.core.records import describe_fires
 
 
 def at(time, day="2027-01-01"):
@@ -45,7 +46,7 @@ def test_after_downtime_the_usual_rule_holds_across_all_tickers(jobs):
     jobs["a"] = DagDefinition("a", "*/10 * * * *", catchup_window="25m")
     missed = []
     tickers = [
-        dag_ticker(jobs, at("12:00"), on_missed=lambda *stretch: missed.append(stretch[-1]))
+        dag_ticker(jobs, at("12:00"), on_missed=lambda *missed: missed.append(describe_fires[-1]))
         for _ in range(3)
     ]
     assert [take(ticker) for ticker in tickers] == [["a 11:40"], ["a 11:50"], ["a 12:00"]]

@@ -111,19 +111,19 @@ def test_a_ten_year_jump_replays_at_most_a_thousand(ticking, schedule):
 
 
 @pytest.mark.parametrize(
-    ("back", "passed_over"), [(MINUTE / 20, 0), (1.5 * MINUTE, 1), (180 * MINUTE, 179)]
+    ("back", "missed_ranges"), [(MINUTE / 20, 0), (1.5 * MINUTE, 1), (180 * MINUTE, 179)]
 )
-def test_a_step_back_repeats_nothing(any_ticker, back, passed_over):
+def test_a_step_back_repeats_nothing(any_ticker, back, missed_ranges):
     clock = FakeClock("2027-01-01T09:00Z")
     ticker = any_ticker({"a": "* * * * *", "b": "* * * * *"}, clock)
     assert take(ticker, 1) == ["a 09:01"]
     clock.advance(-back)
     before_the_start = [
         f"{name} {utc('2027-01-01T09:00') - n * MINUTE:%H:%M}"
-        for n in range(passed_over)[::-1]
+        for n in range(missed_ranges)[::-1]
         for name in "ab"
     ]
-    assert take(ticker, 2 * passed_over) == before_the_start
+    assert take(ticker, 2 * missed_ranges) == before_the_start
     assert (take(ticker, 1), clock.now()) == (["b 09:01"], utc("2027-01-01T09:01"))
     assert take(ticker, 1) == ["a 09:02"]
 

@@ -11,12 +11,12 @@ import pytest
 from cronfp import DagDefinition, FakeClock, Schedule, SystemClock, run_scheduler
 from cronfp.core.times.instants import instant
 from cronfp.scheduler.alerts import alerting
-from cronfp.scheduler.alerts.alert_store import StoredLedger
+from cronfp.scheduler.alerts.alert_store import SchedulerAlertStore
 from cronfp.scheduler.alerts.decisions.policy import Alert
-from cronfp.scheduler.alerts.formatter import Wording
+from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.scheduler.alerts.notify import Receiver, receivers_of
 from cronfp.scheduler.alerts.outbox import Outbox
-from cronfp.scheduler.listener import Report
+from cronfp.scheduler.listener import IterationReport
 from cronfp.scheduler.store.sessions.session import Session
 from tests.support.model import DAY, MINUTE
 from tests.support.processes import eventually
@@ -114,10 +114,10 @@ def test_a_run_that_a_command_records_is_told_too(dags, store, web):
 def test_a_failure_that_a_pause_has_hidden_is_told_when_it_ends(dags, store, web):
     def set_paused(paused):
         with (
-            errand_for(store, "a", FakeClock(t("09:00"))) as errand,
+            errand_for(store, "a", FakeClock(t("09:00"))) as requester,
             store._file.requests() as requests,
         ):
-            requests.set_paused(errand.dag, paused, t("10:00"))
+            requests.set_paused(requester.dag, paused, t("10:00"))
 
     (dags / "a.yaml").write_text("schedule: 0 9 * * *\nsteps: ['false']")
     run_scheduler(dags, clock=FakeClock(t("09:00")), until=t("09:01"), store=store, tz="UTC")
@@ -252,7 +252,7 @@ def test_alerts_that_have_waited_five_minutes_are_a_problem(dags, store, web, cl
 
 def test_a_message_fits_the_limit_that_apprise_knows_for_its_service(web, monkeypatch):
     monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 2000)
-    [receiver] = receivers_of([web.url], Wording(None))
+    [receiver] = receivers_of([web.url], MessageFormatter(None))
     receiver.send([Alert("failed", f"dag-{n}", "failed", "x" * 200) for n in range(14)])
     [(_, body)] = web.got
     assert len(body["title"]) + len(body["message"]) < 2000
@@ -277,17 +277,17 @@ def test_a_steps_output_is_in_an_alert_only_if_that_is_asked_for(
 def test_a_scheduler_that_takes_no_more_turns_is_told_of_by_another_thread(monkeypatch, store):
     sent = []
     clock = SystemClock("UTC")
-    outbox = Outbox([Receiver("key", "ops", sent.extend)], Wording(None))
+    outbox = Outbox([Receiver("key", "ops", sent.extend)], MessageFormatter(None))
     monkeypatch.setattr(alerting, "_WATCH_EVERY", 0.01)
-    session = Session(store._file, patience=1)
+    session = Session(store._file, timeout=1)
     with session.transaction(instant(clock.now())):
         pass  # the alert store uses the connection of the last transaction
     with (
         closing(session),
-        alerting.Alerting(StoredLedger(session), outbox, clock, mails=False) as listener,
+        alerting.Alerting(SchedulerAlertStore(session), outbox, clock, mails=False) as listener,
     ):
-        listener.on_turn(Report(instant(clock.now())))
-        listener._last_turn -= 60
+        listener.on_iteration(IterationReport(instant(clock.now())))
+        listener._last_iteration -= 60
         eventually(lambda: sent)
     assert sent[0].state == "stalled"
 

@@ -8,11 +8,13 @@ import pytest
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.alerts.channel import Channel
 from cronfp.scheduler.alerts.decisions.pacing import Pacing
-from cronfp.scheduler.alerts.decisions.policy import Alert, Letter
+from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
 
 
-def letter(name, subject=None):
-    return Letter(name, "ops", Alert("failed", subject or name, "failed", "why"), Instant())
+def notification(name, subject=None):
+    return PendingNotification(
+        name, "ops", Alert("failed", subject or name, "failed", "why"), Instant()
+    )
 
 
 @pytest.fixture
@@ -23,8 +25,8 @@ def tries():
 @pytest.fixture
 def open_channel(tries):
     def open_channel(send=len, **pace):
-        def on_tried(letters, error):
-            tries.put(("".join(each.id for each in letters), error))
+        def on_tried(notifications, error):
+            tries.put(("".join(each.id for each in notifications), error))
 
         return Channel("ops", send, on_tried, Pacing(**pace))
 
@@ -39,8 +41,8 @@ def close(channel):
 def test_alerts_that_come_together_share_a_message(open_channel, tries):
     channel = open_channel(quiet=3600)
     for name in "abc":
-        channel.put(letter(name))
-    channel.withdraw(letter("b"))
+        channel.put(notification(name))
+    channel.withdraw(notification("b"))
     close(channel)
     assert tries.get_nowait() == ("ac", None)
 
@@ -50,11 +52,11 @@ def test_once_the_allowance_is_spent_a_repeat_waits_and_goes_with_the_next_first
 ):
     channel = open_channel(quiet=0)
     for name in "abcdefg":
-        channel.put(letter(name, "flaps"))
+        channel.put(notification(name, "flaps"))
         tries.get(timeout=60)
-    channel.put(letter("h", "flaps"))
+    channel.put(notification("h", "flaps"))
     time.sleep(0.1)  # time in which a channel with no limit would send it
-    channel.put(letter("i", "backup"))
+    channel.put(notification("i", "backup"))
     assert tries.get(timeout=60) == ("hi", None)
 
 
@@ -67,6 +69,6 @@ def test_a_message_is_sent_until_it_is_taken_and_its_error_is_logged_once_unquot
         if errors:
             raise errors.pop()
 
-    open_channel(send, quiet=0, retry_waits=[0]).put(letter("a"))
+    open_channel(send, quiet=0, retry_waits=[0]).put(notification("a"))
     assert [tries.get(timeout=60) for _ in range(10)] == [("a", "ops: OSError")] * 9 + [("a", None)]
     assert caplog.messages == ["cannot send an alert to ops: OSError"]

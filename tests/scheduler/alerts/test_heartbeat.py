@@ -4,23 +4,23 @@ from contextlib import closing
 
 from cronfp.core.times.instants import instant
 from cronfp.scheduler.alerts.heartbeat import Heartbeat
-from cronfp.scheduler.listener import Report
+from cronfp.scheduler.listener import IterationReport
 from tests.support.processes import eventually
 from tests.support.scenes import t
 
 
-def turn(heartbeat, time, store_error=None, is_standing_by=False):
+def iteration(heartbeat, time, store_error=None, is_standing_by=False):
     if store_error:
         heartbeat.on_store_error(instant(t(time)), store_error)
     else:
-        heartbeat.on_turn(Report(instant(t(time)), is_standing_by))
+        heartbeat.on_iteration(IterationReport(instant(t(time)), is_standing_by))
 
 
-def beats(web, *turns, login="", is_heard=None):
+def beats(web, *turns, login="", alerts_get_through=None):
     """How many fetches some turns lead to, if each fetch has ended before the next turn."""
-    with closing(Heartbeat(f"http://{login}{web.host}/s3cret", is_heard)) as heartbeat:
+    with closing(Heartbeat(f"http://{login}{web.host}/s3cret", alerts_get_through)) as heartbeat:
         for each in turns:
-            turn(heartbeat, *each)
+            iteration(heartbeat, *each)
             eventually(lambda: not heartbeat.is_fetching)
     return len(web.got) + len(web.refused)
 
@@ -42,7 +42,7 @@ def test_it_is_silent_while_it_only_stands_by(web):
 
 
 def test_it_is_silent_while_alerts_are_not_getting_through(web):
-    assert beats(web, ["09:00"], is_heard=lambda: False) == 0
+    assert beats(web, ["09:00"], alerts_get_through=lambda: False) == 0
 
 
 def test_a_login_in_the_url_is_sent_as_a_header(web):
@@ -60,7 +60,7 @@ def test_fetches_do_not_pile_up_behind_a_monitor_that_hangs(web):
     web.answering.clear()
     with closing(Heartbeat(f"http://{web.host}")) as heartbeat:
         for minute in range(5):
-            turn(heartbeat, f"09:0{minute}")
+            iteration(heartbeat, f"09:0{minute}")
         web.answering.set()
         eventually(lambda: not heartbeat.is_fetching)
     assert len(web.got) == 1

@@ -9,10 +9,10 @@ from cronfp.core.records import next_attempt
 from cronfp.core.times.instants import instant
 from cronfp.scheduler.health.facts import (
     DagFacts,
+    EmptyFolder,
     FolderFacts,
     SchedulerFacts,
     Undelivered,
-    Vacancy,
     result_among,
 )
 from cronfp.scheduler.health.notes import Note
@@ -56,7 +56,7 @@ def scheduler(**facts):
 
 CASES = {
     "a healthy folder": (dag(result=run("success")), []),
-    "no scheduler": (folder(is_led=False), ["no-scheduler"]),
+    "no scheduler": (folder(has_scheduler=False), ["no-scheduler"]),
     "a file that no scheduler takes": (folder(unattended=["/dags/a.yaml"]), ["no-scheduler"]),
     "a turn under a minute ago": (scheduler(silent_for=59 * SECOND), []),
     "no turn for a minute": (scheduler(silent_for=MINUTE), ["stalled"]),
@@ -76,7 +76,7 @@ CASES = {
     "a rival scheduler": (folder(notes={"rival": NOTE}), ["rival"]),
     "work that waits in Dagu": (folder(notes={"stranded": NOTE}), ["stranded"]),
     "a rival that a scheduler saw before it stopped": (
-        folder(notes={"rival": NOTE}, is_led=False),
+        folder(notes={"rival": NOTE}, has_scheduler=False),
         ["no-scheduler"],
     ),
     "a run in Dagu that holds up fires": (
@@ -153,7 +153,7 @@ CASES = {
         ["blocked"],
     ),
     "another DAG's fires beside a free worker": (folder(going("11:50"), waiting(4), workers=2), []),
-    "an emptied folder": (folder(vacancy=Vacancy(NOON)), ["empty"]),
+    "an emptied folder": (folder(empty_folder=EmptyFolder(NOON)), ["empty"]),
     "alerts that have waited for under five minutes": (
         folder(undelivered=Undelivered(1, NOON - 299 * SECOND, "")),
         [],
@@ -209,13 +209,13 @@ def test_check_is_given_no_state_file():
 
 
 @pytest.mark.parametrize(
-    ("schedules", "patience"),
+    ("schedules", "debounce"),
     [(["0 3 * * *"], 5 * MINUTE), (["0 3 * * *", "0 12 * * *"], 10 * SECOND), ([], 10 * SECOND)],
 )
-def test_an_empty_folder_may_be_a_deploy_until_it_has_cost_a_fire(schedules, patience):
-    vacancy = Vacancy(NOON - MINUTE, [cron_parse(text, tz="UTC") for text in schedules])
-    [problem] = problems_of(folder(vacancy=vacancy), NOON)
-    assert problem.patience == patience
+def test_an_empty_folder_may_be_a_deploy_until_it_has_cost_a_fire(schedules, debounce):
+    empty_folder = EmptyFolder(NOON - MINUTE, [cron_parse(text, tz="UTC") for text in schedules])
+    [problem] = problems_of(folder(empty_folder=empty_folder), NOON)
+    assert problem.debounce == debounce
 
 
 OLD = run("success", "09:00")

@@ -7,7 +7,7 @@ import pytest
 
 from cronfp import CronError
 from cronfp.scheduler.loop.folder_lock import FolderLock
-from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.sources.source import DagLocation
 from tests.support.processes import cronfp
 from tests.support.site import stop
 
@@ -17,7 +17,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the locks are L
 @pytest.fixture
 def lock(tmp_path):
     def lock(state, name=None, file=None, folder=tmp_path):
-        return FolderLock(folder, Place(folder, name, file and frozenset([file])), tmp_path / state)
+        return FolderLock(
+            folder, DagLocation(folder, name, file and frozenset([file])), tmp_path / state
+        )
 
     return lock
 
@@ -62,7 +64,7 @@ def test_the_lock_follows_a_link_that_is_repointed(lock, tmp_path):
     with closing(lock("one.db", folder=tmp_path / "current")) as first:
         (tmp_path / "current").unlink()
         (tmp_path / "current").symlink_to("2")
-        first.on_turn(None)
+        first.on_iteration(None)
         with pytest.raises(CronError):
             lock("two.db", folder=tmp_path / "2")
 

@@ -12,7 +12,7 @@ from cronfp import CronError, DagDefinition, Run, Schedule, cron_parse, simulate
 from cronfp.core.dags.definition import with_details
 from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.due.clock_steps import ClockStep
-from cronfp.core.due.due_queue import Agenda
+from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import ScheduleFailed
 from cronfp.core.due.history import History
 from cronfp.core.records import next_attempt, requested_id
@@ -20,11 +20,12 @@ from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.events import (
     Absent,
     Cancel,
-    CancelElsewhere,
+    CancelForeignRun,
     Claimed,
-    Elsewhere,
+    CompetingScheduler,
+    FinalFailure,
     Finished,
-    GiveUp,
+    ForeignRuns,
     Launch,
     Loaded,
     ManualSuccess,
@@ -33,11 +34,10 @@ from cronfp.scheduler.state_machine.events import (
     Recalled,
     Released,
     Removed,
-    Rival,
     Running,
     Stop,
 )
-from cronfp.scheduler.state_machine.machine import Machine
+from cronfp.scheduler.state_machine.machine import StateMachine
 from cronfp.scheduler.state_machine.origin import Failure, RunOrigin
 from tests.support.model import DAY, MINUTE
 from tests.support.scenes import t
@@ -80,7 +80,7 @@ def record(time, trigger, name="a"):
 
 
 def asked(time, trigger="manual", name="a"):
-    return Queued(record(time, trigger, name), origin=RunOrigin(was_asked_for=True))
+    return Queued(record(time, trigger, name), origin=RunOrigin(is_requested=True))
 
 
 def backfills(*times, name="a"):
@@ -90,7 +90,9 @@ def backfills(*times, name="a"):
 def stored_retry(time, not_before, failed_attempt=1):
     failed = record(time, "schedule")._replace(status="failed", attempt=failed_attempt)
     return Queued(
-        next_attempt(failed), at(not_before), RunOrigin(failure=Failure(failed, owes_handler=True))
+        next_attempt(failed),
+        at(not_before),
+        RunOrigin(failure=Failure(failed, handler_pending=True)),
     )
 
 
@@ -115,21 +117,21 @@ def told(decision):
             return f"{decision.status} {named(decision)}"
         case Queued(run):
             return told(run)
-        case GiveUp(Failure(run, owes_handler)):
-            return f"{'handle' if owes_handler else 'tell'} {named(run)}"
+        case FinalFailure(Failure(run, handler_pending)):
+            return f"{'handle' if handler_pending else 'tell'} {named(run)}"
         case Removed(name):
             return f"remove {name}"
         case Cancel(name=name, status="failed"):
             return f"time out {name}"
         case Cancel(name=name):
             return f"cancel {name}"
-        case CancelElsewhere(key):
+        case CancelForeignRun(key):
             return f"have {key} cancelled"
         case ScheduleFailed(name):
             return f"retire {name}"
         case ClockStep():
             return "step"
-        case GiveUp() | None:
+        case FinalFailure() | None:
             raise AssertionError(decision)
 
 
@@ -141,21 +143,21 @@ class Play:
 
     def __init__(self, rows, workers=9, queues=None):
         start = t(rows[0][0])
-        self.machine = Machine(Agenda(start, start), workers, queues=queues)
+        self.machine = StateMachine(DueQueue(start, start), workers, queues=queues)
         self.open = {}
         self.records = []
         for time, events, want in rows:
-            assert (time, self.turn(t(time), events)) == (time, want)
+            assert (time, self.iteration(t(time), events)) == (time, want)
 
-    def turn(self, now, events):
+    def iteration(self, now, events):
         take_turn = self.machine.wind_down if CLOSE in events else self.machine.advance
         self.note(events)
         decisions = take_turn(now, [self.event(given, now) for given in events if given != CLOSE])
         self.note(decisions)
         return ", ".join(filter(None, map(told, decisions)))
 
-    def note(self, news):
-        for each in news:
+    def note(self, new_events):
+        for each in new_events:
             if isinstance(each, Launch | Queued | Running):
                 self.open[each.run.id] = each.run
             elif isinstance(each, Run):
@@ -725,8 +727,8 @@ CLOCK_STEPS = {
 
 OTHER_PROGRAMS = {
     "a rival has every fire skipped until it has gone": [
-        ("09:00", [load(dag()), Rival("why")], "skipped a 09:00"),
-        ("09:10", [Rival(None)], "launch a 09:10"),
+        ("09:00", [load(dag()), CompetingScheduler("why")], "skipped a 09:00"),
+        ("09:10", [CompetingScheduler(None)], "launch a 09:10"),
     ],
     "a rival costs neither a retry nor a run that was asked for": [
         (
@@ -735,7 +737,11 @@ OTHER_PROGRAMS = {
             "try a 09:00, launch b 09:00",
         ),
         ("09:01", ["fail a", "end b"], "failed a 09:00, pending a 09:00 #2, success b 09:00"),
-        ("09:06", [Rival("why"), asked("09:06", name="b")], "launch b 09:06, launch a 09:00 #2"),
+        (
+            "09:06",
+            [CompetingScheduler("why"), asked("09:06", name="b")],
+            "launch b 09:06, launch a 09:00 #2",
+        ),
     ],
     "beside a rival, a restart schedule only ends our own run": [
         (
@@ -743,23 +749,23 @@ OTHER_PROGRAMS = {
             [load(daily(restart_schedule="5 9 * * *", overlap_policy="allow"))],
             "launch a 09:00",
         ),
-        ("09:05", [Rival("why"), Elsewhere("a", ("x",))], "cancel a"),
+        ("09:05", [CompetingScheduler("why"), ForeignRuns("a", ("x",))], "cancel a"),
     ],
     "a restart schedule ends a run elsewhere, and waits for it": [
         (
             "09:00",
-            [load(dag(schedule=None, restart_schedule="5 9 * * *")), Elsewhere("a", ("x",))],
+            [load(dag(schedule=None, restart_schedule="5 9 * * *")), ForeignRuns("a", ("x",))],
             "",
         ),
         ("09:05", [], "have x cancelled, pending a 09:05"),
-        ("09:06", [Elsewhere("a", ())], "launch a 09:05"),
+        ("09:06", [ForeignRuns("a", ())], "launch a 09:05"),
     ],
     "a run elsewhere that is being cancelled costs no fire": [
-        ("09:01", [load(dag(stop_schedule="10 9 * * *")), Elsewhere("a", ("x",))], ""),
+        ("09:01", [load(dag(stop_schedule="10 9 * * *")), ForeignRuns("a", ("x",))], ""),
         ("09:10", [], "have x cancelled, pending a 09:10"),
     ],
     "allow launches beside a run elsewhere": [
-        ("09:00", [load(dag(overlap_policy="allow")), Elsewhere("a", ("x",))], "launch a 09:00"),
+        ("09:00", [load(dag(overlap_policy="allow")), ForeignRuns("a", ("x",))], "launch a 09:00"),
     ],
 }
 
@@ -934,12 +940,12 @@ def test_a_backfill_that_fills_the_pool_lets_fires_go_first():
 )
 def test_a_dag_queues_at_most_a_thousand_fires(policy, first):
     play = Play([("00:00:30", [load(dag(schedule=None, overlap_policy=policy))], "")])
-    play.turn(
+    play.iteration(
         t("00:00:30"),
         [Loaded([dag(schedule="* * * * *", overlap_policy=policy)]), *(first or [going("00:00")])],
     )
     for minute in range(1, 1003):
-        play.turn(t("00:00") + minute * MINUTE, [])
+        play.iteration(t("00:00") + minute * MINUTE, [])
     assert [named(run) for run in play.records] == ["a 00:01", "a 00:02"]
 
 
@@ -955,7 +961,7 @@ def test_a_dag_queues_at_most_a_thousand_fires(policy, first):
 )
 def test_it_asks_to_be_woken_for_the_first_fire_timeout_removal_or_retry(events, wake_at):
     play = Play([("09:00", [], "")])
-    play.turn(t("09:00"), events)
+    play.iteration(t("09:00"), events)
     assert play.machine.wake_at == at(wake_at)
 
 
@@ -986,7 +992,7 @@ def test_a_fire_that_does_not_run_says_why(table, reason):
 
 
 def test_at_most_a_thousand_fires_are_caught_up():
-    machine = Machine(Agenda(t("2027-01-02"), t("2027-01-02")), workers=1)
+    machine = StateMachine(DueQueue(t("2027-01-02"), t("2027-01-02")), workers=1)
     every_minute = dag(schedule="* * * * *", catchup_window=DAY)
     _, missed, *kept = machine.advance(
         t("2027-01-02"), [load(every_minute, histories={"a": History(at("00:00"))})]
@@ -1014,7 +1020,7 @@ def test_a_retry_that_waits_is_stored_with_its_time_and_its_origin():
     failed, queued = play.machine.advance(t("09:02"), [play.event("fail-holding a", t("09:02"))])
     assert (queued.not_before, queued.origin) == (
         at("09:07"),
-        RunOrigin((), True, Failure(failed, owes_handler=True)),
+        RunOrigin((), True, Failure(failed, handler_pending=True)),
     )
 
 
@@ -1033,5 +1039,11 @@ def test_a_retry_keeps_its_params_and_so_does_a_late_failure_handler():
         ]
     )
     _, retry = play.machine.advance(t("09:02"), [play.event("fail a", t("09:02"))])
-    _, give_up = play.machine.advance(t("09:03"), [Finished(retry.run.id, t("09:03"), "cancelled")])
-    assert (retry.origin.params, give_up.params, give_up.dag.name) == (params, params, "a")
+    _, final_failure = play.machine.advance(
+        t("09:03"), [Finished(retry.run.id, t("09:03"), "cancelled")]
+    )
+    assert (retry.origin.params, final_failure.params, final_failure.dag.name) == (
+        params,
+        params,
+        "a",
+    )

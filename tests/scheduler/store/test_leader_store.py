@@ -35,7 +35,7 @@ def test_a_new_schedule_has_missed_nothing_from_before_its_load(store):
 
 def test_each_fire_moves_the_account_on(store):
     play([HOURLY], store, "08:30", "10:30")
-    assert stored(store).through == t("10:00") - t("1970-01-01")
+    assert stored(store).watermark == t("10:00") - t("1970-01-01")
 
 
 def test_a_restart_that_has_run_is_not_run_again_after_the_clock_goes_back(store):
@@ -49,8 +49,8 @@ def test_a_missed_fire_comes_again_after_the_clock_goes_back_unless_its_retry_su
     store, fails, launched
 ):
     def retry():
-        with errand_for(store, "a", stage) as errand:
-            request_retry(errand)
+        with errand_for(store, "a", stage) as requester:
+            request_retry(requester)
 
     dags = {"a": "0 * * * *"}
     play(dags, store, "09:10", "09:20")
@@ -70,10 +70,10 @@ def test_a_record_from_a_wrong_clocks_future_is_not_the_one_to_retry(store):
     )
     play({"a": "0 9 * * *"}, store, "07:00", "07:01")
     with (
-        errand_for(store, "a", FakeClock(t("07:02"))) as errand,
+        errand_for(store, "a", FakeClock(t("07:02"))) as requester,
         pytest.raises(CronError, match="no run that failed"),
     ):
-        request_retry(errand)
+        request_retry(requester)
 
 
 def test_starting_a_file_does_not_change_how_its_folder_is_scheduled(tmp_path, store):
@@ -101,8 +101,8 @@ def test_a_scheduler_with_no_store_makes_a_failure_final_when_it_stops(tmp_path)
 
 def test_a_backfill_of_twenty_fires_costs_no_live_one(store):
     def ask():
-        with errand_for(store, "a", FakeClock(t("09:01"))) as errand:
-            request_backfill(errand, [t("00:00") + n * 10 * MINUTE for n in range(20)])
+        with errand_for(store, "a", FakeClock(t("09:01"))) as requester:
+            request_backfill(requester, [t("00:00") + n * 10 * MINUTE for n in range(20)])
 
     play(
         {"a": "*/10 * * * *"},

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from cronfp.workflows.formats.dagu.status import complaint_in, read_history_entry, read_status
+from cronfp.workflows.formats.dagu.status import error_in, read_history_entry, read_status
 from tests.support.scenes import t
 
 NOW = t("09:00")
@@ -94,7 +94,7 @@ def test_dagus_history_names_a_status_in_words():
 
 
 @pytest.mark.parametrize(
-    ("stderr", "complaint"),
+    ("stderr", "error_text"),
     [
         ("time=now level=INFO\n", None),
         (
@@ -104,5 +104,5 @@ def test_dagus_history_names_a_status_in_words():
         ("Error: Validation failed for a\n- one\n  and more\n- two\x1b\n", "one and more two\\x1b"),
     ],
 )
-def test_a_complaint_is_one_inert_line_with_no_output_of_a_step(stderr, complaint):
-    assert complaint_in(stderr) == complaint
+def test_a_complaint_is_one_inert_line_with_no_output_of_a_step(stderr, error_text):
+    assert error_in(stderr) == error_text

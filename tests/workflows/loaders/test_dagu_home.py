@@ -166,11 +166,11 @@ def test_a_profile_that_is_given_later_applies_and_brings_its_schedule(dagu_home
     )
     folder = DagFolder(dagu_home / "dags")
     folder.refresh()
-    glance = folder.glance()
+    quick_signature = folder.quick_signature()
     assert folder.contents().dags[0].schedule is None
 
     write_records(dagu_home, {"dag-settings/a": {"settings": {"Profile": "prod"}}})
-    assert folder.glance() != glance
+    assert folder.quick_signature() != quick_signature
     assert folder.refresh()
     assert folder.contents().dags[0].schedule is not None
 
@@ -199,4 +199,4 @@ def test_a_dag_that_dagu_would_send_to_a_worker_does_not_run_here(
     [dag] = load_dags(dagu_home / "dags")
     assert dag.unsupported
     assert dag.is_bounded != is_for_a_worker
-    assert dag.details.handover.is_for_a_worker == is_for_a_worker
+    assert dag.details.delegation.is_for_a_worker == is_for_a_worker

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cronfp import CronError
-from cronfp.workflows.steps.log_limit import BoundedStream, LogRoom, read_log_limit
+from cronfp.workflows.steps.log_limit import BoundedStream, LogBudget, read_log_limit
 
 CUT = re.compile(rb"\n\[cronfp: ([\d,]+) bytes were cut here, to keep within --max-log\]\n")
 
@@ -19,7 +19,7 @@ def logged(room, chunks):
 
 @given(steps=st.lists(st.lists(st.binary(max_size=90).map(bytes.hex).map(str.encode)), max_size=4))
 def test_each_log_is_its_streams_start_and_end_and_says_exactly_what_is_missing(steps):
-    room = LogRoom(1000)
+    room = LogBudget(1000)
     kept = 0
     for chunks in steps:
         whole = b"".join(chunks)
@@ -31,7 +31,7 @@ def test_each_log_is_its_streams_start_and_end_and_says_exactly_what_is_missing(
 
 
 def test_a_step_after_one_that_took_all_the_room_still_has_its_few_lines_whole():
-    room = LogRoom(10_000)
+    room = LogBudget(10_000)
     logged(room, [b"x" * 1_000_000])
     assert [logged(room, [b"done\n"]) for _ in range(20)] == [b"done\n"] * 20
 

@@ -8,7 +8,7 @@ from math import nan
 from textwrap import fill, shorten
 from typing import TYPE_CHECKING
 
-from cronfp.core.dags.timeline import fleet_window
+from cronfp.core.dags.timeline import common_window
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.schedules.batches import by_day_in, date_of
 from cronfp.core.schedules.parse import as_schedule
@@ -55,7 +55,7 @@ def plot_calendar(
     schedule = as_schedule(schedule)
     ax = axes_or_new(ax, height=2.7)
     new_year = date(year, 1, 1)
-    start, end = fleet_window([schedule], new_year, date(year + 1, 1, 1), tz)
+    start, end = common_window([schedule], new_year, date(year + 1, 1, 1), tz)
     counts = Counter[date]()
     for day in by_day_in(
         start.tzinfo, schedule._batches(Route.over(start, instant(end))), FORWARDS

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from cronfp.core.dags.definition import Dags, definitions
-from cronfp.core.dags.timeline import fleet_window, timeline
+from cronfp.core.dags.timeline import common_window, timeline
 from cronfp.core.times.durations import ONE_DAY, ONE_SECOND
 from cronfp.core.times.instants import Instant, When, instant
 from cronfp.core.times.zones import Zone
@@ -52,7 +52,7 @@ def plot_load(
     """
     fleet = definitions(dags)
     ax = axes_or_new(ax, height=3.2)
-    start, end = fleet_window((dag.schedule for dag in fleet), start, end, tz)
+    start, end = common_window((dag.schedule for dag in fleet), start, end, tz)
     grain = max(instant(end) - instant(start), ONE_SECOND) / COLUMNS
     heights = _heights(occupancy(timeline(fleet, start, end), durations), instant(start), grain)
     edges = [x_of(start) + column * (grain / ONE_DAY) for column in range(COLUMNS + 1)]

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 
 from cronfp.scheduler.alerts.decisions.policy import LONGEST_PAUSE, Alert
 
-_LONGEST_GATHERING = 15
+_LONGEST_BATCHING = 15
 _FREE_MESSAGES = 6
 
 
 @dataclass
-class _Allowance:
-    """Six messages at once, and then one for each `price` seconds."""
+class _TokenBucket:
+    """Six messages at once, and then one for each `interval` seconds."""
 
-    price: float
+    interval: float
     full_at: float = -float("inf")
 
     @property
     def next_at(self) -> float:
-        return self.full_at - (_FREE_MESSAGES - 1) * self.price
+        return self.full_at - (_FREE_MESSAGES - 1) * self.interval
 
     def spend(self, now: float) -> None:
-        self.full_at = max(self.full_at, now) + self.price
+        self.full_at = max(self.full_at, now) + self.interval
 
 
 class Pacing:
@@ -36,9 +36,9 @@ class Pacing:
     def __init__(self, quiet: float = 1.5, retry_waits: Sequence[float] = (5, 15, 60)) -> None:
         self._quiet = quiet
         self._retry_waits = retry_waits
-        self._for_repeats = _Allowance(price=600)
-        self._for_firsts = _Allowance(price=60)
-        self._told: dict[str, float] = {}  # when each subject last had bad news
+        self._for_repeats = _TokenBucket(interval=600)
+        self._for_firsts = _TokenBucket(interval=60)
+        self._last_bad_alert: dict[str, float] = {}  # when each subject last had bad news
         self._first_came: float | None = None
         self._last_came = 0.0
         self._failures = 0
@@ -56,20 +56,20 @@ class Pacing:
             return (
                 self._failed_at + self._retry_waits[min(self._failures, len(self._retry_waits)) - 1]
             )
-        gathered = self._last_came + self._quiet
+        batched = self._last_came + self._quiet
         if self._first_came is not None:
-            gathered = min(gathered, self._first_came + _LONGEST_GATHERING)
-        return max(gathered, self._allowance_for(waiting).next_at)
+            batched = min(batched, self._first_came + _LONGEST_BATCHING)
+        return max(batched, self._bucket_for(waiting).next_at)
 
     def note_delivery(self, alerts: list[Alert], now: float) -> None:
         """A message has been taken."""
-        self._allowance_for(alerts).spend(now)
-        self._told = {
+        self._bucket_for(alerts).spend(now)
+        self._last_bad_alert = {
             subject: at
-            for subject, at in self._told.items()
+            for subject, at in self._last_bad_alert.items()
             if now - at < LONGEST_PAUSE.total_seconds()
         }
-        self._told |= {alert.subject: now for alert in alerts if not alert.is_good}
+        self._last_bad_alert |= {alert.subject: now for alert in alerts if not alert.is_good}
         self._first_came = None
         self._failures = 0
 
@@ -78,12 +78,12 @@ class Pacing:
         self._failures += 1
         self._failed_at = now
 
-    def _allowance_for(self, alerts: Iterable[Alert]) -> _Allowance:
+    def _bucket_for(self, alerts: Iterable[Alert]) -> _TokenBucket:
         has_a_first = any(self._is_first(alert) for alert in alerts)
         return self._for_firsts if has_a_first else self._for_repeats
 
     def _is_first(self, alert: Alert) -> bool:
         if alert.is_good:
             return False
-        told_at = self._told.get(alert.subject)
-        return told_at is None or self._last_came - told_at >= LONGEST_PAUSE.total_seconds()
+        sent_at = self._last_bad_alert.get(alert.subject)
+        return sent_at is None or self._last_came - sent_at >= LONGEST_PAUSE.total_seconds()

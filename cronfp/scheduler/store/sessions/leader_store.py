@@ -22,10 +22,10 @@ from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import boot_id
 from cronfp.infra.log import log_pruned
 from cronfp.scheduler.health.notes import NoteChange
-from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.sources.source import DagLocation
 from cronfp.scheduler.state_machine.events import (
     Decision,
-    LateHandler,
+    DeferredHandler,
     Queued,
     Removed,
     SaveDefinition,
@@ -40,9 +40,14 @@ from cronfp.scheduler.store.tables.definitions import (
     introduce,
     save_definitions,
 )
-from cronfp.scheduler.store.tables.folders import Lead, find_folder, remember_paths, try_to_lead
-from cronfp.scheduler.store.tables.handlers import owed_handlers
-from cronfp.scheduler.store.tables.missed import take_step
+from cronfp.scheduler.store.tables.folders import (
+    Leadership,
+    find_folder,
+    remember_paths,
+    try_to_lead,
+)
+from cronfp.scheduler.store.tables.handlers import pending_handlers
+from cronfp.scheduler.store.tables.missed import apply_clock_step
 from cronfp.scheduler.store.tables.notes import write_notes
 from cronfp.scheduler.store.tables.records import write_record
 from cronfp.scheduler.store.tables.retention import (
@@ -68,29 +73,29 @@ _PAUSE_AS = """
 _NOTE_BOOT = "UPDATE dags SET boot = ?1 WHERE folder = ?2 AND name = ?3 AND boot IS NOT ?1"
 
 
-class Accounts:
+class LeaderStore:
     """The accounts of one place. Every method is called inside one of the session's transactions.
 
-    `options` say how the place is being scheduled, and `heirs` are as for `find_folder`.
+    `options` say how the place is being scheduled, and `legacy_names` are as for `find_folder`.
     """
 
     def __init__(
         self,
         session: Session,
-        place: Place,
+        place: DagLocation,
         options: Mapping[str, Any],
-        heirs: Collection[str] = (),
+        legacy_names: Collection[str] = (),
     ) -> None:
         self.place = place
         self._session = session
         self._options = options
-        self._heirs = heirs
+        self._legacy_names = legacy_names
 
     def open(self) -> None:
         """Find the place in a file that has just been opened."""
-        self._session.folder_key = find_folder(self._session.db, self.place, self._heirs)
+        self._session.folder_key = find_folder(self._session.db, self.place, self._legacy_names)
 
-    def lead(self, now: datetime) -> bool:
+    def leadership(self, now: datetime) -> bool:
         """Whether this session is the one to take the fires. It becomes so if no other is."""
         session = self._session
         has_led = session.db.execute(
@@ -98,8 +103,10 @@ class Accounts:
         ).fetchone()
         if has_led and not session.is_reopened:
             return True
-        lead = Lead(session.owner.token, session.folder_key, self.place.files, os.getpid(), now)
-        return try_to_lead(session.db, session.store.folders.live, lead)
+        leadership = Leadership(
+            session.owner.token, session.folder_key, self.place.files, os.getpid(), now
+        )
+        return try_to_lead(session.db, session.store.folders.live, leadership)
 
     def resign(self) -> None:
         """Let a scheduler that is standing by take over."""
@@ -120,14 +127,14 @@ class Accounts:
         sweep_live_folder(session.db, session.store.folders.live)
 
         scheduled = [dag for dag in self.stored(names).values() if dag.schedule_text]
-        reached = max((dag.through for dag in scheduled), default=at)
+        reached = max((dag.watermark for dag in scheduled), default=at)
         marks = tuple(sorted({mark for dag in scheduled for mark in dag.marks}))
         if step := clock_step(reached, reached, marks, at):
-            self.take_step(names, step)
+            self.apply_clock_step(names, step)
             return step
         return ClockStep(at, at, marks) if marks else None
 
-    def hand_on_pause(self, name: str, successor: DagDefinition, at: Instant) -> None:
+    def transfer_pause(self, name: str, successor: DagDefinition, at: Instant) -> None:
         """Move a DAG's pause to the one that takes its place."""
         db = self._session.db
         key = self._session.folder_key
@@ -147,7 +154,7 @@ class Accounts:
     def launched_beyond_the_file(self) -> Instant | None:
         """If the file is an older copy of itself, how far its scheduler had got with the fires."""
         reached = self._last_launch().beyond(self._session.db)
-        if reached is None or any(dag.through >= reached for dag in self.stored(()).values()):
+        if reached is None or any(dag.watermark >= reached for dag in self.stored(()).values()):
             return None  # its record may only have been pruned
         return reached
 
@@ -180,9 +187,11 @@ class Accounts:
         """The fires of a DAG that have been run by hand and are later than an instant."""
         return backfilled_after(self._session.db, self._session.folder_key, name, after)
 
-    def take_step(self, names: Collection[str], step: ClockStep) -> None:
+    def apply_clock_step(self, names: Collection[str], step: ClockStep) -> None:
         """Move the accounts with a clock that has jumped."""
-        take_step(self._session.db, self._session.folder_key, {*names, *self.stored(names)}, step)
+        apply_clock_step(
+            self._session.db, self._session.folder_key, {*names, *self.stored(names)}, step
+        )
 
     def queue_for_this_boot(self, dag: DagDefinition, run: Run) -> None:
         """Queue a run of an `@reboot` job, unless it has had one since the machine or container
@@ -205,21 +214,24 @@ class Accounts:
         """
         db = self._session.db
         key = self._session.folder_key
-        through = to // MICROSECOND
+        watermark = to // MICROSECOND
         db.executemany(_NOTE_SCHEDULE, [(run.id,) for run in fresh if run.status == "missed"])
         for some in partition_all(_NAMES_AT_ONCE, [run.dag for run in fresh if run.dag in names]):
-            db.execute(_ADVANCE.format(", ".join("?" * len(some))), (through, key, *some))
+            db.execute(_ADVANCE.format(", ".join("?" * len(some))), (watermark, key, *some))
         db.executemany(
-            _REMOVE, [(through, key, each.name) for each in decisions if isinstance(each, Removed)]
+            _REMOVE,
+            [(watermark, key, each.name) for each in decisions if isinstance(each, Removed)],
         )
         saved = [each.dag for each in decisions if isinstance(each, SaveDefinition)]
-        save_definitions(db, key, self.place.folder, saved, through)
+        save_definitions(db, key, self.place.folder, saved, watermark)
 
-    def owed_handlers(self, dags: Mapping[str, DagDefinition]) -> list[LateHandler]:
+    def pending_handlers(self, dags: Mapping[str, DagDefinition]) -> list[DeferredHandler]:
         """The failure handlers that these DAGs are still owed."""
         session = self._session
         live = session.store.folders.live
-        return list(owed_handlers(session.db, live, session.folder_key, session.owner.token, dags))
+        return list(
+            pending_handlers(session.db, live, session.folder_key, session.owner.token, dags)
+        )
 
     def write_notes(self, changes: Iterable[NoteChange]) -> None:
         """Make and strike out notes on the place's DAGs."""

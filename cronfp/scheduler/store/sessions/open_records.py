@@ -16,12 +16,12 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.records import Params, Run
 from cronfp.core.times.instants import Instant
 from cronfp.scheduler.state_machine.events import (
-    Event,
     Finished,
     Launch,
     Queued,
     Released,
     Running,
+    SchedulerEvent,
     Stop,
 )
 from cronfp.scheduler.store.owners import outcome_of_orphan, owner_is_alive
@@ -36,7 +36,7 @@ _OPEN = f"""
         AND +folder = ?
     ORDER BY scheduled, rowid"""
 
-Takes = Callable[[Run], bool]
+RunFilter = Callable[[Run], bool]
 """Says whether a session takes on a run that has no live owner."""
 
 
@@ -68,20 +68,22 @@ class OpenRecords:
         self.outcomes: dict[str, Outcome] = {}
         """How the orphans ended that the machine has been told of."""
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         """Forget all that a machine was told, apart from the runs that this session has going."""
         self.own = {key: record for key, record in self.own.items() if isinstance(record, Launch)}
         self.external.clear()
         self.outcomes.clear()
 
-    def reread(self, db: sqlite3.Connection, folder_key: str, takes: Takes) -> Iterator[Event]:
+    def reread(
+        self, db: sqlite3.Connection, folder_key: str, takes: RunFilter
+    ) -> Iterator[SchedulerEvent]:
         """What other processes have written."""
-        rows = self._of_concern(db, folder_key, takes)
+        rows = self._relevant_rows(db, folder_key, takes)
         for key, row in rows.items():
             if row.run.status == "pending":
                 yield from self._note_waiting(db, row)
             elif row.owner != self._token:
-                yield from self._note_going_elsewhere(db, row)
+                yield from self._note_running_elsewhere(db, row)
             if row.stop:
                 yield Stop(key, row.stop)
         waiting = [key for key, record in self.own.items() if isinstance(record, Queued)]
@@ -91,8 +93,8 @@ class OpenRecords:
                 self.external.pop(key, None)
                 yield Released(key)
 
-    def _of_concern(
-        self, db: sqlite3.Connection, folder_key: str, takes: Takes
+    def _relevant_rows(
+        self, db: sqlite3.Connection, folder_key: str, takes: RunFilter
     ) -> dict[str, OpenRow]:
         """Every run that is going, and the waiting ones that are this session's to launch."""
         is_alive = cache(partial(owner_is_alive, self._live))
@@ -107,7 +109,7 @@ class OpenRecords:
                 rows[row.run.id] = row
         return rows
 
-    def _note_waiting(self, db: sqlite3.Connection, row: OpenRow) -> Iterator[Event]:
+    def _note_waiting(self, db: sqlite3.Connection, row: OpenRow) -> Iterator[SchedulerEvent]:
         run = row.run
         if run.id in self.own:
             return
@@ -121,7 +123,9 @@ class OpenRecords:
         if is_needless:
             yield Stop(run.id, "its fire has been run by other means")
 
-    def _note_going_elsewhere(self, db: sqlite3.Connection, row: OpenRow) -> Iterator[Event]:
+    def _note_running_elsewhere(
+        self, db: sqlite3.Connection, row: OpenRow
+    ) -> Iterator[SchedulerEvent]:
         run = row.run
         if run.id in self.external:
             return
@@ -139,8 +143,8 @@ class OpenRecords:
         return not all(owner_is_alive(self._live, owner) for owner in self._other_owners)
 
     def ended_orphans(
-        self, db: sqlite3.Connection, takes: Takes, tz: tzinfo | None
-    ) -> Iterator[Event]:
+        self, db: sqlite3.Connection, takes: RunFilter, tz: tzinfo | None
+    ) -> Iterator[SchedulerEvent]:
         """The ends of the external runs that have no owner left."""
         is_alive = cache(partial(owner_is_alive, self._live))
         for key, row in list(self.external.items()):

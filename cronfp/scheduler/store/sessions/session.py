@@ -20,15 +20,15 @@ from cronfp.core.times.instants import Instant
 from cronfp.scheduler.state_machine.events import (
     Cancel,
     Decision,
-    Event,
     ManualSuccess,
     Paused,
     Queued,
+    SchedulerEvent,
 )
 from cronfp.scheduler.store.owners import Owner
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.sessions.connection import Connection
-from cronfp.scheduler.store.sessions.open_records import OpenRecords, Takes
+from cronfp.scheduler.store.sessions.open_records import OpenRecords, RunFilter
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.tables.attempts import is_superseded
 from cronfp.scheduler.store.tables.definitions import stored_dags
@@ -41,7 +41,7 @@ from cronfp.workflows.steps.progress import StepResult
 _OPEN_AND_OURS = f"""
     SELECT id FROM records WHERE {IS_OPEN} AND folder = ?1 AND scheduled <= ?2
         AND coalesce(owner, ?3) = ?3"""
-_LOSE_TRACK = (
+_MARK_INTERRUPTED = (
     "UPDATE records SET status = 'interrupted', reason = 'the state file was replaced' WHERE id = ?"
 )
 _MANUAL_SUCCESSES = """
@@ -55,7 +55,7 @@ class StoreError(CronError):
     """A transaction has failed, and nothing of it is stored."""
 
 
-class Written(NamedTuple):
+class WriteResult(NamedTuple):
     """The records that were new to the store, and the IDs of those that it refused as claimed
     already.
     """
@@ -65,12 +65,12 @@ class Written(NamedTuple):
 
 
 class Session:
-    """A scheduler's or a command's session. It waits `patience` seconds for another writer."""
+    """A scheduler's or a command's session. It waits `timeout` seconds for another writer."""
 
     db: sqlite3.Connection
     """The connection of the transaction that is under way, for the other modules of the store."""
 
-    def __init__(self, store: StateFile, patience: float, folder_key: str = "") -> None:
+    def __init__(self, store: StateFile, timeout: float, folder_key: str = "") -> None:
         self.store = store
         self.folder_key = folder_key
         self.owner = Owner(store.folders.live)
@@ -80,9 +80,9 @@ class Session:
 
         Otherwise they are for whoever takes runs of their DAG.
         """
-        self._connection = Connection(store, patience)
+        self._connection = Connection(store, timeout)
         self._version: int | None = None
-        self._told: dict[tuple[type, str], Event] = {}
+        self._reported: dict[tuple[type, str], SchedulerEvent] = {}
         self._on_commit: list[Callable[[], object]] = []
 
     def close(self) -> None:
@@ -108,7 +108,7 @@ class Session:
             action()
 
     @contextmanager
-    def between_turns(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
+    def between_iterations(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
         """The last turn's connection, in a transaction.
 
         Raises `StoreError`, and leaves it to the next turn to mend.
@@ -143,16 +143,16 @@ class Session:
         """
         return self._connection.is_new
 
-    def start_afresh(self, reached: Instant | None) -> None:
+    def reset(self, reached: Instant | None) -> None:
         """Get ready for a new machine.
 
         The last one, if there was one, had accounted for fires up to `reached`.
         """
         if self._connection.was_replaced and reached is not None:
             self.bring_up_to_date(reached)
-        self.records.start_afresh()
-        self._told.clear()
-        self.look_again()
+        self.records.reset()
+        self._reported.clear()
+        self.force_reread()
 
     def bring_up_to_date(self, reached: Instant) -> None:
         """Tell a file that has been replaced, perhaps by an older copy, which runs are really
@@ -162,23 +162,23 @@ class Session:
         rows = self.db.execute(
             _OPEN_AND_OURS, (self.folder_key, reached // MICROSECOND, self.owner.token)
         )
-        self.db.executemany(_LOSE_TRACK, [(key,) for (key,) in rows if key not in own])
+        self.db.executemany(_MARK_INTERRUPTED, [(key,) for (key,) in rows if key not in own])
         for record in own.values():
             self._write(replace(record, run=record.run._replace(folder=self.folder_key)))
 
-    def look_again(self) -> None:
-        """Have `news` read the open records even if the file is unchanged, as the session takes
+    def force_reread(self) -> None:
+        """Have `new_events` read the open records even if the file is unchanged, as the session takes
         other runs now.
         """
         self._version = None
 
-    def news(self, takes: Takes, tz: tzinfo | None) -> list[Event]:
+    def new_events(self, takes: RunFilter, tz: tzinfo | None) -> list[SchedulerEvent]:
         """What other processes have done since the last call, and what has become of their runs."""
         [(version,)] = self.db.execute("PRAGMA data_version")
-        events: list[Event] = []
+        events: list[SchedulerEvent] = []
         if version != self._version or self.records.an_owner_has_gone():
             self._version = version
-            events += self._untold_facts()
+            events += self._unreported_facts()
             events += self.records.reread(self.db, self.folder_key, takes)
         if self.records.external:
             events += self.records.ended_orphans(self.db, takes, tz)
@@ -190,7 +190,7 @@ class Session:
         """
         return is_superseded(self.db, run)
 
-    def _untold_facts(self) -> Iterator[Event]:
+    def _unreported_facts(self) -> Iterator[SchedulerEvent]:
         """The pauses and manual successes that the machine has not been told of."""
         ever_paused = stored_dags(self.db, "folder = ? AND paused IS NOT NULL", self.folder_key)
         facts: list[Paused | ManualSuccess] = [dag.pause for dag in ever_paused if dag.pause]
@@ -198,16 +198,16 @@ class Session:
             facts.append(ManualSuccess(name, Instant(microseconds=finished)))
         for fact in facts:
             subject = type(fact), fact.name
-            if self._told.get(subject) != fact:
-                self._told[subject] = fact
+            if self._reported.get(subject) != fact:
+                self._reported[subject] = fact
                 yield fact
 
     def write(
         self, decisions: Sequence[Decision], steps: Mapping[str, Sequence[StepResult]]
-    ) -> Written:
+    ) -> WriteResult:
         """Write the records among some decisions, and the steps of the runs that have ended."""
         records = [each for each in decisions if isinstance(each, Record)]
-        written = Written([], set())
+        written = WriteResult([], set())
         for record in records:
             run = run_of(record)
             if not self._write(record):
@@ -224,8 +224,8 @@ class Session:
         return written
 
     def _write(self, record: Record) -> bool:
-        is_for_anybody = isinstance(record, Queued) and not self.keeps_waiting_runs
-        return write_record(self.db, record, None if is_for_anybody else self.owner.token)
+        is_unowned = isinstance(record, Queued) and not self.keeps_waiting_runs
+        return write_record(self.db, record, None if is_unowned else self.owner.token)
 
     def _stop_external(self, cancel: Cancel) -> None:
         self.db.execute("UPDATE records SET stop = ? WHERE id = ?", (cancel.reason, cancel.id))

@@ -19,7 +19,7 @@ class _Attempt(NamedTuple):
     ran_steps: bool
 
     @property
-    def was_asked_for(self) -> bool:
+    def is_requested(self) -> bool:
         return self.run.trigger in ("manual", "backfill", "retry") and not self.is_automatic_retry
 
 
@@ -39,16 +39,16 @@ def _attempts_at_fire(db: sqlite3.Connection, run: Run) -> list[_Attempt]:
 def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> RunOrigin:
     """What an open run brings with it."""
     if run.attempt == 1:
-        return RunOrigin(params, was_asked_for=run.trigger in ("manual", "backfill"))
+        return RunOrigin(params, is_requested=run.trigger in ("manual", "backfill"))
     first = first_attempt_id(run.id)
     *earlier, latest = [
         each for each in _attempts_at_fire(db, run) if first_attempt_id(each.run.id) == first
     ]
-    was_asked_for = any(each.was_asked_for for each in (*earlier, latest))
+    is_requested = any(each.is_requested for each in (*earlier, latest))
     if not (earlier and latest.is_automatic_retry):
-        return RunOrigin(params, was_asked_for)
+        return RunOrigin(params, is_requested)
     return RunOrigin(
-        params, was_asked_for, Failure(earlier[-1].run, owes_handler=earlier[-1].ran_steps)
+        params, is_requested, Failure(earlier[-1].run, handler_pending=earlier[-1].ran_steps)
     )
 
 

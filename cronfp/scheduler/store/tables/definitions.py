@@ -57,7 +57,7 @@ class StoredDag(NamedTuple):
     folder_key: str
     name: str
     schedule_text: str | None
-    through: Instant
+    watermark: Instant
     retention_days: int
     file: str | None
     settings: Mapping[str, Any]
@@ -105,7 +105,9 @@ def stored_dags(db: sqlite3.Connection, where: str, *values: object) -> list[Sto
 
 
 def _stored_dag(row: Sequence[Any]) -> StoredDag:
-    folder_key, name, schedule, through, days, file, settings, removed, marks, paused, resumed = row
+    folder_key, name, schedule, watermark, days, file, settings, removed, marks, paused, resumed = (
+        row
+    )
     pause = None
     if paused is not None:
         until = None if resumed is None else Instant(microseconds=resumed)
@@ -114,7 +116,7 @@ def _stored_dag(row: Sequence[Any]) -> StoredDag:
         folder_key,
         name,
         schedule,
-        Instant(microseconds=through),
+        Instant(microseconds=watermark),
         days,
         file,
         json.loads(settings),
@@ -206,15 +208,15 @@ def history_of(
     db: sqlite3.Connection, stored: StoredDag, dag: DagDefinition, at: Instant
 ) -> History:
     """A DAG's past."""
-    claims = claims_after(db, stored.folder_key, dag.name, min(stored.through, at))
-    backfilled = backfilled_after(db, stored.folder_key, dag.name, min(stored.through, at))
+    claims = claims_after(db, stored.folder_key, dag.name, min(stored.watermark, at))
+    backfilled = backfilled_after(db, stored.folder_key, dag.name, min(stored.watermark, at))
     if stored.schedule_text in (schedule_text(dag.schedule), UNKNOWN_SCHEDULE):
-        return History(stored.through, claims, False, dag.schedule, backfilled)
+        return History(stored.watermark, claims, False, dag.schedule, backfilled)
     former = stored.schedule
     is_edited = former is None or former != dag.schedule
     if former is None and stored.schedule_text:
         former = dag.schedule  # it can't be made again, so today's stands in for it
-    return History(stored.through, claims, is_edited, former, backfilled)
+    return History(stored.watermark, claims, is_edited, former, backfilled)
 
 
 def backfilled_after(

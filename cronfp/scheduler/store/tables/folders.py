@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cronfp.core.errors import printable
-from cronfp.scheduler.sources.source import Place
+from cronfp.scheduler.sources.source import DagLocation
 from cronfp.scheduler.store.owners import owner_is_alive
 from cronfp.scheduler.store.tables.schema import micros, time_from
 
 
-class Lead(NamedTuple):
+class Leadership(NamedTuple):
     """A scheduler's hold on a folder.
 
     `files` are the only ones of its folder that it takes, if it doesn't take all.
@@ -31,25 +31,27 @@ class Lead(NamedTuple):
         return self.files is None or files is None or not self.files.isdisjoint(files)
 
 
-def _paths(place: Place) -> list[str]:
+def _paths(place: DagLocation) -> list[str]:
     """The path as it was given, and the real one."""
     if place.folder:
         return [printable(str(path)) for path in (place.folder, os.path.realpath(place.folder))]
     return []
 
 
-def find_folder(db: sqlite3.Connection, place: Place, heirs: Collection[str] = ()) -> str:
+def find_folder(
+    db: sqlite3.Connection, place: DagLocation, legacy_names: Collection[str] = ()
+) -> str:
     """What a place's records are filed under. A place that is new is added.
 
     A new name takes over its folder's records, unless another name has. One that has no folder
-    takes over the records that format 1 kept for nameless DAGs, if they are of one of `heirs`.
+    takes over the records that format 1 kept for nameless DAGs, if they are of one of `legacy_names`.
     """
     paths = _paths(place)
     key = _key_of_paths(db, paths)
     if place.name is None:
         key = key or next(iter(paths), "")
     else:
-        if not paths and _has_nameless(db, heirs):
+        if not paths and _has_nameless(db, legacy_names):
             key = ""
         key = _key_of_name(db, place.name, inherited=key)
     db.execute("INSERT OR IGNORE INTO folders (id) VALUES (?)", (key,))
@@ -82,34 +84,44 @@ def _key_of_name(db: sqlite3.Connection, name: str, inherited: str | None) -> st
     return name if inherited is None or is_taken else inherited
 
 
-def remember_paths(db: sqlite3.Connection, place: Place, key: str) -> None:
+def remember_paths(db: sqlite3.Connection, place: DagLocation, key: str) -> None:
     """Note where a folder is now, as a link to it may have been repointed."""
     db.executemany(
         "INSERT OR IGNORE INTO paths VALUES (?, ?)", [(path, key) for path in _paths(place)]
     )
 
 
-def live_leads(db: sqlite3.Connection, live: Path, key: str) -> list[Lead]:
+def live_leaderships(db: sqlite3.Connection, live: Path, key: str) -> list[Leadership]:
     """The schedulers that are at work on a folder."""
     rows = db.execute(
         "SELECT owner, files, pid, since FROM leaders WHERE folder = ?", (key,)
     ).fetchall()
     return [
-        Lead(owner, key, files and frozenset(json.loads(files)), pid, time_from(since, UTC))
+        Leadership(owner, key, files and frozenset(json.loads(files)), pid, time_from(since, UTC))
         for owner, files, pid, since in rows
         if owner_is_alive(live, owner)
     ]
 
 
-def try_to_lead(db: sqlite3.Connection, live: Path, ours: Lead) -> bool:
+def try_to_lead(db: sqlite3.Connection, live: Path, ours: Leadership) -> bool:
     """Become the one scheduler of some files, unless a live one has any of them."""
-    others = [lead for lead in live_leads(db, live, ours.folder_key) if lead.owner != ours.owner]
-    if any(lead.covers(ours.files) for lead in others):
+    others = [
+        leadership
+        for leadership in live_leaderships(db, live, ours.folder_key)
+        if leadership.owner != ours.owner
+    ]
+    if any(leadership.covers(ours.files) for leadership in others):
         return False
     db.execute("DELETE FROM leaders WHERE folder = ?", (ours.folder_key,))
-    for lead in (*others, ours):
-        files = None if lead.files is None else json.dumps(sorted(lead.files))
-        row = lead.owner, lead.folder_key, files, lead.pid, micros(lead.since)
+    for leadership in (*others, ours):
+        files = None if leadership.files is None else json.dumps(sorted(leadership.files))
+        row = (
+            leadership.owner,
+            leadership.folder_key,
+            files,
+            leadership.pid,
+            micros(leadership.since),
+        )
         db.execute("INSERT OR REPLACE INTO leaders VALUES (?, ?, ?, ?, ?)", row)
     return True
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from cronfp.core.dags.definition import DagDefinition
-from cronfp.scheduler.state_machine.events import Decision, GiveUp, LateHandler, Removed
+from cronfp.scheduler.state_machine.events import Decision, DeferredHandler, FinalFailure, Removed
 from cronfp.scheduler.store.owners import owner_is_alive
 from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, params_from, run_from
 from cronfp.workflows.formats.definitions import has_failure_handler
@@ -20,8 +20,8 @@ _KIND = "handler "
 
 The note's text is the token of the session that meant to run the handler.
 """
-_OWED = f"SELECT dag, kind, text FROM notes WHERE folder = ? AND kind LIKE '{_KIND}%'"
-_STRIKE_OUT = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind LIKE ?"
+_PENDING = f"SELECT dag, kind, text FROM notes WHERE folder = ? AND kind LIKE '{_KIND}%'"
+_DELETE_NOTE = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind LIKE ?"
 
 
 def note_handlers(
@@ -29,32 +29,32 @@ def note_handlers(
 ) -> None:
     """Note the handlers that some decisions leave owed. A DAG that is removed is owed none."""
     for decision in decisions:
-        if isinstance(decision, GiveUp) and _may_be_owed(decision):
+        if isinstance(decision, FinalFailure) and _may_be_pending(decision):
             run = decision.failure.run
             note = folder_key, run.dag, _KIND + run.id, token, micros(run.scheduled)
             db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", note)
         elif isinstance(decision, Removed):
-            db.execute(_STRIKE_OUT, (folder_key, decision.name, f"{_KIND}%"))
+            db.execute(_DELETE_NOTE, (folder_key, decision.name, f"{_KIND}%"))
 
 
-def _may_be_owed(give_up: GiveUp) -> bool:
-    dag = give_up.dag
+def _may_be_pending(final_failure: FinalFailure) -> bool:
+    dag = final_failure.dag
     is_unknown = dag.workflow is None and not dag.unsupported
-    return give_up.failure.owes_handler and (has_failure_handler(dag) or is_unknown)
+    return final_failure.failure.handler_pending and (has_failure_handler(dag) or is_unknown)
 
 
-def owed_handlers(
+def pending_handlers(
     db: sqlite3.Connection,
     live: Path,
     folder_key: str,
     token: str,
     dags: Mapping[str, DagDefinition],
-) -> Iterator[LateHandler]:
+) -> Iterator[DeferredHandler]:
     """The handlers that these DAGs are owed and can run now.
 
     The notes of those that have been run are struck out.
     """
-    for name, kind, owner in db.execute(_OWED, (folder_key,)).fetchall():
+    for name, kind, owner in db.execute(_PENDING, (folder_key,)).fetchall():
         run_id = kind.removeprefix(_KIND)
         dag = dags.get(name)
         is_anothers = owner != token and owner_is_alive(live, owner)
@@ -69,9 +69,9 @@ def owed_handlers(
             and not LiveRun(handler_folder(live, run_id)).has_started()
         ):
             params, *columns = row
-            yield LateHandler(run_from(columns), dag, params_from(params))
+            yield DeferredHandler(run_from(columns), dag, params_from(params))
         else:
-            db.execute(_STRIKE_OUT, (folder_key, name, kind))
+            db.execute(_DELETE_NOTE, (folder_key, name, kind))
 
 
 def is_noted(db: sqlite3.Connection, run_id: str) -> bool:

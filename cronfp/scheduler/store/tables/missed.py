@@ -35,7 +35,7 @@ _MOVE_BACK = "UPDATE dags SET through = min(through, ?), marks = ? WHERE folder 
 _MOVE_ON = "UPDATE dags SET through = max(through, ?), marks = ? WHERE folder = ? AND name = ?"
 
 
-def take_step(
+def apply_clock_step(
     db: sqlite3.Connection, folder_key: str, names: Collection[str], step: ClockStep
 ) -> None:
     """Move some DAGs' accounts from where a step left off to where it leads."""
@@ -83,11 +83,9 @@ def _parts(run: Run, schedule: Schedule | None, at: Instant) -> list[Run]:
     tz = run.scheduled.tzinfo
     before = shift(run.scheduled, -MICROSECOND), time_at(at + MICROSECOND, tz)
     after = time_at(at, tz), shift(run.last, MICROSECOND)
-    stretches = (
-        stretch
+    ranges = (
+        missed
         for window in (before, after)
-        for stretch in missed_between(run.dag, schedule, *window)
+        for missed in missed_between(run.dag, schedule, *window)
     )
-    return [
-        run._replace(scheduled=each.time, last=each.last, count=each.total) for each in stretches
-    ]
+    return [run._replace(scheduled=each.time, last=each.last, count=each.total) for each in ranges]

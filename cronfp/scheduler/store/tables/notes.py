@@ -14,7 +14,7 @@ _MAKE = (
     "INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (folder, dag, "
     "kind) DO UPDATE SET text = excluded.text"
 )
-_STRIKE_OUT = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind = ?"
+_DELETE_NOTE = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind = ?"
 
 
 def write_notes(db: sqlite3.Connection, folder_key: str, changes: Iterable[NoteChange]) -> None:
@@ -25,7 +25,7 @@ def write_notes(db: sqlite3.Connection, folder_key: str, changes: Iterable[NoteC
                 _MAKE, (folder_key, name, kind, printable(note.text), note.since // MICROSECOND)
             )
         else:
-            db.execute(_STRIKE_OUT, (folder_key, name, kind))
+            db.execute(_DELETE_NOTE, (folder_key, name, kind))
 
 
 def notes_in(db: sqlite3.Connection, folder_key: str) -> dict[str, dict[NoteKind, Note]]:

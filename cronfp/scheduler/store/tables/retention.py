@@ -78,14 +78,14 @@ def prune(db: sqlite3.Connection, folder_key: str, now: int) -> list[tuple[str, 
         for key, scheduled, last, status, trigger in rows:
             db.execute("DELETE FROM records WHERE id = ?", (key,))
             db.execute("DELETE FROM steps WHERE run = ?", (key,))
-            _leave_trace(db, dag | {"at": scheduled, "last": last}, status, trigger)
+            _keep_claim(db, dag | {"at": scheduled, "last": last}, status, trigger)
             pruned.append((name, key))
         if len(pruned) == PRUNED_AT_ONCE:
             break
     return pruned
 
 
-def _leave_trace(
+def _keep_claim(
     db: sqlite3.Connection, fire: Mapping[str, object], status: str, trigger: str
 ) -> None:
     """Keep in `spent` that a pruned record's fire was dealt with."""

@@ -41,7 +41,7 @@ class Account(NamedTuple):
     home: str
 
 
-class Job(NamedTuple):
+class CrontabJob(NamedTuple):
     """A line of a crontab.
 
     Unless a comment names it, its DAG is named by its place and `stable_name` by its text.
@@ -53,7 +53,7 @@ class Job(NamedTuple):
 
 def read_crontab(
     text: str, path: Path, tz: tzinfo, system: bool, account: Account
-) -> tuple[list[Job], list[CronError]]:
+) -> tuple[list[CrontabJob], list[CronError]]:
     """The jobs, and the errors of the lines that can't be read."""
     if "\0" in text:
         number = text.count("\n", 0, text.index("\0")) + 1
@@ -78,10 +78,10 @@ def read_crontab(
                 continue
             dag, name = _job(split_job(line), zone, settings, system, account)
             dag = with_details(replace(dag, name=f"{number}: {dag.name}", path=path), line=number)
-            jobs.append(Job(dag, names.numbered(name)))
+            jobs.append(CrontabJob(dag, names.numbered(name)))
             # A mistake in it is an error, but the job is not lost to it.
             if given := names.given_in(above):
-                jobs[-1] = Job(replace(dag, name=given), given)
+                jobs[-1] = CrontabJob(replace(dag, name=given), given)
         except CronError as error:
             error.path = path
             error.line = number
@@ -122,7 +122,7 @@ class _Names:
 
 def _job(
     line: JobLine, tz: tzinfo, settings: Mapping[str, str], system: bool, account: Account
-) -> Job:
+) -> CrontabJob:
     schedule = None if line.is_at_boot else schedule_of(line, tz)
     user, command = _user_and_command(line.rest, system, account)
     shell_text, stdin = _split_input(command)
@@ -147,7 +147,7 @@ def _job(
         dag = with_details(dag, unsupported=printable(reason))
     words = " ".join([*line.times, *line.rest.split()])
     digest = sha256(words.encode(errors="surrogateescape")).hexdigest()
-    return Job(dag, f"{_program(shell_text)}-{digest[:6]}")
+    return CrontabJob(dag, f"{_program(shell_text)}-{digest[:6]}")
 
 
 def schedule_of(line: JobLine, tz: tzinfo) -> Schedule:

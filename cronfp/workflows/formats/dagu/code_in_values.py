@@ -16,7 +16,7 @@ from cronfp.workflows.steps.interpolation import (
     strings_in,
 )
 from cronfp.workflows.steps.references import Reference, references
-from cronfp.workflows.steps.shell import Source, is_posix, sources
+from cronfp.workflows.steps.shell import CommandText, command_texts, is_posix
 from cronfp.workflows.steps.variables import name_of
 from cronfp.workflows.steps.workflow import Step, Workflow
 
@@ -39,7 +39,7 @@ class _Holds(Flag):
 _Values = Mapping[str, _Holds]
 
 
-def pasted_code(workflow: Workflow) -> Iterator[Unsupported]:
+def code_in_values(workflow: Workflow) -> Iterator[Unsupported]:
     """An error for each reference to such a value."""
     values = _values_of(workflow)
     gate = Step("preconditions", preconditions=workflow.preconditions)
@@ -48,7 +48,7 @@ def pasted_code(workflow: Workflow) -> Iterator[Unsupported]:
         for name, text in step.env:
             within[name] = _held_by(text, within)
         for source in _sources_of(step, workflow):
-            for reference in _needing_to_be_pasted(source, within):
+            for reference in _references_used_as_code(source, within):
                 written = quote(source.text[reference.start : reference.end])
                 remedy = "write that in the step itself"
                 yield Unsupported(
@@ -83,23 +83,25 @@ def _held_by(text: str, earlier: _Values) -> _Holds:
     return held
 
 
-def _sources_of(step: Step, workflow: Workflow) -> list[Source]:
+def _sources_of(step: Step, workflow: Workflow) -> list[CommandText]:
     shell = step.shell or workflow.shell or ("sh",)
     found = [
-        Source(each.condition, shell, is_script=False)
+        CommandText(each.condition, shell, is_script=False)
         for each in step.preconditions
         if each.expected is None
     ]
     with suppress(ValueError):  # a #! line that can't be split fails its step, and says so
-        found += sources(step, shell)
+        found += command_texts(step, shell)
     return [source for source in found if source.program and "$" in source.text]
 
 
-def _needing_to_be_pasted(source: Source, values: _Values) -> list[Reference]:
-    pasted = [
-        (each, values.get(name_of(each))) for each in references(source.text) if _is_pasted(each)
+def _references_used_as_code(source: CommandText, values: _Values) -> list[Reference]:
+    interpolated = [
+        (each, values.get(name_of(each)))
+        for each in references(source.text)
+        if _is_interpolated_by_dagu(each)
     ]
-    doubtful = [(reference, held) for reference, held in pasted if held]
+    doubtful = [(reference, held) for reference, held in interpolated if held]
     if not doubtful:
         return []
     if is_posix(source.program):
@@ -118,7 +120,7 @@ def _needing_to_be_pasted(source: Source, values: _Values) -> list[Reference]:
     ]
 
 
-def _is_pasted(reference: Reference) -> bool:
+def _is_interpolated_by_dagu(reference: Reference) -> bool:
     """Whether Dagu fills a whole value in itself. It leaves any other to the shell."""
     if reference.is_escaped:
         return False

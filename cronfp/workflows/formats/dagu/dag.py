@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from cronfp.core.dags.definition import RETENTION_DAYS, DagDefinition, with_details
-from cronfp.core.dags.file_details import Handover
+from cronfp.core.dags.file_details import Delegation
 from cronfp.core.document import Table
 from cronfp.core.errors import printable, quote
 from cronfp.workflows.formats.dagu.graph import Cycle
@@ -40,7 +40,7 @@ def with_workflow(
         invalid=problems.invalid,
         unsupported=problems.unsupported,
         notes=tuple(dict.fromkeys([*dag.details.notes, *problems.notes])),
-        handover=Handover(
+        delegation=Delegation(
             is_for_a_worker=_has_selector(layers),
             unknown_keys=problems.unknown_keys,
             open_order=problems.open_order,

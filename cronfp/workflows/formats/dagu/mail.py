@@ -36,20 +36,20 @@ def _merged(layers: Sequence[Table], key: str) -> Table:
     return merged
 
 
-def _wishes(layers: Sequence[Table]) -> Table:
+def _mail_on(layers: Sequence[Table]) -> Table:
     return next(
         (table.table("mail_on") for table in reversed(layers) if "mail_on" in table), Table()
     )
 
 
 def _asks_for_mail(layers: Sequence[Table]) -> bool:
-    return _wishes(layers).flag("failure") or _wishes(layers).flag("success")
+    return _mail_on(layers).flag("failure") or _mail_on(layers).flag("success")
 
 
 def _read(layers: Sequence[Table]) -> Mail | None:
     def addressing(event: str, key: str) -> Addressing | None:
         table = _merged(layers, key)
-        if not (_wishes(layers).flag(event) and table.texts("to")):
+        if not (_mail_on(layers).flag(event) and table.texts("to")):
             return None
         return Addressing(
             table.text("from") or "cronfp@localhost",

@@ -38,7 +38,7 @@ def read_schedule_keys(
     `profile` is the one that Dagu runs it with.
     """
     for key in [key for key in table if key not in SCHEDULE_KEYS][:100]:
-        if remedy := _slip_for(key):
+        if remedy := _spelling_suggestion(key):
             raise table.error(key, "unknown key", remedy)
     name = table.text("name") or path.stem
     if (
@@ -88,7 +88,7 @@ def read_schedule_keys(
 
 
 @lru_cache(maxsize=1024)
-def _slip_for(key: str) -> str | None:
+def _spelling_suggestion(key: str) -> str | None:
     return did_you_mean(key, SCHEDULE_KEYS, cutoff=0.8)
 
 

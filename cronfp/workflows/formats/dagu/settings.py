@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cronfp.core.errors import quote
 
-Record = Mapping[str, Any]
+SettingsRecord = Mapping[str, Any]
 _EVERYWHERE = ""
 _GLOBAL_PROFILE = "_global"
 _WORKSPACE_PROFILE = "_workspace."
@@ -48,10 +48,10 @@ class DagSettings(NamedTuple):
 
 
 def read_dag_settings(
-    of_dags: Mapping[str, Record],
-    profiles: Mapping[str, Record],
-    notifications: Iterable[Record],
-    routes: Iterable[Record],
+    of_dags: Mapping[str, SettingsRecord],
+    profiles: Mapping[str, SettingsRecord],
+    notifications: Iterable[SettingsRecord],
+    routes: Iterable[SettingsRecord],
 ) -> DagSettings:
     """The settings in Dagu's records. The first two are by their files' stems."""
     inherited = {
@@ -86,11 +86,11 @@ def _workspace_of(profile: str) -> str | None:
     return None
 
 
-def _applies(routes: Record) -> bool:
+def _applies(routes: SettingsRecord) -> bool:
     return not (routes.get("workspace") and routes.get("inheritGlobal"))
 
 
-def _has_routes(routes: Record) -> bool:
+def _has_routes(routes: SettingsRecord) -> bool:
     return bool(routes.get("enabled")) and any(
         route.get("enabled") for route in routes.get("routes") or ()
     )

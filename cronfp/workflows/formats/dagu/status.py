@@ -16,7 +16,7 @@ from cronfp.workflows.steps.progress import (
     failure_of,
 )
 
-Record = Mapping[str, Any]
+StatusRecord = Mapping[str, Any]
 Stage = Literal["going", "queued", "waiting for a person", "due for a retry", "ended"]
 
 
@@ -65,7 +65,7 @@ class DaguRun(NamedTuple):
     log: str | None = None
 
 
-def read_status(record: Record, now: datetime, retry_window: timedelta) -> DaguRun:
+def read_status(record: StatusRecord, now: datetime, retry_window: timedelta) -> DaguRun:
     """A run, from a line of its `status.jsonl`.
 
     Dagu retries none that began longer ago than the window.
@@ -94,12 +94,12 @@ def read_status(record: Record, now: datetime, retry_window: timedelta) -> DaguR
     )
 
 
-def read_history_entry(entry: Record, now: datetime) -> DaguRun:
+def read_history_entry(entry: StatusRecord, now: datetime) -> DaguRun:
     """A run, from the little that `dagu history` says of it."""
     return read_status({**entry, "status": _Status[entry["status"].upper()]}, now, timedelta(0))
 
 
-def _outcome(record: Record) -> Outcome:
+def _outcome(record: StatusRecord) -> Outcome:
     steps = tuple(_steps(record))
     failed = [step for step in steps if step.status == "failed"]
     reason = failure_of(failed[0]) if failed else _first_line(record.get("error"))
@@ -126,7 +126,7 @@ def _outcome(record: Record) -> Outcome:
     return outcome
 
 
-def _steps(record: Record) -> Iterator[StepResult]:
+def _steps(record: StatusRecord) -> Iterator[StepResult]:
     closing_handlers = [record.get(key) for key in ("onSuccess", "onFailure", "onAbort", "onExit")]
     for node in filter(
         None, [record.get("onInit"), *(record.get("nodes") or ()), *closing_handlers]
@@ -135,7 +135,7 @@ def _steps(record: Record) -> Iterator[StepResult]:
             yield _step(node)
 
 
-def _step(node: Record) -> StepResult:
+def _step(node: StatusRecord) -> StepResult:
     """After its first line, an error quotes the step's stderr, which may hold secrets."""
     name = printable(node["step"]["name"])
     status = _STEP_STATUSES[node["status"]]
@@ -146,7 +146,7 @@ def _step(node: Record) -> StepResult:
     return StepResult(name, status, code, reason, attempts, timed_out=error == _TIMED_OUT)
 
 
-def _unmet_precondition(record: Record) -> StepResult | None:
+def _unmet_precondition(record: StatusRecord) -> StepResult | None:
     unmet = [each for each in record.get("preconditions") or () if each.get("error")]
     if not unmet:
         return None
@@ -176,12 +176,12 @@ def _first_line(text: str | None) -> str | None:
     return printable(first[:_LONGEST_REASON]) or None
 
 
-def complaint_in(stderr: str) -> str | None:
+def error_in(stderr: str) -> str | None:
     """The error with which a command of Dagu's has ended, as one line, without any value or output
     that it quotes.
 
     >>> noise = "time=now level=WARN\\nError: Validation failed for a.yaml\\n"
-    >>> complaint_in(noise + "- no steps (value: secret)\\n")
+    >>> error_in(noise + "- no steps (value: secret)\\n")
     'no steps'
     """
     _, found, error = f"\n{stderr}".rpartition("\nError: ")

@@ -91,8 +91,8 @@ def read_step(
     """A step, without its dependencies. `defaults` are lowest first."""
     step_id = problems.read(None, table.text, "id")
     step = Step(problems.read(None, table.text, "name") or step_id or fallback_name, step_id)
-    if strangers := list(table.strangers(_UNDERSTOOD, _DAGUS)):
-        problems.errors += strangers
+    if key_errors := list(table.key_errors(_UNDERSTOOD, _DAGUS)):
+        problems.errors += key_errors
         return step  # the other keys may mean something else beside these
     layers = [*defaults, table]
 

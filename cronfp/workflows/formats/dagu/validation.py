@@ -6,10 +6,10 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.workflows.formats.dagu.workflow import ORDER_NOTE
 
-ALL_ARE_HANDED_OVER = "--exec hands over every DAG"
+ALL_ARE_DELEGATED = "--exec hands over every DAG"
 
 
-class Verdict(NamedTuple):
+class ValidationResult(NamedTuple):
     """Dagu's word on one version of a file. It has an `obstacle` if it is too old to be asked.
 
     Dagu checks no dependencies in a file that has a `name`, so its word on that `is_partial`.
@@ -20,52 +20,52 @@ class Verdict(NamedTuple):
     is_partial: bool = False
 
 
-def needs_a_verdict(dag: DagDefinition) -> bool:
+def needs_validation(dag: DagDefinition) -> bool:
     """Whether Dagu's word could change where a DAG runs."""
-    return dag.details.handover is not None and any(
-        [dag.unsupported, dag.invalid, dag.details.handover.open_order]
+    return dag.details.delegation is not None and any(
+        [dag.unsupported, dag.invalid, dag.details.delegation.open_order]
     )
 
 
-def as_handed_over(dag: DagDefinition) -> DagDefinition:
+def as_delegated(dag: DagDefinition) -> DagDefinition:
     """A DAG under an `--exec` that calls Dagu.
 
     Of the mistakes that we see in it, only a cycle is certain.
     """
-    if dag.details.handover is None or dag.details.handover.has_cycle:
+    if dag.details.delegation is None or dag.details.delegation.has_cycle:
         return dag
-    return with_details(dag, workflow=None, invalid=None, unsupported=ALL_ARE_HANDED_OVER)
+    return with_details(dag, workflow=None, invalid=None, unsupported=ALL_ARE_DELEGATED)
 
 
 def without_dagu(dag: DagDefinition) -> DagDefinition:
     """A DAG where no Dagu is installed. A key that Dagu lacks too is then a mistake."""
-    if dag.details.handover is None or dag.invalid or not dag.details.handover.unknown_keys:
+    if dag.details.delegation is None or dag.invalid or not dag.details.delegation.unknown_keys:
         return dag
-    unknown = dag.details.handover.unknown_keys
+    unknown = dag.details.delegation.unknown_keys
     return with_details(dag, invalid=f"{unknown}, which Dagu 2.15 lacks too", unsupported=None)
 
 
-def with_verdict(dag: DagDefinition, verdict: Verdict) -> DagDefinition:
+def with_validation(dag: DagDefinition, result: ValidationResult) -> DagDefinition:
     """A DAG that is handed over, runs here or is invalid, as follows from a verdict."""
-    assert dag.details.handover
+    assert dag.details.delegation
     is_only_unsupported = dag.unsupported and not dag.invalid
-    if verdict.obstacle:
+    if result.obstacle:
         if is_only_unsupported:
             return with_details(
-                dag, handover=replace(dag.details.handover, obstacle=verdict.obstacle)
+                dag, delegation=replace(dag.details.delegation, obstacle=result.obstacle)
             )
         return dag
-    if verdict.refusal:
-        return _refused(dag, verdict.refusal) if is_only_unsupported else dag
-    if dag.invalid and (dag.details.handover.has_cycle or verdict.is_partial):
+    if result.refusal:
+        return _refused(dag, result.refusal) if is_only_unsupported else dag
+    if dag.invalid and (dag.details.delegation.has_cycle or result.is_partial):
         return dag
-    reason = dag.unsupported or dag.invalid or dag.details.handover.open_order
+    reason = dag.unsupported or dag.invalid or dag.details.delegation.open_order
     notes = tuple(note for note in dag.details.notes if note != ORDER_NOTE)
     return with_details(dag, workflow=None, invalid=None, unsupported=reason, notes=notes)
 
 
 def _refused(dag: DagDefinition, refusal: str) -> DagDefinition:
-    if dag.unsupported == ALL_ARE_HANDED_OVER:
+    if dag.unsupported == ALL_ARE_DELEGATED:
         return with_details(dag, invalid=f"Dagu refuses it: {refusal}", unsupported=None)
     return with_details(
         dag,

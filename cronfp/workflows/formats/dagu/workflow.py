@@ -11,7 +11,7 @@ from toolz import concat
 
 from cronfp.core.document import Table
 from cronfp.core.errors import Unsupported, did_you_mean, quote
-from cronfp.workflows.formats.dagu.code_in_values import pasted_code
+from cronfp.workflows.formats.dagu.code_in_values import code_in_values
 from cronfp.workflows.formats.dagu.graph import step_groups, step_table, with_dependencies
 from cronfp.workflows.formats.dagu.mail import MAIL_KEYS, read_mail
 from cronfp.workflows.formats.dagu.problems import Problems
@@ -111,7 +111,7 @@ def read_workflow(layers: Layers, problems: Problems) -> Workflow:
     read = problems.read
     holder = layers.holder
     for table in layers.tables:
-        problems.errors += table.strangers(_KEYS, _DAGUS)
+        problems.errors += table.key_errors(_KEYS, _DAGUS)
     defaults = [
         read(Table(), read_defaults, table) for table in layers.tables if "defaults" in table
     ]
@@ -142,9 +142,9 @@ def read_workflow(layers: Layers, problems: Problems) -> Workflow:
         ),
     )
     check_references(workflow, problems)
-    problems.errors += pasted_code(workflow)
+    problems.errors += code_in_values(workflow)
     _check_logs(layers, workflow, problems)
-    _remark_on_idle_keys(layers, list(concat(groups)), problems)
+    _note_ignored_keys(layers, list(concat(groups)), problems)
     all_text = " ".join(texts_in(workflow))
     has_artifacts = "DAG_RUN_ARTIFACTS_DIR" in all_text or "paths.artifacts_dir" in all_text
     return workflow._replace(has_artifacts=has_artifacts, mail=read_mail(layers.tables, problems))
@@ -199,7 +199,7 @@ def _handlers(
     handlers: dict[Handler, Step] = {}
     for layer in layers.tables:
         table = problems.read(Table(), partial(layer.table, cancel="abort"), "handler_on")
-        problems.errors += table.strangers(_HANDLERS, ("wait",))
+        problems.errors += table.key_errors(_HANDLERS, ("wait",))
         for event in _HANDLERS:
             if table.get(event) and (
                 own := problems.read(None, step_table, table[event], table.lines[event])
@@ -253,16 +253,19 @@ def texts_of(node: object, key: str) -> Iterator[str]:
             yield from texts_of(child, key)
 
 
-def _remark_on_idle_keys(layers: Layers, steps: list[Table], problems: Problems) -> None:
+def _note_ignored_keys(layers: Layers, steps: list[Table], problems: Problems) -> None:
     own = [
         table.spellings[key]
         for table in (layers.own, *steps)
         for key in table
         if key in _WITHOUT_EFFECT
     ]
-    idle_in_base = (*_WITHOUT_EFFECT, *SCHEDULE_KEYS)
+    ignored_in_base = (*_WITHOUT_EFFECT, *SCHEDULE_KEYS)
     inherited = [
-        table.spellings[key] for table in layers.tables[:-1] for key in table if key in idle_in_base
+        table.spellings[key]
+        for table in layers.tables[:-1]
+        for key in table
+        if key in ignored_in_base
     ]
     for keys, place in ((own, ""), (inherited, " in base.yaml")):
         if keys:

@@ -123,7 +123,7 @@ def test_a_lasting_problem_is_told_again_and_then_its_end():
 
 
 def test_a_problem_that_ends_within_its_patience_is_never_told():
-    problem = BROKEN._replace(patience=timedelta(minutes=2))
+    problem = BROKEN._replace(debounce=timedelta(minutes=2))
     assert states([(0, [problem]), (1, [problem]), (2, []), (3, [problem]), (4, [problem])]) == []
     assert states([(0, [problem]), (2, [problem])]) == [(2, "invalid")]
 
@@ -131,7 +131,7 @@ def test_a_problem_that_ends_within_its_patience_is_never_told():
 def test_a_policy_that_takes_over_anothers_troubles_tells_nothing_twice():
     first = AlertPolicy()
     review(first, 0, [BROKEN])
-    second = AlertPolicy(first.troubles)
+    second = AlertPolicy(first.alert_states)
     assert review(second, 1, [BROKEN]) == []
     assert [alert.state for alert in review(second, 2)] == ["recovered"]
 
