@@ -84,10 +84,12 @@ class Table(dict[str, "Node"]):
             remedy=remedy,
         )
 
-    def key_errors(self, keys: Collection[str], dagus: Collection[str] = ()) -> Iterator[CronError]:
-        """An error for each key that is not among `keys`. `dagus` are the others that Dagu has."""
+    def key_errors(
+        self, keys: Collection[str], dagu_only: Collection[str] = ()
+    ) -> Iterator[CronError]:
+        """An error for each key that is not among `keys`. `dagu_only` are the others that Dagu has."""
         for key in islice((key for key in self if key not in keys), 20):
-            remedy = None if key in dagus else _slip_for(key, (*keys, *dagus))
+            remedy = None if key in dagu_only else _spelling_suggestion(key, (*keys, *dagu_only))
             if remedy:
                 yield self.error(key, "unknown key", remedy)
             else:
@@ -95,15 +97,15 @@ class Table(dict[str, "Node"]):
                     kind = f" ({quote(self[key])})"
                 else:
                     kind = ""
-                error = Unsupported if key in dagus else UnknownKey
+                error = Unsupported if key in dagu_only else UnknownKey
                 yield error(
                     f"unsupported key {self.spellings.get(key, key)[:60]}{kind}",
                     line=self.lines.get(key),
                 )
 
-    def only(self, keys: Collection[str], dagus: Collection[str] = ()) -> "Table":
+    def only(self, keys: Collection[str], dagu_only: Collection[str] = ()) -> "Table":
         """This table, once sure that it has no other keys."""
-        for error in self.key_errors(keys, dagus):
+        for error in self.key_errors(keys, dagu_only):
             raise error
         return self
 
@@ -191,7 +193,7 @@ Node = str | Items | Table | None
 
 
 @lru_cache(maxsize=1024)
-def _slip_for(key: str, keys: tuple[str, ...]) -> str | None:
+def _spelling_suggestion(key: str, keys: tuple[str, ...]) -> str | None:
     return did_you_mean(key, keys, cutoff=0.75)
 
 

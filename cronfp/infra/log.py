@@ -46,19 +46,27 @@ def log_run(run: Run) -> None:
 
 def describe_run(run: Run) -> str:
     """A record as one line."""
-    what = {"schedule": "fire", "retry": f"attempt {run.attempt}"}.get(
-        run.trigger, f"{run.trigger} run"
-    )
     if run.count > 1:
         fires = describe_fires(run.scheduled, run.last, run.count)
     else:
-        fires = f"{what} of {format_time(run.scheduled)}"
+        fires = f"{_kind_of(run)} of {format_time(run.scheduled)}"
     outcome = _WORDS.get(run.status, run.status)
     if run.started and run.finished:
         outcome += (
             f" after {max(0, (instant(run.finished) - instant(run.started)).total_seconds()):.1f}s"
         )
     return f"{run.dag}: {outcome} ({fires}){f': {run.reason}' if run.reason else ''}"
+
+
+def _kind_of(run: Run) -> str:
+    if run.trigger == "schedule":
+        return "fire"
+    if run.trigger == "retry":
+        return f"attempt {run.attempt}"
+    # Only the fires of a restart schedule have IDs with this ending.
+    if run.trigger == "restart" and not run.id.endswith("-restart"):
+        return "@reboot run"
+    return f"{run.trigger} run"
 
 
 def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) -> None:
@@ -72,19 +80,19 @@ def log_clock_step(step: ClockStep, now: datetime) -> None:
         change = f"went back by {format_duration(step.went_back)}, or was corrected"
         log_line(
             logging.WARNING,
-            f"the clock {change}; going on from {format_time(now)}, and launching nothing twice",
+            f"the clock {change}; continuing from {format_time(now)}, and launching nothing twice",
         )
     elif step.to - step.left > SMALL_STEP:
         resumed = format_time(time_at(step.to, now.tzinfo))
         log_line(
             logging.INFO,
-            f"the clock has passed time that is accounted for; going on from {resumed}",
+            f"the clock has passed time that is accounted for; continuing from {resumed}",
         )
 
 
 def log_schedule_failure(name: str, error: Exception) -> None:
     """Say that a DAG will not fire again."""
-    log_line(logging.ERROR, f"{name}: retired, because its schedule raised: {error}")
+    log_line(logging.ERROR, f"{name}: disabled, because its schedule raised: {error}")
 
 
 def log_pruned(names: Sequence[str]) -> None:

@@ -167,7 +167,7 @@ def test_a_typo_leaves_the_last_good_version_running(dags, store, caplog, typo, 
     (dags / "a.yaml").write_text(EVERY_TEN + "steps: ['true']")
     cues = [(t("09:05"), partial((dags / "a.yaml").write_text, EVERY_TEN + typo))]
     assert run_steps(dags, store, "09:00", "09:15", cues) == ["09:00 success", "09:10 success"]
-    assert f"did you mean {meant}?); its last good version goes on" in caplog.text
+    assert f"did you mean {meant}?); its last good version stays in use" in caplog.text
     # An action of one's own needs no steps.
     assert play(dags, store, "09:20", "09:21") == ["a 09:20"]
 

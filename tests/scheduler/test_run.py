@@ -132,7 +132,7 @@ def test_edits_apply_from_their_load_and_a_broken_one_changes_nothing(tmp_path, 
         "a 10:40",
         "b 10:45",
     ]
-    assert caplog.text.count("its last good version goes on") == 1
+    assert caplog.text.count("its last good version stays in use") == 1
 
 
 def test_suspension_is_followed_live(monkeypatch, tmp_path, store):

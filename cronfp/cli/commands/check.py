@@ -121,7 +121,7 @@ def _verdict(
 ) -> tuple[str, str | None]:
     """Where a DAG would run, and why or what to do about it."""
     if dag.invalid:
-        also = f"; once that is mended, it needs Dagu: {dag.unsupported}" if dag.unsupported else ""
+        also = f"; once that is fixed, it needs Dagu: {dag.unsupported}" if dag.unsupported else ""
         return _CANNOT_RUN, f"{dag.invalid}{also}"
     if dag.unsupported and not fallback:
         return (

@@ -18,7 +18,7 @@ from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.queries import next_fire
 from cronfp.core.times.instants import format_time, to_datetime
 from cronfp.core.times.zones import zone_of
-from cronfp.explore.checks.advice import Place
+from cronfp.explore.checks.advice import Medium
 from cronfp.explore.checks.lint import findings_in
 from cronfp.explore.english.explain import explain
 from cronfp.infra.clock import local_zone, now
@@ -60,7 +60,7 @@ def next_(
     start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
     show_text = show_info if as_json else show
     show_text(explain(expression))
-    for finding in findings_in(expression, Place.TEXT, None, now(None).date()):
+    for finding in findings_in(expression, Medium.TEXT, None, now(None).date()):
         show_text(f"  {finding}")
     for fire in next_fire(expression, start)[:count]:
         if as_json:

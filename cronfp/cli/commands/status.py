@@ -169,5 +169,5 @@ def _remarks(dag: DagStatus, at: Instant) -> list[str]:
     if dag.queued:
         remarks.append(f"{dag.queued} queued")
     if dag.last and dag.last.reason and dag.last.status in BAD:
-        remarks.append(dag.last.reason)
+        remarks.append(f"last {dag.last.status}: {dag.last.reason}")
     return remarks

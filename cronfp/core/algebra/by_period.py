@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from cronfp.core.algebra.combination import Derived, price_of_starting
+from cronfp.core.algebra.combination import Derived, cost_of_starting
 from cronfp.core.algebra.picking import check_stride, within
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.anchors import in_zone_of, to_anchor
 from cronfp.core.schedules.batches import Batch, first_fire, listed, skip
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.search import Price
+from cronfp.core.schedules.search import Cost
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import When, instant, shift, to_datetime
@@ -39,18 +39,18 @@ class Nth(Derived):
             raise CronError(f"there is no fire number {quote(n)}", remedy=remedy)
         return cls(base, n, period_named(per))
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        return _by_period(self.base, self.per, route, self._pick)
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        return _by_period(self.base, self.per, search_range, self._pick)
 
-    def _pick(self, start: datetime, end: datetime, route: Route) -> Iterator[Batch]:
+    def _pick(self, start: datetime, end: datetime, search_range: SearchRange) -> Iterator[Batch]:
         """A period is entered from the end that is counted from, and left after `n` fires."""
         if self.n > 0:
-            period = Route.over(start, instant(end), route.search)
+            period = SearchRange.over(start, instant(end), search_range.search)
         else:
-            period = Route(end, instant(start) - MICROSECOND, BACKWARDS, route.search)
-        batches = route.charging(Price.SKIPPED_DAY, self.base._batches(period))
+            period = SearchRange(end, instant(start) - MICROSECOND, BACKWARDS, search_range.search)
+        batches = search_range.counting(Cost.SKIPPED_DAY, self.base._batches(period))
         fire = first_fire(skip(batches, abs(self.n) - 1))
-        if fire and route.has_begun_by(fire):
+        if fire and search_range.has_begun_by(fire):
             yield listed([to_datetime(fire, start.tzinfo)])
 
 
@@ -70,55 +70,59 @@ class EveryPeriod(Derived):
         check_stride(n, period)
         return cls(base, n, to_anchor(since, zone_of(base.tz)), period)
 
-    def _is_finite(self, way: Direction) -> bool:
-        return way is BACKWARDS or self.base._is_finite(way)
+    def _is_finite(self, direction: Direction) -> bool:
+        return direction is BACKWARDS or self.base._is_finite(direction)
 
     def periods_since_the_last_kept(self, time: datetime) -> int:
         """0 if the period that holds a time is kept."""
         first = number_at(in_zone_of(time, self.since), self.per)
         return (number_at(time, self.per) - first) % self.n
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        since = in_zone_of(route.start, self.since)
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        since = in_zone_of(search_range.start, self.since)
         first = number_at(since, self.per)
-        sign = route.way.sign
+        sign = search_range.direction.sign
 
         def next_kept(number: int) -> int:
             return number + sign * (sign * (first - number) % self.n)
 
-        def fires_in(start: datetime, end: datetime, rest: Route) -> Iterator[Batch]:
+        def fires_in(start: datetime, end: datetime, rest: SearchRange) -> Iterator[Batch]:
             return self.base._batches(within(rest, start, end))
 
-        return _by_period(self.base, self.per, within(route, since, None), fires_in, next_kept)
+        return _by_period(
+            self.base, self.per, within(search_range, since, None), fires_in, next_kept
+        )
 
 
 def _by_period(
     base: Schedule,
     per: Period,
-    route: Route,
-    fires_in: Callable[[datetime, datetime, Route], Iterator[Batch]],
+    search_range: SearchRange,
+    fires_in: Callable[[datetime, datetime, SearchRange], Iterator[Batch]],
     next_kept: Callable[[int], int] = lambda number: number,
 ) -> Iterator[Batch]:
     """The fires of each period along a route that is kept.
 
     After a period with none, it goes straight on to the next in which `base` has any.
     """
-    tz = route.start.tzinfo
-    number = number_at(route.way.ahead(route.start, MICROSECOND), per)
-    while not route.is_empty:
+    tz = search_range.start.tzinfo
+    number = number_at(search_range.direction.ahead(search_range.start, MICROSECOND), per)
+    while not search_range.is_empty:
         number = next_kept(number)
         start = start_of(number, per, tz)
         end = start_of(number + 1, per, tz)
-        route.spend(3 * Price.START + price_of_starting(base), start)
-        is_barren = True
-        for batch in fires_in(start, end, route):
-            is_barren = False
+        search_range.count_work(3 * Cost.START + cost_of_starting(base), start)
+        is_empty_period = True
+        for batch in fires_in(start, end, search_range):
+            is_empty_period = False
             yield batch
 
-        route = route.starting(shift(end, -MICROSECOND) if route.way is FORWARDS else start)
-        number += route.way.sign
-        if is_barren and not route.is_empty:
-            following = first_fire(base._batches(route))
+        search_range = search_range.starting(
+            shift(end, -MICROSECOND) if search_range.direction is FORWARDS else start
+        )
+        number += search_range.direction.sign
+        if is_empty_period and not search_range.is_empty:
+            following = first_fire(base._batches(search_range))
             if following is None:
                 return
             number = number_at(to_datetime(following, tz), per)

@@ -14,9 +14,9 @@ from cronfp.core.errors import CronError
 from cronfp.core.schedules.anchors import anchor_text
 from cronfp.core.schedules.batches import Batch
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
-from cronfp.core.schedules.search import Price, Search
+from cronfp.core.schedules.search import Cost, Search
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import Direction
 from cronfp.core.times.durations import duration_text
 from cronfp.core.times.zones import zone_of
@@ -46,13 +46,13 @@ class Combination(BuiltIn):
             remedy = "put steps of one kind together: a row of |, - or except_on may be any length"
             raise CronError(f"combinations are nested more than {DEEPEST} deep", remedy=remedy)
 
-    def _batches(self, route: Route) -> Iterator[Batch]:
+    def _batches(self, search_range: SearchRange) -> Iterator[Batch]:
         """The outermost combination starts a search, which all those inside it share."""
-        if route.search:
-            route.spend(Price.START, route.start)
-            return super()._batches(route)
+        if search_range.search:
+            search_range.count_work(Cost.START, search_range.start)
+            return super()._batches(search_range)
         search = Search()
-        return search.watched(super()._batches(route._replace(search=search)))
+        return search.watched(super()._batches(search_range._replace(search=search)))
 
     def pattern(self, year: int) -> Pattern | None:
         """Its pattern in a year, if the fields of its expressions alone decide its fires."""
@@ -91,8 +91,8 @@ class Derived(Combination):
     def _argument_names(self) -> list[str]:
         return [field.name for field in fields(self) if field.name != "base"]
 
-    def _is_finite(self, way: Direction) -> bool:
-        return self.base._is_finite(way)
+    def _is_finite(self, direction: Direction) -> bool:
+        return self.base._is_finite(direction)
 
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         return self.base._intended(fire)
@@ -133,11 +133,11 @@ def _python(value: object) -> str:
     return repr(value)
 
 
-def price_of_starting(schedule: Schedule) -> float:
+def cost_of_starting(schedule: Schedule) -> float:
     """An expression starts by cutting its times of day, of which there may be many."""
     if isinstance(schedule, CronExpression):
-        return Price.START + schedule._times_a_day * Price.CUT_TIME
-    return Price.START
+        return Cost.START + schedule._times_a_day * Cost.CUT_TIME
+    return Cost.START
 
 
 def has_operator(schedule: Schedule) -> bool:

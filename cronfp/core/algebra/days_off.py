@@ -19,18 +19,18 @@ from cronfp.core.schedules.batches import (
     Batch,
     beyond,
     by_day_in,
+    cost_of,
     cut_at_a_gap,
     date_of,
     first_of,
     flatten,
     listed,
-    price_of,
 )
 from cronfp.core.schedules.merging import merged, merged_row
 from cronfp.core.schedules.queries import between
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Dates, Schedule
-from cronfp.core.schedules.search import Price
+from cronfp.core.schedules.search import Cost
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.clock_changes import change_touching, gap_ending_at, skip_gap
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import ONE_DAY
@@ -54,8 +54,8 @@ class ExceptOn(Derived):
             return cls(base.base, joined([base.dates, as_calendar(dates)]))
         return cls(base, as_calendar(dates))
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        days = route.days_of(self.base._batches(route))
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        days = search_range.days_of(self.base._batches(search_range))
         return (day for day in days if date_of(day) not in self.dates)
 
 
@@ -88,12 +88,12 @@ class Rolled(Derived):
             return is_business_day(self.holidays, day)
         return day.isoweekday() % 7 not in self.weekend_days and day not in self.holidays
 
-    def business_day(self, day: date, way: Direction) -> date:
+    def business_day(self, day: date, direction: Direction) -> date:
         """The first business day from `day` on. The calendar's ends count as such."""
         for _ in range(_LONGEST_HOLIDAY):
             if day in (date.min, date.max) or self._is_business_day(day):
                 return day
-            day += way.sign * ONE_DAY
+            day += direction.sign * ONE_DAY
         problem = f"there is no business day in the ten years next to {day}"
         raise CronError(problem, remedy="check the holidays")
 
@@ -116,10 +116,10 @@ class Rolled(Derived):
         """The fires of `base` that may end up at a time."""
         return between(self.base, self._margin(when, BACKWARDS), self._margin(when, FORWARDS))
 
-    def _margin(self, edge: datetime, way: Direction) -> datetime:
+    def _margin(self, edge: datetime, direction: Direction) -> datetime:
         """A time so far beyond `edge` that no fire rolls from there to this side of it."""
-        day = self.business_day(way.ahead(edge, 2 * ONE_DAY).date(), way)
-        return datetime.combine(day, time.max if way is FORWARDS else time.min, edge.tzinfo)
+        day = self.business_day(direction.ahead(edge, 2 * ONE_DAY).date(), direction)
+        return datetime.combine(day, time.max if direction is FORWARDS else time.min, edge.tzinfo)
 
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         if not gap_ending_at(fire):
@@ -127,50 +127,60 @@ class Rolled(Derived):
         walls = (wall for near in self.fires_near(fire) for wall in self._moved_walls(near))
         return [wall for wall in walls if skip_gap(wall) == fire]
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        tz = route.start.tzinfo
-        wide = route.starting(self._margin(route.start, route.way.opposite))
-        if route.stop is not None:
-            wide = wide._replace(stop=instant(self._margin(time_at(route.stop, tz), route.way)))
-        days = route.charging(Price.CUT_DAY, by_day_in(tz, self.base._batches(wide), route.way))
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        tz = search_range.start.tzinfo
+        wide = search_range.starting(
+            self._margin(search_range.start, search_range.direction.opposite)
+        )
+        if search_range.stop is not None:
+            wide = wide._replace(
+                stop=instant(self._margin(time_at(search_range.stop, tz), search_range.direction))
+            )
+        days = search_range.counting(
+            Cost.CUT_DAY, by_day_in(tz, self.base._batches(wide), search_range.direction)
+        )
         rolled = (
             batch
             for target, some in groupby(days, lambda day: self.target(date_of(day)))
-            for batch in self._onto(target, list(some), route)
+            for batch in self._onto(target, list(some), search_range)
         )
-        return beyond(rolled, route.start, route.way)
+        return beyond(rolled, search_range.start, search_range.direction)
 
-    def _onto(self, target: date, days: Sequence[Batch], route: Route) -> Iterable[Batch]:
+    def _onto(
+        self, target: date, days: Sequence[Batch], search_range: SearchRange
+    ) -> Iterable[Batch]:
         """The fires that end up on one day."""
         if date_of(days[0]) == target == date_of(days[-1]):
             return days
-        midnight = datetime.combine(target, time(), route.start.tzinfo)
-        row = [piece for day in days for piece in self._moved_to(midnight, day, route)]
-        if row and not any(map(price_of, row)):
-            return merged_row(row, route)
-        return merged([iter([piece]) for piece in row], route)
+        midnight = datetime.combine(target, time(), search_range.start.tzinfo)
+        row = [piece for day in days for piece in self._moved_to(midnight, day, search_range)]
+        if row and not any(map(cost_of, row)):
+            return merged_row(row, search_range)
+        return merged([iter([piece]) for piece in row], search_range)
 
-    def _moved_to(self, midnight: datetime, day: Batch, route: Route) -> Iterator[Batch]:
+    def _moved_to(
+        self, midnight: datetime, day: Batch, search_range: SearchRange
+    ) -> Iterator[Batch]:
         """A day's fires at the same wall times on another day."""
         if date_of(day) == midnight.date():
             yield day
             return
-        for piece, may_have_moved in cut_at_a_gap(day, route.way):
+        for piece, may_have_moved in cut_at_a_gap(day, search_range.direction):
             origin, keys = piece
             fire = first_of(piece)
             if may_have_moved or change_touching(midnight):
-                yield from self._moved_one_by_one(piece, route)
+                yield from self._moved_one_by_one(piece, search_range)
             elif isinstance(origin, datetime):
                 yield midnight, keys
             else:
                 new = datetime.combine(midnight, fire.timetz())
                 yield Later(origin, instant(new) - instant(fire)), keys
 
-    def _moved_one_by_one(self, batch: Batch, route: Route) -> Iterator[Batch]:
-        route.spend(len(batch[1]) * Price.MERGED_PIECE, batch)
+    def _moved_one_by_one(self, batch: Batch, search_range: SearchRange) -> Iterator[Batch]:
+        search_range.count_work(len(batch[1]) * Cost.MERGED_PIECE, batch)
         fires = {instant(new): new for fire in flatten([batch]) for new in self.moved(fire)}
         if fires:
-            yield listed([fires[at] for at in route.way.ordered(sorted(fires))])
+            yield listed([fires[at] for at in search_range.direction.ordered(sorted(fires))])
 
 
 def _read_weekend(text: str) -> tuple[int, ...]:

@@ -17,7 +17,7 @@ VERSION = 1
 """Of the data. A form may be added without a new one."""
 
 
-class Kind(Enum):
+class ArgumentKind(Enum):
     """What an argument is, as data."""
 
     TEXT = auto()
@@ -32,28 +32,32 @@ class Argument(NamedTuple):
     """An argument of a step. Where the data has a lone value, that is the first."""
 
     name: str
-    kind: Kind
+    kind: ArgumentKind
     is_needed: bool = False
 
 
-def needed(name: str, kind: Kind) -> Argument:
+def needed(name: str, kind: ArgumentKind) -> Argument:
     """An argument that has no default."""
     return Argument(name, kind, is_needed=True)
 
 
 STEPS: dict[str, list[Argument]] = {
-    "except_on": [needed("dates", Kind.CALENDAR)],
+    "except_on": [needed("dates", ArgumentKind.CALENDAR)],
     "roll": [
-        Argument("holidays", Kind.CALENDAR),
-        Argument("to", Kind.TEXT),
-        Argument("weekend", Kind.TEXT),
+        Argument("holidays", ArgumentKind.CALENDAR),
+        Argument("to", ArgumentKind.TEXT),
+        Argument("weekend", ArgumentKind.TEXT),
     ],
-    "every": [needed("n", Kind.NUMBER), needed("since", Kind.TIME), Argument("per", Kind.TEXT)],
-    "first": [needed("n", Kind.NUMBER), needed("since", Kind.TIME)],
-    "during": [Argument("start", Kind.TIME), Argument("end", Kind.TIME)],
-    "nth": [needed("n", Kind.NUMBER), Argument("per", Kind.TEXT)],
-    "shift": [needed("by", Kind.TEXT)],
-    "jitter": [needed("within", Kind.TEXT), Argument("key", Kind.KEY)],
+    "every": [
+        needed("n", ArgumentKind.NUMBER),
+        needed("since", ArgumentKind.TIME),
+        Argument("per", ArgumentKind.TEXT),
+    ],
+    "first": [needed("n", ArgumentKind.NUMBER), needed("since", ArgumentKind.TIME)],
+    "during": [Argument("start", ArgumentKind.TIME), Argument("end", ArgumentKind.TIME)],
+    "nth": [needed("n", ArgumentKind.NUMBER), Argument("per", ArgumentKind.TEXT)],
+    "shift": [needed("by", ArgumentKind.TEXT)],
+    "jitter": [needed("within", ArgumentKind.TEXT), Argument("key", ArgumentKind.KEY)],
 }
 
 EXCEPT = "except"
@@ -61,7 +65,7 @@ ONLY = "only"
 """The two steps that are operators, `-` and `&`. Each takes a schedule."""
 
 
-class Source(NamedTuple):
+class SourceForm(NamedTuple):
     """A function that makes a schedule of a text, and the keywords that it takes besides `tz`."""
 
     make: Callable[..., Schedule]
@@ -72,11 +76,11 @@ ANY = "any"
 """The one source that takes a list of schedules."""
 
 SOURCES = {
-    "cron": Source(parse_schedule, ("dialect", "dst", "key", "since")),
-    "at": Source(at),
-    "interval": Source(interval, ("since",)),
-    "rrule": Source(rrule, ("since",)),
-    ANY: Source(union, ("dialect",)),
+    "cron": SourceForm(parse_schedule, ("dialect", "dst", "key", "since")),
+    "at": SourceForm(at),
+    "interval": SourceForm(interval, ("since",)),
+    "rrule": SourceForm(rrule, ("since",)),
+    ANY: SourceForm(union, ("dialect",)),
 }
 
 SOURCE_KEYS = tuple(

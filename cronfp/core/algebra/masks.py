@@ -1,6 +1,6 @@
 """`a & b` and `a - b`: the fires of one schedule at which others do, or do not, match.
 
-`Sieve` does the filtering. The code here sees to it that little time is spent on days that can have
+`MaskFilter` does the filtering. The code here sees to it that little time is spent on days that can have
 no fire.
 """
 
@@ -12,19 +12,19 @@ from functools import cached_property
 from operator import and_, or_
 
 from cronfp.core.algebra.combination import Derived, expressions_and_masks_in, operand, pattern_of
+from cronfp.core.algebra.mask_filter import MaskFilter, is_cron_in
 from cronfp.core.algebra.patterns import Pattern, combined, difference, whole_minutes
 from cronfp.core.algebra.rare import fires_at_clock_changes, next_chance
-from cronfp.core.algebra.sieve import Sieve, is_cron_in
 from cronfp.core.algebra.union import parts_of
 from cronfp.core.schedules.batches import Batch
 from cronfp.core.schedules.parse import as_schedule
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import Direction
 from cronfp.core.times.durations import MICROSECOND, ONE_MINUTE
 from cronfp.core.times.instants import to_datetime
 
-_PATIENCE = 10
+_EMPTY_DAYS_BEFORE_SEEKING = 10
 """How many days in a row may be barren before a quicker way on is looked for."""
 
 _LARGEST_PROOF = 5000
@@ -44,12 +44,12 @@ class Masked(Derived):
         return (self.base, *self.excluded, *self.required)
 
     @cached_property
-    def sieve(self) -> Sieve:
+    def mask_filter(self) -> MaskFilter:
         """What tests the fires."""
-        return Sieve(self.base, self.excluded, self.required)
+        return MaskFilter(self.base, self.excluded, self.required)
 
-    def _is_finite(self, way: Direction) -> bool:
-        return any(part._is_finite(way) for part in (self.base, *self.required))
+    def _is_finite(self, direction: Direction) -> bool:
+        return any(part._is_finite(direction) for part in (self.base, *self.required))
 
     def _without_zone(self) -> Schedule | None:
         base = self.base._without_zone()
@@ -79,31 +79,33 @@ class Masked(Derived):
             return False
         return all(self.pattern(year) == {} for year in years)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        tz = route.start.tzinfo
-        sifted = self.sieve.sift(route)
-        barren = 0
-        patience = _PATIENCE
-        while step := next(sifted, None):
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        tz = search_range.start.tzinfo
+        filtered = self.mask_filter.filter_days(search_range)
+        empty_days = 0
+        threshold = _EMPTY_DAYS_BEFORE_SEEKING
+        while step := next(filtered, None):
             time, kept = step
             if kept:
-                barren = 0
-                patience = _PATIENCE
+                empty_days = 0
+                threshold = _EMPTY_DAYS_BEFORE_SEEKING
                 yield kept
                 continue
-            barren += 1
-            if barren < patience:
+            empty_days += 1
+            if empty_days < threshold:
                 continue
-            patience += _PATIENCE + barren // 5
-            rest = route.starting(route.way.back(to_datetime(time, tz), MICROSECOND))
+            threshold += _EMPTY_DAYS_BEFORE_SEEKING + empty_days // 5
+            rest = search_range.starting(
+                search_range.direction.back(to_datetime(time, tz), MICROSECOND)
+            )
             if self.is_idle_on_ordinary_days and is_cron_in(self, tz):
-                yield from fires_at_clock_changes(self.sieve, self, rest)
+                yield from fires_at_clock_changes(self.mask_filter, self, rest)
                 return
             chance = next_chance(self.required, rest)
             if chance is None:
                 return
             if rest.has_begun_by(chance):
-                sifted = self.sieve.sift(route.starting(chance))
+                filtered = self.mask_filter.filter_days(search_range.starting(chance))
 
     def __repr__(self) -> str:
         text = " - ".join(map(operand, (self.base, *self.excluded)))

@@ -16,9 +16,9 @@ from cronfp.core.algebra.combination import Derived
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.batches import Batch, beyond, count_before, first_of, last_of, spacing_of
 from cronfp.core.schedules.origins import Origin, Spacing
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.search import Price
+from cronfp.core.schedules.search import Cost
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import FORWARDS, Direction
 from cronfp.core.times.durations import (
     LONGEST_DURATION,
@@ -65,8 +65,10 @@ class Shifted(Moved):
     def _resolution(self) -> timedelta:
         return ONE_SECOND if self.by % ONE_MINUTE else self.base._resolution
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        earlier = route._replace(start=shift(route.start, -self.by), stop=route.end - self.by)
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        earlier = search_range._replace(
+            start=shift(search_range.start, -self.by), stop=search_range.end - self.by
+        )
         return ((Later(origin, self.by), keys) for origin, keys in self.base._batches(earlier))
 
 
@@ -76,21 +78,21 @@ class Later(Origin):
     def __init__(self, origin: datetime | Origin, by: timedelta) -> None:
         self.origin = origin
         self.by = by
-        self.price = _price_of_a_fire(origin)
+        self.cost = _cost_of_a_fire(origin)
 
     def __add__(self, key: Any) -> datetime:
         return shift(self.origin + key, self.by)
 
-    def count_before(self, keys: Sequence[Any], limit: Instant, way: Direction) -> int:
-        return count_before((self.origin, keys), limit - self.by, way)
+    def count_before(self, keys: Sequence[Any], limit: Instant, direction: Direction) -> int:
+        return count_before((self.origin, keys), limit - self.by, direction)
 
     def spacing(self, keys: Sequence[Any]) -> Spacing:
         zero, offsets = spacing_of((self.origin, keys))
         return Spacing(zero + self.by // MICROSECOND, offsets)
 
 
-def _price_of_a_fire(origin: datetime | Origin) -> float:
-    return origin.price if isinstance(origin, Origin) else 0
+def _cost_of_a_fire(origin: datetime | Origin) -> float:
+    return origin.cost if isinstance(origin, Origin) else 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,27 +123,34 @@ class Jittered(Moved):
         delay = int.from_bytes(sha256(seed).digest()) % choices
         return shift(fire, delay * ONE_SECOND)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        way = route.way
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        direction = search_range.direction
         # A fire just outside the route may be delayed into it, or limit the delay of one inside.
-        batches = self.base._batches(route.widened(self.within))
-        followed = _forwards(batches, route) if way is FORWARDS else _backwards(batches)
+        batches = self.base._batches(search_range.widened(self.within))
+        followed = (
+            _forwards(batches, search_range) if direction is FORWARDS else _backwards(batches)
+        )
         delayed = (
-            (_Delayed(self, (origin, way.ordered(keys)), following), way.ordered(range(len(keys))))
+            (
+                _Delayed(self, (origin, direction.ordered(keys)), following),
+                direction.ordered(range(len(keys))),
+            )
             for (origin, keys), following in followed
         )
-        return beyond(route.charging(2 * Price.JITTERED_FIRE, delayed), route.start, way)
+        return beyond(
+            search_range.counting(2 * Cost.JITTERED_FIRE, delayed), search_range.start, direction
+        )
 
 
-def _forwards(batches: Iterator[Batch], route: Route) -> Iterator[Followed]:
+def _forwards(batches: Iterator[Batch], search_range: SearchRange) -> Iterator[Followed]:
     """Each batch waits for the next to be found. If that search gives up, it still comes."""
     batch = next(batches, None)
     while batch:
         try:
             following = next(batches, None)
         except CronError:
-            assert route.search
-            route.search.give_grace()
+            assert search_range.search
+            search_range.search.extend_limit()
             yield batch, None
             raise
         yield batch, first_of(following) if following else None
@@ -162,7 +171,7 @@ class _Delayed(Origin):
         self._jitter = jitter
         self._origin, self._keys = batch
         self._following = following
-        self.price = Price.JITTERED_FIRE + _price_of_a_fire(self._origin)
+        self.cost = Cost.JITTERED_FIRE + _cost_of_a_fire(self._origin)
         # A jitter of a jitter asks for each fire twice, which would double the work at each level.
         self._recent: dict[int, datetime] = {}
 
@@ -173,13 +182,13 @@ class _Delayed(Origin):
             self._recent[place] = self._work_out(place)
         return self._recent[place]
 
-    def count_before(self, keys: Sequence[int], limit: Instant, way: Direction) -> int:
+    def count_before(self, keys: Sequence[int], limit: Instant, direction: Direction) -> int:
         """No fire overtakes the next, so only the last to start out before `limit` is in doubt."""
-        edge = limit if way is FORWARDS else limit + MICROSECOND
+        edge = limit if direction is FORWARDS else limit + MICROSECOND
         early = count_before((self._origin, self._keys), edge, FORWARDS)
         if early and instant(self + (early - 1)) >= edge:
             early -= 1
-        return way.count_before(early if way is FORWARDS else early - 1, keys)
+        return direction.count_before(early if direction is FORWARDS else early - 1, keys)
 
     def _work_out(self, place: int) -> datetime:
         fire = self._origin + self._keys[place]

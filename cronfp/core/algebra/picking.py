@@ -12,9 +12,9 @@ from cronfp.core.algebra.combination import Derived
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.anchors import in_zone_of, to_anchor
 from cronfp.core.schedules.batches import Batch, beyond, count_before, last_of, take
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.search import Price
+from cronfp.core.schedules.search import Cost
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, When, format_time, instant, shift, to_datetime
@@ -23,13 +23,13 @@ from cronfp.core.times.zones import zone_of
 _LARGEST_STRIDE = 1_000_000
 
 
-def within(route: Route, first: datetime | None, end: datetime | None) -> Route:
+def within(search_range: SearchRange, first: datetime | None, end: datetime | None) -> SearchRange:
     """The part of a route with `first <= t < end`. It may be empty."""
     edges = [first and shift(first, -MICROSECOND), end]
-    near, far = route.way.ordered(edges)
-    if near and route.has_begun_by(near):
-        route = route.starting(near)
-    return route.stopping(instant(far)) if far else route
+    near, far = search_range.direction.ordered(edges)
+    if near and search_range.has_begun_by(near):
+        search_range = search_range.starting(near)
+    return search_range.stopping(instant(far)) if far else search_range
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,52 +46,56 @@ class Every(Derived):
         check_stride(n, "fire")
         return cls(base, n, to_anchor(since, zone_of(base.tz)))
 
-    def _is_finite(self, way: Direction) -> bool:
-        return way is BACKWARDS or self.base._is_finite(way)
+    def _is_finite(self, direction: Direction) -> bool:
+        return direction is BACKWARDS or self.base._is_finite(direction)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        since = in_zone_of(route.start, self.since)
-        route = within(route, since, None)
-        if route.is_empty:
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        since = in_zone_of(search_range.start, self.since)
+        search_range = within(search_range, since, None)
+        if search_range.is_empty:
             return iter([])
-        if route.way is FORWARDS:
-            passed, ahead = self._counted(since, route)
-            return self._thinned(ahead, -passed % self.n, route)
-        last_moment = Route.over(route.start, instant(route.start), route.search)
+        if search_range.direction is FORWARDS:
+            passed, ahead = self._counted(since, search_range)
+            return self._thinned(ahead, -passed % self.n, search_range)
+        last_moment = SearchRange.over(
+            search_range.start, instant(search_range.start), search_range.search
+        )
         passed, _ = self._counted(since, last_moment)
-        return self._thinned(self.base._batches(route), (passed - 1) % self.n, route)
+        return self._thinned(self.base._batches(search_range), (passed - 1) % self.n, search_range)
 
-    def _counted(self, since: datetime, route: Route) -> tuple[int, Iterator[Batch]]:
+    def _counted(self, since: datetime, search_range: SearchRange) -> tuple[int, Iterator[Batch]]:
         """How many fires `base` has from `since` through a route's start, and those along it.
 
         One walk gives both, so that the work does not double with each `every` inside another.
         """
-        assert route.search
-        bookmarks = route.search.bookmarks
-        key = id(self), route.start.tzinfo
+        assert search_range.search
+        bookmarks = search_range.search.bookmarks
+        key = id(self), search_range.start.tzinfo
         counted_to, passed = bookmarks.get(key, (None, 0))
-        if counted_to is None or route.has_begun_by(counted_to):
+        if counted_to is None or search_range.has_begun_by(counted_to):
             counted_to = shift(since, -MICROSECOND)
             passed = 0
 
-        limit = instant(route.start) + MICROSECOND
-        batches = self.base._batches(route.starting(counted_to))
+        limit = instant(search_range.start) + MICROSECOND
+        batches = self.base._batches(search_range.starting(counted_to))
         ahead: Iterator[Batch] = batches
-        for origin, keys in route.charging(Price.COUNTED_DAY, batches):
+        for origin, keys in search_range.counting(Cost.COUNTED_DAY, batches):
             count = count_before((origin, keys), limit, FORWARDS)
             passed += count
             if count < len(keys):
                 ahead = chain([(origin, keys[count:])], batches)
                 break
-        bookmarks[key] = route.start, passed
+        bookmarks[key] = search_range.start, passed
         return passed, ahead
 
-    def _thinned(self, batches: Iterable[Batch], to_skip: int, route: Route) -> Iterator[Batch]:
-        for origin, keys in route.charging(Price.COUNTED_DAY, batches):
+    def _thinned(
+        self, batches: Iterable[Batch], to_skip: int, search_range: SearchRange
+    ) -> Iterator[Batch]:
+        for origin, keys in search_range.counting(Cost.COUNTED_DAY, batches):
             if to_skip < len(keys):
                 yield origin, keys[to_skip :: self.n]
             else:
-                route.spend(Price.SKIPPED_DAY, (origin, keys))
+                search_range.count_work(Cost.SKIPPED_DAY, (origin, keys))
             to_skip = (to_skip - len(keys)) % self.n
 
 
@@ -110,22 +114,28 @@ class First(Derived):
             raise CronError(f"cannot keep the first {quote(n)} fires", remedy=remedy)
         return cls(base, n, to_anchor(since, zone_of(base.tz)))
 
-    def _is_finite(self, way: Direction) -> bool:
+    def _is_finite(self, direction: Direction) -> bool:
         return True
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        since = in_zone_of(route.start, self.since)
-        if route.way is FORWARDS:
-            return beyond(self._all_up_to(route.stop, since, route), route.start, FORWARDS)
-        so_far = deque(self._all_up_to(instant(route.start), since, route), maxlen=1)
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        since = in_zone_of(search_range.start, self.since)
+        if search_range.direction is FORWARDS:
+            return beyond(
+                self._all_up_to(search_range.stop, since, search_range),
+                search_range.start,
+                FORWARDS,
+            )
+        so_far = deque(self._all_up_to(instant(search_range.start), since, search_range), maxlen=1)
         if not so_far:
             return iter([])
         end = shift(to_datetime(last_of(so_far[0]), since.tzinfo), MICROSECOND)
-        return self.base._batches(within(route, since, end))
+        return self.base._batches(within(search_range, since, end))
 
-    def _all_up_to(self, stop: Instant | None, since: datetime, route: Route) -> Iterator[Batch]:
-        from_since = Route(shift(since, -MICROSECOND), stop, FORWARDS, route.search)
-        return take(route.charging(Price.COUNTED_DAY, self.base._batches(from_since)), self.n)
+    def _all_up_to(
+        self, stop: Instant | None, since: datetime, search_range: SearchRange
+    ) -> Iterator[Batch]:
+        from_since = SearchRange(shift(since, -MICROSECOND), stop, FORWARDS, search_range.search)
+        return take(search_range.counting(Cost.COUNTED_DAY, self.base._batches(from_since)), self.n)
 
 
 def check_stride(n: int, of: str) -> None:
@@ -152,11 +162,11 @@ class During(Derived):
             raise CronError(f"{window} ends before it starts")
         return cls(base, first, last)
 
-    def _is_finite(self, way: Direction) -> bool:
-        far_edge = self.end if way is FORWARDS else self.start
-        return far_edge is not None or self.base._is_finite(way)
+    def _is_finite(self, direction: Direction) -> bool:
+        far_edge = self.end if direction is FORWARDS else self.start
+        return far_edge is not None or self.base._is_finite(direction)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        first = self.start and in_zone_of(route.start, self.start)
-        end = self.end and in_zone_of(route.start, self.end)
-        return self.base._batches(within(route, first, end))
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        first = self.start and in_zone_of(search_range.start, self.start)
+        end = self.end and in_zone_of(search_range.start, self.end)
+        return self.base._batches(within(search_range, first, end))

@@ -15,7 +15,7 @@ from cronfp.core.algebra.forms import (
     STEPS,
     VERSION,
     Argument,
-    Kind,
+    ArgumentKind,
 )
 from cronfp.core.algebra.masks import masked
 from cronfp.core.cron.dialects import DEFAULT_DIALECT, AnyDialect, dialect_named
@@ -148,17 +148,17 @@ class _Reader:
             if _has(table, name):
                 with _at(name):
                     found[name] = self._value(table, name, kind)
-            elif kind is Kind.KEY and self._key:
+            elif kind is ArgumentKind.KEY and self._key:
                 found[name] = self._key
         return found
 
-    def _value(self, table: Table, name: str, kind: Kind) -> object:
+    def _value(self, table: Table, name: str, kind: ArgumentKind) -> object:
         match kind:
-            case Kind.NUMBER:
+            case ArgumentKind.NUMBER:
                 return table.whole_number(name)
-            case Kind.TIME:
+            case ArgumentKind.TIME:
                 return _time(table, name)
-            case Kind.CALENDAR:
+            case ArgumentKind.CALENDAR:
                 return self._calendar(table[name], depth=0)
         return _text(table, name)
 

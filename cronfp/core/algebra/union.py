@@ -12,22 +12,22 @@ from toolz import mapcat
 
 from cronfp.core.algebra.combination import (
     Combination,
+    cost_of_starting,
     nodes,
     operand,
     pattern_of,
-    price_of_starting,
 )
-from cronfp.core.algebra.gathering import gathered
+from cronfp.core.algebra.grouping import grouped
 from cronfp.core.algebra.patterns import Pattern, combined
 from cronfp.core.schedules.batches import Batch, first_fire
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.merging import merged
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.rrule.recurrence import Recurrence
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.search import Search
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.schedules.simple import At, Interval
 from cronfp.core.times.clock_changes import gap_just_before
 from cronfp.core.times.directions import Direction
@@ -35,8 +35,8 @@ from cronfp.core.times.durations import MICROSECOND, ONE_DAY, ONE_MINUTE
 from cronfp.core.times.instants import instant, time_at, to_datetime
 from cronfp.core.times.zones import zone_of
 
-_USUAL_STRETCH = 64 * ONE_DAY
-_LONGEST_STRETCH = 2048 * ONE_DAY
+_USUAL_CHUNK = 64 * ONE_DAY
+_LONGEST_CHUNK = 2048 * ONE_DAY
 """With those before it, this spans the eight years between some leap days."""
 
 
@@ -61,21 +61,21 @@ class Union(Combination):
         return min((part._resolution for part in self.parts), default=ONE_MINUTE)
 
     @cached_property
-    def _gathered(self) -> list[Schedule]:
-        return gathered(self.parts)
+    def _grouped(self) -> list[Schedule]:
+        return grouped(self.parts)
 
     @cached_property
     def _has_a_search(self) -> bool:
         return any(isinstance(node, Combination) and node.searches for node in nodes(self))
 
     def _alternatives(self) -> Sequence[Schedule]:
-        return self._gathered
+        return self._grouped
 
-    def _is_finite(self, way: Direction) -> bool:
-        return all(part._is_finite(way) for part in self.parts)
+    def _is_finite(self, direction: Direction) -> bool:
+        return all(part._is_finite(direction) for part in self.parts)
 
     def _matches(self, when: datetime, search: Search | None = None) -> bool:
-        return any(part._matches(_in_zone(part, when), search) for part in self._gathered)
+        return any(part._matches(_in_zone(part, when), search) for part in self._grouped)
 
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         if not gap_just_before(fire):
@@ -96,42 +96,48 @@ class Union(Combination):
             found = combined(or_, found, pattern)
         return found
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        is_short = abs(route.end - instant(route.start)) <= _USUAL_STRETCH
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        is_short = abs(search_range.end - instant(search_range.start)) <= _USUAL_CHUNK
         if is_short or not self._has_a_search:
-            return self._merged(route)
-        return self._stretch_by_stretch(route)
+            return self._merged(search_range)
+        return self._chunk_by_chunk(search_range)
 
-    def _merged(self, route: Route) -> Iterator[Batch]:
-        parts = self._gathered
-        route.spend(sum(map(price_of_starting, parts)), route.start)
-        return merged([part._batches(route) for part in parts], route)
+    def _merged(self, search_range: SearchRange) -> Iterator[Batch]:
+        parts = self._grouped
+        search_range.count_work(sum(map(cost_of_starting, parts)), search_range.start)
+        return merged([part._batches(search_range) for part in parts], search_range)
 
-    def _stretch_by_stretch(self, route: Route) -> Iterator[Batch]:
+    def _chunk_by_chunk(self, search_range: SearchRange) -> Iterator[Batch]:
         """Each part is searched only a little past the others' fires, as it may have none."""
-        way = route.way
-        while start := (yield from self._until_long_barren(route)):
+        direction = search_range.direction
+        while start := (yield from self._until_a_long_gap(search_range)):
             # Now the parts are left to find a fire, to end or to give up by themselves.
-            fire = first_fire(self._merged(route.starting(start)))
+            fire = first_fire(self._merged(search_range.starting(start)))
             if fire is None:
                 return
-            route = route.starting(way.back(to_datetime(fire, start.tzinfo), MICROSECOND))
+            search_range = search_range.starting(
+                direction.back(to_datetime(fire, start.tzinfo), MICROSECOND)
+            )
 
-    def _until_long_barren(self, route: Route) -> Generator[Batch, None, datetime | None]:
+    def _until_a_long_gap(
+        self, search_range: SearchRange
+    ) -> Generator[Batch, None, datetime | None]:
         """The fires up to a very long stretch with none. Returns its end, unless the route ends."""
-        way = route.way
+        direction = search_range.direction
         length = ONE_DAY
-        while length <= _LONGEST_STRETCH:
-            stop = instant(route.start) + way.sign * length
-            if way.has_reached(stop, route.end):
-                yield from self._merged(route)
+        while length <= _LONGEST_CHUNK:
+            stop = instant(search_range.start) + direction.sign * length
+            if direction.has_reached(stop, search_range.end):
+                yield from self._merged(search_range)
                 return None
             length *= 2
-            for batch in self._merged(route.stopping(stop)):
-                length = min(length, _USUAL_STRETCH)
+            for batch in self._merged(search_range.stopping(stop)):
+                length = min(length, _USUAL_CHUNK)
                 yield batch
-            route = route.starting(way.back(time_at(stop, route.start.tzinfo), MICROSECOND))
-        return route.start
+            search_range = search_range.starting(
+                direction.back(time_at(stop, search_range.start.tzinfo), MICROSECOND)
+            )
+        return search_range.start
 
     def __repr__(self) -> str:
         return " | ".join(map(operand, self.parts)) or "union()"

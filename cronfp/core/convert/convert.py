@@ -115,10 +115,10 @@ def _check_stays_in_its_years(
     schedule: Schedule, years: Sequence[int], ahead: timedelta, dialect: Dialect
 ) -> None:
     """The year field is kept as it is, so no fire may move across New Year."""
-    on_paper = schedule._without_zone() or schedule
+    zoneless = schedule._without_zone() or schedule
     for year in years:
         for new_year in (datetime(year, 1, 1), datetime(year + 1, 1, 1)):
-            if between(on_paper, *sorted([new_year - ahead, new_year])):
+            if between(zoneless, *sorted([new_year - ahead, new_year])):
                 raise cannot_say(dialect, "years, as in the other zone a fire is in another")
 
 

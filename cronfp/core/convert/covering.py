@@ -32,7 +32,7 @@ from cronfp.core.times.days import (
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
-Items = Mapping[Value, int]
+DayItems = Mapping[Value, int]
 """Some items of a day field, each with its cells."""
 
 _DATE_ITEMS: list[Value] = [
@@ -114,7 +114,7 @@ def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
     dates, weekdays = _items_of(dialect)
     unwanted = scope & ~cells
 
-    def fit(items: Items, kind: type | UnionType, within: int = ALL_CELLS) -> tuple[Value, ...]:
+    def fit(items: DayItems, kind: type | UnionType, within: int = ALL_CELLS) -> tuple[Value, ...]:
         of_kind = {item: own for item, own in items.items() if isinstance(item, kind)}
         in_scope = {item: own & scope & within for item, own in of_kind.items()}
         return _needed({item: own for item, own in in_scope.items() if own and not own & unwanted})
@@ -140,7 +140,7 @@ def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
 
 
 @cache
-def _items_of(dialect: Dialect) -> tuple[Items, Items]:
+def _items_of(dialect: Dialect) -> tuple[DayItems, DayItems]:
     """The items that a dialect has in each day field, at least for a month of full length."""
 
     def has(fields: _DayFields) -> bool:
@@ -154,7 +154,7 @@ def _items_of(dialect: Dialect) -> tuple[Items, Items]:
     )
 
 
-def _needed(items: Items) -> tuple[Value, ...]:
+def _needed(items: DayItems) -> tuple[Value, ...]:
     """Some items without those that add nothing. Later ones are dropped first."""
     kept = dict(items)
     for item in reversed(list(items)):
@@ -202,12 +202,12 @@ def _without_spare_dates(days: Days, own_share: int) -> Days:
 @lru_cache(maxsize=256)
 def cover_times(seconds: int) -> list[TimesOfDay]:
     """The time halves of some expressions that have just these seconds of the day between them."""
-    by_minute_of_day = _gathered(divmod(second, 60) for second in members_of(seconds))
+    by_minute_of_day = _grouped(divmod(second, 60) for second in members_of(seconds))
     found = []
     for second, minutes_of_day in _sharing(by_minute_of_day).items():
         times = [divmod(minute, 60) for minute in minutes_of_day]
-        by_hour = _sharing(_gathered(times))
-        by_minute = _sharing(_gathered((minute, hour) for hour, minute in times))
+        by_hour = _sharing(_grouped(times))
+        by_minute = _sharing(_grouped((minute, hour) for hour, minute in times))
         if len(by_hour) <= len(by_minute):
             found += [TimesOfDay(second, minutes, hours) for minutes, hours in by_hour.items()]
         else:
@@ -215,7 +215,7 @@ def cover_times(seconds: int) -> list[TimesOfDay]:
     return found
 
 
-def _gathered(pairs: Iterable[tuple[K, V]]) -> dict[K, tuple[V, ...]]:
+def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, tuple[V, ...]]:
     """The second members of some pairs, under their first."""
     found = defaultdict(list)
     for key, member in pairs:
@@ -225,5 +225,5 @@ def _gathered(pairs: Iterable[tuple[K, V]]) -> dict[K, tuple[V, ...]]:
 
 def _sharing(values: Mapping[int, K]) -> dict[K, tuple[int, ...]]:
     """Each distinct value of a mapping, with the keys that have it, in order."""
-    groups = _gathered((value, key) for key, value in values.items())
+    groups = _grouped((value, key) for key, value in values.items())
     return {value: tuple(sorted(keys)) for value, keys in groups.items()}

@@ -20,7 +20,7 @@ from cronfp.core.times.days import (
     LastDay,
     NearestWeekday,
     NthWeekday,
-    Rule,
+    RelativeDay,
     Value,
     numbers_in,
     rules_in,
@@ -189,7 +189,7 @@ def _short_name(weekday: int) -> str:
     return DAY_OF_WEEK.names[weekday % 7][:3]
 
 
-def _rule(rule: Rule) -> str:
+def _rule(rule: RelativeDay) -> str:
     match rule:
         case LastDay(before):
             return f"L-{before}" if before else "L"

@@ -33,10 +33,10 @@ def distance(source: tzinfo, target: tzinfo, years: Iterable[int]) -> timedelta:
     for place, at in enumerate(moments):
         if ahead_at(at) != usual:
             back = next((later for later in moments[place:] if ahead_at(later) == usual), None)
-            stretch = f"from {time_at(at, source).date()}"
-            stretch += f" to {time_at(back, source).date()}" if back else " on"
+            period = f"from {time_at(at, source).date()}"
+            period += f" to {time_at(back, source).date()}" if back else " on"
             raise CronError(
-                f"{target} is {_spoken(usual)} {source}, but {_spoken(ahead_at(at))} it {stretch}",
+                f"{target} is {_spoken(usual)} {source}, but {_spoken(ahead_at(at))} it {period}",
                 remedy="no one text is right all year; set the zone beside the schedule instead",
             )
     return usual

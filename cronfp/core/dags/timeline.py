@@ -12,8 +12,8 @@ from cronfp.core.algebra.union import is_plain, parts_of
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, active
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import flatten
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, When, given_time, instant, shift, window
 from cronfp.core.times.zones import Zone, zone_of
@@ -78,7 +78,7 @@ def timeline(
     by_schedule = groupby(lambda member: sharing_key(member[1]), scheduled)
     streams = []
     for members in by_schedule.values():
-        fires = flatten(members[0][1]._batches(Route(just_before, stop)))
+        fires = flatten(members[0][1]._batches(SearchRange(just_before, stop)))
         streams.append(_moments(fires, [dag for dag, _ in members]))
     return _dues(merge(*streams, key=itemgetter(0)))
 

@@ -10,8 +10,8 @@ from cronfp.core.due.claims import Claims, is_claimed, without
 from cronfp.core.due.fires import DueFire, Kind, Missed
 from cronfp.core.due.history import History
 from cronfp.core.schedules.batches import flatten, size
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, floor, instant, shift, time_at
@@ -35,11 +35,11 @@ def missed_between(
     name: str, schedule: Schedule, after: datetime, before: datetime
 ) -> list[Missed]:
     """The fires strictly between two times as one missed stretch, if there are any."""
-    total = size(schedule._batches(Route(after, instant(before))))
+    total = size(schedule._batches(SearchRange(after, instant(before))))
     if not total:
         return []
-    first = next(flatten(schedule._batches(Route(after))))
-    last = next(flatten(schedule._batches(Route(before, None, BACKWARDS))))
+    first = next(flatten(schedule._batches(SearchRange(after))))
+    last = next(flatten(schedule._batches(SearchRange(before, None, BACKWARDS))))
     return [Missed(instant(first), name, Kind.START, first, last, total, schedule)]
 
 
@@ -50,7 +50,9 @@ def backlog(
     missed.
     """
     end = shift(now, MICROSECOND)
-    newest_first = flatten(schedule._batches(Route(end, max(cutoff, instant(after)), BACKWARDS)))
+    newest_first = flatten(
+        schedule._batches(SearchRange(end, max(cutoff, instant(after)), BACKWARDS))
+    )
     times = list(islice(newest_first, LONGEST_BACKLOG))[::-1]
     kept = [
         DueFire(instant(time), name, Kind.START, time, in_backlog=len(times) > 1) for time in times
@@ -116,7 +118,9 @@ def past_fires_of_versions(
 def latest_fire(schedule: Schedule, now: datetime, after: Instant) -> Instant:
     """The instant of the last fire that has come since `after`, or of `now` if none has."""
     return instant(
-        next(flatten(schedule._batches(Route(shift(now, MICROSECOND), after, BACKWARDS))), now)
+        next(
+            flatten(schedule._batches(SearchRange(shift(now, MICROSECOND), after, BACKWARDS))), now
+        )
     )
 
 

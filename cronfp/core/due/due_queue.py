@@ -16,8 +16,8 @@ from cronfp.core.due.clock_steps import LONGEST_DOWNTIME, ClockStep, clock_step
 from cronfp.core.due.fires import DueFire, Kind, Missed
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import flatten
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 
@@ -31,9 +31,9 @@ def _fires_after(schedule: Schedule, after: datetime) -> Iterator[datetime]:
     A few of them take less memory than a live stream, so a plain one is read in chunks.
     """
     if not is_plain(schedule):
-        yield from flatten(schedule._batches(Route(after)))
+        yield from flatten(schedule._batches(SearchRange(after)))
         return
-    while chunk := tuple(islice(flatten(schedule._batches(Route(after))), _CHUNK)):
+    while chunk := tuple(islice(flatten(schedule._batches(SearchRange(after))), _CHUNK)):
         yield from chunk
         after = to_datetime(chunk[-1], after.tzinfo)
 
@@ -118,7 +118,7 @@ class DueQueue:
         if first == last or not is_plain(schedule):
             return [claim]
         batches = schedule._batches(
-            Route(time_at(first - MICROSECOND, self.cursor.tzinfo), last + MICROSECOND)
+            SearchRange(time_at(first - MICROSECOND, self.cursor.tzinfo), last + MICROSECOND)
         )
         fires = [instant(fire) for fire in islice(flatten(batches), LONGEST_BACKLOG)]
         return [(at, at) for at in fires] if len(fires) < LONGEST_BACKLOG else [claim]

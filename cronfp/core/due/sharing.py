@@ -12,8 +12,8 @@ from cronfp.core.due.catchup import DagVersion, past_fires_of_versions, unclaime
 from cronfp.core.due.claims import Claims, merge_claims, without
 from cronfp.core.due.fires import DueFire, Missed
 from cronfp.core.schedules.batches import first_fire
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 
@@ -58,18 +58,22 @@ def next_fire_of(progress: Progress) -> Instant | None:
     for version, following in zip_longest(progress.versions, progress.versions[1:]):
         stop = instant(following.since) + MICROSECOND if following else None
         if version.schedule:
-            at = _first_unclaimed(version.schedule, Route(version.since, stop), progress.claims)
+            at = _first_unclaimed(
+                version.schedule, SearchRange(version.since, stop), progress.claims
+            )
             if at is not None:
                 return at
     return None
 
 
-def _first_unclaimed(schedule: Schedule, route: Route, claims: Claims) -> Instant | None:
-    while fire := first_fire(schedule._batches(route)):
+def _first_unclaimed(
+    schedule: Schedule, search_range: SearchRange, claims: Claims
+) -> Instant | None:
+    while fire := first_fire(schedule._batches(search_range)):
         ends = [last for first, last in claims if first <= instant(fire) <= last]
         if not ends:
             return instant(fire)
-        route = route.starting(time_at(max(ends), route.start.tzinfo))
+        search_range = search_range.starting(time_at(max(ends), search_range.start.tzinfo))
     return None
 
 
@@ -79,8 +83,8 @@ def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Pro
         return Progress((DagVersion(now, dag),))
     since = to_datetime(max(now, progress.versions[-1].since, key=instant), now.tzinfo)
     *earlier, last = progress.versions
-    route = Route(last.since, instant(since) + MICROSECOND)
-    if last.schedule and first_fire(last.schedule._batches(route)):
+    search_range = SearchRange(last.since, instant(since) + MICROSECOND)
+    if last.schedule and first_fire(last.schedule._batches(search_range)):
         earlier.append(last)
     elif earlier:
         earlier.append(DagVersion(last.since, None))

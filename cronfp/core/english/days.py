@@ -12,7 +12,7 @@ from cronfp.core.times.days import (
     LastDay,
     NearestWeekday,
     NthWeekday,
-    Rule,
+    RelativeDay,
     Value,
     numbers_in,
     rules_in,
@@ -132,7 +132,7 @@ def weekday_names(dow: Sequence[Value], joint: str = "and", ending: str = "") ->
     return listing([*with_endings, *map(_rule, rules_in(dow))], joint)
 
 
-def _rule(rule: Rule) -> str:
+def _rule(rule: RelativeDay) -> str:
     match rule:
         case LastDay(before):
             return f"the {ordinal(before + 1)}-to-last day" if before else "the last day"

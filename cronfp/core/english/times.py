@@ -63,7 +63,7 @@ def _phrase(
     if was_spelled_out and _is_star_step(minutes, 60):
         return _minutes_past(times, minutes, hours)
     if step:
-        return f"{_every(step)} {_stretch(times, hours)}"
+        return f"{_every(step)} {_time_range(times, hours)}"
     return _in_broken_hours(times, minutes, hours)
 
 
@@ -81,7 +81,7 @@ def _in_broken_hours(times: Sequence[int], minutes: Sequence[int], hours: Sequen
     fills_each_hour = step * len(minutes) == _HOUR
     is_even = fills_each_hour and all(len(block) * len(minutes) > 1 for block in blocks)
     if is_even and len(blocks) <= 3:
-        return f"{_every(step)} {listing(_stretch(times, block) for block in blocks)}"
+        return f"{_every(step)} {listing(_time_range(times, block) for block in blocks)}"
     if len(minutes) == 1:
         return _at(times)
     if is_even:
@@ -95,7 +95,7 @@ def _minutes_past(times: Sequence[int], minutes: Sequence[int], hours: Sequence[
     if len(hours) == 24:
         return f"{past} every hour"
     if stride(hours) == 1:
-        return f"{past} each hour {_stretch(times, hours)}"
+        return f"{past} each hour {_time_range(times, hours)}"
     return f"{past} {_hour_names(hours)}"
 
 
@@ -126,7 +126,7 @@ def _past(values: Sequence[int], unit: str) -> str:
     return f"at {listing(ranges(values))} {unit}s past"
 
 
-def _stretch(times: Sequence[int], hours: Sequence[int]) -> str:
+def _time_range(times: Sequence[int], hours: Sequence[int]) -> str:
     within = [time for time in times if time // _HOUR in hours]
     return f"from {clock(within[0])} through {clock(within[-1])}"
 

@@ -12,8 +12,8 @@ from typing import Any
 from cronfp.core.errors import CronError, missing_extra
 from cronfp.core.schedules.batches import Batch, spacing_of
 from cronfp.core.schedules.queries import nearest_fire
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import FORWARDS, Direction
 from cronfp.core.times.durations import MICROSECOND, ONE_DAY
 from cronfp.core.times.instants import Instant, floor, instant, time_at
@@ -61,12 +61,12 @@ def index_of(instants: Instants, tz: tzinfo | None) -> Any:
     return index.tz_localize("UTC").tz_convert(tz) if tz else index
 
 
-def nearest_all(schedule: Schedule, times: Any, tz: Zone | None, way: Direction) -> Any:
+def nearest_all(schedule: Schedule, times: Any, tz: Zone | None, direction: Direction) -> Any:
     """`cron_ceil` of each time or, going backwards, `cron_floor`."""
     index, instants, zone = _read(schedule, times, tz)
     found = np.full(len(instants), NOT_A_TIME)
-    for places, some in _stretches(instants):
-        found[places] = _nearest(schedule, some, zone, way)
+    for places, some in _sorted_groups(instants):
+        found[places] = _nearest(schedule, some, zone, direction)
     result = index_of(found, index.tz)
     fits_their_unit = (found % _IN_A_UNIT[index.unit] == 0) | (found == NOT_A_TIME)
     if np.all(fits_their_unit):
@@ -75,13 +75,15 @@ def nearest_all(schedule: Schedule, times: Any, tz: Zone | None, way: Direction)
     return _shaped_like(times, result.rename(index.name))
 
 
-def _nearest(schedule: Schedule, some: Instants, zone: tzinfo | None, way: Direction) -> Instants:
+def _nearest(
+    schedule: Schedule, some: Instants, zone: tzinfo | None, direction: Direction
+) -> Instants:
     """Each time's fire lies among the times, or else is the first one beyond them all."""
     among = _listed(schedule, some[0], some[-1] + 1, zone)
-    furthest = some[-1] if way is FORWARDS else some[0]
-    fire = nearest_fire(schedule, _time(furthest, zone), way)
+    furthest = some[-1] if direction is FORWARDS else some[0]
+    fire = nearest_fire(schedule, _time(furthest, zone), direction)
     outside = NOT_A_TIME if fire is None else instant(fire) // MICROSECOND
-    if way is FORWARDS:
+    if direction is FORWARDS:
         return np.append(among, outside)[np.searchsorted(among, some, "left")]
     return np.append(outside, among)[np.searchsorted(among, some, "right")]
 
@@ -90,7 +92,7 @@ def match_all(schedule: Schedule, times: Any, tz: Zone | None) -> Any:
     """`cron_match` of each time."""
     _, instants, zone = _read(schedule, times, tz)
     found = np.zeros(len(instants), bool)
-    for places, some in _stretches(instants):
+    for places, some in _sorted_groups(instants):
         for part in schedule._alternatives():
             found[places] |= _matching(part, some, zone)
     return _shaped_like(times, found)
@@ -134,7 +136,7 @@ def _as_wall_times(index: Any, tz: tzinfo) -> Any:
     return pd.DatetimeIndex(fixed, name=index.name)
 
 
-def _stretches(instants: Instants) -> Iterator[tuple[NDArray[np.intp], Instants]]:
+def _sorted_groups(instants: Instants) -> Iterator[tuple[NDArray[np.intp], Instants]]:
     """The times in order, with their places. They are cut at each empty day, and every month."""
     is_sorted = np.all(instants[:-1] <= instants[1:])
     places = np.arange(len(instants)) if is_sorted else np.argsort(instants)
@@ -152,8 +154,8 @@ def _time(at: int, tz: tzinfo | None) -> datetime:
 
 
 def _listed(schedule: Schedule, start: int, end: int, tz: tzinfo | None) -> Instants:
-    route = Route.over(_time(start, tz), Instant(microseconds=int(end)))
-    return instants_of(schedule._batches(route))
+    search_range = SearchRange.over(_time(start, tz), Instant(microseconds=int(end)))
+    return instants_of(schedule._batches(search_range))
 
 
 def _shaped_like(times: Any, values: Any) -> Any:

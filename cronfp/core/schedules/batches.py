@@ -98,72 +98,72 @@ def take(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
         count -= len(keys)
 
 
-def count_before(batch: Batch, limit: Instant, way: Direction) -> int:
+def count_before(batch: Batch, limit: Instant, direction: Direction) -> int:
     """How many of a batch's fires come before the walk reaches `limit`."""
     origin, keys = batch
     if not isinstance(origin, datetime):
-        return origin.count_before(keys, limit, way)
+        return origin.count_before(keys, limit, direction)
     midnight = instant(origin + keys[0]) - keys[0]
-    return way.count_before(limit - midnight, keys)
+    return direction.count_before(limit - midnight, keys)
 
 
-def up_to(batches: Iterator[Batch], limit: Instant, way: Direction) -> Iterator[Batch]:
+def up_to(batches: Iterator[Batch], limit: Instant, direction: Direction) -> Iterator[Batch]:
     """The fires that come before the walk reaches `limit`."""
     for batch in batches:
         origin, keys = batch
-        if way.has_reached(instant(origin + keys[-1]), limit):
-            if kept := count_before(batch, limit, way):
+        if direction.has_reached(instant(origin + keys[-1]), limit):
+            if kept := count_before(batch, limit, direction):
                 yield origin, keys[:kept]
             return
         yield batch
 
 
-def beyond(batches: Iterator[Batch], start: datetime, way: Direction) -> Iterator[Batch]:
+def beyond(batches: Iterator[Batch], start: datetime, direction: Direction) -> Iterator[Batch]:
     """The fires strictly beyond `start`, in real time."""
-    limit = instant(start) + way.sign * MICROSECOND
+    limit = instant(start) + direction.sign * MICROSECOND
     for batch in batches:
         origin, keys = batch
-        passed = count_before(batch, limit, way)
+        passed = count_before(batch, limit, direction)
         if passed < len(keys):
             yield origin, keys[passed:]
             break
     yield from batches
 
 
-def cut_at_a_gap(day: Batch, way: Direction) -> list[tuple[Batch, bool]]:
+def cut_at_a_gap(day: Batch, direction: Direction) -> list[tuple[Batch, bool]]:
     """A day's fires in pieces, each with whether its fires may have been moved out of a gap."""
     origin, keys = day
     change = change_touching(midnight_of(to_datetime(first_of(day), None)))
     if change is None or change.back:
         return [(day, False)]
     edges = [instant(change.end), instant(change.settles)]
-    if way is BACKWARDS:
+    if direction is BACKWARDS:
         edges = [edge - MICROSECOND for edge in reversed(edges)]
-    first, last = (count_before(day, edge, way) for edge in edges)
+    first, last = (count_before(day, edge, direction) for edge in edges)
     pieces = [(keys[:first], False), (keys[first:last], True), (keys[last:], False)]
     return [((origin, some), may_have_moved) for some, may_have_moved in pieces if some]
 
 
-def by_day(batches: Iterable[Batch], way: Direction = FORWARDS) -> Iterator[Batch]:
+def by_day(batches: Iterable[Batch], direction: Direction = FORWARDS) -> Iterator[Batch]:
     """The same fires, cut so that those of each batch share a wall date and an offset."""
     for origin, keys in batches:
         if isinstance(origin, datetime) or len(keys) == 1:
             yield origin, keys
             continue
         while keys:
-            count = origin.count_before(keys, end_of_day(origin + keys[0], way), way)
+            count = origin.count_before(keys, end_of_day(origin + keys[0], direction), direction)
             yield origin, keys[:count]
             keys = keys[count:]
 
 
-def by_day_in(tz: tzinfo | None, batches: Iterable[Batch], way: Direction) -> Iterator[Batch]:
+def by_day_in(tz: tzinfo | None, batches: Iterable[Batch], direction: Direction) -> Iterator[Batch]:
     """As `by_day`, with the fires and their dates in one zone."""
-    for batch in by_day(batches, way):
+    for batch in by_day(batches, direction):
         if first_of(batch).tzinfo is tz:
             yield batch
         else:
             zero, offsets = spacing_of(batch)
-            yield from by_day([(Elapsed(zero, tz), offsets)], way)
+            yield from by_day([(Elapsed(zero, tz), offsets)], direction)
 
 
 def date_of(day: Batch) -> date:
@@ -191,7 +191,7 @@ def microseconds(batch: Batch) -> list[int]:
     return [zero + offset for offset in offsets]
 
 
-def price_of(batch: Batch) -> float:
-    """What it costs to learn a batch's spacing, in the unit of `search.Price`."""
+def cost_of(batch: Batch) -> float:
+    """What it costs to learn a batch's spacing, in the unit of `search.Cost`."""
     origin, keys = batch
-    return 0 if isinstance(origin, datetime) else origin.price * len(keys)
+    return 0 if isinstance(origin, datetime) else origin.cost * len(keys)

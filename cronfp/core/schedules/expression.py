@@ -11,9 +11,9 @@ from cronfp.core.cron.dialects import DEFAULT_DIALECT, AnyDialect, dialect_of
 from cronfp.core.cron.grammar import Values
 from cronfp.core.fields import Field
 from cronfp.core.schedules.batches import Batch
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import BuiltIn
 from cronfp.core.schedules.search import Search
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.schedules.walk import facts_of_day, times_of_day, walk
 from cronfp.core.times.clock_changes import change_touching, gap_ending_at
 from cronfp.core.times.days import Days, Value
@@ -105,10 +105,12 @@ class CronExpression(BuiltIn):
     def _times_a_day(self) -> int:
         return len(self.second) * len(self.minute) * len(self.hour)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         values = self._values
         times = times_of_day(values.second, values.minute, values.hour)
-        return walk(values.days, times, self._clock_rule, route.start, route.way)
+        return walk(
+            values.days, times, self._clock_rule, search_range.start, search_range.direction
+        )
 
     def _matches(self, when: datetime, search: Search | None = None) -> bool:
         values = self._values
@@ -139,7 +141,7 @@ class CronExpression(BuiltIn):
         walls = (gap.start + second * ONE_SECOND for second in seconds)
         return list(filter(self._allows, walls))
 
-    def _is_finite(self, way: Direction) -> bool:
+    def _is_finite(self, direction: Direction) -> bool:
         return self.year is not None
 
     def _without_zone(self) -> CronExpression:

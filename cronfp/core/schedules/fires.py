@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
 
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import Batch, runs_of, singly, size, skip, take
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.instants import format_time, instant, to_datetime
 
 _ALL = range(sys.maxsize)
@@ -47,20 +47,24 @@ class Fires(_Counted):
     # A Fires is a range of positions along a route. As a `compress` over a `repeat(True)`, its
     # `next` stays in C, and what is left of the repeat tells how far it has gone. To look ahead, it
     # starts the walk again.
-    __slots__ = ("_is_bounded", "_positions", "_route", "_schedule", "_ticks")
+    __slots__ = ("_is_bounded", "_positions", "_schedule", "_search_range", "_ticks")
     _schedule: Schedule
-    _route: Route
+    _search_range: SearchRange
     _positions: range
     _is_bounded: bool
     _ticks: Iterator[bool]
 
     def __new__(
-        cls, schedule: Schedule, route: Route, positions: range = _ALL, is_bounded: bool = False
+        cls,
+        schedule: Schedule,
+        search_range: SearchRange,
+        positions: range = _ALL,
+        is_bounded: bool = False,
     ) -> Self:
         ticks = repeat(True, sys.maxsize)
-        self = compress.__new__(cls, _pick(schedule, route, positions), ticks)
+        self = compress.__new__(cls, _pick(schedule, search_range, positions), ticks)
         self._schedule = schedule
-        self._route = route
+        self._search_range = search_range
         self._positions = positions
         self._is_bounded = is_bounded
         self._ticks = ticks
@@ -89,11 +93,11 @@ class Fires(_Counted):
         goes_back = (key.step or 1) < 0
         if not (has_negative_end or goes_back):
             is_bounded = self._is_bounded or key.stop is not None
-            return Fires(self._schedule, self._route, self._ahead()[key], is_bounded)
+            return Fires(self._schedule, self._search_range, self._ahead()[key], is_bounded)
         needs_the_end = has_negative_end or key.start is None
         needed = self if needs_the_end else self[: key.start + 1]
         positions = needed._filled("count back from the end of")
-        return Fires(self._schedule, self._route, positions[key], is_bounded=True)
+        return Fires(self._schedule, self._search_range, positions[key], is_bounded=True)
 
     def __reversed__(self) -> Fires:
         return self[::-1]
@@ -106,7 +110,7 @@ class Fires(_Counted):
         ahead = self._ahead()
         if time is None or not ahead:
             return False
-        earlier = self._schedule._batches(self._route.stopping(instant(time)))
+        earlier = self._schedule._batches(self._search_range.stopping(instant(time)))
         position = size(earlier, limit=max(ahead[0], ahead[-1]) + 1)
         if position not in ahead:
             return False
@@ -115,7 +119,7 @@ class Fires(_Counted):
 
     def _comparable(self, when: object) -> datetime | None:
         """A time that could be one of its fires. Nothing else is in it."""
-        tz = self._route.start.tzinfo
+        tz = self._search_range.start.tzinfo
         if isinstance(when, datetime):
             return when if (when.tzinfo is None) == (tz is None) else None
         if isinstance(when, str | date):
@@ -128,7 +132,7 @@ class Fires(_Counted):
         return NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fires, (self._schedule, self._route, self._ahead(), self._is_bounded)
+        return Fires, (self._schedule, self._search_range, self._ahead(), self._is_bounded)
 
     def __repr__(self) -> str:
         shown = list(map(format_time, self[: _SHOWN + 1]))
@@ -141,10 +145,10 @@ class Fires(_Counted):
         ahead = self._filled("convert")
         if ahead.step != 1:
             return singly(self._at(ahead))
-        return take(skip(self._schedule._batches(self._route), ahead.start), len(ahead))
+        return take(skip(self._schedule._batches(self._search_range), ahead.start), len(ahead))
 
     def _at(self, positions: range) -> Iterator[datetime]:
-        return _pick(self._schedule, self._route, positions)
+        return _pick(self._schedule, self._search_range, positions)
 
     def _ahead(self) -> range:
         """The positions that have not been consumed. The fires may end before they do."""
@@ -157,12 +161,12 @@ class Fires(_Counted):
         ahead = self._ahead()
         if ahead.step < 0 or not ahead:
             return ahead
-        total = size(self._schedule._batches(self._route), limit=ahead[-1] + 1)
+        total = size(self._schedule._batches(self._search_range), limit=ahead[-1] + 1)
         return range(ahead.start, total, ahead.step)
 
     def _refuse_endless(self, action: str) -> None:
         """Nothing says whether a user's schedule ends, so it is judged by a look at its fires."""
-        if self._is_bounded or self._schedule._is_finite(self._route.way) or not self:
+        if self._is_bounded or self._schedule._is_finite(self._search_range.direction) or not self:
             return
         first = instant(self[0])
         for seen, fire in enumerate(self._at(_ALL[self._ahead().start :])):
@@ -174,24 +178,26 @@ class Fires(_Counted):
                 raise CronError(f"cannot {action} an endless stream of fires", remedy=remedy)
 
 
-def _pick(schedule: Schedule, route: Route, positions: range) -> Iterator[datetime]:
+def _pick(schedule: Schedule, search_range: SearchRange, positions: range) -> Iterator[datetime]:
     """The fires at some positions along a route."""
     if positions is _ALL:
-        return _unbroken(schedule._batches(route))
+        return _unbroken(schedule._batches(search_range))
     if not positions:
         return iter(())
     if positions.step < 0:
-        return _pick_backwards(schedule, route, positions)
-    fires = _unbroken(skip(schedule._batches(route), positions.start))
+        return _pick_backwards(schedule, search_range, positions)
+    fires = _unbroken(skip(schedule._batches(search_range), positions.start))
     span = positions[-1] - positions.start + 1
     return islice(fires, 0, span, min(positions.step, sys.maxsize))
 
 
-def _pick_backwards(schedule: Schedule, route: Route, positions: range) -> Iterator[datetime]:
+def _pick_backwards(
+    schedule: Schedule, search_range: SearchRange, positions: range
+) -> Iterator[datetime]:
     """A walk goes one way, so it is turned round a block at a time."""
     for first in range(0, len(positions), _BLOCK):
         block = positions[first : first + _BLOCK]
-        yield from reversed(list(_pick(schedule, route, block[::-1])))
+        yield from reversed(list(_pick(schedule, search_range, block[::-1])))
 
 
 def _unbroken(batches: Iterator[Batch]) -> Iterator[datetime]:

@@ -16,21 +16,21 @@ from cronfp.core.times.instants import When
 from cronfp.core.times.zones import Zone
 
 
-class Times(Protocol):
+class TimeArray(Protocol):
     """A pandas Series or DatetimeIndex."""
 
     @property
     def dtype(self) -> Any: ...
 
 
-T = TypeVar("T", bound=Times)
+T = TypeVar("T", bound=TimeArray)
 
 
 @overload
 def cron_match(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> bool: ...
 @overload
-def cron_match(schedule: Schedule | str, when: Times, *, tz: Zone | None = None) -> Any: ...
-def cron_match(schedule: Schedule | str, when: When | Times, *, tz: Zone | None = None) -> Any:
+def cron_match(schedule: Schedule | str, when: TimeArray, *, tz: Zone | None = None) -> Any: ...
+def cron_match(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | None = None) -> Any:
     """Whether a schedule fires in the minute that holds a time.
 
     If it can fire off the minute, in the second.
@@ -61,7 +61,7 @@ def cron_floor(
 ) -> datetime | None: ...
 @overload
 def cron_floor(schedule: Schedule | str, when: T, *, tz: Zone | None = None) -> T: ...
-def cron_floor(schedule: Schedule | str, when: When | Times, *, tz: Zone | None = None) -> Any:
+def cron_floor(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | None = None) -> Any:
     """The latest fire at or before a time: the one whose period the time lies in.
 
     Args:
@@ -85,7 +85,7 @@ def cron_ceil(
 ) -> datetime | None: ...
 @overload
 def cron_ceil(schedule: Schedule | str, when: T, *, tz: Zone | None = None) -> T: ...
-def cron_ceil(schedule: Schedule | str, when: When | Times, *, tz: Zone | None = None) -> Any:
+def cron_ceil(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | None = None) -> Any:
     """The earliest fire at or after a time: the one that will deal with it.
 
     Args:
@@ -103,12 +103,14 @@ def cron_ceil(schedule: Schedule | str, when: When | Times, *, tz: Zone | None =
     return _nearest(as_schedule(schedule), when, tz, FORWARDS)
 
 
-def _nearest(schedule: Schedule, when: When | Times, tz: Zone | None, way: Direction) -> Any:
+def _nearest(
+    schedule: Schedule, when: When | TimeArray, tz: Zone | None, direction: Direction
+) -> Any:
     if _is_array(when):
         from cronfp.core.schedules.arrays import nearest_all
 
-        return nearest_all(schedule, when, tz, way)
-    return nearest_fire(schedule, local_time(schedule, cast(When, when), tz), way)
+        return nearest_all(schedule, when, tz, direction)
+    return nearest_fire(schedule, local_time(schedule, cast(When, when), tz), direction)
 
 
 def _is_array(when: object) -> bool:

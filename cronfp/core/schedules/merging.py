@@ -11,10 +11,10 @@ from itertools import groupby
 
 from toolz import concat
 
-from cronfp.core.schedules.batches import Batch, count_before, first_of, price_of, spacing_of
+from cronfp.core.schedules.batches import Batch, cost_of, count_before, first_of, spacing_of
 from cronfp.core.schedules.origins import Elapsed, Spacing
-from cronfp.core.schedules.routes import Route
-from cronfp.core.schedules.search import Price
+from cronfp.core.schedules.search import Cost
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.clock_changes import end_of_day
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import ONE_DAY, ONE_MINUTE
@@ -32,11 +32,11 @@ class _Stream:
         self._batches = batches
         self.head = next(batches, None)
 
-    def take(self, horizon: Instant, way: Direction) -> Iterator[Batch]:
+    def take(self, horizon: Instant, direction: Direction) -> Iterator[Batch]:
         """The fires that come before the walk reaches `horizon`."""
         while self.head:
             origin, keys = self.head
-            count = count_before(self.head, horizon, way)
+            count = count_before(self.head, horizon, direction)
             if count:
                 yield origin, keys[:count]
             if count < len(keys):
@@ -48,9 +48,9 @@ class _Stream:
 class _Queue:
     """Streams in order of their next fires. Each is known by its rank."""
 
-    def __init__(self, streams: Sequence[_Stream], way: Direction) -> None:
+    def __init__(self, streams: Sequence[_Stream], direction: Direction) -> None:
         self._streams = streams
-        self._way = way
+        self._way = direction
         self._heap: list[tuple[timedelta, int, datetime]] = []
         for rank in range(len(streams)):
             self._file(rank)
@@ -81,30 +81,32 @@ class _Queue:
         return at - Instant() if self._way is FORWARDS else Instant() - at
 
 
-def merged(streams: Iterable[Iterator[Batch]], route: Route) -> Iterator[Batch]:
+def merged(streams: Iterable[Iterator[Batch]], search_range: SearchRange) -> Iterator[Batch]:
     """The fires of all the streams, in order. Of those that meet, the first stream's is kept."""
-    way = route.way
-    queue = _Queue([_Stream(batches) for batches in streams], way)
+    direction = search_range.direction
+    queue = _Queue([_Stream(batches) for batches in streams], direction)
     length = ONE_MINUTE
     while fire := queue.next_fire():
-        ends = [instant(fire) + way.sign * length, end_of_day(fire, way)]
-        row = queue.take(way.soonest(ends))
-        yield from merged_row(row, route)
-        if sum(map(price_of, row)) < _CHEAP_ROW:
+        ends = [instant(fire) + direction.sign * length, end_of_day(fire, direction)]
+        row = queue.take(direction.soonest(ends))
+        yield from merged_row(row, search_range)
+        if sum(map(cost_of, row)) < _CHEAP_ROW:
             length = min(_GROWTH * length, 2 * ONE_DAY)
 
 
-def merged_row(row: Sequence[Batch], route: Route) -> Sequence[Batch]:
+def merged_row(row: Sequence[Batch], search_range: SearchRange) -> Sequence[Batch]:
     """Some batches that overlap, as batches that don't."""
-    route.spend(len(row) * Price.MERGED_PIECE, row[0])
+    search_range.count_work(len(row) * Cost.MERGED_PIECE, row[0])
     if len(row) == 1:
         return row
     if _share_a_midnight(row):
         all_times = tuple(keys for _, keys in row)
-        times = route.remembered(_merged_times, all_times, route.way, over=all_times)
+        times = search_range.remembered(
+            _merged_times, all_times, search_range.direction, over=all_times
+        )
         return [(row[0][0], times)]
 
-    route.spend(sum(map(price_of, row)), row[0])
+    search_range.count_work(sum(map(cost_of, row)), row[0])
     zones = [first_of(batch).tzinfo for batch in row]
     spacings = [spacing_of(batch) for batch in row]
     zero = spacings[0].zero
@@ -112,11 +114,13 @@ def merged_row(row: Sequence[Batch], route: Route) -> Sequence[Batch]:
         (zones.index(tz), Spacing(spacing.zero - zero, spacing.offsets))
         for tz, spacing in zip(zones, spacings, strict=True)
     )
-    if any(map(price_of, row)):  # such a row is unlike any other
-        runs = _merged_offsets(pieces, route.way)
+    if any(map(cost_of, row)):  # such a row is unlike any other
+        runs = _merged_offsets(pieces, search_range.direction)
     else:
         all_offsets = [spacing.offsets for spacing in spacings]
-        runs = route.remembered(_merged_offsets, pieces, route.way, over=all_offsets)
+        runs = search_range.remembered(
+            _merged_offsets, pieces, search_range.direction, over=all_offsets
+        )
     return [(Elapsed(zero, zones[zone]), offsets) for zone, offsets in runs]
 
 
@@ -129,16 +133,18 @@ def _share_a_midnight(row: Sequence[Batch]) -> bool:
     )
 
 
-def _merged_times(all_times: Iterable[Iterable[timedelta]], way: Direction) -> Sequence[timedelta]:
-    return tuple(sorted(set(concat(all_times)), reverse=way is BACKWARDS))
+def _merged_times(
+    all_times: Iterable[Iterable[timedelta]], direction: Direction
+) -> Sequence[timedelta]:
+    return tuple(sorted(set(concat(all_times)), reverse=direction is BACKWARDS))
 
 
 def _merged_offsets(
-    pieces: Sequence[tuple[int, Spacing]], way: Direction
+    pieces: Sequence[tuple[int, Spacing]], direction: Direction
 ) -> list[tuple[int, tuple[int, ...]]]:
     """Given the number of each piece's zone, each run of fires that share a zone."""
     zone_at: dict[int, int] = {}
     for zone, (zero, offsets) in reversed(pieces):
         zone_at.update(dict.fromkeys(map(zero.__add__, offsets), zone))
-    in_order = sorted(zone_at, reverse=way is BACKWARDS)
+    in_order = sorted(zone_at, reverse=direction is BACKWARDS)
     return [(zone, tuple(run)) for zone, run in groupby(in_order, zone_at.__getitem__)]

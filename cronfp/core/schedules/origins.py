@@ -24,8 +24,8 @@ class Spacing(NamedTuple):
 class Origin:
     """The keys of this plainest kind are the fires themselves."""
 
-    price: float = 1
-    """What `spacing` costs for each fire, in the unit of `search.Price`."""
+    cost: float = 1
+    """What `spacing` costs for each fire, in the unit of `search.Cost`."""
 
     def __add__(self, key: Any) -> datetime:
         fire: datetime = key
@@ -35,9 +35,11 @@ class Origin:
         """`self + key` for each key."""
         return [self + key for key in keys]
 
-    def count_before(self, keys: Sequence[Any], limit: Instant, way: Direction) -> int:
+    def count_before(self, keys: Sequence[Any], limit: Instant, direction: Direction) -> int:
         """How many of the same come before the walk reaches `limit`."""
-        return bisect_left(keys, True, key=lambda key: way.has_reached(instant(self + key), limit))
+        return bisect_left(
+            keys, True, key=lambda key: direction.has_reached(instant(self + key), limit)
+        )
 
     def spacing(self, keys: Sequence[Any]) -> Spacing:
         """The instants of the same."""
@@ -51,7 +53,7 @@ READY_MADE = Origin()
 class Elapsed(Origin):
     """The keys are the offsets of a `Spacing`: real time, whatever the wall clock does."""
 
-    price = 0
+    cost = 0
 
     def __init__(self, zero: int, tz: tzinfo | None) -> None:
         self.zero = zero
@@ -65,8 +67,8 @@ class Elapsed(Origin):
         times = map(zero.__add__, map(MICROSECOND.__mul__, keys))
         return map(methodcaller("astimezone", self.tz), times) if self.tz else times
 
-    def count_before(self, keys: Sequence[int], limit: Instant, way: Direction) -> int:
-        return way.count_before(limit // MICROSECOND - self.zero, keys)
+    def count_before(self, keys: Sequence[int], limit: Instant, direction: Direction) -> int:
+        return direction.count_before(limit // MICROSECOND - self.zero, keys)
 
     def spacing(self, keys: Sequence[int]) -> Spacing:
         if isinstance(keys, range):

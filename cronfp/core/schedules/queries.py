@@ -8,8 +8,8 @@ from typing import NamedTuple
 from cronfp.core.schedules.batches import first_fire, flatten
 from cronfp.core.schedules.fires import Fires
 from cronfp.core.schedules.parse import as_schedule
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, Direction
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import When, given_time, instant, shift, to_datetime, window
@@ -48,7 +48,7 @@ def next_fire(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
     Fires(2027-01-04 09:00, 2027-01-11 09:00)
     """
     schedule = as_schedule(schedule)
-    return Fires(schedule, Route(local_time(schedule, after, tz)))
+    return Fires(schedule, SearchRange(local_time(schedule, after, tz)))
 
 
 def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None) -> Fires:
@@ -66,7 +66,7 @@ def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None)
     Fires(2024-02-29 00:00, 2020-02-29 00:00)
     """
     schedule = as_schedule(schedule)
-    return Fires(schedule, Route(local_time(schedule, before, tz), way=BACKWARDS))
+    return Fires(schedule, SearchRange(local_time(schedule, before, tz), direction=BACKWARDS))
 
 
 def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = None) -> Fires:
@@ -86,7 +86,7 @@ def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None
     """
     schedule = as_schedule(schedule)
     start, end = local_window(schedule, start, end, tz)
-    return Fires(schedule, Route.over(start, instant(end)), is_bounded=True)
+    return Fires(schedule, SearchRange.over(start, instant(end)), is_bounded=True)
 
 
 def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) -> datetime | None:
@@ -104,12 +104,14 @@ def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
     2027-03-28 03:00:00+02:00
     """
     schedule = as_schedule(schedule)
-    return first_fire(schedule._batches(Route(local_time(schedule, after, tz))))
+    return first_fire(schedule._batches(SearchRange(local_time(schedule, after, tz))))
 
 
-def nearest_fire(schedule: Schedule, when: datetime, way: Direction) -> datetime | None:
+def nearest_fire(schedule: Schedule, when: datetime, direction: Direction) -> datetime | None:
     """The fire at a time, or else the first one beyond it."""
-    return first_fire(schedule._batches(Route(way.back(when, MICROSECOND), None, way)))
+    return first_fire(
+        schedule._batches(SearchRange(direction.back(when, MICROSECOND), None, direction))
+    )
 
 
 class Window(NamedTuple):
@@ -139,6 +141,6 @@ def windows(
     """
     schedule = as_schedule(schedule)
     first, last = local_window(schedule, start, end, tz)
-    fires = flatten(schedule._batches(Route(shift(first, -MICROSECOND))))
+    fires = flatten(schedule._batches(SearchRange(shift(first, -MICROSECOND))))
     periods = starmap(Window, pairwise(fires))
     return takewhile(lambda period: instant(period.start) < instant(last), periods)

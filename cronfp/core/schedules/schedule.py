@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import Batch, flatten, singly, up_to
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.search import Search
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import ONE_MINUTE, Duration
 from cronfp.core.times.instants import When, floor, instant, to_datetime
@@ -53,18 +53,22 @@ class Schedule(ABC):
 
     # The rest of the library reads a schedule through the private methods that follow.
 
-    def _batches(self, route: Route) -> Iterator[Batch]:
+    def _batches(self, search_range: SearchRange) -> Iterator[Batch]:
         """The fires along a route, in the schedule's zone or else that of the route."""
-        if self.tz is not None and self.tz is not route.start.tzinfo:
-            route = route.starting(to_datetime(route.start, zone_of(self.tz)))
-        found = self._find(route)
-        return found if route.stop is None else up_to(found, route.stop, route.way)
+        if self.tz is not None and self.tz is not search_range.start.tzinfo:
+            search_range = search_range.starting(to_datetime(search_range.start, zone_of(self.tz)))
+        found = self._find(search_range)
+        return (
+            found
+            if search_range.stop is None
+            else up_to(found, search_range.stop, search_range.direction)
+        )
 
-    def _find(self, route: Route) -> Iterator[Batch]:
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         """As `_batches`, but it need not stop where the route does."""
-        if route.way is FORWARDS:
-            return singly(self.fires(route.start, reverse=False))
-        return singly(_going_back(self.fires(route.start, reverse=True), route.start))
+        if search_range.direction is FORWARDS:
+            return singly(self.fires(search_range.start, reverse=False))
+        return singly(_going_back(self.fires(search_range.start, reverse=True), search_range.start))
 
     @property
     def _resolution(self) -> timedelta:
@@ -74,13 +78,15 @@ class Schedule(ABC):
     def _matches(self, when: datetime, search: Search | None = None) -> bool:
         """Whether it fires in the minute or second that holds a time, which is in its zone."""
         first = floor(when, self._resolution)
-        return any(self._batches(Route.over(first, instant(first) + self._resolution, search)))
+        return any(
+            self._batches(SearchRange.over(first, instant(first) + self._resolution, search))
+        )
 
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         """The wall times that a fire stands for: itself, unless a clock change moved some here."""
         return (fire,)
 
-    def _is_finite(self, way: Direction) -> bool:
+    def _is_finite(self, direction: Direction) -> bool:
         """Whether its fires are known to end."""
         return False
 
@@ -215,10 +221,10 @@ class BuiltIn(Schedule):
     """A schedule that writes `_find`, and so knows where a search for its next fire may stop."""
 
     def fires(self, start: When, *, reverse: bool = False) -> Iterator[datetime]:
-        route = Route(
+        search_range = SearchRange(
             to_datetime(start, zone_of(self.tz)), None, BACKWARDS if reverse else FORWARDS
         )
-        yield from flatten(self._batches(route))
+        yield from flatten(self._batches(search_range))
 
     @abstractmethod
-    def _find(self, route: Route) -> Iterator[Batch]: ...
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]: ...

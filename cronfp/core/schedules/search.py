@@ -15,12 +15,12 @@ from cronfp.core.schedules.batches import Batch, first_of
 T = TypeVar("T")
 
 
-class Price:
+class Cost:
     """What each kind of work takes, roughly in microseconds."""
 
     COUNTED_DAY = 0.7
     SKIPPED_DAY = 2.5
-    SIFTED_DAY = 6
+    FILTERED_DAY = 6
     CUT_DAY = 16
     JITTERED_FIRE = 8
     MERGED_PIECE = 10
@@ -39,7 +39,7 @@ class Price:
 
 _MOST_WORK = 550_000.0
 _MOST_AT_ONCE = 2 * _MOST_WORK
-_GRACE = 20_000
+_EXTENSION = 20_000
 _MOST_ANSWERS = 32
 _MOST_FIRES_REMEMBERED = 1_000_000
 
@@ -63,7 +63,7 @@ class Search:
             self._limit = _MOST_WORK
             yield batch
 
-    def spend(self, work: float, near: Batch | datetime) -> None:
+    def count_work(self, work: float, near: Batch | datetime) -> None:
         """Count some work that is about to be done near a time, unless there has been too much."""
         if self._spent > self._limit or work > _MOST_AT_ONCE:
             time = near if isinstance(near, datetime) else first_of(near)
@@ -72,10 +72,10 @@ class Search:
             raise CronError(problem, remedy=remedy)
         self._spent += work
 
-    def give_grace(self) -> None:
+    def extend_limit(self) -> None:
         """Let a fire that was found before the search gave up make its way out."""
         if self._limit == _MOST_WORK:
-            self._limit = self._spent + _GRACE
+            self._limit = self._spent + _EXTENSION
 
     def recall(self, key: Hashable, fires: int, work_out: Callable[[], T]) -> T:
         """The answer to a question about so many fires, which is worked out only once."""
@@ -94,10 +94,10 @@ class Search:
         hashed = sum(len(some) for some in over if not isinstance(some, range))
 
         def work_out() -> T:
-            self._spent += fires * Price.COMPARED_FIRE
+            self._spent += fires * Cost.COMPARED_FIRE
             return function(*arguments)
 
-        self._spent += hashed * Price.RECOGNISED_FIRE
+        self._spent += hashed * Cost.RECOGNISED_FIRE
         return self.recall((function, arguments), fires, work_out)
 
     def _make_room(self, fires: int) -> None:

@@ -9,8 +9,8 @@ from datetime import datetime, timedelta, tzinfo
 from cronfp.core.schedules.anchors import anchor_text, in_zone_of, to_anchor
 from cronfp.core.schedules.batches import Batch, beyond, singly
 from cronfp.core.schedules.origins import Elapsed
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, Direction
 from cronfp.core.times.durations import (
     MICROSECOND,
@@ -40,7 +40,7 @@ class At(BuiltIn):
     def _resolution(self) -> timedelta:
         return ONE_SECOND if self.anchor.second else ONE_MINUTE
 
-    def _is_finite(self, way: Direction) -> bool:
+    def _is_finite(self, direction: Direction) -> bool:
         return True
 
     def _without_zone(self) -> Schedule:
@@ -49,9 +49,9 @@ class At(BuiltIn):
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         return (fire if self.tz else self.anchor.replace(tzinfo=fire.tzinfo),)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        fire = in_zone_of(route.start, self.anchor)
-        return beyond(singly([fire]), route.start, route.way)
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        fire = in_zone_of(search_range.start, self.anchor)
+        return beyond(singly([fire]), search_range.start, search_range.direction)
 
     def __repr__(self) -> str:
         zone = "" if self.tz == self.anchor.tzinfo else zone_argument(self.tz)
@@ -90,20 +90,20 @@ class Interval(BuiltIn):
         starts_off_the_minute = self.since and (self.since.second or self.since.microsecond)
         return ONE_SECOND if self.length % ONE_MINUTE or starts_off_the_minute else ONE_MINUTE
 
-    def _is_finite(self, way: Direction) -> bool:
-        return way is BACKWARDS
+    def _is_finite(self, direction: Direction) -> bool:
+        return direction is BACKWARDS
 
     def _without_zone(self) -> None:
         return None
 
-    def _find(self, route: Route) -> Iterator[Batch]:
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         """All its fires are one batch, whose keys are a `range`."""
-        first = instant(in_zone_of(route.start, self.since)) if self.since else Instant()
+        first = instant(in_zone_of(search_range.start, self.since)) if self.since else Instant()
         step = self.length // MICROSECOND
         offsets = range(0, (LAST_INSTANT - first) // MICROSECOND + 1, step)
-        gone = (instant(route.start) - first) // MICROSECOND
-        if ahead := route.way.past(gone, offsets):
-            return iter([(Elapsed(first // MICROSECOND, route.start.tzinfo), ahead)])
+        gone = (instant(search_range.start) - first) // MICROSECOND
+        if ahead := search_range.direction.past(gone, offsets):
+            return iter([(Elapsed(first // MICROSECOND, search_range.start.tzinfo), ahead)])
         return iter([])
 
     def __repr__(self) -> str:

@@ -43,21 +43,23 @@ def times_of_day(
     return tuple([_HOURS[hour] + rest for hour in hours for rest in in_an_hour])
 
 
-def walk(days: Days, times: Times, dst: Dst, start: datetime, way: Direction) -> Iterator[Batch]:
+def walk(
+    days: Days, times: Times, dst: Dst, start: datetime, direction: Direction
+) -> Iterator[Batch]:
     """The fires strictly beyond `start`, in its zone."""
     today, is_ordinary, is_allowed = facts_of_day(days, start.toordinal(), start.tzinfo)
     if not is_ordinary:
         # Here wall time and real time disagree on the order. Start earlier, and cut by real time.
-        earlier = today - way.sign * LONGEST_CHANGE
-        yield from beyond(walk(days, times, dst, earlier, way), start, way)
+        earlier = today - direction.sign * LONGEST_CHANGE
+        yield from beyond(walk(days, times, dst, earlier, direction), start, direction)
         return
-    if is_allowed and (rest_of_today := way.past(start - today, times)):
+    if is_allowed and (rest_of_today := direction.past(start - today, times)):
         yield today, rest_of_today
 
-    months = matching_months(days, today, way)
-    midnights = matching_days(months, days, today, way)
-    walls = wall_times(midnights, times, way)
-    yield from instants(walls, partial(across, dst=dst), way)
+    months = matching_months(days, today, direction)
+    midnights = matching_days(months, days, today, direction)
+    walls = wall_times(midnights, times, direction)
+    yield from instants(walls, partial(across, dst=dst), direction)
 
 
 @lru_cache(maxsize=4096)
@@ -67,42 +69,47 @@ def facts_of_day(days: Days, ordinal: int, tz: tzinfo | None) -> tuple[datetime,
     return midnight, change_touching(midnight) is None, midnight in days
 
 
-def matching_months(days: Days, today: datetime, way: Direction) -> Iterator[datetime]:
+def matching_months(days: Days, today: datetime, direction: Direction) -> Iterator[datetime]:
     """The first midnight of each month that is allowed, from today's month on."""
     if not days.ever:
         return
-    for year in days.years_from(today.year, way):
+    for year in days.years_from(today.year, direction):
         if year == today.year:
-            months = way.starting_at(today.month, days.month)
+            months = direction.starting_at(today.month, days.month)
         else:
-            months = way.ordered(days.month)
+            months = direction.ordered(days.month)
         for month in months:
             yield datetime(year, month, 1, 0, 0, 0, 0, today.tzinfo)
 
 
 def matching_days(
-    months: Iterable[datetime], days: Days, today: datetime, way: Direction
+    months: Iterable[datetime], days: Days, today: datetime, direction: Direction
 ) -> Iterator[datetime]:
     """The midnight of each day that is allowed, strictly beyond today."""
     for first in months:
-        distances = way.past(today - first, days.of_shape(shape_of(first)))
+        distances = direction.past(today - first, days.of_shape(shape_of(first)))
         yield from map(first.__add__, distances)
 
 
-def wall_times(midnights: Iterable[datetime], times: Times, way: Direction) -> Iterator[Day]:
+def wall_times(midnights: Iterable[datetime], times: Times, direction: Direction) -> Iterator[Day]:
     """Each day with its times, of which there is only ever the one copy."""
-    return zip(midnights, repeat(way.ordered(times)))
+    return zip(midnights, repeat(direction.ordered(times)))
 
 
-def instants(walls: Iterable[Day], at_a_change: ChangeRule, way: Direction) -> Iterator[Batch]:
+def instants(
+    walls: Iterable[Day], at_a_change: ChangeRule, direction: Direction
+) -> Iterator[Batch]:
     """The real fires. On an ordinary day, those are just the wall times."""
     for change, days in groupby(walls, lambda day: change_touching(day[0])):
         if change is None:
             yield from days
         else:
-            rising = [(midnight, way.ordered(times)) for midnight, times in way.ordered(list(days))]
-            for origin, keys in way.ordered(list(at_a_change(change, rising))):
-                yield origin, way.ordered(keys)
+            rising = [
+                (midnight, direction.ordered(times))
+                for midnight, times in direction.ordered(list(days))
+            ]
+            for origin, keys in direction.ordered(list(at_a_change(change, rising))):
+                yield origin, direction.ordered(keys)
 
 
 def across(change: Change, days: Sequence[Day], dst: Dst) -> Iterator[Batch]:

@@ -90,7 +90,7 @@ def midnight_of(time: datetime) -> datetime:
     return datetime(time.year, time.month, time.day, 0, 0, 0, 0, time.tzinfo)
 
 
-def end_of_day(time: datetime, way: Direction) -> Instant:
+def end_of_day(time: datetime, direction: Direction) -> Instant:
     """The first instant beyond a time that has another wall date or, sooner, another offset."""
     midnight = midnight_of(time)
     at = instant(time)
@@ -98,7 +98,7 @@ def end_of_day(time: datetime, way: Direction) -> Instant:
     edges = [at - gone, at - gone + ONE_DAY]
     if change := change_touching(midnight):
         edges.append(change.at)
-    if way is FORWARDS:
+    if direction is FORWARDS:
         return min(edge for edge in edges if edge > at)
     return max(edge for edge in edges if edge <= at) - MICROSECOND
 

@@ -111,8 +111,8 @@ class NthWeekday:
         return occurrences[self.nth - 1 : self.nth]
 
 
-Rule = LastDay | NearestWeekday | NthWeekday
-Value = int | Rule
+RelativeDay = LastDay | NearestWeekday | NthWeekday
+Value = int | RelativeDay
 
 
 def numbers_in(values: Sequence[Value]) -> tuple[int, ...]:
@@ -120,7 +120,7 @@ def numbers_in(values: Sequence[Value]) -> tuple[int, ...]:
     return tuple(value for value in values if isinstance(value, int))
 
 
-def rules_in(values: Sequence[Value]) -> tuple[Rule, ...]:
+def rules_in(values: Sequence[Value]) -> tuple[RelativeDay, ...]:
     """The rest of it, such as `L`. Rules come last."""
     if isinstance(values[-1], int):
         return ()
@@ -166,11 +166,11 @@ class Days:
         """The fewest days that any of its months ever has."""
         return min(shape.length for month in self.month for shape in shapes_of(month))
 
-    def years_from(self, year: int, way: Direction) -> Sequence[int]:
+    def years_from(self, year: int, direction: Direction) -> Sequence[int]:
         """The years that it allows, from one on."""
         if self.year:
-            return way.starting_at(year, self.year)
-        return range(year, MAXYEAR + 1) if way is FORWARDS else range(year, MINYEAR - 1, -1)
+            return direction.starting_at(year, self.year)
+        return range(year, MAXYEAR + 1) if direction is FORWARDS else range(year, MINYEAR - 1, -1)
 
     def of_shape(self, shape: Shape) -> tuple[timedelta, ...]:
         """The days that the two day fields pick in a month, as distances from its first."""

@@ -12,7 +12,7 @@ from cronfp.core.errors import CronError
 from cronfp.core.schedules.schedule import Schedule
 
 
-class Place(Enum):
+class Medium(Enum):
     """Where a schedule was written."""
 
     PROGRAM = auto()
@@ -21,21 +21,21 @@ class Place(Enum):
     """Another system's file or the command line, which takes only the text of a dialect."""
 
 
-def place_of(dag: DagDefinition) -> Place:
+def medium_of(dag: DagDefinition) -> Medium:
     """Where a DAG's schedule was written."""
     if dag.details.delegation:
-        return Place.DAG_FILE
-    return Place.TEXT if dag.path else Place.PROGRAM
+        return Medium.DAG_FILE
+    return Medium.TEXT if dag.path else Medium.PROGRAM
 
 
-def how_to_get(meant: Schedule, place: Place, dialect: Dialect = DAGU) -> str:
+def how_to_get(meant: Schedule, medium: Medium, dialect: Dialect = DAGU) -> str:
     """The end of a sentence such as "For a steady interval, ..."."""
-    if place is Place.PROGRAM:
+    if medium is Medium.PROGRAM:
         return f"use {meant!r}"
     try:
         [text] = convert(meant._without_zone() or meant, dialect)
     except CronError:
-        if place is Place.DAG_FILE:
+        if medium is Medium.DAG_FILE:
             return f"use {json.dumps([to_data(meant)])}"
         return "start it more often, and let the job decide whether it is due"
     return f"write {text!r}"

@@ -144,11 +144,11 @@ def _doubled(schedule: Schedule, change: Change) -> Iterator[DstEffect]:
 
 
 def _skipped(schedule: Schedule, gap: Change) -> list[DstEffect]:
-    on_paper = schedule._without_zone()
-    if on_paper is None:
+    zoneless = schedule._without_zone()
+    if zoneless is None:
         return []
     end = gap.end.replace(tzinfo=None)
-    skipped = between(on_paper, gap.start.replace(tzinfo=None), end)
+    skipped = between(zoneless, gap.start.replace(tzinfo=None), end)
     landings = {}
     for fire in between(schedule, gap.end, gap.settles):
         walls = [wall.replace(tzinfo=None) for wall in schedule._intended(fire)]

@@ -26,7 +26,7 @@ from cronfp.core.times.days import (
     rules_in,
 )
 from cronfp.core.times.durations import ONE_MINUTE
-from cronfp.explore.checks.advice import Place
+from cronfp.explore.checks.advice import Medium
 from cronfp.explore.checks.steps import step_findings
 
 _COMMON_YEAR = 2027
@@ -35,10 +35,10 @@ _WEEKS_OF_A_MONTH: dict[tuple[Value, ...], int] = {
 }
 
 
-def expression_findings(expression: CronExpression, place: Place) -> Iterator[Finding]:
+def expression_findings(expression: CronExpression, medium: Medium) -> Iterator[Finding]:
     """All that is doubtful in an expression, its zone aside."""
     yield from _never(expression)
-    yield from step_findings(expression, place)
+    yield from step_findings(expression, medium)
     yield from _day_rule(expression)
     yield from _dagu_or_crontab(expression)
     yield from _every_tick(expression)
@@ -140,9 +140,9 @@ def _every_tick(expression: CronExpression) -> Iterator[Finding]:
     texts = _texts_by_name(expression)
     if texts.get(fine.name) not in ("*", "?", "*/1"):
         return
-    is_stretch = any((value + 1) % coarse.size in values for value in values)
+    is_range = any((value + 1) % coarse.size in values for value in values)
     is_stepped = "/" in texts.get(coarse.name, "") and len(values) < coarse.size
-    if is_stepped or not is_stretch:
+    if is_stepped or not is_range:
         yield Finding(
             f"every-{fine.name}",
             f"It fires every {fine.name} of the {coarse.name}s that it names.",

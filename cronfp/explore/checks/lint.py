@@ -10,9 +10,9 @@ from toolz import mapcat, unique
 
 from cronfp.core.algebra.by_period import Nth
 from cronfp.core.algebra.combination import Derived, expressions_in, nodes, sources
+from cronfp.core.algebra.mask_filter import is_cron_in
 from cronfp.core.algebra.masks import Masked
 from cronfp.core.algebra.picking import During, Every, First
-from cronfp.core.algebra.sieve import is_cron_in
 from cronfp.core.algebra.union import Union, is_plain, parts_of, union
 from cronfp.core.dags.definition import DagDefinition, DagList, listed_dags
 from cronfp.core.dags.findings import DagFinding, Finding
@@ -28,10 +28,10 @@ from cronfp.core.times.clock_changes import STANDING_YEARS, hours_that_change
 from cronfp.core.times.directions import FORWARDS
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.explore.checks.advice import Place, place_of
+from cronfp.explore.checks.advice import Medium, medium_of
 from cronfp.explore.checks.dst import DstEffect, dst_report
 from cronfp.explore.checks.expressions import expression_findings
-from cronfp.explore.checks.paces import counts_fires, drifts
+from cronfp.explore.checks.frequencies import counts_fires, drifts
 from cronfp.explore.checks.rules import rule_findings
 from cronfp.explore.rows import Rows
 
@@ -64,35 +64,37 @@ def lint(
     """
     today = date.today() if now is None else to_datetime(now, None).date()
     if isinstance(schedule, Schedule | str):
-        return Rows(Finding, findings_in(as_schedule(schedule), Place.PROGRAM, zone_of(tz), today))
+        return Rows(Finding, findings_in(as_schedule(schedule), Medium.PROGRAM, zone_of(tz), today))
     return Rows(DagFinding, _of_dags(listed_dags(schedule), zone_of(tz), today))
 
 
 def _of_dags(dags: list[DagDefinition], tz: tzinfo | None, today: date) -> Iterator[DagFinding]:
-    known: dict[tuple[str, Place], list[Finding]] = {}
+    known: dict[tuple[str, Medium], list[Finding]] = {}
     for dag in dags:
         findings = []
         if dag.schedule:
-            place = place_of(dag)
-            key = (repr(dag.schedule) if is_plain(dag.schedule) else dag.name), place
+            medium = medium_of(dag)
+            key = (repr(dag.schedule) if is_plain(dag.schedule) else dag.name), medium
             if key not in known:
-                known[key] = findings_in(dag.schedule, place, tz, today)
+                known[key] = findings_in(dag.schedule, medium, tz, today)
             findings = known[key]
         for finding in (*findings, *dag.details.findings):
             yield DagFinding(*finding, dag.name)
 
 
-def findings_in(schedule: Schedule, place: Place, tz: tzinfo | None, today: date) -> list[Finding]:
+def findings_in(
+    schedule: Schedule, medium: Medium, tz: tzinfo | None, today: date
+) -> list[Finding]:
     """The findings of one schedule, with advice for the place where it was written."""
     found: list[Finding] = []
     for expression in expressions_in(schedule):
-        found += expression_findings(expression, place)
+        found += expression_findings(expression, medium)
     for node in nodes(schedule):
         if isinstance(node, Every):
-            found += counts_fires(node, place)
+            found += counts_fires(node, medium)
     for source in sources(schedule):
         if isinstance(source, Interval):
-            found += drifts(source, source.tz or tz, place)
+            found += drifts(source, source.tz or tz, medium)
         if isinstance(source, Recurrence):
             found += mapcat(rule_findings, source.expansions)
     for part in parts_of(schedule) or [schedule]:
@@ -156,13 +158,13 @@ def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
         effects = islice(effects, len(list(_effects_under_the_standing_rule(all_fires, tz))))
     for wall, effect, fires in effects:
         if effect == "doubled":
-            told = f"back in {tz}, {wall:%H:%M} happens twice, and it fires both times"
+            cause = f"back in {tz}, {wall:%H:%M} happens twice, and it fires both times"
         else:
             fate = f"moves to {fires[0]:%H:%M}" if fires else "is dropped"
-            told = f"forward in {tz}, {wall:%H:%M} does not exist, and that fire {fate}"
+            cause = f"forward in {tz}, {wall:%H:%M} does not exist, and that fire {fate}"
         yield Finding(
             f"dst-{effect}",
-            f"When the clocks go {told}.",
+            f"When the clocks go {cause}.",
             "If that matters, pick an hour that daylight saving leaves alone, "
             "or schedule it in UTC.",
         )

@@ -13,8 +13,8 @@ from cronfp.core.dags.timeline import common_window
 from cronfp.core.schedules.batches import Batch, by_day, spacing_of
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.queries import between
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, When, instant
 from cronfp.core.times.zones import Zone
@@ -55,7 +55,7 @@ def gaps(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = 
     """
     schedule = as_schedule(schedule)
     first, last = common_window([schedule], start, end, tz)
-    counts = _count_gaps(by_day(schedule._batches(Route.over(first, instant(last)))))
+    counts = _count_gaps(by_day(schedule._batches(SearchRange.over(first, instant(last)))))
     if not counts:
         return GapStats(None, None, None)
     usual = max(sorted(counts), key=counts.__getitem__)

@@ -27,7 +27,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.simple import interval
 from cronfp.core.times.clock_changes import hours_that_change
 from cronfp.core.times.days import ALL_DATES, ALL_WEEKDAYS
-from cronfp.explore.checks.advice import Place, how_to_get
+from cronfp.explore.checks.advice import Medium, how_to_get
 
 _SINCE = "2027-01-01"
 _LARGEST_STRIDE = 1_000_000
@@ -65,22 +65,22 @@ class _Step(NamedTuple):
         return self.numbers
 
 
-def step_findings(expression: CronExpression, place: Place) -> Iterator[Finding]:
+def step_findings(expression: CronExpression, medium: Medium) -> Iterator[Finding]:
     """The findings of each stepped item."""
     # In a program it is cronfp that runs the schedule, and it has no such fault.
-    may_overshoot = expression._grammar.abilities.overshoots and place is not Place.PROGRAM
+    may_overshoot = expression._grammar.abilities.overshoots and medium is not Medium.PROGRAM
     for step in _steps_in(expression):
         if may_overshoot and _overshoots(step):
             yield _open_step(step)
         is_a_range = "-" in step.item
         if step.is_of_weekdays and not is_a_range and step.item[0] not in "*?/":
-            yield _weekday_step(step, place)
+            yield _weekday_step(step, medium)
         elif step.size >= len(step.run) and step.size != step.field.size:
-            yield _too_large(step, place)
+            yield _too_large(step, medium)
         elif step.is_of_weekdays and is_a_range:
             continue  # mon-sat/2 names its days
         elif _is_uneven(step):
-            yield _uneven(step, place)
+            yield _uneven(step, medium)
 
 
 def _steps_in(expression: CronExpression) -> Iterator[_Step]:
@@ -132,21 +132,21 @@ def _open_step(step: _Step) -> Finding:
     )
 
 
-def _weekday_step(step: _Step, place: Place) -> Finding:
+def _weekday_step(step: _Step, medium: Medium) -> Finding:
     name = step.field.names[step.run[0] - step.field.low]
     suggestion = "List the days if you mean that."
-    if step.is_alone and (weekly := _steady(step, name[:3].upper(), place)):
+    if step.is_alone and (weekly := _steady(step, name[:3].upper(), medium)):
         suggestion += f" For every {ordinal(step.size)} {name}, {weekly}."
     message = f"{step.item!r} steps through one week, not through weeks: it means {step.matched}."
     return Finding("weekday-step", message, suggestion)
 
 
-def _too_large(step: _Step, place: Place) -> Finding:
+def _too_large(step: _Step, medium: Medium) -> Finding:
     return Finding(
         "step-too-large",
         f"The step in {step.item!r} exceeds its range in the {step.field.name} field, "
         f"so only {step.numbers} matches.",
-        f"Write {step.numbers} if you mean that.{_instead(step, place)}",
+        f"Write {step.numbers} if you mean that.{_instead(step, medium)}",
     )
 
 
@@ -157,7 +157,7 @@ def _is_uneven(step: _Step) -> bool:
     return goes_right_round and not divides_it
 
 
-def _uneven(step: _Step, place: Place) -> Finding:
+def _uneven(step: _Step, medium: Medium) -> Finding:
     field = step.field
     divisors = [str(size) for size in range(2, field.size) if field.size % size == 0]
     if divisors and field.name not in (DAY_OF_MONTH.name, DAY_OF_WEEK.name):
@@ -168,18 +168,18 @@ def _uneven(step: _Step, place: Place) -> Finding:
         "uneven-step",
         f"{step.item!r} starts again after the {field.name} field ends, "
         f"so the gaps are uneven: it matches {step.matched}.",
-        suggestion + _instead(step, place),
+        suggestion + _instead(step, medium),
     )
 
 
-def _instead(step: _Step, place: Place) -> str:
+def _instead(step: _Step, medium: Medium) -> str:
     spans_the_field = len(step.run) + step.size > step.field.size
-    if step.is_alone and spans_the_field and (steady := _steady(step, "*", place)):
+    if step.is_alone and spans_the_field and (steady := _steady(step, "*", medium)):
         return f" For a steady interval, {steady}."
     return ""
 
 
-def _steady(step: _Step, text: str, place: Place) -> str | None:
+def _steady(step: _Step, text: str, medium: Medium) -> str | None:
     """How to get a schedule that keeps a step's pace, where its field is `text` instead."""
     expression = step.expression
     if step.size > _LARGEST_STRIDE or not _fires_once_in_each_unit(expression, step.field):
@@ -191,7 +191,7 @@ def _steady(step: _Step, text: str, place: Place) -> str | None:
         meant = interval(f"{step.size}{_UNITS[step.field.name]}")
     else:
         meant = each_unit.every(step.size, since=_SINCE)
-    return how_to_get(meant, place, expression._grammar)
+    return how_to_get(meant, medium, expression._grammar)
 
 
 def _finer(expression: CronExpression, field: Field) -> list[Sequence[object]]:

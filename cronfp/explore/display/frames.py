@@ -43,7 +43,9 @@ def to_pandas(result: object, tz: Zone | None = None) -> Any:
 
     zone = zone_of(tz)
     if isinstance(result, Fires):
-        return _in_zone(index_of(instants_of(result._batches()), result._route.start.tzinfo), zone)
+        return _in_zone(
+            index_of(instants_of(result._batches()), result._search_range.start.tzinfo), zone
+        )
     if isinstance(result, Simulation):
         return _frame(list(result), Run, zone or result.start.tzinfo)
     rows = _rows_of(result)

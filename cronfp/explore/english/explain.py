@@ -160,8 +160,8 @@ def _clause(derived: Derived) -> str:
         case Nth(_, n, per):
             return f"but only the {spoken_place(n)} time each {per}"
         case Shifted(_, by):
-            way = "earlier" if by.days < 0 else "later"
-            return f"moved {spoken_length(abs(by))} {way}"
+            direction = "earlier" if by.days < 0 else "later"
+            return f"moved {spoken_length(abs(by))} {direction}"
         case Jittered(_, within):
             return f"delayed by up to {spoken_length(within)}"
     return f"and then {derived.call()}"
@@ -207,5 +207,5 @@ def _one_mask(mask: Schedule, tz: tzinfo | None) -> str:
     if not isinstance(mask, CronExpression):
         return f"when a second schedule fires ({describe(mask, tz)})"
     if idioms.covers_whole_hours(mask):
-        return idioms.stretch_of_time(mask) + _zone(mask, tz)
+        return idioms.describe_time_range(mask) + _zone(mask, tz)
     return describe(mask, tz).replace(" every day", "", 1)

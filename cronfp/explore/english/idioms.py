@@ -76,7 +76,7 @@ def covers_whole_hours(mask: CronExpression) -> bool:
     return covers_whole_minutes and len(mask.minute) == 60
 
 
-def stretch_of_time(mask: CronExpression) -> str:
+def describe_time_range(mask: CronExpression) -> str:
     """From 09:00 through 17:59 on weekdays."""
     days = describe_days(mask._days)
     days = days.replace("Saturdays and Sundays", "weekends")

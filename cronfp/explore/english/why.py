@@ -174,10 +174,12 @@ def _is_before(fire: datetime, anchor: datetime) -> bool:
 def _masked(schedule: Masked, fire: datetime) -> str:
     tz = schedule.tz or fire.tzinfo
     for mask in schedule.excluded:
-        if schedule.sieve.mask_matches(mask, fire, tz):
+        if schedule.mask_filter.mask_matches(mask, fire, tz):
             times = describe_mask(mask, tz)
             return f"it is excluded by the subtracted schedule, which matches {times}"
-    unmet = [mask for mask in schedule.required if not schedule.sieve.mask_matches(mask, fire, tz)]
+    unmet = [
+        mask for mask in schedule.required if not schedule.mask_filter.mask_matches(mask, fire, tz)
+    ]
     return f"it is kept {only(unmet, tz)}"
 
 

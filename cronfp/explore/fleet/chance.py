@@ -26,14 +26,14 @@ def _draw(*about: object) -> float:
     return int.from_bytes(sha256(repr(about).encode()).digest()[:6]) / 2**48
 
 
-class Fate(NamedTuple):
+class RunFate(NamedTuple):
     """What becomes of one launch."""
 
     length: timedelta
     fails: bool
 
 
-class Fates:
+class RunFates:
     """Each launch's fate. A user's functions may be random, so their answers are kept."""
 
     def __init__(
@@ -48,13 +48,13 @@ class Fates:
         _check_names(durations, names, "durations")
         _check_names(failures, names, "failures")
         self._keeps_answers = callable(durations) or callable(failures)
-        self._answers: list[Fate] = []
+        self._answers: list[RunFate] = []
 
-    def of(self, number: int, launch: Launch) -> Fate:
+    def of(self, number: int, launch: Launch) -> RunFate:
         """The fate of a simulation's launch that has so many before it."""
         if number < len(self._answers):
             return self._answers[number]
-        fate = Fate(self._length(launch.dag, launch.run.scheduled), self._fails(launch))
+        fate = RunFate(self._length(launch.dag, launch.run.scheduled), self._fails(launch))
         if self._keeps_answers:
             self._answers.append(fate)
         return fate

@@ -14,7 +14,7 @@ from cronfp.core.dags.timeline import common_window, sharing_key, timeline
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.batches import by_day, microseconds
 from cronfp.core.schedules.queries import between
-from cronfp.core.schedules.routes import Route
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND, Duration, to_timedelta
 from cronfp.core.times.instants import Instant, When, instant, shift, time_at
 from cronfp.core.times.zones import Zone
@@ -153,7 +153,7 @@ def collisions(dags: Dags, start: datetime, end: datetime, most: int) -> list[Pe
     counts = Counter[int]()
     sharers = toolz.groupby(sharing_key, [schedule for _, schedule in fleet])
     for schedules in sharers.values():
-        for day in by_day(schedules[0]._batches(Route.over(start, instant(end)))):
+        for day in by_day(schedules[0]._batches(SearchRange.over(start, instant(end)))):
             counts.update(dict.fromkeys(microseconds(day), len(schedules)))
 
     peaks = []

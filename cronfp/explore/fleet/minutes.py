@@ -13,8 +13,8 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.timeline import sharing_key
 from cronfp.core.schedules.batches import by_day, flatten, spacing_of
 from cronfp.core.schedules.origins import Spacing
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND, ONE_DAY, ONE_MINUTE
 from cronfp.core.times.instants import instant
 from cronfp.explore.fleet.concurrency import Durations, duration_of
@@ -23,15 +23,15 @@ MINUTES_A_DAY = 24 * 60
 _WHOLE_DAY = (1 << MINUTES_A_DAY) - 1
 _MINUTE = ONE_MINUTE // MICROSECOND
 
-Diary = list[int]
+BusyMinutes = list[int]
 """For each 24 hours of a window, and one more on either side, the minutes in which a DAG runs."""
 
 
-class Diaries:
+class BusyMinutesBuilder:
     """Writes the diaries of one window."""
 
     def __init__(self, start: datetime, end: datetime, durations: Durations) -> None:
-        self._route = Route.over(start, instant(end))
+        self._search_range = SearchRange.over(start, instant(end))
         self._first_minute = (instant(start) - ONE_DAY) // ONE_MINUTE
         self._length = max(0, (instant(end) - instant(start)) // ONE_DAY) + 3
         self._duration_of = duration_of(durations)
@@ -39,16 +39,16 @@ class Diaries:
         self._spacings: dict[Hashable, list[Spacing]] = {}
         self._covered = cache(_minutes_covered)
 
-    def of(self, dag: DagDefinition, schedule: Schedule) -> Diary:
+    def of(self, dag: DagDefinition, schedule: Schedule) -> BusyMinutes:
         """The diary of a DAG that has some schedule."""
         diary = [0] * self._length
         longest = self._length * ONE_DAY
         if self._durations_vary:
-            for fire in flatten(schedule._batches(self._route)):
+            for fire in flatten(schedule._batches(self._search_range)):
                 took = min(self._duration_of(dag, fire), longest)
                 self._enter(diary, Spacing(instant(fire) // MICROSECOND, (0,)), took // MICROSECOND)
         else:
-            takes = min(self._duration_of(dag, self._route.start), longest) // MICROSECOND
+            takes = min(self._duration_of(dag, self._search_range.start), longest) // MICROSECOND
             for spacing in self._spacings_of(schedule):
                 self._enter(diary, spacing, takes)
         for day in range(self._length - 1):
@@ -58,10 +58,12 @@ class Diaries:
     def _spacings_of(self, schedule: Schedule) -> list[Spacing]:
         key = sharing_key(schedule)
         if key not in self._spacings:
-            self._spacings[key] = list(map(spacing_of, by_day(schedule._batches(self._route))))
+            self._spacings[key] = list(
+                map(spacing_of, by_day(schedule._batches(self._search_range)))
+            )
         return self._spacings[key]
 
-    def _enter(self, diary: Diary, starts: Spacing, took: int) -> None:
+    def _enter(self, diary: BusyMinutes, starts: Spacing, took: int) -> None:
         minute, into_it = divmod(starts.zero + starts.offsets[0], _MINUTE)
         day, minute_of_day = divmod(minute - self._first_minute, MINUTES_A_DAY)
         diary[day] |= self._covered(starts.offsets, into_it, took) << minute_of_day
@@ -78,7 +80,7 @@ def _minutes_covered(offsets: Sequence[int], into_it: int, took: int) -> int:
     return minutes
 
 
-def condensed(diaries: Sequence[Diary], margin: int) -> tuple[list[int], int]:
+def condensed(diaries: Sequence[BusyMinutes], margin: int) -> tuple[list[int], int]:
     """Each diary as one set, which leaves out the days on which all of them repeat an earlier one.
 
     Each day has a margin of its neighbours' minutes, for a shift to draw on. The last set that is
@@ -91,7 +93,7 @@ def condensed(diaries: Sequence[Diary], margin: int) -> tuple[list[int], int]:
     return sets, _end_to_end([_WHOLE_DAY << margin] * len(distinct_days), width)
 
 
-def _with_margins(diary: Diary, margin: int) -> list[int]:
+def _with_margins(diary: BusyMinutes, margin: int) -> list[int]:
     early = (1 << margin) - 1
     return [
         before >> (MINUTES_A_DAY - margin)

@@ -8,8 +8,8 @@ from cronfp.core.schedules.batches import microseconds
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.queries import between
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.clock_changes import changes_in, midnight_of
 from cronfp.core.times.durations import MICROSECOND, ONE_DAY, ONE_MINUTE
 from cronfp.core.times.instants import instant, to_datetime
@@ -27,7 +27,7 @@ class Nudger:
         self.reach = min(within // ONE_MINUTE, MINUTES_A_DAY)
         """The largest nudge, in minutes."""
 
-        self._judged: dict[tuple[object, ...], CronExpression | None] = {}
+        self._checked: dict[tuple[object, ...], CronExpression | None] = {}
 
     def options(self, schedule: Schedule) -> list[int]:
         """The minutes by which it could move with every fire still in its day, smallest first."""
@@ -44,10 +44,10 @@ class Nudger:
             return old
         assert isinstance(old, CronExpression)
         key = old.text, old.dialect, old.dst, old.tz, nudge
-        if key not in self._judged:
+        if key not in self._checked:
             new = _moved(old, nudge)
-            self._judged[key] = new if new and self._is_as_good(old, new) else None
-        return self._judged[key]
+            self._checked[key] = new if new and self._is_as_good(old, new) else None
+        return self._checked[key]
 
     def _is_as_good(self, old: CronExpression, new: CronExpression) -> bool:
         tz = old.tz or self._start.tzinfo
@@ -72,28 +72,30 @@ class Nudger:
         on_the_first = between(expression, start, first_ends).count()
         return on_the_first + between(expression, last_begins, end).count()
 
-    def _doubtful_days(self, tz: tzinfo | None) -> list[Route]:
+    def _doubtful_days(self, tz: tzinfo | None) -> list[SearchRange]:
         """The window's start, which stands for ordinary days, and each clock change."""
         start = self._start
-        routes = [Route.over(start, min(instant(self._end), instant(start) + 2 * ONE_DAY))]
+        ranges = [SearchRange.over(start, min(instant(self._end), instant(start) + 2 * ONE_DAY))]
         if tz is not None:
             for year in range(start.year, min(self._end.year + 2, MAXYEAR)):
                 for change in changes_in(tz, year):
                     night = midnight_of(change.start)
-                    routes.append(Route.over(night - ONE_DAY, instant(night + 2 * ONE_DAY)))
-        return routes
+                    ranges.append(SearchRange.over(night - ONE_DAY, instant(night + 2 * ONE_DAY)))
+        return ranges
 
-    def _keeps_pace(self, old: CronExpression, new: CronExpression, route: Route) -> bool:
-        before = _instants(old, route)
-        after = _instants(new, route)
+    def _keeps_pace(
+        self, old: CronExpression, new: CronExpression, search_range: SearchRange
+    ) -> bool:
+        before = _instants(old, search_range)
+        after = _instants(new, search_range)
         if len(before) != len(after):
             return False
         furthest = self._within // MICROSECOND
         return all(abs(was - now) <= furthest for was, now in zip(before, after, strict=True))
 
 
-def _instants(expression: CronExpression, route: Route) -> list[int]:
-    return [at for batch in expression._batches(route) for at in microseconds(batch)]
+def _instants(expression: CronExpression, search_range: SearchRange) -> list[int]:
+    return [at for batch in expression._batches(search_range) for at in microseconds(batch)]
 
 
 def _moved(old: CronExpression, nudge: int) -> CronExpression | None:

@@ -19,9 +19,9 @@ from cronfp.core.times.instants import (
     to_datetime,
 )
 from cronfp.core.times.zones import Zone
-from cronfp.explore.fleet.chance import Failures, Fates
+from cronfp.explore.fleet.chance import Failures, RunFates
 from cronfp.explore.fleet.concurrency import Durations
-from cronfp.explore.fleet.playing import Play, Scenario
+from cronfp.explore.fleet.driver import Scenario, SimulationDriver
 from cronfp.explore.fleet.summary import Tally, summary_rows, tally
 from cronfp.explore.tables import columns, html_table, html_tag, html_title
 from cronfp.scheduler.state_machine.policy import check_limits
@@ -64,7 +64,7 @@ class Simulation:
         return self._scenario.workers
 
     def __iter__(self) -> Iterator[Run]:
-        return Play(self._scenario).runs()
+        return SimulationDriver(self._scenario).runs()
 
     @cached_property
     def summary(self) -> list[Tally]:
@@ -156,7 +156,7 @@ def simulate(
     )
     start, end = common_window(schedules, start, end, tz)
     _check_order(start, end)
-    fates = Fates(fleet, durations, failures, seed)
+    fates = RunFates(fleet, durations, failures, seed)
     downs = _read_outages(outages, start, tz)
     return Simulation(Scenario(fleet, start, end, fates, downs, workers, queues or {}))
 

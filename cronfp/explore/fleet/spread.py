@@ -12,7 +12,7 @@ from cronfp.core.times.durations import ONE_MINUTE, Duration, to_timedelta
 from cronfp.core.times.instants import When
 from cronfp.core.times.zones import Zone
 from cronfp.explore.fleet.concurrency import Durations, occupancy
-from cronfp.explore.fleet.minutes import Diaries, Diary, Load, condensed
+from cronfp.explore.fleet.minutes import BusyMinutes, BusyMinutesBuilder, Load, condensed
 from cronfp.explore.fleet.nudges import Nudger
 
 _MOST_PASSES = 6
@@ -64,9 +64,9 @@ def spread(
     members = [dag for dag, _ in fleet]
     schedules = [schedule for _, schedule in fleet]
     start, end = common_window(schedules, start, end, tz)
-    diaries = Diaries(start, end, durations)
+    diaries = BusyMinutesBuilder(start, end, durations)
 
-    def peak(some: Sequence[Schedule], their_diaries: Iterable[Diary]) -> int:
+    def peak(some: Sequence[Schedule], their_diaries: Iterable[BusyMinutes]) -> int:
         """Whole minutes tell it exactly, if all start on the minute and none overlaps itself."""
         is_by_the_minute = all(schedule._resolution == ONE_MINUTE for schedule in some)
         if is_by_the_minute and all(dag.overlap_policy != "allow" for dag in members):
@@ -85,7 +85,7 @@ def spread(
 
 
 def _nudged(
-    schedules: Sequence[Schedule], diaries: Sequence[Diary], nudger: Nudger
+    schedules: Sequence[Schedule], diaries: Sequence[BusyMinutes], nudger: Nudger
 ) -> list[Schedule]:
     busy, counted = condensed(diaries, margin=nudger.reach)
     jobs = list(map(_Job, schedules, busy, map(nudger.options, schedules)))
@@ -135,7 +135,7 @@ def _least(clashes: dict[int, int]) -> list[int]:
     return [nudge for nudge, size in sizes.items() if size == least]
 
 
-def _peak_of_diaries(diaries: Sequence[Diary]) -> int:
+def _peak_of_diaries(diaries: Sequence[BusyMinutes]) -> int:
     load = Load()
     busy, _ = condensed(diaries, margin=0)
     for minutes in busy:

@@ -102,7 +102,7 @@ class Claimer:
 
     def _skip_unreadable(self, row: DagRow, error: CronError) -> None:
         self._unreadable.add(row.revision)
-        log_line(logging.ERROR, f"{row.name}: retired, because {error.summary}")
+        log_line(logging.ERROR, f"{row.name}: disabled, because {error.summary}")
 
     def _write_claim(self, claim: Claim, now: datetime) -> bool:
         self._unconfirmed = claim

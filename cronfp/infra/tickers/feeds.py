@@ -166,7 +166,7 @@ class _SharedFeed:
             self._is_unavailable = True
             return None if is_over else WaitForChange(_POLL_SECONDS)
         if self._is_unavailable:
-            log_line(logging.INFO, "the database is back")
+            log_line(logging.INFO, "the database is available again")
         self._is_unavailable = False
         if isinstance(found, Claim):
             assert found.taken

@@ -267,7 +267,7 @@ def _stop_without_the_store(store: StateFile, runs: Sequence[Run], error: CronEr
         problem = (
             f"{len(running)} of its {counted(len(runs), 'run')} could be stopped: {error.problem}"
         )
-        raise CronError(problem, path=store.path, remedy="mend that, and stop it again")
+        raise CronError(problem, path=store.path, remedy="fix that, and stop it again")
     return [_current_record(store, run, each) for run, each in live.items()]
 
 

@@ -65,7 +65,7 @@ class CompetingSchedulerMonitor(Monitor):
         if competitor.reason:
             log_line(logging.ERROR, f"{competitor.reason}, so every fire is skipped")
         elif self._reported:
-            log_line(logging.WARNING, "Dagu's scheduler has gone, so fires are launched again")
+            log_line(logging.WARNING, "Dagu's scheduler has stopped, so fires are launched again")
         self._reported = competitor
         self._is_noted = False
         return [competitor]
@@ -268,7 +268,7 @@ class DaguQueueMonitor(Monitor):
         if not (home and self._waiting) or (self._dagu and not error) or Lock(home).competitor():
             return None
         if self._dagu:
-            cause = f"its queue can't be kept going: {error}"
+            cause = f"its queue can't be processed: {error}"
         else:
             cause = "there is no dagu on PATH to run it"
         names = printable(", ".join(sorted(set(self._waiting))[:5]))

@@ -13,6 +13,7 @@ from cronfp.scheduler.state_machine.events import (
     SaveDefinition,
     Unscheduled,
 )
+from cronfp.scheduler.state_machine.state import why_missing
 
 NoteKind = Literal[
     "absent", "unscheduled", "unfit", "retired", "forgotten", "elsewhere", "rival", "stranded"
@@ -58,7 +59,7 @@ def note_changes(
                 if dag.schedule:
                     yield NoteChange(dag.name, "unscheduled")
             case Absent(dag):
-                yield NoteChange(dag.name, "absent", Note("its file is gone", at))
+                yield NoteChange(dag.name, "absent", Note(why_missing(dag), at))
             case Removed(name):
                 yield from _deletions(name, "absent", "retired", "unfit", "elsewhere")
             case Unscheduled(name, reason):

@@ -155,11 +155,11 @@ def _of_dag(dag: DagFacts, folder: FolderFacts, at: Instant) -> Iterator[Problem
     if elsewhere := dag.notes.get("elsewhere"):
         length = at - elsewhere.since
         if fires := _fires_blocked(dag, length, folder):
-            message = f"its run {elsewhere.text} in Dagu has gone on for {roughly(length)}"
+            message = f"its run {elsewhere.text} in Dagu has been running for {roughly(length)}"
             yield Problem(
                 "blocked",
                 dag.name,
-                f"{message}, and has held up {counted(fires, 'fire')}",
+                f"{message}, and has blocked {counted(fires, 'fire')}",
                 dag=dag.name,
             )
             return
@@ -168,8 +168,8 @@ def _of_dag(dag: DagFacts, folder: FolderFacts, at: Instant) -> Iterator[Problem
             length = at - instant(run.started)
             if fires := _fires_blocked(dag, length, folder):
                 message = (
-                    f"its run has gone on for {roughly(length)}, "
-                    f"and has held up {counted(fires, 'fire')}"
+                    f"its run has been running for {roughly(length)}, "
+                    f"and has blocked {counted(fires, 'fire')}"
                 )
                 yield Problem(
                     "blocked", dag.name, message, f"logs {name} --run {run.id}", dag.name, run

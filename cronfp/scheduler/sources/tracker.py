@@ -19,6 +19,7 @@ from cronfp.scheduler.state_machine.events import (
     Removed,
     SchedulerEvent,
 )
+from cronfp.scheduler.state_machine.state import why_missing
 from cronfp.workflows.loaders.files import Snapshot
 
 
@@ -104,7 +105,7 @@ class Tracker:
             )
         if self.source.has_files:
             for dag in changes.gone:
-                log_line(logging.WARNING, f"{dag.name}: its file is gone, so it launches nothing")
+                log_line(logging.WARNING, f"{dag.name}: {why_missing(dag)}, so it launches nothing")
         return changes
 
     def departures(self, gone: Sequence[DagDefinition]) -> list[SchedulerEvent]:
@@ -205,7 +206,7 @@ class Tracker:
             # An operator reads this, in `cronfp status` or in an alert.
             message = error._for_command_line().summary
             if error.path in kept:
-                message += "; its last good version goes on"
+                message += "; its last good version stays in use"
             problems.append((error.path, message))
         return problems
 

@@ -55,9 +55,10 @@ from cronfp.scheduler.state_machine.events import (
 )
 from cronfp.scheduler.state_machine.open_runs import OpenRuns
 from cronfp.scheduler.state_machine.policy import OVERLAP, displaced, overlapped_by, skip_reason
-from cronfp.scheduler.state_machine.state import PAUSED, DagState, OpenRun, reopened
+from cronfp.scheduler.state_machine.state import PAUSED, DagState, OpenRun, reopened, why_missing
 
-_UNTIL_FIXED = "it waits for its DAG to be mended"
+_UNTIL_FIXED = "it waits for its DAG to be fixed"
+_UNTIL_FIXED_AS_STORED = (_UNTIL_FIXED, "it waits for its DAG to be mended")  # 0.3.0 wrote that
 TIMED_OUT_REASON = "it timed out"
 MISSING_FILE_TIMEOUT = timedelta(seconds=5)
 """How long a run that a person waits for gives its DAG's file to come back or be mended, as in a
@@ -207,7 +208,7 @@ class StateMachine:
             and run.at > instant(self.due_queue.cursor)
         ):
             state.backfilled |= {run.at}
-        if event.run.reason == _UNTIL_FIXED:
+        if event.run.reason in _UNTIL_FIXED_AS_STORED:
             _wait_until_fixed(run)
         self.runs.enqueue(run, at)
         self._review(run, at)
@@ -337,7 +338,7 @@ class StateMachine:
             self._drop(run, "skipped", "the DAG was removed", at)
         self._decisions.append(Removed(state.dag.name))
         if state.dag.path and state.dag.schedule and not has_successor:
-            self._decisions.append(Unscheduled(state.dag.name, "its file is gone"))
+            self._decisions.append(Unscheduled(state.dag.name, why_missing(state.dag)))
 
     # Fires
 

@@ -10,7 +10,7 @@ from datetime import tzinfo
 from cronfp.core.due.catchup import LONGEST_BACKLOG
 from cronfp.core.due.fires import DueFire
 from cronfp.core.errors import CronError, quote
-from cronfp.core.schedules.routes import Route
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.instants import Instant, instant, time_at
 from cronfp.scheduler.state_machine.state import PAUSED, SUSPENDED, DagState, OpenRun
 
@@ -62,7 +62,7 @@ def skip_reason(state: DagState, fire: DueFire, at: Instant, tz: tzinfo | None) 
 def _has_succeeded_for(state: DagState, fire: DueFire, tz: tzinfo | None) -> bool:
     if state.succeeded is None or state.dag.schedule is None:
         return False
-    fires_since = state.dag.schedule._batches(Route(time_at(state.succeeded, tz), fire.at))
+    fires_since = state.dag.schedule._batches(SearchRange(time_at(state.succeeded, tz), fire.at))
     return not any(fires_since)
 
 

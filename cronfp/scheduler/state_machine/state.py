@@ -16,6 +16,11 @@ SUSPENDED = "the DAG is suspended"
 PAUSED = "the DAG is paused"
 
 
+def why_missing(dag: DagDefinition) -> str:
+    """Say what has happened to a DAG that its source no longer has."""
+    return "its line is gone from the crontab" if dag.details.fingerprint else "its file is gone"
+
+
 @dataclass(slots=True, eq=False)
 class DagState:
     """A DAG's definition and its runs.

@@ -139,7 +139,7 @@ class QueueSupervisor:
         if not self.error:
             log_line(
                 logging.INFO,
-                "keeping Dagu's queue going, with a scheduler of Dagu's that has no DAGs",
+                "started a `dagu scheduler` with no DAGs, to process Dagu's queue",
             )
 
     def _end(self) -> str | None:
@@ -149,6 +149,6 @@ class QueueSupervisor:
 
     def _note_error(self, reason: str) -> None:
         if reason != self.error:
-            log_line(logging.WARNING, f"cannot keep Dagu's queue going: {reason}")
+            log_line(logging.WARNING, f"cannot process Dagu's queue: {reason}")
         self.error = reason
         self._not_before = time.monotonic() + _RESTART_DELAY

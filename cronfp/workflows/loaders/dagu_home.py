@@ -84,7 +84,7 @@ class DaguHome(NamedTuple):
 
     def dag_settings(self) -> DagSettings:
         """The profiles and notifications that DAGs have been given."""
-        of_dags, profiles, notifications, routes, workspace_routes = map(
+        of_dags, profiles, notifications, ranges, workspace_routes = map(
             _records_in, self.settings_folders()
         )
         try:
@@ -92,7 +92,7 @@ class DaguHome(NamedTuple):
                 of_dags,
                 profiles,
                 notifications.values(),
-                [*routes.values(), *workspace_routes.values()],
+                [*ranges.values(), *workspace_routes.values()],
             )
         except (AttributeError, TypeError, ValueError):
             raise CronError(

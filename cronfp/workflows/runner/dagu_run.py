@@ -130,7 +130,7 @@ class DaguRunWatcher:
         return _with_a_reason(run.outcome, None)
 
     def _why_wait_no_more(self, run: DaguRun) -> Outcome | None:
-        if run.stage == "going" and run.pid and not psutil.pid_exists(run.pid):
+        if run.stage == "running" and run.pid and not psutil.pid_exists(run.pid):
             # With retries left, Dagu's scheduler will find that it has failed. It may also have
             # just ended.
             is_over = self._cancelled.done() or not run.has_retries_left

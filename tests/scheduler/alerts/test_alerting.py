@@ -51,7 +51,7 @@ def writing(path, text):
 def test_a_hung_job_is_told_and_then_its_end(any_store, web):
     play({"a": "0-9 9 * * *"}, any_store, "08:59:30", "09:30", {"a": 20 * MINUTE}, notify=[web.url])
     assert web.told() == ["a: blocked", "a: recovered"]
-    assert "has gone on for 5m, and has held up 5 fires" in web.text()
+    assert "has been running for 5m, and has blocked 5 fires" in web.text()
 
 
 def test_a_failure_is_told_only_once_it_is_final(dags, any_store, web):

@@ -185,7 +185,7 @@ def test_facts_give_their_problems(name):
         (
             "one fire and an hour",
             "a",
-            "gone on for 1h, and has held up 1 fire",
+            "gone on for 1h, and has blocked 1 fire",
             "logs a --run 11:00-a",
         ),
         ("alerts that have waited for five", "/dags", "1 alert could not be sent for 5m", "status"),

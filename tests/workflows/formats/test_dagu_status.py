@@ -70,7 +70,7 @@ def test_a_run_that_has_ended_has_one_of_our_statuses(record, status, reason):
 @pytest.mark.parametrize(
     ("record", "stage"),
     [
-        ({"status": 1}, "going"),
+        ({"status": 1}, "running"),
         ({"status": 5}, "queued"),
         ({"status": 7}, "waiting for a person"),
         ({"status": 2, "autoRetryLimit": 2, "autoRetryCount": 1}, "due for a retry"),

@@ -34,44 +34,49 @@ class Expansion:
         self.picks_among_days = is_longer_than_a_day and bool(rule.bysetpos)
         self._positions: dict[int, list[tuple[int, Times]]] = {}
 
-    def wall_times(self, today: datetime, way: Direction) -> Iterator[Day]:
+    def wall_times(self, today: datetime, direction: Direction) -> Iterator[Day]:
         """The days from the period that holds today on, as if the rule had no start or end."""
         if not (self.days.ever and self.timetable.has_any):
             return
         midnight = time(tzinfo=today.tzinfo)
-        barren = 0
-        for number in self._kept_periods(today, way):
-            barren += 1
+        empty_periods = 0
+        for number in self._kept_periods(today, direction):
+            empty_periods += 1
             first, distances = self._periods.days_in(number)
-            for distance, times in self._times_on(first, distances, way):
-                barren = 0
+            for distance, times in self._times_on(first, distances, direction):
+                empty_periods = 0
                 day = date.fromordinal(first + distance.days)
                 yield datetime.combine(day, midnight), times
-            if barren and barren > self._periods_in_a_cycle:
+            if empty_periods and empty_periods > self._periods_in_a_cycle:
                 return
 
     def periods_since_the_last_kept(self, day: date) -> int:
         """0 if `INTERVAL` keeps the week, month or year that holds a day."""
         return (self._periods.number_of(day) - self._periods.number_of(self.start)) % self._stride
 
-    def _kept_periods(self, today: date, way: Direction) -> range:
+    def _kept_periods(self, today: date, direction: Direction) -> range:
         last_kept = self._periods.number_of(today) - self.periods_since_the_last_kept(today)
-        if way is FORWARDS:
+        if direction is FORWARDS:
             first = max(last_kept, self._periods.number_of(self.start))
             return range(first, self._periods.number_of(date.max) + 1, self._stride)
         return range(last_kept, self._periods.number_of(self.start) - 1, -self._stride)
 
     def _times_on(
-        self, first: int, distances: Sequence[timedelta], way: Direction
+        self, first: int, distances: Sequence[timedelta], direction: Direction
     ) -> Iterable[tuple[timedelta, Times]]:
         """Each day of a period that has any times, with those, all in the order met."""
         if self.picks_among_days:
-            picked = way.ordered(self._at_positions(len(distances)))
-            return [(distances[place], way.ordered(times)) for place, times in picked]
+            picked = direction.ordered(self._at_positions(len(distances)))
+            return [(distances[place], direction.ordered(times)) for place, times in picked]
         if self.timetable.is_the_same_each_day:
-            return zip(way.ordered(distances), repeat(way.ordered(self.timetable.of_a_whole_day)))
-        days = ((each, self.timetable.on(first + each.days)) for each in way.ordered(distances))
-        return ((distance, way.ordered(times)) for distance, times in days if times)
+            return zip(
+                direction.ordered(distances),
+                repeat(direction.ordered(self.timetable.of_a_whole_day)),
+            )
+        days = (
+            (each, self.timetable.on(first + each.days)) for each in direction.ordered(distances)
+        )
+        return ((distance, direction.ordered(times)) for distance, times in days if times)
 
     def _at_positions(self, days: int) -> list[tuple[int, Times]]:
         """Which of a period's so many days `BYSETPOS` picks, and which times on each."""
@@ -115,24 +120,24 @@ class Expansion:
         return None
 
 
-def from_wall(days: Iterator[Day], first: datetime, way: Direction) -> Iterator[Day]:
+def from_wall(days: Iterator[Day], first: datetime, direction: Direction) -> Iterator[Day]:
     """The wall times from one on, which is in their zone."""
     for midnight, times in days:
-        rest = times[way.count_before(first - midnight, times) :]
+        rest = times[direction.count_before(first - midnight, times) :]
         if rest:
             yield midnight, rest
             break
     yield from days
 
 
-def through_wall(days: Iterator[Day], last: datetime, way: Direction) -> Iterator[Day]:
+def through_wall(days: Iterator[Day], last: datetime, direction: Direction) -> Iterator[Day]:
     """The wall times up to and including one, which is in their zone."""
     last_midnight = midnight_of(last)
     for midnight, times in days:
         if midnight == last_midnight:
-            limit = last - midnight + way.sign * timedelta.resolution
-            if kept := times[: way.count_before(limit, times)]:
+            limit = last - midnight + direction.sign * timedelta.resolution
+            if kept := times[: direction.count_before(limit, times)]:
                 yield midnight, kept
-        if way.has_reached(midnight.toordinal(), last_midnight.toordinal()):
+        if direction.has_reached(midnight.toordinal(), last_midnight.toordinal()):
             return
         yield midnight, times

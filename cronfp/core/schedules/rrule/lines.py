@@ -13,7 +13,7 @@ from cronfp.core.times.zones import zone_of
 LONGEST_TEXT = 100_000
 _MOST_RULES = 10
 _READ = ("DTSTART", "RRULE", "RDATE", "EXDATE")
-_PASSED_OVER = ("DTEND", "DURATION")
+_IGNORED = ("DTEND", "DURATION")
 
 # Where a line starts, however the text was indented, or joined by a space or a spelled-out \n.
 _START_OF_A_LINE = re.compile(
@@ -49,14 +49,14 @@ def read_event(text: str) -> Event:
     event = Event()
     for line in _of_the_event(map(_read_line, _unfolded(text))):
         try:
-            _take_in(event, line)
+            _add_line(event, line)
         except CronError as error:
             error.field = error.field if line.name == "RRULE" and error.field else line.name
             raise
     return event
 
 
-def _take_in(event: Event, line: _Line) -> None:
+def _add_line(event: Event, line: _Line) -> None:
     match line.name:
         case "DTSTART":
             if event.start is not None:
@@ -109,7 +109,7 @@ def _of_the_event(lines: Iterable[_Line]) -> Iterator[_Line]:
         elif line.name == "EXRULE":
             remedy = "read it as a rule of its own, and subtract that with -"
             raise CronError("RFC 5545 has dropped it", field=line.name, remedy=remedy)
-        elif not components and line.name not in _PASSED_OVER:
+        elif not components and line.name not in _IGNORED:
             remedy = did_you_mean(line.name, _READ) or f"the lines are {', '.join(_READ)}"
             raise CronError(f"unknown line {quote(line.name)}", remedy=remedy)
 

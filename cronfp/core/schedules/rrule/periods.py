@@ -11,7 +11,7 @@ from cronfp.core.times.durations import ONE_DAY
 
 LAST_DAY = date.max.toordinal()
 
-Period = tuple[int, Sequence[timedelta]]
+PeriodDays = tuple[int, Sequence[timedelta]]
 """The `toordinal()` of a period's first day, and the distance from there to each allowed day."""
 
 
@@ -30,7 +30,7 @@ class Periods(ABC):
         """The period that holds a day."""
 
     @abstractmethod
-    def days_in(self, number: int) -> Period:
+    def days_in(self, number: int) -> PeriodDays:
         """The days of a period that the rule's BY parts allow."""
 
 
@@ -47,7 +47,7 @@ class Weeks(Periods):
     def number_of(self, day: date) -> int:
         return (day.toordinal() - self._rule.wkst.day) // 7
 
-    def days_in(self, number: int) -> Period:
+    def days_in(self, number: int) -> PeriodDays:
         first = 7 * number + self._rule.wkst.day
         if self._days.month == ALL_MONTHS and 1 <= first <= LAST_DAY - 6:
             return first, self._distances
@@ -65,7 +65,7 @@ class Months(Periods):
     def number_of(self, day: date) -> int:
         return 12 * day.year + day.month - 1
 
-    def days_in(self, number: int) -> Period:
+    def days_in(self, number: int) -> PeriodDays:
         first = date(number // 12, number % 12 + 1, 1)
         if first.month not in self._days.month:
             return first.toordinal(), ()
@@ -86,7 +86,7 @@ class Years(Periods):
     def number_of(self, day: date) -> int:
         return day.year
 
-    def days_in(self, number: int) -> Period:
+    def days_in(self, number: int) -> PeriodDays:
         new_year = date(number, 1, 1)
         februaries = [month_lengths(year)[2] for year in (number - 1, number, number + 1)]
         kind = new_year.weekday(), *februaries

@@ -19,11 +19,11 @@ from cronfp.core.schedules.batches import (
     up_to,
 )
 from cronfp.core.schedules.merging import merged
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.rrule.expansion import Expansion, from_wall, through_wall
 from cronfp.core.schedules.rrule.lines import Event, read_event
 from cronfp.core.schedules.rrule.parts import Rule, write_time
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.schedules.walk import LONGEST_CHANGE, Day, across, instants, walls_between
 from cronfp.core.times.clock_changes import Change, change_touching, gap_just_before, midnight_of
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
@@ -57,8 +57,8 @@ class Recurrence(BuiltIn):
         seconds.update(added.second for added in self.added)
         return ONE_SECOND if any(seconds) else ONE_MINUTE
 
-    def _is_finite(self, way: Direction) -> bool:
-        return way is BACKWARDS or all(rule.count or rule.until for rule in self.rules)
+    def _is_finite(self, direction: Direction) -> bool:
+        return direction is BACKWARDS or all(rule.count or rule.until for rule in self.rules)
 
     def _without_zone(self) -> Recurrence:
         def wall(when: datetime) -> datetime:
@@ -78,30 +78,34 @@ class Recurrence(BuiltIn):
         gap = gap_just_before(fire)
         if gap is None:
             return (fire,)
-        on_paper = self._without_zone()
+        zoneless = self._without_zone()
         walls = fire - (gap.end - gap.start), fire
-        return [wall for wall in walls if on_paper._matches(wall.replace(tzinfo=None))] or (fire,)
+        return [wall for wall in walls if zoneless._matches(wall.replace(tzinfo=None))] or (fire,)
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        streams = [_fires_of(expansion, route) for expansion in self.expansions]
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        streams = [_fires_of(expansion, search_range) for expansion in self.expansions]
         if self.added:
-            streams.append(self._added_fires(route))
-        found = streams[0] if len(streams) == 1 else merged(streams, route)
+            streams.append(self._added_fires(search_range))
+        found = streams[0] if len(streams) == 1 else merged(streams, search_range)
         if self.removed or self.days_removed:
-            return self._without_removed(found, route)
+            return self._without_removed(found, search_range)
         return found
 
-    def _added_fires(self, route: Route) -> Iterator[Batch]:
-        fires = unique((in_zone(added, route.start.tzinfo) for added in self.added), key=instant)
-        batch = listed(route.way.ordered(sorted(fires, key=instant)))
-        return beyond(iter([batch]), route.start, route.way)
+    def _added_fires(self, search_range: SearchRange) -> Iterator[Batch]:
+        fires = unique(
+            (in_zone(added, search_range.start.tzinfo) for added in self.added), key=instant
+        )
+        batch = listed(search_range.direction.ordered(sorted(fires, key=instant)))
+        return beyond(iter([batch]), search_range.start, search_range.direction)
 
-    def _without_removed(self, batches: Iterator[Batch], route: Route) -> Iterator[Batch]:
+    def _without_removed(
+        self, batches: Iterator[Batch], search_range: SearchRange
+    ) -> Iterator[Batch]:
         removed = groupby(
-            datetime.date, (in_zone(each, route.start.tzinfo) for each in self.removed)
+            datetime.date, (in_zone(each, search_range.start.tzinfo) for each in self.removed)
         )
         whole_days = set(self.days_removed)
-        for origin, keys in by_day(batches, route.way):
+        for origin, keys in by_day(batches, search_range.direction):
             day = date_of((origin, keys))
             if day in removed:
                 unwanted = set(map(instant, removed[day]))
@@ -146,29 +150,29 @@ def in_zone(when: datetime, tz: tzinfo | None) -> datetime:
     return time_at(instant(aware), tz)
 
 
-def _fires_of(expansion: Expansion, route: Route) -> Iterator[Batch]:
+def _fires_of(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch]:
     """One rule's fires along a route: its wall times from its start to its end, as instants."""
-    tz = route.start.tzinfo
+    tz = search_range.start.tzinfo
     first = expansion.start.replace(tzinfo=tz)
     last_wall, until = _ends_of(expansion, tz)
-    way = route.way
-    near, far = way.ordered([first, last_wall])
+    direction = search_range.direction
+    near, far = direction.ordered([first, last_wall])
 
-    start = route.start
-    if until is not None and way is BACKWARDS and until < instant(start):
+    start = search_range.start
+    if until is not None and direction is BACKWARDS and until < instant(start):
         start = time_at(until + MICROSECOND, tz)
     begin = start
     if change_touching(midnight_of(start)):  # here only real time can tell what is still to come
-        begin = midnight_of(start) - way.sign * LONGEST_CHANGE
-    if near and way.has_reached(near - begin, timedelta(0)):
+        begin = midnight_of(start) - direction.sign * LONGEST_CHANGE
+    if near and direction.has_reached(near - begin, timedelta(0)):
         begin = near
-    walls = from_wall(expansion.wall_times(begin, way), begin, way)
+    walls = from_wall(expansion.wall_times(begin, direction), begin, direction)
     if far:
-        walls = through_wall(walls, far, way)
+        walls = through_wall(walls, far, direction)
 
-    fires = beyond(instants(walls, _as_calendars_do, way), start, way)
-    if until is not None and way is FORWARDS:
-        return up_to(fires, until + MICROSECOND, way)
+    fires = beyond(instants(walls, _as_calendars_do, direction), start, direction)
+    if until is not None and direction is FORWARDS:
+        return up_to(fires, until + MICROSECOND, direction)
     return fires
 
 

@@ -12,8 +12,8 @@ from cronfp.core.dags.timeline import common_window
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.schedules.batches import by_day_in, date_of
 from cronfp.core.schedules.parse import as_schedule
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import FORWARDS
 from cronfp.core.times.durations import ONE_DAY
 from cronfp.core.times.instants import instant
@@ -58,7 +58,7 @@ def plot_calendar(
     start, end = common_window([schedule], new_year, date(year + 1, 1, 1), tz)
     counts = Counter[date]()
     for day in by_day_in(
-        start.tzinfo, schedule._batches(Route.over(start, instant(end))), FORWARDS
+        start.tzinfo, schedule._batches(SearchRange.over(start, instant(end))), FORWARDS
     ):
         counts[date_of(day)] += len(day[1])
 

@@ -20,7 +20,7 @@ class _TokenBucket:
     def next_at(self) -> float:
         return self.full_at - (_FREE_MESSAGES - 1) * self.interval
 
-    def spend(self, now: float) -> None:
+    def count_work(self, now: float) -> None:
         self.full_at = max(self.full_at, now) + self.interval
 
 
@@ -63,7 +63,7 @@ class Pacing:
 
     def note_delivery(self, alerts: list[Alert], now: float) -> None:
         """A message has been taken."""
-        self._bucket_for(alerts).spend(now)
+        self._bucket_for(alerts).count_work(now)
         self._last_bad_alert = {
             subject: at
             for subject, at in self._last_bad_alert.items()

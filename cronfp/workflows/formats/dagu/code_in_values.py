@@ -1,4 +1,4 @@
-"""Refusing a value that only works when it is pasted in as code, which Dagu does and we don't."""
+"""Refusing a value that only works when it is interpolated as code, which Dagu does and we don't."""
 
 import re
 from collections import ChainMap
@@ -52,7 +52,8 @@ def code_in_values(workflow: Workflow) -> Iterator[Unsupported]:
                 written = quote(source.text[reference.start : reference.end])
                 remedy = "write that in the step itself"
                 yield Unsupported(
-                    f"the value of {written} only works when it is pasted in as code", remedy=remedy
+                    f"the value of {written} only works when it is interpolated as code",
+                    remedy=remedy,
                 )
 
 

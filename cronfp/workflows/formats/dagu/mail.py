@@ -20,12 +20,10 @@ def read_mail(layers: Sequence[Table], problems: Problems) -> Mail | None:
     try:
         mail = _read(layers)
     except CronError as error:
-        problems.notes.append(f"mail_on: no effect, as {error.field or 'a mail key'} can't be read")
+        problems.notes.append(f"mail_on has no effect: {error.field or 'a mail key'} can't be read")
         return None
     if mail is None and ("mail_on" in layers[-1] or _asks_for_mail(layers)):
-        problems.notes.append(
-            "mail_on: no effect without failure or success, an smtp host (with no oauth), and a to"
-        )
+        problems.notes.append(f"mail_on has no effect: {_why_no_mail(layers)}")
     return mail
 
 
@@ -44,6 +42,18 @@ def _mail_on(layers: Sequence[Table]) -> Table:
 
 def _asks_for_mail(layers: Sequence[Table]) -> bool:
     return _mail_on(layers).flag("failure") or _mail_on(layers).flag("success")
+
+
+def _why_no_mail(layers: Sequence[Table]) -> str:
+    smtp = _merged(layers, "smtp")
+    if not _asks_for_mail(layers):
+        return "neither `failure` nor `success` is true"
+    if not smtp.text("host"):
+        return "`smtp.host` is not set"
+    if "oauth" in smtp:
+        return "`smtp.oauth` is not supported"
+    key = "error_mail" if _mail_on(layers).flag("failure") else "info_mail"
+    return f"`{key}.to` is not set"
 
 
 def _read(layers: Sequence[Table]) -> Mail | None:

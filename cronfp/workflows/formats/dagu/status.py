@@ -17,7 +17,7 @@ from cronfp.workflows.steps.progress import (
 )
 
 StatusRecord = Mapping[str, Any]
-Stage = Literal["going", "queued", "waiting for a person", "due for a retry", "ended"]
+Stage = Literal["running", "queued", "waiting for a person", "due for a retry", "ended"]
 
 
 class _Status(IntEnum):
@@ -33,8 +33,8 @@ class _Status(IntEnum):
 
 
 _STAGES: dict[int, Stage] = {
-    _Status.NOT_STARTED: "going",
-    _Status.RUNNING: "going",
+    _Status.NOT_STARTED: "running",
+    _Status.RUNNING: "running",
     _Status.QUEUED: "queued",
     _Status.WAITING: "waiting for a person",
 }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition, with_details
 from cronfp.workflows.formats.dagu.workflow import ORDER_NOTE
 
-ALL_ARE_DELEGATED = "--exec hands over every DAG"
+ALL_ARE_DELEGATED = "--exec delegates every DAG"
 
 
 class ValidationResult(NamedTuple):

@@ -14,28 +14,28 @@ from typing import Any, NamedTuple
 from toolz import partition_all
 
 from cronfp.core.algebra.combination import (
+    cost_of_starting,
     expressions_and_masks_in,
     has_operator,
     nodes,
-    price_of_starting,
 )
 from cronfp.core.algebra.union import parts_of, union
 from cronfp.core.schedules.batches import (
     Batch,
+    cost_of,
     cut_at_a_gap,
     first_of,
     flatten,
     last_of,
     listed,
-    price_of,
     size,
     spacing_of,
 )
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.origins import READY_MADE, Elapsed, Spacing
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.schedules.search import Price, Search
+from cronfp.core.schedules.search import Cost, Search
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.clock_changes import (
     change_over,
     change_touching,
@@ -81,7 +81,7 @@ class _Same:
 
 
 @dataclass(eq=False)
-class Sieve:
+class MaskFilter:
     """Keeps the fires at which none of `excluded` matches, and all of `required` do.
 
     A mask with no zone runs in that of the route.
@@ -103,9 +103,9 @@ class Sieve:
         return {cron._days for mask, _ in self._tests for cron in expressions_and_masks_in(mask)}
 
     @cached_property
-    def _price_of_asking(self) -> float:
+    def _cost_of_asking(self) -> float:
         parts = (part for mask, _ in self._tests for part in mask._alternatives())
-        return sum(map(price_of_starting, parts))
+        return sum(map(cost_of_starting, parts))
 
     def mask_matches(
         self, mask: Schedule, fire: datetime, tz: tzinfo | None, search: Search | None = None
@@ -116,67 +116,71 @@ class Sieve:
         if not gap_just_before(fire):
             return False
         skipped = filter(change_over, self.base._intended(fire))
-        return any(_allows_on_paper(mask, wall, tz) for wall in skipped)
+        return any(_allows_without_zone(mask, wall, tz) for wall in skipped)
 
-    def sift(self, route: Route) -> Iterator[tuple[datetime, Batch | None]]:
+    def filter_days(self, search_range: SearchRange) -> Iterator[tuple[datetime, Batch | None]]:
         """A time in each day or piece of one that `base` has along a route, and what passes."""
-        tz = route.start.tzinfo
+        tz = search_range.start.tzinfo
         are_days_alike = all(is_cron_in(mask, tz) for mask, _ in self._tests)
-        for day in route.days_of(_gathered(self.base._batches(route))):
+        for day in search_range.days_of(_grouped(self.base._batches(search_range))):
             origin, _ = day
             time = first_of(day)
             is_plain_day = isinstance(origin, datetime) and origin.tzinfo is tz
             if are_days_alike and is_plain_day and not change_touching(midnight_of(time)):
-                yield time, self._as_on_like_days(midnight_of(time), day[1], route)
+                yield time, self._as_on_like_days(midnight_of(time), day[1], search_range)
                 continue
-            for piece, may_have_moved in cut_at_a_gap(day, route.way):
+            for piece, may_have_moved in cut_at_a_gap(day, search_range.direction):
                 if may_have_moved:
-                    yield time, self._one_by_one(piece, route)
+                    yield time, self._one_by_one(piece, search_range)
                 else:
-                    yield from ((time, kept) for kept in self._afresh(piece, route))
+                    yield from ((time, kept) for kept in self._filter_batch(piece, search_range))
 
-    def _as_on_like_days(self, midnight: datetime, times: Any, route: Route) -> Batch | None:
+    def _as_on_like_days(
+        self, midnight: datetime, times: Any, search_range: SearchRange
+    ) -> Batch | None:
         """Cron expressions treat alike all the ordinary days on which the same of them match."""
 
         def times_kept() -> tuple[timedelta, ...]:
-            kept = filter(None, self._afresh((midnight, times), route))
+            kept = filter(None, self._filter_batch((midnight, times), search_range))
             return tuple(fire - midnight for fire in flatten(kept))
 
-        assert route.search
-        route.spend(len(self._all_days) * Price.COUNTED_DAY, midnight)
-        look = self, _Same(times), tuple(midnight in days for days in self._all_days)
-        kept = route.search.recall(look, len(times), times_kept)
+        assert search_range.search
+        search_range.count_work(len(self._all_days) * Cost.COUNTED_DAY, midnight)
+        key = self, _Same(times), tuple(midnight in days for days in self._all_days)
+        kept = search_range.search.recall(key, len(times), times_kept)
         return (midnight, kept) if kept else None
 
-    def _afresh(self, batch: Batch, route: Route) -> Iterator[Batch | None]:
+    def _filter_batch(self, batch: Batch, search_range: SearchRange) -> Iterator[Batch | None]:
         origin, keys = batch
         if len(keys) <= _FEW:
-            yield self._one_by_one(batch, route)
+            yield self._one_by_one(batch, search_range)
             return
-        route.spend(self._price_of_asking, batch)
-        answers = [(test, _answer_throughout(test.mask, batch, route)) for test in self._tests]
+        search_range.count_work(self._cost_of_asking, batch)
+        answers = [
+            (test, _answer_throughout(test.mask, batch, search_range)) for test in self._tests
+        ]
         undecided = [test for test, answer in answers if answer is None]
         if any(answer == (not test.is_wanted) for test, answer in answers):
             yield None
         elif not undecided:
             yield batch
-        elif not price_of(batch):
-            yield _compared(batch, undecided, route)
+        elif not cost_of(batch):
+            yield _compared(batch, undecided, search_range)
         else:
             for some in partition_all(_MOST_COSTLY_FIRES, keys):
-                route.spend(self._price_of_asking, batch)
-                yield _compared((origin, some), undecided, route)
+                search_range.count_work(self._cost_of_asking, batch)
+                yield _compared((origin, some), undecided, search_range)
 
-    def _one_by_one(self, batch: Batch, route: Route) -> Batch | None:
+    def _one_by_one(self, batch: Batch, search_range: SearchRange) -> Batch | None:
         origin, keys = batch
-        route.spend(self._price_of_asking + len(keys) * Price.SIFTED_DAY, batch)
-        kept = tuple(key for key in keys if self._keeps(origin + key, route))
+        search_range.count_work(self._cost_of_asking + len(keys) * Cost.FILTERED_DAY, batch)
+        kept = tuple(key for key in keys if self._keeps(origin + key, search_range))
         return (origin, kept) if kept else None
 
-    def _keeps(self, fire: datetime, route: Route) -> bool:
-        tz = route.start.tzinfo
+    def _keeps(self, fire: datetime, search_range: SearchRange) -> bool:
+        tz = search_range.start.tzinfo
         return all(
-            self.mask_matches(mask, fire, tz, route.search) == is_wanted
+            self.mask_matches(mask, fire, tz, search_range.search) == is_wanted
             for mask, is_wanted in self._tests
         )
 
@@ -191,27 +195,27 @@ def is_cron_in(schedule: Schedule, tz: tzinfo | None) -> bool:
     return True
 
 
-def _allows_on_paper(mask: Schedule, wall: datetime, tz: tzinfo | None) -> bool:
+def _allows_without_zone(mask: Schedule, wall: datetime, tz: tzinfo | None) -> bool:
     """Whether a part of a mask that is in a wall time's zone would match it, were it not
     skipped.
     """
     for part in parts_of(mask):
         if identity(zone_of(part.tz) or tz) == identity(wall.tzinfo):
-            on_paper = part._without_zone()
-            if on_paper and on_paper._matches(wall.replace(tzinfo=None)):
+            zoneless = part._without_zone()
+            if zoneless and zoneless._matches(wall.replace(tzinfo=None)):
                 return True
     return False
 
 
-def _slots_over(mask: Schedule, batch: Batch, route: Route) -> Route:
+def _slots_over(mask: Schedule, batch: Batch, search_range: SearchRange) -> SearchRange:
     """Forwards through the whole minutes or seconds of a mask in which a batch's fires lie."""
-    tz = zone_of(mask.tz) or route.start.tzinfo
+    tz = zone_of(mask.tz) or search_range.start.tzinfo
     ends = sorted([instant(first_of(batch)), instant(last_of(batch))])
     first, last = (floor(time_at(end, tz), mask._resolution) for end in ends)
-    return Route.over(first, instant(last) + mask._resolution, route.search)
+    return SearchRange.over(first, instant(last) + mask._resolution, search_range.search)
 
 
-def _answer_throughout(mask: Schedule, batch: Batch, route: Route) -> bool | None:
+def _answer_throughout(mask: Schedule, batch: Batch, search_range: SearchRange) -> bool | None:
     """Whether a mask matches during a batch, if a count shows that it does so always or never.
 
     That settles a day of a season that is left out, however many fires the day has.
@@ -219,8 +223,8 @@ def _answer_throughout(mask: Schedule, batch: Batch, route: Route) -> bool | Non
     for part in parts_of(mask):
         if not isinstance(part, CronExpression) or part._resolution != mask._resolution:
             return None
-    route.spend(Price.START, batch)
-    slots = _slots_over(mask, batch, route)
+    search_range.count_work(Cost.START, batch)
+    slots = _slots_over(mask, batch, search_range)
     matching = size(mask._batches(slots))
     if matching == 0:
         return False
@@ -229,24 +233,26 @@ def _answer_throughout(mask: Schedule, batch: Batch, route: Route) -> bool | Non
     return None
 
 
-def _compared(batch: Batch, tests: Iterable[Test], route: Route) -> Batch | None:
+def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) -> Batch | None:
     """What is left of a batch once its fires have been held against those of the masks."""
-    route.spend(price_of(batch), batch)
+    search_range.count_work(cost_of(batch), batch)
     zero, offsets = spacing_of(batch)
     for mask, is_wanted in tests:
-        covers = tuple(_cover(part, batch, zero, route) for part in mask._alternatives())
+        covers = tuple(_cover(part, batch, zero, search_range) for part in mask._alternatives())
         theirs = [spacing.offsets for cover in covers for spacing in cover.fires]
-        offsets = route.remembered(_passing, offsets, covers, is_wanted, over=[offsets, *theirs])
+        offsets = search_range.remembered(
+            _passing, offsets, covers, is_wanted, over=[offsets, *theirs]
+        )
     return (Elapsed(zero, first_of(batch).tzinfo), offsets) if offsets else None
 
 
-def _cover(mask: Schedule, batch: Batch, zero: int, route: Route) -> _Cover:
+def _cover(mask: Schedule, batch: Batch, zero: int, search_range: SearchRange) -> _Cover:
     """A mask's cover during a batch, measured from `zero`."""
-    route.spend(2 * Price.START, batch)
-    slots = _slots_over(mask, batch, route)
+    search_range.count_work(2 * Cost.START, batch)
+    slots = _slots_over(mask, batch, search_range)
     fires = []
     for theirs in mask._batches(slots):
-        route.spend(Price.SKIPPED_DAY + price_of(theirs), theirs)
+        search_range.count_work(Cost.SKIPPED_DAY + cost_of(theirs), theirs)
         spacing = spacing_of(theirs)
         fires.append(Spacing(spacing.zero - zero, spacing.offsets))
     first_slot = instant(slots.start) + MICROSECOND
@@ -262,7 +268,7 @@ def _passing(offsets: Sequence[int], covers: Iterable[_Cover], is_wanted: bool) 
     return tuple(at for at in offsets if (at in matched) == is_wanted)
 
 
-def _gathered(batches: Iterable[Batch]) -> Iterator[Batch]:
+def _grouped(batches: Iterable[Batch]) -> Iterator[Batch]:
     """The same batches, but with the fires that come one by one gathered by day and zone."""
 
     def day_if_single(batch: Batch) -> object:

@@ -12,8 +12,8 @@ from cronfp.core.errors import CronError
 from cronfp.core.schedules.anchors import in_zone_of
 from cronfp.core.schedules.batches import Batch, beyond, listed
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.schedules.routes import Route
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.schedules.simple import At
 from cronfp.core.schedules.walk import Times, walk
 from cronfp.core.times.durations import ONE_SECOND
@@ -22,7 +22,7 @@ from cronfp.core.times.instants import instant, to_datetime
 MOST_TIMES_OF_DAY = 2_000_000
 
 
-def gathered(parts: Sequence[Schedule]) -> list[Schedule]:
+def grouped(parts: Sequence[Schedule]) -> list[Schedule]:
     """Schedules that have the same fires between them.
 
     Only neighbours of one zone are joined, since the order decides the zone of a shared fire.
@@ -81,9 +81,11 @@ class _SameDays(BuiltIn):
     def _resolution(self) -> timedelta:
         return self._first._resolution
 
-    def _find(self, route: Route) -> Iterator[Batch]:
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         first = self._first
-        return walk(first._days, self._times, first._clock_rule, route.start, route.way)
+        return walk(
+            first._days, self._times, first._clock_rule, search_range.start, search_range.direction
+        )
 
 
 class _OneOffs(BuiltIn):
@@ -97,10 +99,10 @@ class _OneOffs(BuiltIn):
     def _resolution(self) -> timedelta:
         return self._parts[0]._resolution
 
-    def _find(self, route: Route) -> Iterator[Batch]:
-        start = route.start
+    def _find(self, search_range: SearchRange) -> Iterator[Batch]:
+        start = search_range.start
         if start.tzinfo not in self._sorted:
             fires = (in_zone_of(to_datetime(start, part.tz), part.anchor) for part in self._parts)
             self._sorted[start.tzinfo] = sorted(toolz.unique(fires, key=instant), key=instant)
-        batch = listed(route.way.ordered(self._sorted[start.tzinfo]))
-        return beyond(iter([batch]), start, route.way)
+        batch = listed(search_range.direction.ordered(self._sorted[start.tzinfo]))
+        return beyond(iter([batch]), start, search_range.direction)

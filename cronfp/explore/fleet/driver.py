@@ -14,7 +14,7 @@ from cronfp.core.due.history import History
 from cronfp.core.records import LOST, Run
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at
-from cronfp.explore.fleet.chance import Fates
+from cronfp.explore.fleet.chance import RunFates
 from cronfp.scheduler.state_machine.events import (
     Cancel,
     Decision,
@@ -35,7 +35,7 @@ class Scenario(NamedTuple):
     dags: list[DagDefinition]
     start: datetime
     end: datetime
-    fates: Fates
+    fates: RunFates
     outages: list[tuple[datetime, datetime]]
     workers: int
     queues: Mapping[str, int]
@@ -48,7 +48,7 @@ class _End(NamedTuple):
     fails: bool
 
 
-class _Book:
+class _Records:
     """The records that have not been handed out. It stands for the store."""
 
     def __init__(self) -> None:
@@ -70,41 +70,43 @@ class _Book:
             yield entry
 
 
-class Play:
+class SimulationDriver:
     """One go through a scenario."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._book = _Book()
+        self._records = _Records()
         self._launches = count()
         self._ends: list[_End] = []
 
     def runs(self) -> Iterator[Run]:
         """Each record, oldest first."""
         up = self._scenario.start
-        through = instant(up) - MICROSECOND
+        watermark = instant(up) - MICROSECOND
         for down, over in self._scenario.outages:
             if instant(down) > instant(up):
-                yield from self._uptime(up, instant(down), through)
+                yield from self._uptime(up, instant(down), watermark)
                 self._interrupt(time_at(instant(down), up.tzinfo))
-                through = instant(down) - MICROSECOND
+                watermark = instant(down) - MICROSECOND
             up = max(up, over, key=instant)
-        yield from self._uptime(up, Instant.max, through)
+        yield from self._uptime(up, Instant.max, watermark)
 
-    def _uptime(self, now: datetime, down: Instant, through: Instant) -> Iterator[Run]:
+    def _uptime(self, now: datetime, down: Instant, watermark: Instant) -> Iterator[Run]:
         """One scheduler's life: it takes over what is in the book, and dies at `down`."""
         dags, _, end, _, _, workers, queues = self._scenario
         machine = StateMachine(DueQueue(now, now, end), workers, folder_of(dags), queues)
-        events: list[SchedulerEvent] = [Loaded(dags, {dag.name: History(through) for dag in dags})]
-        events += [entry for entry in self._book.entries.values() if isinstance(entry, Queued)]
+        events: list[SchedulerEvent] = [
+            Loaded(dags, {dag.name: History(watermark) for dag in dags})
+        ]
+        events += [entry for entry in self._records.entries.values() if isinstance(entry, Queued)]
         at = instant(now)
         while True:
-            take_turn = machine.wind_down if at == down else machine.advance
-            events = self._carry_out(take_turn(now, events), now, at)
-            yield from self._book.ended()
+            advance = machine.wind_down if at == down else machine.advance
+            events = self._carry_out(advance(now, events), now, at)
+            yield from self._records.ended()
             if events:
                 continue
-            wake_at = self._next_stir(machine)
+            wake_at = self._next_event_at(machine)
             if at == down or wake_at is None or wake_at > down:
                 return
             if wake_at != at:
@@ -122,11 +124,11 @@ class Play:
                 run = decision.run
                 length, fails = self._scenario.fates.of(next(self._launches), decision)
                 heappush(self._ends, _End(at + length, run.dag, run.id, fails))
-                self._book.write(run.id, decision)
+                self._records.write(run.id, decision)
             elif isinstance(decision, Run):
-                self._book.write(decision.id, decision)
+                self._records.write(decision.id, decision)
             elif isinstance(decision, Queued):
-                self._book.write(decision.run.id, decision)
+                self._records.write(decision.run.id, decision)
             elif isinstance(decision, Cancel):
                 self._ends = sorted(end for end in self._ends if end.id != decision.id)
                 events.append(Finished(decision.id, now, decision.status, decision.reason))
@@ -134,7 +136,7 @@ class Play:
                 raise decision.error
         return events
 
-    def _next_stir(self, machine: StateMachine) -> Instant | None:
+    def _next_event_at(self, machine: StateMachine) -> Instant | None:
         if not self._ends:
             return machine.wake_at
         if machine.wake_at is None:
@@ -153,9 +155,9 @@ class Play:
 
     def _interrupt(self, now: datetime) -> None:
         for end in self._ends:
-            launch = self._book.entries[end.id]
+            launch = self._records.entries[end.id]
             assert isinstance(launch, Launch)
-            self._book.write(
+            self._records.write(
                 end.id, launch.run._replace(status="interrupted", reason=LOST, finished=now)
             )
         self._ends.clear()

@@ -16,13 +16,13 @@ from cronfp.core.times.days import ALL_DATES, ALL_WEEKDAYS, rules_in
 from cronfp.core.times.durations import ONE_DAY
 from cronfp.core.times.instants import EPOCH, to_datetime
 from cronfp.core.times.periods import Period
-from cronfp.explore.checks.advice import Place, how_to_get
+from cronfp.explore.checks.advice import Medium, how_to_get
 
 _MOST_IN_A_LIST = 4
 """More than so many days or times are a pace, which it makes sense to thin."""
 
 
-def counts_fires(every: Every, place: Place) -> Iterator[Finding]:
+def counts_fires(every: Every, medium: Medium) -> Iterator[Finding]:
     """`every` over a few named days or times, where whole weeks, months or days were meant."""
     if not isinstance(every.base, CronExpression) or every.n == 1:
         return
@@ -34,7 +34,7 @@ def counts_fires(every: Every, place: Place) -> Iterator[Finding]:
         yield Finding(
             "every-fire",
             f"every({every.n}) counts fires, not {per}s, and there are several in a {per}.",
-            f"For all of them {every_nth(every.n)} {per}, {how_to_get(meant, place)}.",
+            f"For all of them {every_nth(every.n)} {per}, {how_to_get(meant, medium)}.",
         )
 
 
@@ -57,7 +57,7 @@ def _count_of_days(days: int, cron: CronExpression) -> int:
     return days if days > 1 else cron._times_a_day
 
 
-def drifts(interval: Interval, tz: tzinfo | None, place: Place) -> Iterator[Finding]:
+def drifts(interval: Interval, tz: tzinfo | None, medium: Medium) -> Iterator[Finding]:
     """Whole days of real time, in a zone whose days are not all 24 hours long."""
     days, rest = divmod(interval.length, ONE_DAY)
     if rest or tz is None or not hours_that_change(tz):
@@ -73,5 +73,5 @@ def drifts(interval: Interval, tz: tzinfo | None, place: Place) -> Iterator[Find
     yield Finding(
         "interval-drift",
         f"It counts real time, so its time of day moves when the clocks change in {tz}.",
-        f"To keep the time of day, {how_to_get(meant, place)}.",
+        f"To keep the time of day, {how_to_get(meant, medium)}.",
     )
