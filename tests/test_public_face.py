@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -10,18 +11,28 @@ from pathlib import Path
 import pytest
 
 import cronfp
-from cronfp import Schedule, Store, cron_next, cron_parse, dumps, loads, next_fire, union
+from cronfp import CronError, Schedule, Store, cron_next, cron_parse, dumps, loads, next_fire, union
+from cronfp.workflows.runner.spawn import Launcher
 
 ROOT = Path(__file__).parents[1]
 MANUAL = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
 FUNCTIONS = [name for name in cronfp.__all__ if inspect.isfunction(getattr(cronfp, name))]
 
 
-def test_each_public_name_is_listed_under_the_module_that_defines_it():
-    stub = ast.parse((ROOT / "cronfp" / "__init__.pyi").read_text())
-    for line in (line for line in stub.body if isinstance(line, ast.ImportFrom)):
-        source = (ROOT / "cronfp" / f"{line.module.replace('.', '/')}.py").read_text("utf-8")
-        assert re.search(rf"^(def |class )?{line.names[0].name}\b", source, re.MULTILINE)
+def test_type_checkers_see_each_public_name_in_the_module_that_defines_it():
+    tree = ast.parse((ROOT / "cronfp" / "__init__.py").read_text())
+    imports = next(node for node in tree.body if isinstance(node, ast.If)).body
+    modules = {line.names[0].name: line.module.removeprefix("cronfp.") for line in imports}
+    assert modules == cronfp._MODULES
+    for name, module in modules.items():
+        source = (ROOT / "cronfp" / f"{module.replace('.', '/')}.py").read_text("utf-8")
+        assert re.search(rf"^(def |class )?{name}\b", source, re.MULTILINE)
+
+
+def test_a_frozen_program_is_not_started_again_as_a_launcher(monkeypatch):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    with pytest.raises(CronError, match="this program is frozen"):
+        Launcher().warm_up()
 
 
 @pytest.mark.parametrize(
@@ -45,7 +56,7 @@ def test_the_types_in_a_public_signature_can_be_imported(name):
     words = set(re.findall(r"\b[A-Z]\w+", " ".join(annotations)))
     of_others = {"None", "Callable", "Iterable", "Mapping", "Sequence", "Literal", "Event", "Axes"}
     of_others |= {"Executor", "AbstractEventLoop"}
-    duck_types = {"StrPath", "Times", "HasRuns"}
+    duck_types = {"StrPath", "TimeArray", "HasRuns"}
     assert words - of_others - duck_types - set(cronfp.__all__) == set()
 
 

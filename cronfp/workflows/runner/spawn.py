@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
+from cronfp.core.errors import CronError
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.request import SupervisorRequest
@@ -55,6 +56,9 @@ class Launcher:
         """Start the launcher, unless it is there."""
         with self._lock:
             if self._channel is None:
+                if getattr(sys, "frozen", False):  # `sys.executable` would start the program again
+                    problem = "shell steps need a Python interpreter, and this program is frozen"
+                    raise CronError(problem, remedy="pass a Python function as the action")
                 ours, theirs = socket.socketpair()
                 with theirs:
                     process = subprocess.Popen(
