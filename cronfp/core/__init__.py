@@ -1,7 +1,19 @@
-"""The pure core: values in, values out.
+"""The schedule library. It is pure: it reads no clock, environment or file but the zone database.
 
-It reads no clock, environment or file but the zone database. Read `errors` and `fields` (the
-parsers of one cron field), and then the folders, each of which builds on those before it: `times`,
-`cron`, `english`, `schedules`, `algebra`, `convert`, `steps`, `dags`, `formats`, `decisions` and
-`health`. `document` reads the values of DAG files and of schedule data.
+errors     `CronError`, the one error type
+fields     Small parsers for one field of a cron expression
+times      Zones, instants, durations and the calendar
+cron       The grammar of each dialect
+schedules  `Schedule`, and the streams of its fires
+algebra    Schedules made from other schedules
+english    Cron fields in English
+convert    Writing a schedule in another dialect
+dags       Named schedules with policies
+due        Which fires are due at a given time
+records    `Run`, the record of what became of a fire
+document   Typed access to the values in YAML or JSON data
 """
+
+from cronfp.core.old_pickles import register_old_names
+
+register_old_names()

@@ -24,6 +24,11 @@ def cards(api: Mapping[str, Any], version: str) -> dict[str, str]:
     return {_path(thing): _card(thing, defined, version) for thing in defined.values()}
 
 
+def _module_of(thing: Any) -> str:
+    """Return the module that defines something. `loads` claims another, for the sake of pickles."""
+    return str(thing.__globals__["__name__"] if inspect.isfunction(thing) else thing.__module__)
+
+
 def _has_a_card(name: str, thing: Any) -> bool:
     return getattr(thing, "__name__", None) == name
 
@@ -39,7 +44,7 @@ def _name(thing: Any) -> str:
 
 def _domain(thing: Any) -> str:
     """The registry has two domains, and what is pure belongs to `core`."""
-    return "infra" if thing.__module__.startswith(_IMPURE) else "core"
+    return "infra" if _module_of(thing).startswith(_IMPURE) else "core"
 
 
 def _ids(
@@ -60,22 +65,22 @@ def _one_line(text: str) -> str:
 
 def _card(thing: Any, api: Mapping[str, Any], version: str) -> str:
     prose, prompt, example = inspect.cleandoc(thing.__doc__).partition(">>>")
-    path = thing.__module__.replace(".", "/") + ".py"
+    path = _module_of(thing).replace(".", "/") + ".py"
     node = ast.parse(inspect.getsource(thing)).body[0]
-    front = {
+    front: dict[str, Any] = {
         "name": _name(thing),
         "lang": "py",
         "domain": _domain(thing),
         "version": version,
         "description": _one_line(prose.split("\n\n")[0]),
-        "tags": ["cron", *thing.__module__.split(".")[1:]],
+        "tags": ["cron", *_module_of(thing).split(".")[1:]],
         "file_path": path,
     }
     if isinstance(node, ast.ClassDef):
         front |= _type_keys(thing, node, api)
     elif isinstance(node, ast.FunctionDef):
         # The suite runs each example.
-        tests = [f"{thing.__module__}.{thing.__name__}"] if example else []
+        tests = [f"{_module_of(thing)}.{thing.__name__}"] if example else []
         front |= _function_keys(thing, node, prose, api)
         front |= {"tested": bool(tests), "tests": tests, "test_file_path": path if tests else ""}
     notes = prose.partition("Args:")[0].strip()
@@ -131,7 +136,7 @@ def _function_keys(
             for name in inspect.signature(function).parameters
         ],
         "output": _one_line(sections.get("Returns", "None.")),
-        "imports": sorted(home for home in homes if home and home != function.__module__),
+        "imports": sorted(home for home in homes if home and home != _module_of(function)),
         "uses_functions": _ids(called, api, inspect.isfunction),
         "uses_types": _types_in(signature, api),
         "returns": _types_in(signature.rpartition("->")[2], api),

@@ -79,6 +79,11 @@ def loads(text: str | bytes) -> Schedule:
     return from_data(data)
 
 
+# A pickle names a function by its module. This keeps the pickles of schedules free of private names.
+loads.__module__ = "cronfp"
+__test__ = {"loads": loads}  # doctest only finds it here, now that it claims another module
+
+
 def _refuse(value: object) -> NoReturn:
     raise CronError(
         f"cannot store {quote(value)}", remedy="only what cronfp itself provides can be stored"

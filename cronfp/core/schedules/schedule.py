@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import Batch, flatten, singly, up_to
@@ -228,3 +228,18 @@ class BuiltIn(Schedule):
 
     @abstractmethod
     def _find(self, search_range: SearchRange) -> Iterator[Batch]: ...
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Pickle it as a call of `cronfp.loads`, so that no later rename can break the pickle."""
+        from cronfp.core.algebra.serialize import dumps, loads
+
+        try:
+            return loads, (dumps(self),)
+        except CronError:  # such as for a user's own class inside it
+            return super().__reduce_ex__(protocol)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore its fields but not its caches, which another release may have filled."""
+        for name, value in state.items():
+            if name in getattr(self, "__dataclass_fields__", state):
+                vars(self)[name] = value
