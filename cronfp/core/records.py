@@ -1,4 +1,4 @@
-"""The record of a run, and what a scheduler needs to know of the records that came before it."""
+"""`Run`, the record of what became of a fire, and the IDs of such records."""
 
 import re
 from datetime import datetime
@@ -27,18 +27,19 @@ FAILURES = ("failed", "partial", "interrupted")
 """The statuses of a run that was launched and went wrong."""
 
 BAD = ("failed", "partial", "missed", "interrupted")
-"""The statuses that somebody should hear of."""
+"""The statuses that an operator should know about."""
 
 LOST = "the process that ran it was lost"
 SHUT_DOWN = "the scheduler was stopped"
 
 
 class Run(NamedTuple):
-    """What became of one fire, or of `count` that were passed over from `scheduled` to `last`.
+    """The record of what became of one fire.
 
-    Each fire lies in exactly one record whose `trigger` is `schedule`. A retry or a backfill is a
-    further record for the same `scheduled` time. `folder` is the path or the name that the record
-    is filed under.
+    Missed fires share one record, which stands for `count` fires from `scheduled` to `last`. Each
+    fire is in exactly one record whose `trigger` is `schedule`. A retry or a backfill is a further
+    record with the same `scheduled` time. `folder` is the path or the name that the record is
+    stored under.
     """
 
     dag: str
@@ -56,17 +57,22 @@ class Run(NamedTuple):
 
 
 def started_or_due(run: Run) -> Instant:
-    """When a run started or, if it has not, when it was due."""
+    """Return when a run started or, if it has not, when it was due."""
     return instant(run.started or run.scheduled)
 
 
 def dag_tag(folder_key: str, name: str) -> str:
-    """The part of a run's ID that stands for its DAG. Names themselves may hold any character."""
+    """Return the part of a run's ID that identifies its DAG.
+
+    It is a hash, as a name may hold any character.
+    """
     return sha256(f"{folder_key}\0{name}".encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def run_id(tag: str, at: Instant, trigger: Trigger = "schedule") -> str:
-    """The ID of a fire's record. One fire always gets one ID, so that recording it is claiming it.
+    """Return the ID of a fire's record.
+
+    A fire always gets the same ID, so storing it claims the fire.
 
     >>> from datetime import timedelta
     >>> run_id("5f3a", timedelta(seconds=1798761600))
@@ -79,9 +85,9 @@ def run_id(tag: str, at: Instant, trigger: Trigger = "schedule") -> str:
 
 
 def requested_id(tag: str, at: Instant, trigger: Trigger, salt: str) -> str:
-    """The ID of a run that somebody asks for.
+    """Return the ID of a run that a person requested.
 
-    What tells it from its fire's comes early, so that it can be cut.
+    The random `salt` comes early, so that a prefix of the ID is still unique.
 
     >>> from datetime import timedelta
     >>> requested_id("5f3a", timedelta(seconds=1798761600), "backfill", "09c4")
@@ -91,22 +97,22 @@ def requested_id(tag: str, at: Instant, trigger: Trigger, salt: str) -> str:
 
 
 def first_attempt_id(key: str) -> str:
-    """The ID of the run that a retry goes back to."""
+    """Return the ID of a run's first attempt, given that of any attempt."""
     return re.sub(r"r\d+-", "-", key, count=1)
 
 
 def is_backfill(run: Run) -> bool:
-    """Whether a run is a backfill, or a retry of one."""
+    """Return whether a run is a backfill, or a retry of one."""
     return re.match(r"-?\d+b", run.id) is not None
 
 
 def short_id(key: str) -> str:
-    """The start of an ID, which is nearly always enough among one DAG's runs."""
+    """Return the start of an ID, which is nearly always enough among one DAG's runs."""
     return key[: key.find("-", 1)]
 
 
 def attempt_id(key: str, attempt: int) -> str:
-    """The ID of some attempt of a run, given that of any other."""
+    """Return the ID of some attempt of a run, given that of any other."""
     first = first_attempt_id(key)
     if attempt == 1:
         return first
@@ -114,9 +120,9 @@ def attempt_id(key: str, attempt: int) -> str:
 
 
 def next_attempt(run: Run) -> Run:
-    """The record of a run's retry.
+    """Return the pending record of a run's retry.
 
-    Its ID follows from the run's, so two who ask for it get one retry.
+    Its ID is derived from the run's, so two requests for a retry produce only one.
 
     >>> now = datetime(2027, 1, 1)
     >>> first = Run("a", now, now, now, "failed", None, "schedule", 1, now, "1798761600-5f3a")
@@ -142,7 +148,7 @@ def next_attempt(run: Run) -> Run:
 
 
 def describe_fires(first: datetime, last: datetime, count: int) -> str:
-    """A run of fires in words."""
+    """Describe one fire, or a range of `count` fires."""
     if count > 1:
         return f"{count} fires from {format_time(first)} to {format_time(last)}"
     return f"fire of {format_time(first)}"

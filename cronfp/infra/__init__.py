@@ -1,5 +1,6 @@
-"""The impure shell: clocks, files, processes and the store.
+"""The parts of the library that wait: clocks, tickers, logging and signals.
 
-It waits and acts, and leaves deciding to `core`. Read `clock`, `log` and `log_queue`, and then the
-folders `tickers`, `loaders`, `runner`, `store`, `scheduler` and `alerts`. `registry` stands alone.
+`clock` is where time comes from. `tickers` yield each fire when it falls due, and `shared` keeps
+DAGs in a database so that several tickers can share them. `log` and `log_queue` write the log, and
+`signals` turns a signal into a request to stop.
 """

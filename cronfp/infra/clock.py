@@ -1,4 +1,4 @@
-"""Where time comes from. Nothing else that schedules reads the wall clock."""
+"""Clocks: the real one, and a fake one for tests. All scheduling code gets its time from one."""
 
 import logging
 import threading
@@ -14,21 +14,25 @@ from cronfp.core.times.zones import Zone, zone_of
 from cronfp.infra.log import log_line
 
 _LONGEST_SLEEP = 1.0
-"""The longest that `SystemClock` sleeps, in seconds, without looking at the wall clock."""
+"""The longest that `SystemClock` sleeps before it reads the wall clock again, in seconds."""
 
 
 class Clock(Protocol):
     """A source of time, and a way to wait for it."""
 
     def now(self) -> datetime:
-        """The time, aware. Its zone serves the schedules that have none."""
+        """Return the current time, with a zone. Schedules that have no zone use this one."""
 
     def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
         """Wait until `when`, or until `wake` is set. It may return early or late."""
 
 
 def local_zone() -> tzinfo:
-    """The machine's IANA zone."""
+    """Return this host's IANA time zone.
+
+    Raises:
+        CronError: The zone can't be determined.
+    """
     from tzlocal import reload_localzone  # `import cronfp` need not pay for this
 
     try:
@@ -43,13 +47,16 @@ def local_zone() -> tzinfo:
 
 
 def now(tz: Zone | None = None) -> datetime:
-    """The current time, aware.
+    """Return the current time, with a zone.
 
     Args:
-        tz: The zone to give it in. By default, the machine's IANA zone.
+        tz: The zone to give it in. By default, the host's IANA zone.
 
     Returns:
         The time.
+
+    Raises:
+        CronError: The zone is unknown.
 
     >>> now("Asia/Tokyo").utcoffset()
     datetime.timedelta(seconds=32400)
@@ -58,24 +65,28 @@ def now(tz: Zone | None = None) -> datetime:
 
 
 def clock_time(clock: Clock) -> datetime:
-    """A clock's time as a plain datetime, whichever library's types the clock uses."""
+    """Return a clock's time as a plain `datetime`, even if the clock uses another library's type."""
     return to_datetime(clock.now(), None)
 
 
 class SystemClock:
-    """The machine's wall clock, in `tz` or else the machine's zone."""
+    """The host's wall clock. Its zone is `tz`, or else the host's.
+
+    Raises:
+        CronError: The zone is unknown.
+    """
 
     def __init__(self, tz: Zone | None = None) -> None:
         self.tz = local_zone() if tz is None else zone_of(tz)
 
     def now(self) -> datetime:
-        """The time, aware."""
+        """Return the current time, with a zone."""
         return datetime.now(self.tz)
 
     def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
-        """Sleep in short pieces, so as to notice a suspend or a step.
+        """Sleep until `when`, or until `wake` is set, or until the clock goes back.
 
-        A step back ends the sleep early.
+        It reads the clock every second, so it notices a suspend or a change of the time.
         """
         wake = wake or threading.Event()
         target = instant(when)
@@ -85,7 +96,7 @@ class SystemClock:
         ):
             previous = current
             current = instant(self.now())
-        # The caller, which saw only `began`, can't tell.
+        # The caller only saw `began`, so it can't detect this step itself.
         if began - SMALL_STEP <= current < previous - SMALL_STEP:
             log_line(
                 logging.WARNING, f"the clock went back by {format_duration(previous - current)}"
@@ -93,7 +104,10 @@ class SystemClock:
 
 
 class FakeClock:
-    """A clock that moves only when it is told to, so that a day's test takes no time.
+    """A clock for tests, which jumps ahead instead of sleeping.
+
+    Raises:
+        CronError: `start` can't be read, or has no zone.
 
     >>> clock = FakeClock("2027-01-01T09:00+01:00")
     >>> clock.advance(timedelta(minutes=-5))
@@ -109,7 +123,7 @@ class FakeClock:
             )
 
     def now(self) -> datetime:
-        """The time, in the zone that the clock started in."""
+        """Return the current time, in the zone that the clock started in."""
         return self._now
 
     def sleep_until(self, when: datetime, wake: threading.Event | None = None) -> None:
@@ -124,16 +138,17 @@ class FakeClock:
 
 
 def is_real(clock: Clock) -> bool:
-    """Whether time passes by itself.
+    """Return whether time passes by itself on this clock.
 
-    Any other clock may jump whenever it is slept on, so nothing runs meanwhile.
+    Any other clock may jump ahead when it is slept on, so nothing can run in the meantime.
     """
     return isinstance(clock, SystemClock)
 
 
 def boot_id() -> str:
-    """Text that changes when the machine, or the container, starts again, and not when its clock is
-    set.
+    """Return text that changes whenever the host or the container restarts.
+
+    Setting the clock does not change it.
     """
     try:
         first_process_started = Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19]

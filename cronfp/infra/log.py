@@ -1,6 +1,6 @@
-"""The log: one plain line for each decision.
+"""Write the log, one line for each decision.
 
-Users' text in it can't break the line or drive a terminal.
+Control characters are escaped, so a user's text can't break a line or control a terminal.
 """
 
 import logging
@@ -38,14 +38,14 @@ def log_line(level: int, text: str) -> None:
 
 
 def log_run(run: Run) -> None:
-    """Say what has become of a fire. The log record has the `Run` as its `run`."""
+    """Log a run's status. The log record carries the `Run` as its attribute `run`."""
     level = _LEVELS.get(run.status, logging.INFO)
     if log.isEnabledFor(level):
         log.log(level, "%s", printable(describe_run(run)), extra={"run": run})
 
 
 def describe_run(run: Run) -> str:
-    """A record as one line."""
+    """Describe a run in one line."""
     if run.count > 1:
         fires = describe_fires(run.scheduled, run.last, run.count)
     else:
@@ -70,12 +70,12 @@ def _kind_of(run: Run) -> str:
 
 
 def log_missed(dag: DagDefinition, first: datetime, last: datetime, count: int) -> None:
-    """The ticker's default `on_missed`."""
+    """Log a warning about missed fires. This is the tickers' default `on_missed`."""
     log_line(logging.WARNING, f"{dag.name}: missed ({describe_fires(first, last, count)})")
 
 
 def log_clock_step(step: ClockStep, now: datetime) -> None:
-    """Say that the clock has jumped."""
+    """Log that the clock has jumped."""
     if step.went_back:
         change = f"went back by {format_duration(step.went_back)}, or was corrected"
         log_line(
@@ -91,12 +91,12 @@ def log_clock_step(step: ClockStep, now: datetime) -> None:
 
 
 def log_schedule_failure(name: str, error: Exception) -> None:
-    """Say that a DAG will not fire again."""
+    """Log that a DAG will not fire again, because its schedule raised an error."""
     log_line(logging.ERROR, f"{name}: disabled, because its schedule raised: {error}")
 
 
 def log_pruned(names: Sequence[str]) -> None:
-    """Say what pruning has removed, given the DAG of each record."""
+    """Log how many records were pruned. `names` has the DAG of each record."""
     for name, total in Counter(names).items():
         records = counted(total, "old record")
         log_line(logging.INFO, f"{name}: pruned {records}, with logs and scratch files")

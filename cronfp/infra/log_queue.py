@@ -1,4 +1,4 @@
-"""Handling the log on a thread of its own, so that a reader who falls behind holds up no launch."""
+"""Write the log on a separate thread, so that a slow reader of the log can't delay a launch."""
 
 import logging
 import threading
@@ -8,13 +8,13 @@ from cronfp.infra.log import log
 
 MOST_WAITING = 50_000
 _FLUSH_TIMEOUT = 2
-"""How many seconds one line may take at the end, before the rest are given up."""
+"""On closing, how many seconds one line may take before the remaining lines are dropped."""
 
 
 class LogQueue(logging.Filter):
-    """Until it is closed, cronfp's log records wait here for their handlers.
+    """Queues cronfp's log records for their handlers, until it is closed.
 
-    If too many wait, new ones are dropped.
+    When the queue is full, new records are dropped and counted.
     """
 
     def __init__(self, most_waiting: int = MOST_WAITING) -> None:
@@ -28,7 +28,7 @@ class LogQueue(logging.Filter):
         log.addFilter(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        """Keep a record from its handlers, unless it has waited already."""
+        """Divert a record to the queue, unless it has just come from there."""
         if hasattr(record, "has_waited"):
             return True
         if self._waiting.qsize() >= self._most_waiting:
@@ -55,7 +55,7 @@ class LogQueue(logging.Filter):
             self._handled += 1
 
     def close(self) -> None:
-        """Wait for the records that are left, for as long as they are being read."""
+        """Write the remaining records, for as long as the handlers make progress."""
         log.removeFilter(self)
         self._log_dropped_count()
         self._waiting.put(None)

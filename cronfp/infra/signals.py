@@ -1,4 +1,4 @@
-"""Signals as events."""
+"""Turn the signals that ask a process to stop into `threading.Event`s."""
 
 import signal
 import socket
@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 @contextmanager
 def stop_signals() -> Iterator[tuple[threading.Event, threading.Event]]:
-    """Two events, set by the first and the second SIGINT, SIGTERM or SIGHUP.
+    """Yield two events, which are set by the first and the second SIGINT, SIGTERM or SIGHUP.
 
     A handler that sets an event can deadlock with the wait that it interrupted, so the handlers do
     nothing and a thread reads the signals from the wake-up socket.
@@ -29,7 +29,7 @@ def stop_signals() -> Iterator[tuple[threading.Event, threading.Event]]:
         stack.enter_context(writer).setblocking(False)
         stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer.fileno()))
         numbers = [signal.SIGINT, signal.SIGTERM]
-        # Not under nohup.
+        # Under nohup, SIGHUP stays ignored.
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
         for number in numbers:

@@ -1,6 +1,6 @@
-"""Named jobs, and the fires of many of them as one stream.
+"""Named jobs, and the merged stream of their fires.
 
-A *DAG* is a job with a name, a schedule and some policies. A *due* is a DAG and one of its fires.
-
-Read `definition`, then `timeline` and `findings`. `succession` is for crontabs.
+A DAG is a job with a name, a schedule and some policies, such as what to do when runs overlap.
+`definition` defines it, and `file_details` holds what a loader adds. `timeline` merges the fires of
+many DAGs. `findings` has the result types of `lint`.
 """

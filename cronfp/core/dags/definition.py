@@ -1,4 +1,4 @@
-"""What the scheduler knows of a DAG, and the pair that says one is due."""
+"""`DagDefinition`, a named job with its schedule and policies, and `Due`, one of its fires."""
 
 from __future__ import annotations
 
@@ -127,9 +127,9 @@ class DagDefinition:
 
     @property
     def is_bounded(self) -> bool:
-        """Whether something ends a run of it that goes on and on.
+        """Return whether a timeout or a schedule ends a run that hangs.
 
-        No timeout ends the wait for a worker of Dagu's.
+        A timeout does not count while the run waits for one of Dagu's workers.
         """
         delegation = self.details.delegation
         waits_for_a_worker = delegation is not None and delegation.is_for_a_worker
@@ -170,7 +170,7 @@ def with_details(dag: DagDefinition, **changes: Any) -> DagDefinition:
 
 
 def _check_name(name: str, field: str) -> None:
-    # No store could hold those.
+    # Lone surrogates can't be stored.
     if not (isinstance(name, str) and name) or re.search("[\\ud800-\\udfff]", name):
         raise CronError(f"{quote(name)} is not a name", field=field, remedy="pass some text")
 
@@ -196,20 +196,24 @@ class Due(NamedTuple):
 
 
 DagOrSchedule = Schedules | DagDefinition
-"""What a name may stand for in a mapping of DAGs."""
+"""A value in a mapping of DAGs."""
 
 Dags = Iterable[DagDefinition] | Mapping[str, DagOrSchedule]
 
 
 def named_dag(name: str, given: DagOrSchedule) -> DagDefinition:
-    """An item of a mapping of DAGs."""
+    """Return the DAG that one item of a mapping of DAGs stands for."""
     if isinstance(given, DagDefinition):
         return given if given.name == name else replace(given, name=name)
     return DagDefinition(name, given)
 
 
 def definitions(dags: Dags) -> list[DagDefinition]:
-    """What every function does with its `dags`: a list in order of name, with none twice."""
+    """Convert any `dags` argument to a list of definitions, in order of name.
+
+    Raises:
+        CronError: An item is not a DAG, or two have the same name.
+    """
     if isinstance(dags, Mapping):
         dags = [named_dag(name, given) for name, given in dags.items()]
     by_name: dict[str, DagDefinition] = {}
@@ -224,7 +228,7 @@ def definitions(dags: Dags) -> list[DagDefinition]:
 
 
 def active(dags: Dags) -> list[tuple[DagDefinition, Schedule]]:
-    """The DAGs that start by themselves, each with its schedule."""
+    """Return each DAG that has a schedule and is not suspended, with that schedule."""
     return [
         (dag, dag.schedule)
         for dag in definitions(dags)
@@ -233,17 +237,17 @@ def active(dags: Dags) -> list[tuple[DagDefinition, Schedule]]:
 
 
 def folder_of(dags: Iterable[DagDefinition]) -> str:
-    """The folder that all the DAGs came from, or "" if there is no one such."""
+    """Return the folder that all the DAGs came from, or "" if they share none."""
     folders = {str(dag.path.parent) if dag.path else "" for dag in dags}
     return folders.pop() if len(folders) == 1 else ""
 
 
 DagList = Dags | DagDefinition
-"""For a function that also takes one schedule, and so may as well take one DAG."""
+"""One DAG or many, for the functions that also accept a single schedule."""
 
 
 def listed_dags(dags: DagList) -> list[DagDefinition]:
-    """`definitions`, of one DAG or many."""
+    """Convert one DAG or many to a list of definitions."""
     if not isinstance(dags, Iterable | DagDefinition):
         raise CronError(
             f"{quote(dags)} is neither a schedule nor some DAGs",

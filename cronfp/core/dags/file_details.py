@@ -8,17 +8,17 @@ from cronfp.core.dags.findings import Finding
 
 @dataclass(frozen=True)
 class Delegation:
-    """What Dagu needs besides the file, and what only Dagu can settle."""
+    """What is needed to have Dagu run a DAG, and the questions about it that only Dagu can answer."""
 
     version: str = field(default="", compare=False)  # a digest of the file's text
     home: Path | None = None  # what `DAGU_HOME` must be, if Dagu would not find it by itself
-    dags: Path | None = None  # the folder that Dagu is to take for its own
+    dags: Path | None = None  # the folder that Dagu must use as its DAG folder
     profile: str | None = None
     is_for_a_worker: bool = False
     unknown_keys: str | None = None  # names the keys that Dagu 2.15 lacks
-    open_order: str | None = None  # says that Dagu's versions disagree on the order of its steps
-    has_cycle: bool = False  # `dagu validate` passes one, but no run gets through it
-    obstacle: str | None = None  # why the Dagu that is installed won't do
+    open_order: str | None = None  # set if Dagu's versions order its steps differently
+    has_cycle: bool = False  # `dagu validate` accepts a cycle, but every run then fails
+    obstacle: str | None = None  # why the installed Dagu can't run it
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Things in a schedule, or in the file round it, that are legal but probably not meant."""
+"""The results of `lint`: things in a schedule or its file that are legal but probably not meant."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The fires of many DAGs as one stream, in order of instant and then name."""
+"""Merge the fires of many DAGs into one stream, in order of time and then name."""
 
 import itertools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -19,11 +19,14 @@ from cronfp.core.times.instants import Instant, When, given_time, instant, shift
 from cronfp.core.times.zones import Zone, zone_of
 
 _Moment = tuple[Instant, datetime, Sequence[DagDefinition]]
-"""A fire behind its instant, and the DAGs whose schedule it is."""
+"""A fire's instant, the fire, and the DAGs that share its schedule."""
 
 
 def sharing_key(schedule: Schedule) -> Hashable:
-    """Schedules with one key share one stream. A user's own may not be safe to hash or compare."""
+    """Return a key that is equal for schedules that can share one stream of fires.
+
+    A user's own schedule may not be hashable, so it is keyed by identity.
+    """
     if is_plain(schedule):
         return tuple((part, part.tz) for part in parts_of(schedule))
     return id(schedule)
@@ -32,9 +35,9 @@ def sharing_key(schedule: Schedule) -> Hashable:
 def common_window(
     schedules: Iterable[Schedule | None], start: When, end: When, tz: Zone | None
 ) -> tuple[datetime, datetime]:
-    """A window over several schedules.
+    """Resolve the ends of a window over several schedules.
 
-    Ends with no zone take `tz`, or else the one that all of them have.
+    An end with no zone gets `tz`, or else the zone that all the schedules share.
     """
     if tz is not None:
         return given_time(start, tz), given_time(end, tz)
@@ -55,7 +58,7 @@ def common_window(
 def timeline(
     dags: Dags, start: When, end: When | None = None, *, tz: Zone | None = None
 ) -> Iterator[Due]:
-    """Every start of every unsuspended DAG in a window, lazily, in order of instant and then name.
+    """Yield every fire of every unsuspended DAG in a window, in order of time and then name.
 
     Args:
         dags: DAG definitions, or a mapping of name to schedule.
@@ -65,6 +68,9 @@ def timeline(
 
     Returns:
         The `(dag, time)` pairs.
+
+    Raises:
+        CronError: A schedule or a time can't be read, or the window's zone is ambiguous.
 
     >>> jobs = {"sync": "*/30 * * * *", "backup": "0 * * * *"}
     >>> dues = timeline(jobs, "2027-01-01", "2027-01-01T01:00")

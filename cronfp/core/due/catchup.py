@@ -1,4 +1,4 @@
-"""Fires that came while nobody was looking: which still run, and which are missed."""
+"""Catch-up: decide which fires from a period of downtime still run, and which are missed."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
@@ -20,21 +20,21 @@ LONGEST_BACKLOG = 1000
 
 
 class DagVersion(NamedTuple):
-    """What a name has stood for since some time: a DAG, or none."""
+    """The definition that a name has had since some time. `dag` is None while it is removed."""
 
     since: datetime
     dag: DagDefinition | None
 
     @property
     def schedule(self) -> Schedule | None:
-        """That by which it fires, if it does."""
+        """Return its schedule, unless it is removed or suspended."""
         return self.dag.schedule if self.dag and not self.dag.suspended else None
 
 
 def missed_between(
     name: str, schedule: Schedule, after: datetime, before: datetime
 ) -> list[Missed]:
-    """The fires strictly between two times as one missed stretch, if there are any."""
+    """Return the fires strictly between two times as one `Missed`, or nothing if there are none."""
     total = size(schedule._batches(SearchRange(after, instant(before))))
     if not total:
         return []
@@ -46,8 +46,9 @@ def missed_between(
 def backlog(
     name: str, schedule: Schedule, after: datetime, now: datetime, cutoff: Instant
 ) -> list[DueFire | Missed]:
-    """The fires since `after`: the newest thousand that are later than `cutoff`, and the rest as
-    missed.
+    """Return the fires since `after`.
+
+    The newest thousand that are later than `cutoff` are due. All the others are one `Missed`.
     """
     end = shift(now, MICROSECOND)
     newest_first = flatten(
@@ -62,8 +63,9 @@ def backlog(
 
 
 def this_minute(schedule: Schedule | None, now: datetime) -> Instant:
-    """The instant just before the current minute (or second), whose fires a starting scheduler
-    still takes.
+    """Return the instant just before the current minute, or second if the schedule has seconds.
+
+    A scheduler that starts still runs the fires after it.
     """
     return instant(floor(now, schedule._resolution) if schedule else now) - MICROSECOND
 
@@ -71,9 +73,9 @@ def this_minute(schedule: Schedule | None, now: datetime) -> Instant:
 def past_fires(
     dag: DagDefinition, history: History, cursor: datetime, now: datetime, was_stalled: bool = False
 ) -> Iterator[DueFire | Missed]:
-    """The fires of a DAG's downtime, up to the agenda's cursor.
+    """Yield the fires of a DAG's downtime, up to `cursor`.
 
-    After a stall the latest runs, however late.
+    If the scheduler `was_stalled` and not stopped, the latest fire is due however late it is.
     """
     at = instant(cursor)
     tz = now.tzinfo
@@ -99,7 +101,10 @@ def past_fires(
 def past_fires_of_versions(
     name: str, versions: Sequence[DagVersion], now: datetime
 ) -> Iterator[tuple[DueFire | Missed, DagDefinition]]:
-    """The latest fire of any version, those that a window covers, and the rest as missed."""
+    """Yield the past fires of a DAG that has been edited, each with the definition of its time.
+
+    The latest fire is due, as are those inside a catch-up window. The others are missed.
+    """
     end = now
     has_latest = False
     for version in reversed(versions):
@@ -116,7 +121,7 @@ def past_fires_of_versions(
 
 
 def latest_fire(schedule: Schedule, now: datetime, after: Instant) -> Instant:
-    """The instant of the last fire that has come since `after`, or of `now` if none has."""
+    """Return the instant of the last fire between `after` and `now`, or `now` if there is none."""
     return instant(
         next(
             flatten(schedule._batches(SearchRange(shift(now, MICROSECOND), after, BACKWARDS))), now
@@ -127,7 +132,7 @@ def latest_fire(schedule: Schedule, now: datetime, after: Instant) -> Instant:
 def unclaimed(
     due: DueFire | Missed, claims: Claims, tz: tzinfo | None
 ) -> Sequence[DueFire | Missed]:
-    """What is left of a fire, or of a missed stretch, without the fires that are claimed."""
+    """Remove the claimed fires from a due fire or a missed range, and return what is left."""
     if isinstance(due, DueFire):
         return [] if is_claimed(claims, due.at) else [due]
     gaps = without((due.at, instant(due.last)), claims)

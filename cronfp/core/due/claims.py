@@ -1,6 +1,6 @@
-"""Which fires have been dealt with. A claim is the only thing that keeps a fire from happening.
+"""Claims: the ranges of time whose fires have been processed, and so must not fire again.
 
-Claims only matter once the clock has gone back, as no fire comes twice otherwise.
+They only matter after the clock has gone back, because otherwise no fire comes twice.
 """
 
 from bisect import bisect_right
@@ -10,14 +10,14 @@ from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
 
 TimeRange = tuple[Instant, Instant]
-"""A stretch of time, with both ends included."""
+"""A range of time that includes both its ends."""
 
 Claims = Sequence[TimeRange]
-"""Stretches, in order and apart, whose fires have been dealt with."""
+"""Ranges whose fires have been processed. They are sorted and do not overlap."""
 
 
 def merge_claims(ranges: Iterable[TimeRange]) -> list[TimeRange]:
-    """Any stretches as claims.
+    """Sort some ranges, and join those that overlap.
 
     >>> merge_claims([(5, 9), (1, 2), (6, 7)])
     [(1, 2), (5, 9)]
@@ -32,7 +32,7 @@ def merge_claims(ranges: Iterable[TimeRange]) -> list[TimeRange]:
 
 
 def without(whole: TimeRange, holes: Iterable[TimeRange]) -> Iterator[TimeRange]:
-    """What is left of a stretch once others are cut out of it."""
+    """Yield the parts of a range that lie outside some others."""
     start, end = whole
     for first, last in merge_claims(holes):
         if start < first and start <= end:
@@ -43,6 +43,6 @@ def without(whole: TimeRange, holes: Iterable[TimeRange]) -> Iterator[TimeRange]
 
 
 def is_claimed(claims: Claims, at: Instant) -> bool:
-    """Whether an instant lies in a claim."""
+    """Return whether an instant lies in a claim."""
     index = bisect_right(claims, (at, Instant.max))
     return index > 0 and at <= claims[index - 1][1]

@@ -1,8 +1,8 @@
-"""What to make of a clock that jumps.
+"""Detect that the clock has jumped, and decide from where to continue.
 
-After a step back, the time that had been reached stays as a *mark*: everything up to it is
-accounted for. If the clock later leaps past a mark, the step back was the error, and counting goes
-on from the mark as if it had never happened.
+After a step back, the time that had been reached is remembered as a mark: all fires up to it are
+processed. If the clock later jumps past a mark, the step back was the error. Processing then
+continues from the mark.
 """
 
 from collections.abc import Sequence
@@ -12,16 +12,17 @@ from typing import NamedTuple
 from cronfp.core.times.instants import Instant
 
 SMALL_STEP = timedelta(seconds=5)
-"""A clock that goes back no further than this is only being adjusted, and is waited for."""
+"""A step back of up to this much is a normal adjustment, and is simply waited out."""
 
 LONGEST_DOWNTIME = timedelta(days=20 * 365)
-"""A leap longer than this is a clock being set, as from 1970 or 2000. No fires were missed in
-it.
-"""
+"""A longer jump means that the clock was set, for example from 1970. It misses no fires."""
 
 
 class ClockStep(NamedTuple):
-    """Accounting stops at `left` and goes on from `to`. `marks` are those that now lie ahead."""
+    """A jump of the clock. Processing stops at `left`, and continues from `to`.
+
+    `marks` are the times ahead that were reached before earlier steps back.
+    """
 
     left: Instant
     to: Instant
@@ -32,9 +33,9 @@ class ClockStep(NamedTuple):
 def clock_step(
     reached: Instant, latest: Instant, marks: Sequence[Instant], at: Instant
 ) -> ClockStep | None:
-    """The step, if any, of a clock that has shown `latest` and now shows `at`.
+    """Return the step of a clock that has shown `latest` and now shows `at`, if it made one.
 
-    Fires are accounted to `reached`.
+    Fires have been processed up to `reached`.
 
     >>> hour = timedelta(hours=1)
     >>> back = clock_step(17 * hour, 17 * hour, (), 15 * hour)

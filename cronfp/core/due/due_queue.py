@@ -1,4 +1,4 @@
-"""What is due. The agenda is told the time, and hands out each fire once it has come."""
+"""`DueQueue`, which is given the time and returns each fire once it is due."""
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -26,9 +26,9 @@ _ZERO = timedelta(0)
 
 
 def _fires_after(schedule: Schedule, after: datetime) -> Iterator[datetime]:
-    """A schedule's fires.
+    """Yield a schedule's fires.
 
-    A few of them take less memory than a live stream, so a plain one is read in chunks.
+    A built-in schedule is read in chunks, because a few fires take less memory than a generator.
     """
     if not is_plain(schedule):
         yield from flatten(schedule._batches(SearchRange(after)))
@@ -45,7 +45,7 @@ def _schedules(dag: DagDefinition) -> list[tuple[Kind, Schedule]]:
 
 @dataclass(slots=True)
 class _Stream:
-    """One distinct schedule, its next fire, and the catch-up window of each DAG that follows it."""
+    """One distinct schedule, its coming fires, and the catch-up window of each DAG that uses it."""
 
     schedule: Schedule
     followers: dict[tuple[str, Kind], timedelta | None] = field(default_factory=dict)
@@ -53,10 +53,10 @@ class _Stream:
 
 
 class DueQueue:
-    """The next fire of each distinct schedule, in a heap, so that work follows fires and not DAGs.
+    """A heap of the next fire of each distinct schedule. Its cost depends on fires, not DAGs.
 
-    Everything up to `cursor` has been handed out. When the clock goes back the cursor follows, and
-    what was handed out becomes `claims`, so that nothing is handed out twice.
+    Every fire up to `cursor` has been returned. When the clock goes back, so does the cursor. The
+    fires already returned then become `claims`, so that none is returned twice.
     """
 
     def __init__(
@@ -74,11 +74,14 @@ class DueQueue:
         self._heap: list[tuple[Instant, int, datetime, _Stream]] = []
         self._serial = count()
         self._marks = tuple(marks)
-        self._began = self._reached  # the clock has made no step since
+        self._began = self._reached  # where the last clock step led
         self._missed: dict[str, deque[TimeRange]] = {}
         self.claims: dict[str, Claims] = {}
         self.failures: list[tuple[str, Exception]] = []
-        """The DAGs retired because their schedule raised. The caller reports and clears them."""
+        """The DAGs that were disabled because their schedule raised.
+
+        The caller logs and clears them.
+        """
 
     def add(
         self, name: str, kind: Kind, schedule: Schedule, window: timedelta | None = None
@@ -92,7 +95,8 @@ class DueQueue:
     def remove(self, name: str, kind: Kind, schedule: Schedule) -> None:
         """Stop following a schedule.
 
-        Its claims shrink to its own fires, so that they hold no other schedule back.
+        Its claims are narrowed to its own fires, so that they don't suppress those of a new
+        schedule.
         """
         key = sharing_key(schedule)
         followers = self._streams[key].followers
@@ -106,8 +110,9 @@ class DueQueue:
             ]
 
     def _drop_idle_streams(self) -> None:
-        """One that nobody follows leaves the heap when its next fire comes, but that may be years
-        off.
+        """Remove unused streams from the heap.
+
+        Otherwise each stays until its next fire, maybe for years.
         """
         if len(self._heap) > 2 * len(self._streams):
             self._heap = [entry for entry in self._heap if entry[-1].followers]
@@ -129,32 +134,32 @@ class DueQueue:
             self.add(dag.name, kind, schedule, dag.catchup_window if kind is Kind.START else None)
 
     def remove_dag(self, dag: DagDefinition) -> None:
-        """Stop following them."""
+        """Stop following all of a DAG's schedules."""
         for kind, schedule in _schedules(dag):
             self.remove(dag.name, kind, schedule)
 
     def mark_missed(self, name: str, first: Instant, last: Instant) -> None:
-        """Note that nothing was done about a DAG's fires in a stretch, so that they may come
-        again.
+        """Record that a DAG's fires in a range did not run, so they may fire again after a step
+        back.
         """
         if last > self._began:
             self._missed.setdefault(name, deque(maxlen=LONGEST_BACKLOG)).append((first, last))
 
     def note_arrival(self, name: str, at: Instant | None = None) -> None:
-        """Note that a DAG was not here until now, or until an earlier instant."""
+        """Record that a DAG was added now, or at the instant `at`, so its earlier fires never ran."""
         self.mark_missed(name, self._began, self._reached if at is None else at)
 
     def forget(self, name: str) -> None:
-        """Drop what was passed over of a DAG that has gone.
+        """Forget the missed ranges of a removed DAG.
 
-        If it comes back, its arrival covers that.
+        If it comes back, `note_arrival` covers them.
         """
         self._missed.pop(name, None)
 
     def next_at(self) -> Instant | None:
-        """When the next fire is, or `until` if that is sooner.
+        """Return the time of the next fire, or `until` if that is sooner.
 
-        None once there is nothing to wait for.
+        Return None if there is nothing to wait for.
         """
         heap = self._heap
         while heap and not heap[0][3].followers:
@@ -164,9 +169,11 @@ class DueQueue:
         return heap[0][0] if heap[0][0] <= self._last else self._last + MICROSECOND
 
     def names_due_by(self, at: Instant) -> Iterator[str]:
-        """The DAGs that `advance` would give a fire of any kind. Nothing is handed out."""
+        """Yield the names of the DAGs that will be due by an instant, without consuming their
+        fires.
+        """
         indexes = [0]
-        # The list grows as it is read, down the heap for as far as fires have come.
+        # A breadth-first search of the heap. The list grows as it is read.
         for index in indexes:
             if index < len(self._heap) and self._heap[index][0] <= at:
                 *_, stream = self._heap[index]
@@ -174,15 +181,13 @@ class DueQueue:
                 indexes += [2 * index + 1, 2 * index + 2]
 
     def step_at(self, at: Instant) -> ClockStep | None:
-        """The step that the clock has made, if it shows `at` now."""
+        """Return the step that the clock has made, if any, given that it now shows `at`."""
         if not self._marks and _ZERO <= at - self._latest_now <= LONGEST_DOWNTIME:
             return None
         return clock_step(self._reached, self._latest_now, self._marks, at)
 
     def apply_clock_step(self, step: ClockStep, now: datetime) -> None:
-        """Claim what has been handed out since the last step, and go on from where this one
-        leads.
-        """
+        """Claim the fires returned since the last step, and continue from where this step leads."""
         emitted = self._began + MICROSECOND, self._reached
         for name in {name for stream in self._streams.values() for name, _ in stream.followers}:
             processed = without(emitted, self._missed.get(name, ()))
@@ -197,8 +202,9 @@ class DueQueue:
             self._seek(stream)
 
     def advance(self, now: datetime, at: Instant) -> list[DueFire | Missed]:
-        """The unclaimed fires that have come by `now`, whose instant is `at`, in order of instant
-        and then name.
+        """Return the unclaimed fires that are due by `now`, in order of time and then name.
+
+        `at` is the instant of `now`.
         """
         self._latest_now = max(self._latest_now, at)
         if at > self._last:
@@ -218,9 +224,7 @@ class DueQueue:
         return found
 
     def _take_first(self, after: datetime) -> list[DueFire | Missed]:
-        """Hand out what has come of the stream that is first in the heap, and put it back for its
-        next fire.
-        """
+        """Return the due fires of the stream at the top of the heap, and queue its next fire."""
         due, serial, fire, stream = heappop(self._heap)
         try:
             following = next(stream.rest, None) if stream.followers else None
@@ -237,7 +241,7 @@ class DueQueue:
         return [DueFire(due, name, kind, fire) for name, kind in stream.followers]
 
     def unclaimed(self, found: Iterable[DueFire | Missed]) -> list[DueFire | Missed]:
-        """Some fires, less those that have been dealt with."""
+        """Return some fires, without those that have been processed."""
         return [
             part
             for due in found
@@ -245,7 +249,10 @@ class DueQueue:
         ]
 
     def _overdue(self, stream: _Stream, after: datetime) -> list[DueFire | Missed]:
-        """Several fires are past: each DAG gets the latest, and those that its window covers."""
+        """Return the result for a stream with several past fires.
+
+        For each DAG, the latest is due, as are those inside its catch-up window.
+        """
         latest = latest_fire(stream.schedule, self.cursor, instant(after))
 
         def within(window: timedelta | None) -> list[DueFire | Missed]:

@@ -1,4 +1,4 @@
-"""What the agenda hands out. Both kinds sort by instant, then name, then what they ask for."""
+"""The values that `DueQueue` returns. They sort by time, then name, then kind."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +10,7 @@ from cronfp.core.times.instants import Instant
 
 
 class Kind(IntEnum):
-    """What a schedule asks for. At one instant, a DAG stops before it starts."""
+    """What a fire does to its DAG. At the same instant, a stop comes before a start."""
 
     STOP = 0
     RESTART = 1
@@ -18,7 +18,7 @@ class Kind(IntEnum):
 
 
 class DueFire(NamedTuple):
-    """One fire that has come. It is `in_backlog` if several of its DAG's were found at once."""
+    """One fire that is due. It is `in_backlog` if several fires of its DAG were due at once."""
 
     at: Instant
     name: str

@@ -8,10 +8,10 @@ from cronfp.core.times.instants import Instant
 
 
 class History(NamedTuple):
-    """A DAG's past. Its fires are accounted for `watermark` an instant, and in the later `claims`.
+    """A DAG's past. Its fires are processed up to `watermark`, and within the later `claims`.
 
-    If its schedule has been `edited` since, `schedule` is the one that was in force. `backfilled`
-    holds the later fires that somebody has already run by hand.
+    If its schedule has been `edited` since, `schedule` is the old one. `backfilled` holds the later
+    fires that a person has already run.
     """
 
     watermark: Instant
@@ -22,10 +22,10 @@ class History(NamedTuple):
 
 
 def merge_histories(other: History, own: History, is_known: bool, at: Instant) -> History:
-    """A DAG's past, given how far another scheduler has got with it.
+    """Combine our history of a DAG with that of another scheduler, such as Dagu's.
 
-    That counts if it was the later of the two.
-    `is_known` says whether we have ever had the DAG. A time that is yet to come is a wrong clock's.
+    The other one counts only if it got further. `is_known` says whether we have ever had the DAG. A
+    watermark later than `at` came from a wrong clock, and is moved back.
     """
     reached = max([other.watermark, *(last for _, last in other.claims)])
     if is_known and own.watermark >= reached:

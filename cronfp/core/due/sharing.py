@@ -1,6 +1,6 @@
-"""How far a shared DAG's fires have been dealt with, as a value that a row of a table can hold.
+"""The progress of a DAG in a shared table: how far its fires have been processed.
 
-Each function makes a new progress of an old one. Whoever stores the new one first has the fire.
+Each function returns a new progress. The process that stores it first has claimed the fire.
 """
 
 from datetime import datetime
@@ -21,40 +21,42 @@ _MOST_MISSED_RANGES = 10
 
 
 class Progress(NamedTuple):
-    """All up to the `since` of the first version has been dealt with.
+    """How far a DAG's fires are processed: up to the `since` of its first version.
 
-    The last version is the DAG as it is. Those before it are kept while they are still owed a fire.
+    The last version is the current definition. An earlier one is kept while it has a pending fire.
     """
 
     versions: tuple[DagVersion, ...]
     missed_ranges: Claims = ()
-    """The latest stretches that were missed. If a wrong clock did that, they come again."""
+    """The latest missed ranges. If a wrong clock caused them, their fires become due again."""
 
     claims: Claims = ()
-    """What lies ahead and yet has been dealt with, by such a clock."""
+    """Future fires that a wrong clock has already processed."""
 
     has_fired: bool = False
 
     @property
     def watermark(self) -> datetime:
-        """Where it has got to, in the zone of schedules that have none."""
+        """Return the time up to which fires are processed, in the zone for schedules that have
+        none.
+        """
         return self.versions[0].since
 
     @property
     def dag(self) -> DagDefinition | None:
-        """The DAG as it is, unless it has been removed."""
+        """Return the current definition, or None if the DAG has been removed."""
         return self.versions[-1].dag
 
 
 class Taken(NamedTuple):
-    """A fire or a missed stretch, and the DAG as it was at that time."""
+    """A due fire or a missed range, and the DAG's definition at that time."""
 
     found: DueFire | Missed
     dag: DagDefinition
 
 
 def next_fire_of(progress: Progress) -> Instant | None:
-    """The first fire that has not been dealt with."""
+    """Return the first fire that has not been processed."""
     for version, following in zip_longest(progress.versions, progress.versions[1:]):
         stop = instant(following.since) + MICROSECOND if following else None
         if version.schedule:
@@ -78,7 +80,10 @@ def _first_unclaimed(
 
 
 def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Progress:
-    """A DAG is set. That applies from now, or from where a faster clock has got to."""
+    """Return the progress after a DAG is set.
+
+    The new definition applies from now, or from the watermark if a faster clock has moved that on.
+    """
     if progress is None:
         return Progress((DagVersion(now, dag),))
     since = to_datetime(max(now, progress.versions[-1].since, key=instant), now.tzinfo)
@@ -94,14 +99,14 @@ def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Pro
 
 
 def removed(progress: Progress) -> Progress:
-    """A DAG is removed, with whatever it was owed. Only how far it had got is kept."""
+    """Return the progress after a DAG is removed. Its pending fires are dropped."""
     return progress._replace(versions=(DagVersion(progress.watermark, None),), missed_ranges=())
 
 
 def take(
     name: str, progress: Progress, now: datetime, processed: Claims = ()
 ) -> tuple[Taken | None, Progress]:
-    """The oldest thing that has come, and the progress once that is dealt with."""
+    """Return the oldest due fire or missed range, and the progress once that is processed."""
     tz = progress.watermark.tzinfo
     claims = merge_claims([*progress.claims, *processed])
     waiting = [
@@ -130,7 +135,7 @@ def _advanced(progress: Progress, to: Instant) -> Progress:
 
 
 def rewound(progress: Progress, now: datetime) -> Progress:
-    """A clock that was ahead has passed over fires that are still to come. Let them come."""
+    """Return the progress with future fires due again, after a wrong clock marked them as missed."""
     ahead = [missed for missed in progress.missed_ranges if missed[1] > instant(now)]
     if not ahead:
         return progress

@@ -1,7 +1,4 @@
-"""The ticker's deciding.
-
-It is told the time, and says what to hand over next or when to ask again.
-"""
+"""The logic of a ticker, without the waiting. Given the time, it says what to yield next."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -17,10 +14,10 @@ from cronfp.core.times.instants import FIRST_INSTANT, Instant, instant, shift, t
 
 
 class TickerState:
-    """The fires of some DAGs, one at a time.
+    """Returns the due fires of some DAGs, one at a time.
 
-    A slow consumer may leave any amount of time between two calls. If `since` `is_given`, the
-    caller has dealt with all up to it, and no step of the clock brings any of that back.
+    Any amount of time may pass between two calls. If `is_given`, the caller has processed all fires
+    up to `since`, and they stay processed even if the clock goes back.
     """
 
     def __init__(
@@ -32,11 +29,11 @@ class TickerState:
         self._dags: dict[str, DagDefinition] = {}
         self._processed = [(FIRST_INSTANT, instant(since))] if is_given else []
         self._found: deque[DueFire | Missed] = deque()
-        # The versions that have been replaced since.
+        # The definition of each found fire whose DAG has been replaced since.
         self._found_for: dict[tuple[str, Instant], DagDefinition] = {}
 
     def put(self, name: str, dag: DagDefinition | None) -> None:
-        """Follow a DAG, or with None stop following it, from where the agenda has got to."""
+        """Follow a DAG from the due queue's cursor on. With None, stop following it."""
         old = self._dags.pop(name, None)
         if old and old.schedule:
             self.due_queue.remove(name, Kind.START, old.schedule)
@@ -45,12 +42,13 @@ class TickerState:
             self.due_queue.add(name, Kind.START, dag.schedule, dag.catchup_window)
 
     def dag_of(self, due: DueFire | Missed) -> DagDefinition:
-        """The DAG that the last thing from `next` is of, as it was at that time."""
+        """Return the definition that applied to the fire that `next` last returned."""
         return self._found_for.get((due.name, due.at)) or self._dags[due.name]
 
     def next(self, now: datetime) -> DueFire | Missed | ScheduleFailed | ClockStep | Instant | None:
-        """The next thing to hand over or report; else the instant to sleep until; or None at the
-        end.
+        """Return the next fire to yield, or the next thing to log.
+
+        If there is none yet, return the instant to sleep until. Return None at the end.
         """
         due_queue = self.due_queue
         at = instant(now)
@@ -70,9 +68,9 @@ class TickerState:
         return due
 
     def _advance(self, now: datetime, at: Instant) -> Sequence[DueFire | Missed]:
-        """All that has come.
+        """Return all that is due.
 
-        A DAG that has changed meanwhile is worked out by itself, so it splits up no other's.
+        A changed DAG is handled separately, so that it does not split another DAG's missed range.
         """
         self._found_for.clear()
         histories = self._take_changes(now) if self.changes else {}
@@ -91,10 +89,7 @@ class TickerState:
         ]
 
     def _take_changes(self, now: datetime) -> dict[str, list[DagVersion]]:
-        """Take each DAG that has changed off the agenda.
-
-        Returns what it has been since the agenda last moved.
-        """
+        """Remove each changed DAG from the due queue, and return its versions since the cursor."""
         began = self.due_queue.cursor
         histories: dict[str, list[DagVersion]] = defaultdict(list)
         for _ in range(len(self.changes)):  # another thread may go on adding to them
@@ -109,7 +104,7 @@ class TickerState:
         return histories
 
     def _catch_up(self, name: str, versions: Sequence[DagVersion]) -> list[DueFire | Missed]:
-        """Put a DAG's last version back on the agenda, and return what has come of all its
+        """Put a DAG's last version back in the due queue, and return the due fires of all its
         versions.
         """
         due_queue = self.due_queue
@@ -131,7 +126,7 @@ class TickerState:
                 yield due
 
     def _apply_clock_step(self, step: ClockStep, now: datetime) -> ClockStep:
-        """What was found but now lies ahead is put back, to come round again."""
+        """Apply a clock step. Found fires that are now in the future will become due again."""
         found = self._found
         self._found = deque()
         for due in found:

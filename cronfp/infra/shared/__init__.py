@@ -1,8 +1,9 @@
-"""DAGs that any number of processes share through one table of a database.
+"""Share DAGs between any number of processes, through one table of a database.
 
-A row holds a DAG, its progress and its next fire. Each write gives it a new *revision*, and takes
-effect only if the row still has the revision that was read. So no lock is held, and of several
-tickers that go for one fire, one gets it.
+A row holds a DAG, its progress and its next fire. Writes use optimistic locking: each gives the row
+a new revision, and succeeds only if the row still has the revision that was read. So when several
+tickers try to claim one fire, exactly one succeeds.
 
-Read `rows`, `table`, `dags` and then `claiming`. `core.decisions.sharing` does the deciding.
+`rows` converts between DAGs and rows, `table` runs the SQL, `dags` is the public mapping, and
+`claiming` is what a ticker does. The pure logic is in `cronfp.core.due.sharing`.
 """

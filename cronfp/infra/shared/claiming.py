@@ -1,4 +1,4 @@
-"""One ticker's side of the table: finding what is due, and claiming one thing at a time."""
+"""Find the fires that are due in a shared table, and claim them one at a time."""
 
 import logging
 import random
@@ -26,11 +26,11 @@ from cronfp.infra.shared.rows import (
 _PAGE = 32
 _PAGES_TO_SPREAD_OVER = 16
 _WRONG_CLOCK_MARGIN = ONE_DAY
-"""A clock that was so far ahead of ours was wrong, and not just a little fast."""
+"""If another host's clock was this far ahead of ours, it was wrong and not merely fast."""
 
 
 class Claim(NamedTuple):
-    """A write that makes something ours, if it takes effect."""
+    """An update of a row. Whoever writes it successfully owns the fire in `taken`."""
 
     old: DagRow
     new: DagRow
@@ -38,7 +38,10 @@ class Claim(NamedTuple):
 
 
 class Claimer:
-    """Each of its calls may raise `DatabaseUnavailable`, and may then simply be made again."""
+    """Claims due fires for one ticker.
+
+    Each method may raise `DatabaseUnavailable`, and is then safe to call again.
+    """
 
     def __init__(self, dags: SharedDags, processed: Claims) -> None:
         self._table = dags._table
@@ -52,7 +55,10 @@ class Claimer:
         self._random = random.Random()
 
     def next(self, now: datetime) -> Claim | Instant | None:
-        """Something that has come by now, and is ours; else when the next fire is; else None."""
+        """Claim and return the next due fire.
+
+        If none is due, return the time of the next, or None if there is none.
+        """
         self._check_clock(instant(now))
         if claim := self._confirm_claim():
             return claim
@@ -66,7 +72,7 @@ class Claimer:
                 return claim
 
     def release(self, claim: Claim) -> bool:
-        """Undo a claim whose pair was never handed over, if its row has not moved on."""
+        """Undo a claim whose fire was never yielded. Return False if its row has changed since."""
         restored = claim.old._replace(revision=new_revision())
         return self._table.compare_and_swap(claim.new, restored)
 
@@ -78,7 +84,7 @@ class Claimer:
         self._latest = at
 
     def _read_page(self, now: datetime) -> Instant | None:
-        """Read some rows that are due. Returns the next fire of all."""
+        """Read a page of due rows, and return the time of the table's earliest fire."""
         at = to_number(instant(now))
         offset = self._offset
         self._offset = 0
@@ -92,7 +98,7 @@ class Claimer:
         return Instant(microseconds=rows[0].next_fire or 0) if rows else None
 
     def _claim_of(self, row: DagRow, now: datetime) -> Claim | None:
-        """A row that can't be read here is left as it is, for those who can."""
+        """Prepare a claim on a row. Skip an unreadable row, which a newer cronfp may understand."""
         try:
             taken, progress = take(row.name, progress_of(row, now.tzinfo), now, self._processed)
         except CronError as error:
@@ -109,17 +115,17 @@ class Claimer:
         is_ours = self._table.compare_and_swap(claim.old, claim.new)
         self._unconfirmed = None
         if not is_ours:
-            # Another ticker is at work on these rows, so try some further on.
+            # Another ticker is claiming these rows, so try a later page.
             self._page.clear()
             self._offset = _PAGE * self._random.randrange(_PAGES_TO_SPREAD_OVER)
         elif _due_among([claim.new], to_number(instant(now))):
-            self._page.clear()  # it has more, which may come before the rest of the page
+            self._page.clear()  # its next fire is due too, and may precede the rest of the page
         return is_ours
 
     def _confirm_claim(self) -> Claim | None:
-        """The claim that got no answer, if it is ours.
+        """Return the claim that a database error interrupted, if it did succeed.
 
-        It is made again, in case it is under way.
+        The write is repeated first, in case the original is still in flight.
         """
         claim = self._unconfirmed
         if claim is None:
@@ -133,7 +139,7 @@ class Claimer:
         return claim if is_ours and claim.taken else None
 
     def _rewind(self, now: datetime) -> None:
-        """Bring back the fires that a wrong clock has passed over, ours or another's."""
+        """Make fires due again that were marked as missed by a clock that was wrongly ahead."""
         margin = timedelta(0) if self._has_gone_back else _WRONG_CLOCK_MARGIN
         beyond = to_number(instant(now) + margin)
         while rows := self._table.missed_after(beyond, self._unreadable):
@@ -154,6 +160,6 @@ def _due_among(rows: list[DagRow], at: int) -> list[DagRow]:
 def _with_progress(row: DagRow, progress: Progress) -> DagRow:
     try:
         return revised(row, progress, next_fire_of(progress))
-    except CronError as error:  # the search gave up, as it would anywhere
+    except CronError as error:  # the search gave up, as it would on any other host
         log_schedule_failure(row.name, error)
         return revised(row, progress, None)

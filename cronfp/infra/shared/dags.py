@@ -1,4 +1,4 @@
-"""`SharedDags`: the mapping that a program sees."""
+"""`SharedDags`, a mapping of DAGs that is stored in a database."""
 
 from __future__ import annotations
 
@@ -31,11 +31,15 @@ if TYPE_CHECKING:
     from sqlalchemy import URL, Engine
 
 _WORST_SKEW = ONE_HOUR
-"""For so long a removed DAG's last fire is remembered, in case a slow clock sets it again."""
+"""How long a removed DAG's last fire is remembered, in case a host with a slow clock sets it again.
+"""
 
 
 class ChangeListener(Protocol):
-    """A ticker of this process, which need not wait for its next look at the table."""
+    """A ticker in this process.
+
+    It is notified of a change, so it need not wait for its next poll.
+    """
 
     def note_change(self) -> None: ...
 
@@ -48,8 +52,12 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
 
     Args:
         database: A SQLAlchemy URL or Engine.
-        table: The table's name. It is made on first use.
+        table: The table's name. It is created on first use.
         clock: Tells when a change is made, and the zone of schedules that have none.
+
+    Raises:
+        CronError: The URL, the table's name or a schedule is invalid.
+        DatabaseUnavailable: A read or a write failed.
 
     >>> from cronfp import FakeClock, dag_ticker
     >>> clock = FakeClock("2027-01-01T08:00Z")
@@ -140,7 +148,7 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
     def __len__(self) -> int:
         return self._table.count()
 
-    # The inherited forms of these take two steps, between which another could remove a name.
+    # The inherited versions take two steps, and another process could remove a name in between.
 
     def items(self) -> ItemsView[str, DagOrSchedule]:
         return self._snapshot().items()
@@ -181,7 +189,7 @@ def _given(row: DagRow) -> DagOrSchedule:
 
 
 def _readable_progress(row: DagRow | None, now: datetime) -> Progress | None:
-    """None for a row that can't be read, which may then be replaced or removed."""
+    """Return a row's progress, or None if the row is unreadable and so may be overwritten."""
     with suppress(CronError):
         return progress_of(row, now.tzinfo) if row else None
     return None

@@ -1,4 +1,4 @@
-"""A shared DAG and its progress as the plain values of a row, and back. Nothing is pickled."""
+"""Convert a shared DAG and its progress to the values of a row, and back. Nothing is pickled."""
 
 import json
 import secrets
@@ -43,7 +43,7 @@ class DatabaseUnavailable(CronError):
 
 
 class DagRow(NamedTuple):
-    """The table's columns. Instants are microseconds since 1970."""
+    """One row of the table. Times are microseconds since 1970."""
 
     name: str
     format_version: int
@@ -53,22 +53,26 @@ class DagRow(NamedTuple):
     """The DAG's other fields, as JSON."""
 
     given: str
-    """How it was set, as JSON: its text, true for a whole `DagDefinition`, or null."""
+    """The form in which it was set, as JSON: its text, true for a `DagDefinition`, or null."""
 
     progress: str
     next_fire: int | None
     passed_over_to: int | None
     removed: int | None
-    """When it was, for a row that is kept a while only so that none of its fires comes twice."""
+    """When it was removed. The row is kept for a while, so that none of its fires repeats."""
 
 
 def to_number(at: Instant) -> int:
-    """An instant as the table holds it."""
+    """Convert an instant to microseconds since 1970."""
     return at // MICROSECOND
 
 
 def new_row(dag: DagDefinition, given: DagOrSchedule) -> DagRow:
-    """The row of a DAG, as yet without progress. What can't be stored raises."""
+    """Return the row for a DAG, with no progress yet.
+
+    Raises:
+        CronError: Its schedule can't be stored.
+    """
     if isinstance(given, DagDefinition):
         form = json.dumps(True)
     else:
@@ -77,7 +81,7 @@ def new_row(dag: DagDefinition, given: DagOrSchedule) -> DagRow:
 
 
 def revised(row: DagRow, progress: Progress, next_fire: Instant | None) -> DagRow:
-    """A row with a new progress, and so a new revision."""
+    """Return a copy of a row with new progress and a new revision."""
     state = {
         "zone": zone_name(progress.versions[-1].since.tzinfo),
         "since": [to_number(instant(version.since)) for version in progress.versions],
@@ -96,12 +100,15 @@ def revised(row: DagRow, progress: Progress, next_fire: Instant | None) -> DagRo
 
 
 def new_revision() -> str:
-    """One that no row has had."""
+    """Return a revision that no row has had."""
     return secrets.token_hex(8)
 
 
 def revisions_of(row: DagRow) -> list[str]:
-    """Its latest revisions, by which a writer that got no answer can tell whether it wrote."""
+    """Return a row's latest revisions.
+
+    A writer that lost its connection looks for its own revision there.
+    """
     earlier: list[str] = json.loads(row.progress).get("revisions", [])
     return [*earlier, row.revision] if row.revision else earlier
 
@@ -114,7 +121,11 @@ def check_format(row: DagRow) -> None:
 
 
 def progress_of(row: DagRow, usual_zone: tzinfo | None) -> Progress:
-    """What a row says. One that can't be read raises a `CronError`."""
+    """Read a row's progress.
+
+    Raises:
+        CronError: The row is corrupt, or a newer cronfp wrote it.
+    """
     check_format(row)
     try:
         return _read_progress(row, usual_zone)
@@ -134,7 +145,7 @@ def _read_progress(row: DagRow, usual_zone: tzinfo | None) -> Progress:
 
 
 def given_of(row: DagRow) -> DagOrSchedule:
-    """A row's DAG, in the form in which it was set."""
+    """Return a row's DAG in the form in which it was set."""
     dag = progress_of(row, None).dag
     assert dag is not None
     form = json.loads(row.given)
@@ -152,7 +163,7 @@ def _ranges(numbers: list[list[int]]) -> Claims:
 
 
 def _texts_of(dag: DagDefinition) -> tuple[str | None, str]:
-    """Its schedule and its settings. Steps are not stored: `run_dag` reads them from its path."""
+    """Serialize a DAG's schedule and settings. Its steps are read from its path instead."""
     names = [*_AS_THEY_ARE, *_DURATIONS, *_SCHEDULES, "path"]
     values = {name: getattr(dag, name) for name in names}
     settings = {

@@ -1,4 +1,4 @@
-"""The table, on SQLAlchemy Core. Each statement is a transaction of its own."""
+"""Read and write the shared table with SQLAlchemy Core. Each statement is its own transaction."""
 
 import os
 import re
@@ -20,11 +20,14 @@ T = TypeVar("T")
 
 _ROWS_AT_ONCE = 1000
 _LIBPQ_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
-"""For libpq, which would otherwise wait a quarter of an hour for a host that has vanished."""
+"""Without these, libpq waits a quarter of an hour for a host that has vanished."""
 
 
 class DagTable:
-    """It is made on first use, so a program may start while its database is away."""
+    """The shared table.
+
+    It is created on first use, so a program can start while its database is down.
+    """
 
     def __init__(self, database: str | sql.URL | sql.Engine, name: str) -> None:
         if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,44}", name)):
@@ -41,16 +44,16 @@ class DagTable:
 
     @property
     def location(self) -> str:
-        """The database, without what may be secret."""
+        """Return the database's URL, without anything that may be secret."""
         return self._engine.url.set(query={}).render_as_string(hide_password=True)
 
     def get(self, name: str) -> DagRow | None:
-        """The row of a name, even if it has been removed."""
+        """Return the row with a name, even if it is marked as removed."""
         rows = self._rows(self._table.select().where(self._table.c.name == name))
         return rows[0] if rows else None
 
     def present(self) -> Iterator[DagRow]:
-        """The rows that have not been removed, by name, a page at a time."""
+        """Yield the rows that have not been removed, in order of name, a page at a time."""
         columns = self._table.c
         query = self._table.select().where(columns.removed.is_(None))
         query = query.order_by(columns.name).limit(_ROWS_AT_ONCE)
@@ -60,12 +63,14 @@ class DagTable:
             rows = self._rows(query.where(columns.name > rows[-1].name))
 
     def count(self) -> int:
-        """How many of those there are."""
+        """Count the rows that have not been removed."""
         query = sql.select(sql.func.count()).where(self._table.c.removed.is_(None))
         return self._read(lambda db: db.execute(query).scalar_one())
 
     def soonest(self, limit: int, offset: int, excluding: Collection[str]) -> list[DagRow]:
-        """Some rows in order of their next fires, leaving out some revisions."""
+        """Return a page of rows in order of their next fires, without those that have certain
+        revisions.
+        """
         columns = self._table.c
         query = self._table.select().where(
             columns.next_fire.is_not(None), *self._not_among(excluding)
@@ -75,7 +80,7 @@ class DagTable:
         )
 
     def missed_after(self, at: int, excluding: Collection[str]) -> list[DagRow]:
-        """Some rows with a missed fire that is later than an instant."""
+        """Return a page of the rows that have a missed fire later than an instant."""
         passed_over_to = self._table.c.passed_over_to
         query = self._table.select().where(passed_over_to > at, *self._not_among(excluding))
         return self._rows(query.order_by(passed_over_to).limit(_ROWS_AT_ONCE))
@@ -88,7 +93,7 @@ class DagTable:
         return [self._table.c.revision.not_in(values)]
 
     def compare_and_swap(self, old: DagRow | None, new: DagRow | None) -> bool:
-        """Insert, replace or delete a row, unless another has got there since `old` was read."""
+        """Insert, replace or delete a row. Return False if it has changed since `old` was read."""
         if old is None:
             assert new is not None
             return self._insert(new)
@@ -123,7 +128,9 @@ class DagTable:
         return self._read(lambda db: [DagRow(*values) for values in db.execute(query)])
 
     def _read(self, work: Callable[[sql.Connection], T]) -> T:
-        """After a restart of the database the first try only shows that a connection is stale."""
+        """Run a read, and retry it once: after a restart of the database, a pooled connection is
+        stale.
+        """
         if self._is_created:
             with suppress(DatabaseUnavailable):
                 return self._run(work)
@@ -144,7 +151,7 @@ class DagTable:
             raise DatabaseUnavailable(f"cannot use {self.location}: {cause}") from None
 
     def _create(self, db: sql.Connection) -> None:
-        """Workers that start together race to make it. Each that loses finds it there."""
+        """Create the table and its indexes. Several workers may race to do so."""
         name = self._table.name
         _ensure(db, sql.schema.CreateTable(self._table), lambda found: found.has_table(name))
         columns = {column["name"] for column in sql.inspect(db).get_columns(name)}

@@ -1,5 +1,5 @@
-"""Yielding `(dag, time)` pairs as they fall due, with nothing launched.
+"""Yield each `(dag, time)` pair when it falls due. A ticker runs nothing itself.
 
-Read `ticker`, then `async_ticker`, which only waits differently. Both draw on a *feed* from
-`feeds`. `live` is the mapping that can change under them, as can that of `infra.shared`.
+`ticker` and `async_ticker` differ only in how they wait. Both get their instructions from `feeds`.
+`live` is a mapping of DAGs that can be changed while a ticker follows it.
 """

@@ -14,7 +14,7 @@ from cronfp.infra.tickers.feeds import Feed, Instruction, MissedFires, WaitForCh
 from cronfp.infra.tickers.ticker import OnMissed
 
 _LONGEST_SLEEP = 1.0
-"""In seconds. The event loop's own clock notices neither a suspend nor a step."""
+"""In seconds. The event loop's own clock notices neither a suspend nor a change of the time."""
 
 
 def async_ticker(
@@ -40,6 +40,9 @@ def async_ticker(
 
     Returns:
         The pairs, in order of instant and then name.
+
+    Raises:
+        CronError: A schedule or a time can't be read, or two DAGs have the same name.
 
     >>> from cronfp import FakeClock
     >>> async def main():
@@ -89,7 +92,7 @@ async def _wait(changed: asyncio.Event, seconds: float | None) -> None:
 
 
 class _AsyncFeed:
-    """Asks a feed for its steps. One that may block is asked on a thread of its own."""
+    """Reads a feed from asyncio. A feed that may block is read on a separate thread."""
 
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
@@ -103,7 +106,7 @@ class _AsyncFeed:
         try:
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:
-            # The thread may go on to claim a fire, as at a deploy. That is left for another ticker.
+            # The thread may still claim a fire. Release it, so that another ticker gets it.
             self._thread.submit(self._release, future)
             raise
 

@@ -1,4 +1,4 @@
-"""A *feed* is all of a ticker but its waiting: it reads the clock, and says what to do next."""
+"""A feed reads the clock and tells a ticker what to do next. The ticker only does the waiting."""
 
 import logging
 from collections.abc import Callable
@@ -32,7 +32,7 @@ _POLL_SECONDS = 0.5
 
 
 class MissedFires(NamedTuple):
-    """The arguments of `on_missed`."""
+    """The arguments for `on_missed`."""
 
     dag: DagDefinition
     first: datetime
@@ -41,9 +41,7 @@ class MissedFires(NamedTuple):
 
 
 class WaitForChange(NamedTuple):
-    """Wait for a change, with the clock left alone: for so many seconds, or for as long as it
-    takes.
-    """
+    """Wait until the DAGs change, or for at most `seconds` of real time."""
 
     seconds: float | None = None
 
@@ -53,21 +51,21 @@ Instruction = Due | MissedFires | datetime | WaitForChange | None
 
 
 class Feed(Protocol):
-    """Where a ticker's steps come from."""
+    """The source of a ticker's instructions."""
 
     may_change: bool
     may_block: bool
     on_change: Callable[[], object]
 
     def next(self) -> Instruction:
-        """What to do now."""
+        """Return what to do now."""
 
     def release(self, instruction: Instruction) -> None:
-        """The last step will not be taken, as the ticker has been cancelled."""
+        """Undo the last instruction, because the ticker was cancelled before it could follow it."""
 
 
 def feed_of(dags: Dags, clock: Clock, since: When | None, until: When | None) -> Feed:
-    """The feed for any kind of DAGs."""
+    """Return the right feed for some DAGs."""
     tz = clock_time(clock).tzinfo
     start = None if since is None else to_datetime(since, tz)
     end = None if until is None else to_datetime(until, tz)
@@ -83,7 +81,7 @@ def _instruction_for(found: DueFire | Missed, dag: DagDefinition) -> Due | Misse
 
 
 class _MemoryFeed:
-    """Of DAGs in this process's memory."""
+    """The feed for DAGs in this process's memory."""
 
     may_block = False
 
@@ -100,7 +98,7 @@ class _MemoryFeed:
             self._state.put(dag.name, dag)
 
     def note_change(self, name: str, dag: DagDefinition | None) -> None:
-        """Take in a change to the DAGs, on any thread."""
+        """Queue a change to the DAGs. Any thread may call this."""
         self._state.changes.append((clock_time(self._clock), name, dag))
         self.on_change()
 
@@ -133,7 +131,7 @@ class _MemoryFeed:
 
 
 class _SharedFeed:
-    """Of DAGs in a table."""
+    """The feed for `SharedDags`."""
 
     may_change = True
     may_block = True
@@ -150,7 +148,7 @@ class _SharedFeed:
         dags._listen(self)
 
     def note_change(self) -> None:
-        """Hear of a change that this process has made."""
+        """Wake the ticker, because this process has changed the table."""
         self.on_change()
 
     def next(self) -> Instruction:
@@ -175,9 +173,9 @@ class _SharedFeed:
         return None if is_over else self._wait_for(found, now)
 
     def _wait_for(self, next_fire: Instant | None, now: datetime) -> Instruction:
-        """A clock that jumps goes straight to the next fire.
+        """Return how long to wait.
 
-        A real one stops to look on the way.
+        On a real clock, that is never longer than the polling interval.
         """
         times = [] if next_fire is None else [next_fire]
         if self._until:

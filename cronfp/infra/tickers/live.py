@@ -9,7 +9,7 @@ from cronfp.core.dags.definition import DagDefinition, DagOrSchedule, Dags, defi
 
 
 class Follower(Protocol):
-    """Whoever is told of changes. It is told on the thread that makes one, so it must be quick."""
+    """Is notified of each change, on the thread that makes it. So it must return quickly."""
 
     def note_change(self, name: str, dag: DagDefinition | None) -> None: ...
 
@@ -17,8 +17,11 @@ class Follower(Protocol):
 class LiveDags(MutableMapping[str, DagOrSchedule]):
     """A mapping of name to schedule or `DagDefinition`, safe to change from any thread.
 
-    Both tickers and `run_scheduler` follow it, even in mid-sleep and while it is empty. A change
-    applies from when it is made. A bad schedule raises where it is set, and changes nothing.
+    Both tickers and `run_scheduler` follow it, even while they sleep and while it is empty. A
+    change applies from the moment it is made.
+
+    Raises:
+        CronError: A schedule that is set can't be read. The mapping is then unchanged.
 
     >>> from cronfp import FakeClock, dag_ticker
     >>> jobs = LiveDags({"report": "0 9 * * *"})
@@ -37,10 +40,7 @@ class LiveDags(MutableMapping[str, DagOrSchedule]):
         )
 
     def follow(self, follower: Follower) -> list[DagDefinition]:
-        """The DAGs as they are.
-
-        The follower is told of each later change, for as long as it lives.
-        """
+        """Return the current DAGs, and notify the follower of each later change."""
         with self._lock:
             self._followers.add(follower)
             return definitions(self._dags.values())
@@ -68,7 +68,7 @@ class LiveDags(MutableMapping[str, DagOrSchedule]):
     def __len__(self) -> int:
         return len(self._given)
 
-    # The inherited forms of these take two steps, between which another thread could remove a name.
+    # The inherited versions take two steps, and another thread could remove a name in between.
 
     def items(self) -> ItemsView[str, DagOrSchedule]:
         return self._given.copy().items()

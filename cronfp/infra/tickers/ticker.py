@@ -1,4 +1,4 @@
-"""The ticker: the fires of some DAGs, a clock, and the waiting in between."""
+"""The ticker: a generator that sleeps until each fire is due, and then yields it."""
 
 import math
 import threading
@@ -39,6 +39,9 @@ def dag_ticker(
         The pairs, in order of instant and then name. Of several past fires of one DAG it yields the
         latest, and before it those that its `catchup_window` covers.
 
+    Raises:
+        CronError: A schedule or a time can't be read, or two DAGs have the same name.
+
     >>> from cronfp import FakeClock
     >>> clock = FakeClock("2027-01-01T09:00Z")
     >>> ticker = dag_ticker({"sync": "*/20 * * * *"}, clock, until="2027-01-01T10:00")
@@ -72,9 +75,9 @@ def _tick(
 
 
 class _ChangeOrStop(threading.Event):
-    """A clock waits on one event, and a ticker starts no thread to join two.
+    """An event that also counts as set when `stop` is.
 
-    So this one also polls `stop`.
+    A clock waits on only one event, and a ticker starts no threads, so this polls `stop`.
     """
 
     def __init__(self, stop: threading.Event | None) -> None:
