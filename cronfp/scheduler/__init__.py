@@ -1,13 +1,13 @@
-"""The scheduler: the shell that feeds events to `core.decisions` and carries out what it decides.
+"""The scheduler: a daemon that launches each DAG on time, and records what became of every fire.
 
-A *turn* is one go round the loop. A *term* is the life of one machine: it ends when the lead
-changes hands or the store fails, and the next one starts from the store, just as after a restart. A
-*role* is all that differs between a scheduler that has a store, one that has none, and a command.
-An *action* is what is called for each fire.
-
-Read `run`, `loop`, `epoch` and `mode`; then the roles `storeless` and `leader`, which share a
-`tracker`; then `workers`, `actions`, `coroutines` and `dask`. The commands go through `control`,
-`requester` and `options`, as a `mode`. `notes` and `upkeep` leave word for `status`, `rivals` guards
-the folder, and `signals` hears a request to stop. A *neighbour* turns what another program does
-into events: see `monitor`, `beside_dagu` and `dagu_setup`.
+run            `run_scheduler`, which puts the parts together. Start here
+state_machine  Decides what to launch, skip and retry. Pure
+loop           Feeds events to the state machine, stores its decisions, and carries them out
+sources        Supplies the DAGs, and follows changes to them
+workers        Executes the runs
+store          The SQLite state file
+control        The commands that start, retry, backfill and stop runs
+health         Works out what is wrong, for `cronfp status` and the alerts. Pure
+alerts         Sends alerts by Apprise or by mail
+dagu           Takes over from Dagu's scheduler, and works alongside the rest of Dagu
 """

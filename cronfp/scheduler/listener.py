@@ -1,4 +1,4 @@
-"""Hearing what a scheduler does, without ever holding it up."""
+"""Listeners, which are notified of what the scheduler does and must never delay it."""
 
 import logging
 import threading
@@ -15,10 +15,7 @@ T = TypeVar("T")
 
 
 class IterationReport(NamedTuple):
-    """A turn that has been stored and carried out.
-
-    `steps` are of the runs that have ended in it.
-    """
+    """The decisions of one iteration of the loop, after they were stored and carried out."""
 
     at: Instant
     is_standing_by: bool = False
@@ -26,30 +23,28 @@ class IterationReport(NamedTuple):
 
 
 class Listener:
-    """Hears what a scheduler does.
+    """Is notified of what the scheduler does.
 
-    Its methods are called on the scheduling thread, so they must not wait.
+    Its methods are called on the scheduling thread, so they must not block.
     """
 
     @property
     def needs_polling(self) -> bool:
-        """Whether it must hear of turns regularly, even if the scheduler has nothing to do."""
+        """Return whether it needs regular iterations, even while the scheduler is idle."""
         return False
 
     def on_iteration(self, report: IterationReport) -> None:
-        """A turn is over."""
+        """Handle the end of an iteration."""
 
     def on_store_error(self, at: Instant, error: str) -> None:
-        """A turn has come to nothing. A scheduler that only stands by does not say so."""
+        """Handle an iteration that could not be stored. It is not called while standing by."""
 
     def close(self) -> None:
-        """Finish what is under way, but don't wait long for it."""
+        """Finish any work in progress, without waiting long for it."""
 
 
 class BackgroundCalls(Generic[T]):
-    """Calls a function with each item, in order, on a thread of its own that starts with the
-    first.
-    """
+    """Calls a function with each item, in order, on a thread that starts on first use."""
 
     def __init__(self, function: Callable[[T], object], name: str) -> None:
         self._function = function
@@ -58,7 +53,7 @@ class BackgroundCalls(Generic[T]):
         self._thread = threading.Thread(target=self._work, name=f"cronfp-{name}", daemon=True)
 
     def put(self, item: T) -> None:
-        """Add an item."""
+        """Queue an item."""
         if self._thread.ident is None:
             self._thread.start()
         self._items.put(item)
@@ -71,7 +66,7 @@ class BackgroundCalls(Generic[T]):
                 log_line(logging.ERROR, f"{self._name} raised {type(error).__name__}: {error}")
 
     def close(self, timeout: float) -> None:
-        """Wait for the items that are left, for so many seconds."""
+        """Wait up to `timeout` seconds for the remaining items."""
         if self._thread.ident is not None:
             self._items.put(None)
             self._thread.join(min(timeout, threading.TIMEOUT_MAX))

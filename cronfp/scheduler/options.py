@@ -1,6 +1,6 @@
-"""How a folder was last scheduled.
+"""The options with which a folder was last scheduled.
 
-The store keeps it, so that a command can run one of its DAGs the same way.
+They are stored, so that a command can run one of the folder's DAGs in the same way.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,9 +22,9 @@ DagFiles = DagFolder | CrontabFile
 
 
 class Options(NamedTuple):
-    """Plain values, as they are stored.
+    """A scheduler's options, as the plain values that are stored.
 
-    `action` is `steps`, the words of an `--exec` template, or `python`.
+    `action` is `steps`, `python`, or the words of an `--exec` template.
     """
 
     path: str | None = None
@@ -38,11 +38,11 @@ class Options(NamedTuple):
     clock_zone: str | None = None
     max_log: int = USUAL_LIMIT
     dagu_home: str | None = None
-    source: Sequence[str] = ()  # how a command is pointed at its files
+    source: Sequence[str] = ()  # the arguments that point `cronfp check` at its files
 
     @classmethod
     def of(cls, files: DagFiles | None, place: DagLocation, action: Action) -> Self:
-        """The options that follow from a scheduler's files and its action."""
+        """Derive the options from a scheduler's files and its action."""
         options = cls(str(place.folder) if place.folder else None, action=_kind_of(action))
         if files:
             zone = zone_name(files.named_zone) if files.named_zone else None
@@ -58,7 +58,11 @@ class Options(NamedTuple):
         return options
 
     def files_for(self, dag: StoredDag) -> DagFiles:
-        """A DAG's file, read as its scheduler would."""
+        """Return a loader for a DAG's file, set up as its scheduler's was.
+
+        Raises:
+            CronError: The DAG runs a Python function, which only its own scheduler has.
+        """
         if self.action == "python" or dag.file is None:
             problem = (
                 f"no scheduler of {quote(dag.name)} is running, "
@@ -90,6 +94,6 @@ def _kind_of(action: Action) -> str | Sequence[str]:
 
 
 def queue_limits(files: DagFiles | None, given: Mapping[str, int] | None) -> dict[str, int]:
-    """The limit of each named queue: as it is given, or else as Dagu's settings have it."""
+    """Return the limit of each named queue: the given one, or else the one in Dagu's settings."""
     of_dagu = files.home.queues if files and files.home else None
     return {**(of_dagu or {}), **(given or {})}

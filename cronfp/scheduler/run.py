@@ -1,4 +1,4 @@
-"""`run_scheduler`: checking what it is given, and putting the parts together."""
+"""`run_scheduler`, which validates its arguments and assembles the scheduler."""
 
 import logging
 import os
@@ -85,29 +85,29 @@ def run_scheduler(
     max_log: int | str = USUAL_LIMIT,
     dagu_home: StrPath | None = None,
 ) -> None:
-    """Launch each DAG when it is due, and account for every fire.
+    """Launch each DAG when it is due, and record what became of every fire.
 
     Args:
         dags: DAG definitions, a mapping of name to schedule, `LiveDags`, or a path, which is
             followed as it changes.
         action: Called with each `Due`, on a thread (inline under a `FakeClock`). It may be `async`.
             Raising means `failed`.
-        clock: Where time comes from. By default, the machine.
+        clock: Where time comes from. By default, the system clock.
         stop: An event that ends the scheduler: it launches nothing more, and queued runs stay
             `pending`.
         until: Take no fire from this time on. Queued runs may still start during the grace period.
         store: Where each fire is claimed and recorded. Without one it starts from now, and only
             logs.
         executor: Where to run the actions instead of on threads.
-        workers: How many runs may go at once. Others wait.
+        workers: How many runs may be running at once. Others wait.
         grace: How long runs get to finish at the end, before they are cancelled: seconds, or a
             duration.
         hurry: An event that cuts the grace period short.
         tz: The zone of schedules that name none.
         dialect: How to read the cron expressions of a path.
-        name: What the records are filed under, for a folder that moves and for DAGs that come from
+        name: What to store the records under, for a folder that moves and for DAGs that come from
             no folder.
-        queues: How many runs each named queue lets go at once. One that is not listed lets one go.
+        queues: The limit on running runs for each named queue. The default limit is 1.
         on_stop: With `leave`, a stop neither waits for runs of shell steps nor cancels them.
         fallback: The command for a DAG that can't run here. By default Dagu, if it is on `PATH`;
             `""` for none.
@@ -115,7 +115,7 @@ def run_scheduler(
             `/etc/crontab`.
         on_record: Called with each record that has ended, once it is stored, on a thread of its
             own.
-        notify: Apprise URLs to tell of what goes wrong. Needs the `notify` extra.
+        notify: Apprise URLs to notify of problems. Needs the `notify` extra.
         notify_output: Whether an alert has the last lines that its run wrote. They may hold
             secrets.
         heartbeat: A URL to fetch once a minute while all is well with the scheduler itself.
@@ -123,6 +123,10 @@ def run_scheduler(
         max_log: How large the logs of one run may grow, such as `"20MB"`. Their start and their end
             are kept.
         dagu_home: The home of the Dagu whose folder the path is, if that can't be found.
+
+    Raises:
+        CronError: An argument is invalid, the only DAG file has a mistake, or another scheduler
+            with a different store is running these DAGs. A failing action raises nothing here.
 
     >>> from cronfp import FakeClock
     >>> clock = FakeClock("2027-01-01T08:00Z")

@@ -1,9 +1,7 @@
-"""Telling people what a scheduler does. What is worth telling, and when, is up to `core.health`.
+"""Send alerts about the scheduler's problems.
 
-A *listener* hears of each turn. A *ledger* gives the facts, and keeps what has been told and what
-has yet to be sent. A *channel* carries letters to one receiver, and the *outbox* knows which
-channel each letter is for.
-
-Read `listener`, `alert_store` and `alerting`; then `outbox` and `channel`; then the receivers, `notify`,
-`mail` and `heartbeat`.
+`alerting` is the listener that looks for problems, and `decisions` works out which alerts are due.
+`alert_store` keeps the state of that in the state file. The `outbox` gives each pending
+notification to a `channel`, which retries until it is delivered. `notify`, `mail` and `heartbeat`
+do the sending, and `formatter` writes the text.
 """

@@ -1,4 +1,4 @@
-"""A session's side of its alerts: their facts, what has been told, and what is unsent."""
+"""Store alert states and pending notifications, and read the facts that alerts are based on."""
 
 import json
 import sqlite3
@@ -25,7 +25,7 @@ from cronfp.scheduler.store.tables.schema import IS_OPEN
 from cronfp.workflows.steps.progress import NOT_RUNNABLE
 
 _OPEN = f"SELECT id FROM records WHERE {IS_OPEN} AND +folder = ?"
-# A success is news too if it has a precondition that could not be run.
+# A success counts too, if one of its preconditions could not be run.
 _WITH_BAD_RESULT = f"""
     SELECT dag FROM records WHERE +folder = ? AND started IS NOT NULL AND status != 'running'
         AND (status != 'success' OR EXISTS (SELECT 1 FROM steps WHERE run = id
@@ -49,9 +49,10 @@ _STORED_AS = {
 
 
 class CommandAlertStore:
-    """A `Ledger` for a command.
+    """The alert store of a command such as `cronfp start`.
 
-    It judges no problems, and only keeps what it could not send for a scheduler to.
+    It looks for no problems. It only saves the notifications that it could not send, so that a
+    scheduler sends them later.
     """
 
     def __init__(self, session: Session) -> None:
@@ -104,24 +105,25 @@ class CommandAlertStore:
 
 
 class SchedulerAlertStore(CommandAlertStore):
-    """A scheduler's `Ledger`.
+    """The alert store of a scheduler.
 
-    `files` are the only ones of the folder that it takes, if it doesn't take all.
+    If the scheduler runs only some files of its folder, `files` names them.
     """
 
     def __init__(self, session: Session, files: Collection[str] | None = None) -> None:
         super().__init__(session)
         self._files = files
         self._facts: FolderFacts | None = None
-        self._db: sqlite3.Connection | None = None  # the one that the rest was read through
-        self._cache_key: object = None  # what the facts are the answer to
+        self._db: sqlite3.Connection | None = None  # the connection that filled the cache below
+        self._cache_key: object = None  # changes whenever the facts may have
         self._last_row = 0
         self._were_open: list[str] = []
         self._next_long_run = Instant.max
 
     def facts(self, at: Instant, suspects: Collection[str]) -> FolderFacts | None:
-        """They are only gathered again when the file or the suspects have changed, or a run has
-        come to be long.
+        """Return the folder's facts, or None if another scheduler is responsible for them.
+
+        They are cached until the state file or the suspects change, or a run becomes long.
         """
         with self._session.between_iterations() as db:
             [(changes_by_others,)] = db.execute("PRAGMA data_version")
@@ -158,7 +160,7 @@ class SchedulerAlertStore(CommandAlertStore):
         suspects: Collection[str],
         at: Instant,
     ) -> list[StoredDag]:
-        """At first all of them. After that, only those in which a problem may have come or gone."""
+        """Return every DAG at first. Later, return only those whose problems may have changed."""
         key = self._session.folder_key
         names = {*suspects, *collector.notes, *self._beside_long_runs(collector, at)}
         if db is self._db:
@@ -176,9 +178,7 @@ class SchedulerAlertStore(CommandAlertStore):
         return dags
 
     def _with_new_results(self, db: sqlite3.Connection) -> set[str]:
-        """The DAGs that have had a run end badly since the last look, and those whose pauses may
-        just have ended.
-        """
+        """Return the DAGs that have had a failure since the last check, or have been resumed."""
         key = self._session.folder_key
         rows = db.execute(f"{_WITH_BAD_RESULT} rowid > ?", (key, self._last_row)).fetchall()
         for run_id in self._were_open:
@@ -187,7 +187,7 @@ class SchedulerAlertStore(CommandAlertStore):
         return {name for (name,) in rows}
 
     def _beside_long_runs(self, collector: FactCollector, at: Instant) -> Collection[str]:
-        """Every DAG that has an open run, once any run has been going for long enough to block."""
+        """Return every DAG with an open run, if any run is long enough to block others."""
         names = collector.names_with_open_runs()
         starts = [
             instant(run.started)
@@ -215,7 +215,7 @@ class SchedulerAlertStore(CommandAlertStore):
         }
 
     def _subjects_of_others(self, db: sqlite3.Connection) -> set[str | None]:
-        """The folder's DAGs and files that are for other schedulers to judge."""
+        """Return the folder's DAGs and files that other schedulers are responsible for."""
         if self._files is None:
             return set()
         dags = stored_dags(db, "folder = ?", self._session.folder_key)

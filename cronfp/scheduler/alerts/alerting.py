@@ -1,4 +1,4 @@
-"""The listener that finds a folder's problems as `status` does, and sends the alerts due."""
+"""The listener that finds a folder's problems, as `cronfp status` does, and sends alerts."""
 
 import os
 import threading
@@ -42,15 +42,15 @@ from cronfp.scheduler.store.sessions.session import StoreError
 
 _CLOSE_TIMEOUT = 5
 _CHECK_EVERY = ONE_SECOND
-_CHECK_EVERY_WHILE_BUSY = 10 * ONE_SECOND  # so that a crowd of launches is not held up
+_CHECK_EVERY_WHILE_BUSY = 10 * ONE_SECOND  # so that a burst of launches is not delayed
 _MANY_DECISIONS = 50
 _WATCH_EVERY = 5
 
 
 class Alerting(Listener):
-    """Tells the outbox's URLs and, if it `mails`, each DAG's own addresses.
+    """Sends alerts to the outbox's URLs and, if `mails` is set, to each DAG's own addresses.
 
-    A scheduler that has stalled takes no turns, so a thread of its own watches for that.
+    A stalled scheduler calls no listeners, so a watchdog thread looks out for that.
     """
 
     def __init__(
@@ -60,19 +60,17 @@ class Alerting(Listener):
         self._outbox = outbox
         self._clock = clock
         self._mails = mails
-        # It guards the outbox and the policies, and is never held during I/O.
+        # The lock guards the outbox and the policies. It is never held during I/O.
         self._lock = threading.Lock()
         self._policy = AlertPolicy()
-        self._saved: dict[AlertKey, AlertState] | None = (
-            None  # None until they are read from the ledger
-        )
-        # For notices, while the problems are another's to judge.
+        self._saved: dict[AlertKey, AlertState] | None = None  # None until read from the store
+        # Used for notices while another scheduler is responsible for the problems.
         self._notice_policy = AlertPolicy()
         self._facts: FolderFacts | None = FolderFacts("")
         self._problems: list[Problem] = []
         self._notices: list[Alert] = []
         self._suspects: set[str] = set()
-        # The latest run of each DAG that we have heard of as gone wrong.
+        # The ID of each DAG's latest failed run that this process recorded.
         self._recorded_here: dict[str, str] = {}
         self._checked_at: Instant | None = None
         self._adopted: Instant | None = None
@@ -89,10 +87,10 @@ class Alerting(Listener):
         return self._outbox.has_receivers()
 
     def is_getting_through(self) -> bool:
-        """Whether alerts are reaching their receivers."""
+        """Return whether alerts are reaching their receivers."""
         return all(problem.code != "undelivered" for problem in self._problems)
 
-    # Hearing of turns
+    # Receiving decisions
 
     def on_iteration(self, report: IterationReport) -> None:
         self._store_error = None
@@ -126,7 +124,7 @@ class Alerting(Listener):
                 self._receive_record(decision, at)
 
     def _receive_record(self, run: Run, at: Instant) -> None:
-        """A failure is not heard of here, but when it is final."""
+        """Handle an ended run. A failure is ignored here, until a `FinalFailure` follows."""
         if run.status == "missed":
             self._notices.append(notice_of(run))
         elif run.started and run.status != "failed" and has_gone_wrong(run):
@@ -150,7 +148,7 @@ class Alerting(Listener):
     def _check(self, at: Instant, silent_for: timedelta) -> None:
         self._checked_at = at
         if self._store_error is None:
-            with suppress(StoreError):  # the next turn will meet it too
+            with suppress(StoreError):  # the next iteration will report it
                 self._read_store(at)
         if self._outbox.has_receivers():
             self._review(at, silent_for)
@@ -199,7 +197,7 @@ class Alerting(Listener):
                     self._outbox.mail(alert, at)
 
     def _is_mailed_by_a_command(self, alert: Alert, noticed_runs: Container[str | None]) -> bool:
-        """A command sends the mail for a run that it has recorded itself."""
+        """Return whether a failure was recorded by a command, which then sent the mail itself."""
         is_ours = alert.run_id in noticed_runs or alert.run_id == self._recorded_here.get(
             alert.subject
         )
@@ -253,7 +251,7 @@ class Alerting(Listener):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """A scheduler that ends by an error says so, as nothing else would."""
+        """Close, and send an alert if the scheduler is ending with an exception."""
         if kind and issubclass(kind, Exception) and self._facts:
             detail = f"its scheduler has ended with {kind.__name__}"
             self._notices.append(Alert("no-scheduler", self._facts.name, "crashed", detail))

@@ -1,6 +1,6 @@
-"""Carrying letters to one receiver, on a thread of its own.
+"""Deliver notifications to one receiver, on a separate thread.
 
-Several share a message, which is sent again until the receiver takes it.
+Several notifications share a message, which is retried until the receiver accepts it.
 """
 
 import logging
@@ -15,14 +15,11 @@ from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
 
 Send = Callable[[Sequence[Alert]], object]
 OnTried = Callable[[Sequence[PendingNotification], str | None], object]
-"""Is told of each message's letters, and why it was not taken, if it wasn't."""
+"""Is called after each try with the message's notifications, and the error if it failed."""
 
 
 class Channel:
-    """`send` is called with each message's alerts.
-
-    `name` says where they go, and holds no secret.
-    """
+    """Calls `send` with the alerts of each message. `name` is for the log, and holds no secret."""
 
     def __init__(self, name: str, send: Send, on_tried: OnTried, pacing: Pacing) -> None:
         self._name = name
@@ -37,7 +34,7 @@ class Channel:
         self._thread.start()
 
     def put(self, notification: PendingNotification) -> None:
-        """Have a letter sent soon."""
+        """Queue a notification."""
         with self._changed:
             self._waiting[notification.id] = notification
             self._pacing.note_arrival(time.monotonic())
@@ -49,13 +46,13 @@ class Channel:
             self._waiting.pop(notification.id, None)
 
     def begin_closing(self) -> None:
-        """Have what is waiting tried at once, and for the last time."""
+        """Try the waiting notifications at once, for the last time."""
         with self._changed:
             self._is_closing = True
             self._changed.notify()
 
     def join(self, deadline: float) -> None:
-        """Wait for that, until a time of `time.monotonic`."""
+        """Wait for that last try, until `time.monotonic` reaches the deadline."""
         self._thread.join(max(0, deadline - time.monotonic()))
 
     def _work(self) -> None:

@@ -1,4 +1,4 @@
-"""The part of a message that takes the store to write."""
+"""Write an alert's message, adding the run's output from the store if that is wanted."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,13 +16,13 @@ _LONGEST_TAIL = 2000
 
 
 class MessageFormatter(NamedTuple):
-    """A step's output may hold secrets, so a message only has any if it is made `with_output`."""
+    """Writes messages. Output may hold secrets, so it is included only `with_output`."""
 
     store: StateFile | None
     with_output: bool = False
 
     def body(self, alerts: Sequence[Alert], room: int) -> str:
-        """The text of a message, in at most so many bytes."""
+        """Return the text of a message, in at most `room` bytes."""
         state_option = self.store.option if self.store else ""
         if self.with_output:
             return body_of(alerts, room, state_option, self._last_lines)
@@ -33,13 +33,14 @@ class MessageFormatter(NamedTuple):
         )
 
     def log_files(self, alert: Alert) -> list[Path]:
-        """The logs of an alert's run."""
+        """Return the logs of an alert's run."""
         return self.store.log_files(alert.run_id) if self.store and alert.run_id else []
 
     def _last_lines(self, alert: Alert) -> list[str]:
-        """The end of what the run's last step wrote, which is usually the one at fault.
+        """Return the end of the output of the run's last step, which is usually the one that
+        failed.
 
-        Handlers are passed over.
+        Handlers are ignored.
         """
         if alert.is_good:
             return []

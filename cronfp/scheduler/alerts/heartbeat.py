@@ -1,4 +1,4 @@
-"""Fetching a URL once a minute, so that a monitor elsewhere notices when the scheduler does not."""
+"""Fetch a URL once a minute, so that an outside monitor notices when the scheduler stops."""
 
 import logging
 import re
@@ -17,9 +17,9 @@ _TIMEOUT = 10
 
 
 class Heartbeat(Listener):
-    """Beats while the scheduler leads, can write to its store, and `alerts_get_through`.
+    """Fetches the URL while the scheduler leads, can write to its store, and delivers alerts.
 
-    No message shows the secret URL.
+    The URL is a secret, so no message shows it.
     """
 
     def __init__(self, url: str, alerts_get_through: Callable[[], bool] | None = None) -> None:

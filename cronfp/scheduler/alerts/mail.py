@@ -1,4 +1,4 @@
-"""Dagu's `mail_on`: alerts by SMTP, to the addresses that a DAG or `base.yaml` gives."""
+"""Send alerts by SMTP, as Dagu's `mail_on` does, to the addresses in a DAG or in `base.yaml`."""
 
 import logging
 import smtplib
@@ -34,9 +34,9 @@ _DAGU_WORDS = {"success": "succeeded", "partial": "partially_succeeded"}
 
 
 class Mailbox(NamedTuple):
-    """Where some mail goes, with all references filled in.
+    """A mail server and addresses, with variables filled in.
 
-    Alerts for one mailbox share their messages.
+    Alerts for one mailbox share messages.
     """
 
     server: Smtp
@@ -44,7 +44,7 @@ class Mailbox(NamedTuple):
 
 
 def mailbox_of(dag: DagDefinition, addressing: Addressing) -> Mailbox:
-    """Fill in a DAG's mail settings, from its own variables and the host's."""
+    """Fill in a DAG's mail settings from its own variables and the host's."""
     workflow = workflow_of(dag)
     assert workflow and workflow.mail and dag.path
     settings = workflow.mail.server
@@ -66,7 +66,7 @@ def mailbox_of(dag: DagDefinition, addressing: Addressing) -> Mailbox:
 
 
 def send_mail(mailbox: Mailbox, formatter: MessageFormatter, alerts: Sequence[Alert]) -> None:
-    """Send one message. It counts as delivered if any of its recipients is taken."""
+    """Send one message. It counts as delivered if the server accepts any recipient."""
     message = _message(mailbox.addressing, formatter, alerts)
     with _connect(mailbox.server) as smtp:
         _secure(smtp, mailbox.server)
@@ -104,7 +104,7 @@ def _message(
 
 
 def _as_text(subject: str) -> str:
-    """A header would decode `=?...?=`, and so could be given a line break."""
+    """Break up `=?...?=`, which a mail reader would decode, perhaps into a line break."""
     return subject.replace("=?", "= ?")
 
 
@@ -118,9 +118,9 @@ def _connect(server: Smtp) -> smtplib.SMTP:
 
 
 def _secure(smtp: smtplib.SMTP, server: Smtp) -> None:
-    """Use TLS wherever it is offered.
+    """Start TLS if the server offers it, and log in.
 
-    A password goes only to a server that proves who it is, or to this machine.
+    A password is only sent to a server with a valid certificate, or to localhost.
     """
     has_login = bool(server.username or server.password)
     smtp.ehlo_or_helo_if_needed()
@@ -133,8 +133,9 @@ def _secure(smtp: smtplib.SMTP, server: Smtp) -> None:
 
 
 def _any_certificate() -> ssl.SSLContext:
-    """A relay that needs no login usually signs its own certificate, and would take the mail in the
-    clear.
+    """Return a TLS context that accepts any certificate.
+
+    A relay that needs no login usually has a self-signed one, and would accept plain text anyway.
     """
     context = ssl.create_default_context()
     context.check_hostname = False

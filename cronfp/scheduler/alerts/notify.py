@@ -1,4 +1,4 @@
-"""Alerts through Apprise, which knows a hundred services.
+"""Send alerts through Apprise, which supports about a hundred services.
 
 Its URLs hold secrets, so no message here shows one.
 """
@@ -22,9 +22,7 @@ _LONGEST_TITLE = 100
 
 
 class Receiver(NamedTuple):
-    """A URL: what it is known by in the store, what it is called in the log, and a function that
-    sends to it.
-    """
+    """An Apprise URL: its key in the store, its name in the log, and a function that sends to it."""
 
     key: str
     name: str
@@ -32,7 +30,11 @@ class Receiver(NamedTuple):
 
 
 def receivers_of(urls: Sequence[str], formatter: MessageFormatter) -> list[Receiver]:
-    """A URL that Apprise can't use is refused."""
+    """Return a receiver for each URL.
+
+    Raises:
+        CronError: Apprise is not installed, or can't use a URL.
+    """
     if not urls:
         return []
     try:

@@ -1,4 +1,4 @@
-"""The letters that have yet to be delivered, and the channel that each is for."""
+"""The outbox, which holds pending notifications and routes each to its channel."""
 
 import logging
 import time
@@ -21,14 +21,14 @@ from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.steps.workflow import Addressing, Mail
 
 _MAIL = "mail"
-"""The receiver of a letter that goes wherever its DAG's mail settings say at the time."""
+"""The receiver of a notification that goes to its DAG's current mail addresses."""
 _MOST_NOTIFICATIONS = 100_000
 
 
 class Outbox:
-    """Letters to some `receivers`, and to the DAGs' own addresses.
+    """Holds notifications for some `receivers` and for the DAGs' addresses.
 
-    It is for one thread at a time.
+    It is not thread-safe.
     """
 
     def __init__(
@@ -47,9 +47,9 @@ class Outbox:
         self._mailing: dict[str, tuple[DagDefinition, Mail]] = {}
         self._unsent: dict[str, tuple[PendingNotification, Channel | None]] = {}
         self.changes: dict[str, PendingNotification | None] = {}
-        """The letters that are new, changed or delivered (None), for whoever keeps them.
+        """The notifications that are new, changed or delivered (None).
 
-        That one clears it.
+        The caller stores and clears them.
         """
 
     def _channel(self, name: str, send: Send) -> Channel:
@@ -61,18 +61,15 @@ class Outbox:
         )
 
     def has_receivers(self) -> bool:
-        """Whether there is anybody to tell of anything."""
+        """Return whether there is anyone to notify."""
         return bool(self._by_url or self._mailing)
 
     def mail_of(self, name: str) -> Mail | None:
-        """A DAG's mail settings."""
+        """Return a DAG's mail settings."""
         return self._mailing[name][1] if name in self._mailing else None
 
     def note_dag(self, dag: DagDefinition) -> None:
-        """Take in a DAG's mail settings.
-
-        They may be the mended ones that its unsent mail has been waiting for.
-        """
+        """Update a DAG's mail settings, and retry its pending mail, as they may have been fixed."""
         if dag.invalid:
             return
         had_mail = self._mailing.pop(dag.name, None)
@@ -92,14 +89,14 @@ class Outbox:
             self._enqueue(PendingNotification(uuid4().hex, key, alert, at))
 
     def mail(self, alert: Alert, at: Instant) -> None:
-        """Send an alert to its DAG's addresses, if it has any for such news."""
+        """Mail an alert to its DAG's addresses, if the DAG asks for this kind of mail."""
         if self._addressing_of(alert):
             self._enqueue(PendingNotification(uuid4().hex, _MAIL, alert, at))
 
     def adopt(self, notifications: Iterable[PendingNotification]) -> None:
-        """Take on letters that others left.
+        """Take over notifications that an earlier process left pending.
 
-        One for a URL that is no longer in use goes to those that are.
+        One for a URL that is no longer in use goes to the current URLs.
         """
         orphans: dict[Alert, Instant] = {}
         for notification in notifications:
@@ -172,7 +169,7 @@ class Outbox:
         return self._by_mailbox[mailbox]
 
     def collect(self) -> None:
-        """Take in what the channels have delivered, or have failed to."""
+        """Process the results that the channels have reported."""
         while not self._tries.empty():
             notifications, error = self._tries.get()
             for tried in notifications:
@@ -186,7 +183,7 @@ class Outbox:
                     self._unsent[notification.id] = notification._replace(error=error), channel
 
     def close(self, timeout: float) -> None:
-        """Try what is waiting once more, for so many seconds."""
+        """Try the pending notifications once more, for up to `timeout` seconds."""
         deadline = time.monotonic() + timeout
         channels = [*self._by_url.values(), *self._by_mailbox.values()]
         for channel in channels:

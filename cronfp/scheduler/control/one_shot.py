@@ -1,6 +1,6 @@
-"""The role of a command that finds no scheduler.
+"""The loop's mode for a command that finds no scheduler, and so runs a DAG itself.
 
-It takes no fires, and runs only what it is waiting for.
+It ignores the DAG's schedules, and runs only what the command is waiting for.
 """
 
 import threading
@@ -22,27 +22,28 @@ from cronfp.scheduler.store.tables.definitions import StoredDag
 
 @dataclass
 class AwaitedRuns:
-    """The runs that a command waits for, and those of them that it `asked` for, each by its first
-    attempt's ID.
+    """The runs that a command waits for, and those that it `asked` for itself.
+
+    Each is known by the ID of its first attempt.
     """
 
     awaited: set[str] = field(default_factory=set)
     asked: set[str] = field(default_factory=set)
-    # Set once those that it asked for are to end.
+    # Set to cancel the runs that it asked for.
     stop: threading.Event = field(default_factory=threading.Event)
     stop_reason: str = "the command was interrupted"
 
     def awaits(self, run: Run) -> bool:
-        """Whether it waits for a run, or for an earlier attempt of it."""
+        """Return whether the command waits for this run, or for an earlier attempt of it."""
         return first_attempt_id(run.id) in self.awaited
 
     def asked_for(self, run: Run) -> bool:
-        """Whether it may cancel a run."""
+        """Return whether the command requested this run, and so may cancel it."""
         return first_attempt_id(run.id) in self.asked
 
 
 class OneShotMode:
-    """A `Mode`. `definition` gives the DAG as it is now, without its schedules."""
+    """A `Mode` for one DAG. `definition` returns the DAG as it is now, without its schedules."""
 
     def __init__(
         self,
@@ -97,9 +98,10 @@ class OneShotMode:
         return events
 
     def _takes(self, run: Run) -> bool:
-        """A scheduler that has come takes over.
+        """Return whether this process should launch a pending run.
 
-        A run that others asked for is not for a broken file to hold up.
+        A scheduler that has started takes over. While the file is broken, others' runs are left to
+        them.
         """
         if self._has_scheduler:
             return False

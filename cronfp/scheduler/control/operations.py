@@ -1,4 +1,4 @@
-"""Steering a DAG from outside its scheduler: starting, retrying, backfilling and stopping it."""
+"""Start, retry, backfill and stop a DAG's runs from outside its scheduler."""
 
 import shlex
 import threading
@@ -42,7 +42,7 @@ _ENDED_BADLY = ("failed", "partial", "cancelled", "interrupted")
 def requester_for_file(
     store: StateFile, files: DagFolder, clock: Clock, name: str | None = None
 ) -> RunRequester:
-    """An errand for the DAG in a file, which the store need not know yet."""
+    """Return a requester for the DAG in a file, adding the DAG to the store if it is new."""
     files.refresh()
     dags, errors, _ = files.contents()
     [dag] = reported(dags, list(errors), on_error=None)
@@ -53,7 +53,7 @@ def requester_for_file(
 
 
 def _definition_if_any(requester: RunRequester, queries: Queries) -> DagDefinition | None:
-    """A live scheduler may have a DAG whose file is broken, or that has none."""
+    """Return the DAG's definition, or None if only its running scheduler has a usable one."""
     try:
         return requester.definition()
     except CronError:
@@ -65,7 +65,8 @@ def _definition_if_any(requester: RunRequester, queries: Queries) -> DagDefiniti
 def request_start(requester: RunRequester, params: Params = ()) -> Run:
     """Queue a run for now, whatever the DAG's schedule, and return its record.
 
-    It is refused beside a live run.
+    Raises:
+        CronError: The DAG is already running, can't run, or has no such params.
     """
     requester.validate_early()
     with requester.store.requests() as requests:
@@ -108,11 +109,13 @@ def _refuse_beside_a_run_of_dagus(requester: RunRequester) -> None:
 
 
 def request_retry(requester: RunRequester, run_id: str | None = None) -> Run:
-    """Queue another attempt at a run, by default the latest that did not succeed, and return its
-    record.
+    """Queue another attempt at a run, and return its record.
 
-    If its fire has succeeded since, or has an attempt open, that record is returned and nothing is
-    queued.
+    By default it retries the latest run that did not succeed. If the fire has succeeded since, or
+    has an open attempt, that record is returned and nothing is queued.
+
+    Raises:
+        CronError: There is no such run, or its record stands for several fires.
     """
     requester.validate_early()
     with requester.store.requests() as requests:
@@ -145,7 +148,7 @@ def _latest_to_retry(requester: RunRequester, queries: Queries) -> Run:
 
 
 def _done_or_open(runs_of_fire: Sequence[Run]) -> Run | None:
-    """The record, if any, that keeps a fire from being given another attempt."""
+    """Return the fire's successful or open attempt, which makes another one needless."""
     for status in ("success", *UNFINISHED):
         for run in runs_of_fire:
             if run.status == status:
@@ -154,9 +157,7 @@ def _done_or_open(runs_of_fire: Sequence[Run]) -> Run | None:
 
 
 class Backfill(NamedTuple):
-    """The fires of a window that need a run, oldest first, and how many were left out as too old to
-    tell.
-    """
+    """The fires that need a run, oldest first, and how many were left out because they are pruned."""
 
     fires: list[datetime]
     pruned: int
@@ -165,7 +166,7 @@ class Backfill(NamedTuple):
 def plan_backfill(
     requester: RunRequester, start: When, end: When, tz: Zone | None, include_pruned: bool = False
 ) -> Backfill:
-    """The fires in a window that have come and have no successful run."""
+    """Find the past fires in a window that have no successful run."""
     fires = []
     pruned = 0
     with requester.store.queries() as queries:
@@ -211,9 +212,9 @@ def run_backfill(
     stop: threading.Event,
     on_queued: Callable[[list[Run]], object],
 ) -> Iterator[Run]:
-    """Run some fires, oldest first, and yield how each ends.
+    """Run some fires, oldest first, and yield the last attempt of each.
 
-    It gives up once one is cancelled or can't start.
+    It stops once a run is cancelled or can't start.
     """
     for batch in partition_all(_BACKFILLED_AT_ONCE, fires):
         runs = request_backfill(requester, batch)
@@ -225,9 +226,7 @@ def run_backfill(
 
 
 def request_backfill(requester: RunRequester, fires: Sequence[datetime]) -> list[Run]:
-    """A record to wait for, for each fire: a new one, unless the fire has succeeded or has an
-    attempt open.
-    """
+    """Queue a run for each fire that needs one, and return a record to wait for per fire."""
     awaited = []
     new = []
     with requester.store.requests() as requests:
@@ -242,10 +241,7 @@ def request_backfill(requester: RunRequester, fires: Sequence[datetime]) -> list
 
 
 def stop_runs(requester: RunRequester) -> list[Run]:
-    """End a DAG's runs, both those that are going and those that wait.
-
-    Returns them as they are then.
-    """
+    """Stop a DAG's running and waiting runs, and return their records afterwards."""
     with requester.store.queries() as queries:
         runs = queries.open_runs(requester.dag)
     try:
@@ -255,7 +251,7 @@ def stop_runs(requester: RunRequester) -> list[Run]:
 
 
 def _stop_without_the_store(store: StateFile, runs: Sequence[Run], error: CronError) -> list[Run]:
-    """End the runs that have processes: one of them may be what is filling the disk."""
+    """Stop runs when the store can't be written. One of them may be filling the disk."""
     live = {run: LiveRun(store.folders.live / run.id) for run in runs}
     running = [each for each in live.values() if each.has_started()]
     for each in running:
@@ -272,7 +268,7 @@ def _stop_without_the_store(store: StateFile, runs: Sequence[Run], error: CronEr
 
 
 def _current_record(store: StateFile, run: Run, live: LiveRun) -> Run:
-    """A run that has been asked to stop, whether or not its end could be recorded."""
+    """Return a stopped run's record, even if its end could not be stored."""
     if live.is_alive():
         return run
     outcome = live.outcome()

@@ -1,7 +1,6 @@
-"""Getting a command's runs done, by the DAG's live scheduler or else in this process.
+"""Submit runs of one DAG and wait for them, through its live scheduler or in this process.
 
-Either way a machine decides when each may go and what follows it, so they obey the DAG's policies
-and its queue.
+Either way a state machine launches them, so they obey the DAG's policies and its queue.
 """
 
 import threading
@@ -41,8 +40,9 @@ STOP_TIMEOUT = 10
 
 
 class RunRequester:
-    """One command's dealings with one DAG. With `files`, its runs go here even if a scheduler is
-    alive.
+    """Submits and awaits runs of one DAG, for one command.
+
+    If `files` is given, the runs execute in this process even if a scheduler is running.
     """
 
     def __init__(
@@ -59,17 +59,21 @@ class RunRequester:
         self._session = Session(store, timeout=30, folder_key=dag.folder_key)
 
     def close(self) -> None:
-        """Let go of the store."""
+        """Close the store."""
         self._session.close()
 
     def has_scheduler(self, queries: Queries) -> bool:
-        """Whether a scheduler will do the running."""
+        """Return whether a scheduler will execute the runs."""
         return not (
             self._is_for_a_file or self._session.keeps_waiting_runs
         ) and queries.has_scheduler(self.dag)
 
     def definition(self) -> DagDefinition:
-        """The DAG as its file has it now. Raises if it can't run."""
+        """Return the DAG as its file is now.
+
+        Raises:
+            CronError: The file no longer holds the DAG, or the DAG can't run.
+        """
         if self._files is None:
             self._files = self.options.files_for(self.dag)
         self._files.refresh()
@@ -82,9 +86,7 @@ class RunRequester:
         raise CronError(f"it no longer holds {quote(self.dag.name)}", path=self._files.path)
 
     def validate_early(self) -> None:
-        """Have Dagu's verdict in hand, so that no transaction holds up a scheduler while it is
-        asked for.
-        """
+        """Have Dagu validate the DAG now, so that no transaction has to wait for it later."""
         with suppress(CronError):
             self.definition()
 
@@ -98,7 +100,7 @@ class RunRequester:
         return with_details(dag, invalid=None)
 
     def dagu(self) -> DaguSetup:
-        """How it stands to Dagu. Its home is known once the DAG's file has been read."""
+        """Return its Dagu setup. Dagu's home is only known once the DAG's file has been read."""
         return DaguSetup.of(
             self._files.home if self._files else None, self._action(), self._fallback()
         )
@@ -113,7 +115,7 @@ class RunRequester:
         return Exec(tuple(template))
 
     def submit(self, requests: Requests, runs: Sequence[Run], params: Params = ()) -> None:
-        """Queue some runs. What can't run is refused before it is on record."""
+        """Queue some runs. A DAG that can't run is refused before anything is stored."""
         if self.dag.is_removed and not self._is_for_a_file:
             raise CronError(f"{quote(self.dag.name)} has been removed")
         if runs and not self.has_scheduler(requests):
@@ -125,13 +127,13 @@ class RunRequester:
             self._awaited.asked.add(first_attempt_id(run.id))
 
     def has_asked_for(self, run: Run) -> bool:
-        """Whether a run is one that this errand queued, or a retry of one."""
+        """Return whether this requester queued the run, or an earlier attempt of it."""
         return self._awaited.asked_for(run)
 
     def finish(self, runs: Sequence[Run], stop: threading.Event) -> list[Run]:
         """Wait for some runs and their retries, and return the last attempt of each.
 
-        Setting `stop` cancels those that this errand asked for, and leaves the others be.
+        Setting `stop` cancels only those that this requester queued.
         """
         self._awaited.awaited = {first_attempt_id(run.id) for run in runs}
         self._awaited.stop = stop
@@ -142,7 +144,7 @@ class RunRequester:
         return self._last_attempts(runs)
 
     def cancel(self, runs: Sequence[Run], reason: str) -> list[Run]:
-        """End some runs, whoever asked for them, and return the last attempt of each."""
+        """Stop some runs, whoever requested them, and return the last attempt of each."""
         self._awaited = AwaitedRuns(
             asked={first_attempt_id(run.id) for run in runs}, stop_reason=reason
         )
@@ -158,15 +160,15 @@ class RunRequester:
             runs = self._run_or_wait(runs)
 
     def _run_or_wait(self, runs: Sequence[Run]) -> list[Run]:
-        """Run some runs here, or wait a moment for whoever does.
+        """Execute some runs here, or wait briefly for their scheduler.
 
-        Returns those that have still not ended.
+        Return the unfinished ones.
         """
         with self.store.queries() as queries:
             has_scheduler = self.has_scheduler(queries)
         if not has_scheduler:
             if not any(map(self._awaited.asked_for, runs)):
-                # Nothing would end the wait for others' runs, if they can't be run.
+                # This raises if the DAG can't run. Otherwise the wait would never end.
                 self.definition()
             self._run_here()
         unfinished = self._unfinished(runs)
@@ -182,7 +184,7 @@ class RunRequester:
             return [queries.last_attempt(run) for run in runs]
 
     def _run_here(self) -> None:
-        """Be a scheduler that takes no fires, for as long as it has runs of ours."""
+        """Run the scheduler's loop in one-shot mode, until the awaited runs have ended."""
         action = self._action()
         stop = self._awaited.stop
         mode = OneShotMode(

@@ -1,4 +1,4 @@
-"""A scheduler's neighbours on Dagu's side: a rival, Dagu's live runs, and its queue."""
+"""Monitor Dagu from the scheduler: a competing scheduler, Dagu's own runs, and its queue."""
 
 import logging
 import threading
@@ -39,13 +39,11 @@ FindDagu = Callable[[], Dagu | None]
 _PAUSE_PER_SECOND_OF_SCANNING = 2000
 _LONGEST_PAUSE = 300
 _LINGER = 10
-"""How many seconds a helper outlasts the work that it was for, as Dagu sends its notifications a
-little later.
-"""
+"""How many seconds the queue worker outlives its work. Dagu sends notifications a little late."""
 
 
 class CompetingSchedulerMonitor(Monitor):
-    """Looks at Dagu's lock in each turn, and so before each launch."""
+    """Checks Dagu's scheduler lock in every iteration, and so before every launch."""
 
     def __init__(self, home: DaguHome) -> None:
         self._lock = Lock(home)
@@ -84,8 +82,9 @@ class CompetingSchedulerMonitor(Monitor):
 
 
 class DaguRunMonitor(Monitor):
-    """Looks for Dagu's runs of the DAGs that are about to be decided on, so that cost follows fires
-    and not DAGs.
+    """Finds the runs that Dagu is executing, so that the overlap policy counts them.
+
+    It only checks DAGs that are about to be due, so its cost depends on fires and not DAGs.
     """
 
     def __init__(self, home: DaguHome, find_dagu: FindDagu) -> None:
@@ -172,7 +171,7 @@ class DaguRunMonitor(Monitor):
 
 
 def _open_ids(name: str, machine: StateMachine, events: Sequence[SchedulerEvent]) -> set[str]:
-    """The first attempt of each run of a DAG that we have going, and so may have handed over."""
+    """Return the first-attempt IDs of our running runs of a DAG, which may be delegated to Dagu."""
     ids = {run.id for run in machine.dags.state(name).running}
     ids |= {
         event.run.id for event in events if isinstance(event, Running) and event.run.dag == name
@@ -182,10 +181,10 @@ def _open_ids(name: str, machine: StateMachine, events: Sequence[SchedulerEvent]
 
 
 class DaguQueueMonitor(Monitor):
-    """Has a helper kept while the loop leads and any DAG is handed over, or work waits in Dagu.
+    """Keeps a Dagu queue worker running while DAGs are delegated or work waits in Dagu.
 
-    `own_home` is the home whose own folder is being scheduled, if it is. Any other's queue is only
-    our business while we hand DAGs over to it, and its scheduler may have DAGs of its own.
+    `own_home` is set if the scheduled folder is that home's DAG folder. Any other home may have its
+    own scheduler, so its queue only matters while DAGs are delegated to it.
     """
 
     def __init__(
@@ -227,7 +226,10 @@ class DaguQueueMonitor(Monitor):
         self._supervisor.close()
 
     def _wanted(self) -> Dagu | None:
-        """This is called on the keeper's thread."""
+        """Return the Dagu that needs a queue worker, if any.
+
+        This runs on the supervisor's thread.
+        """
         delegates = self._delegates_any()
         if not (self._is_leading and (self._own_home or delegates)):
             return None
@@ -252,9 +254,9 @@ class DaguQueueMonitor(Monitor):
         self._next_scan = time.monotonic() + pause
 
     def _is_used_by_another_scheduler(self) -> bool:
-        """Whether a real scheduler uses it.
+        """Return whether a real Dagu scheduler uses the home.
 
-        A helper would empty that one's state, so it waits until it is needed.
+        Our queue worker would erase that one's state, so it only starts when work is waiting.
         """
         return (
             self._own_home is None

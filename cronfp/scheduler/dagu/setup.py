@@ -1,4 +1,4 @@
-"""How a scheduler or a command stands to Dagu, and the parts that follow from that."""
+"""Work out how a scheduler or a command uses Dagu, and which monitors that needs."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,20 +23,21 @@ from cronfp.workflows.steps.dagu_template import DAGU_START
 
 
 class DaguSetup(NamedTuple):
-    """`home` is the one whose own folder the DAGs are in, if any.
+    """How Dagu is used.
 
-    `template` is `--exec`, or else the fallback.
+    `home` is set if the DAGs are in a Dagu home's own folder. `template` is the `--exec` template,
+    or else the fallback.
     """
 
     home: DaguHome | None
     template: tuple[str, ...] | None
     delegates_all: bool
     needs_valid_steps: bool
-    """Whether the steps are run, here or by Dagu. Any other action only needs a file's schedule."""
+    """Whether the steps are run, here or by Dagu. Any other action only needs the schedule."""
 
     @classmethod
     def of(cls, home: DaguHome | None, action: Action, fallback: tuple[str, ...] | None) -> Self:
-        """The setup that follows from an action."""
+        """Derive the setup from the scheduler's action."""
         if isinstance(action, Exec):
             return cls(
                 home, action.words, delegates_all=True, needs_valid_steps=calls_dagu(action.words)
@@ -45,22 +46,22 @@ class DaguSetup(NamedTuple):
 
     @property
     def delegates(self) -> bool:
-        """Whether what can't run here goes to Dagu, where that is installed."""
+        """Return whether DAGs that can't run here are delegated to Dagu, if it is installed."""
         return self.needs_valid_steps and calls_dagu(self.template)
 
     def find_dagu(self) -> Dagu | None:
-        """The Dagu that the template calls, if it calls one that is installed."""
+        """Return the installed Dagu that the template calls, if there is one."""
         delegation = (
             Delegation(home=self.home.root, dags=self.home.dags) if self.home else Delegation()
         )
         return dagu_for(DAGU_START if self.template is None else self.template, delegation)
 
     def validated(self, dag: DagDefinition) -> DagDefinition:
-        """A DAG once Dagu has had its say, if that matters."""
+        """Return a DAG after validation by Dagu, if its steps matter."""
         return validated(dag, self.template, self.delegates_all) if self.needs_valid_steps else dag
 
     def refuse_competing_scheduler(self) -> None:
-        """Raise if Dagu's own scheduler has this folder."""
+        """Raise a `CronError` if Dagu's own scheduler is running on this folder."""
         if self.home and Lock(self.home).competitor():
             remedy = (
                 "to switch, stop `dagu scheduler`, or replace `dagu start-all` by `dagu server`"
@@ -69,11 +70,14 @@ class DaguSetup(NamedTuple):
             raise CronError(problem, remedy=f"{remedy}; after a kill, wait 30 seconds")
 
     def command_monitors(self) -> list[Monitor]:
-        """Those of a command, which takes no fires."""
+        """Return the monitors that a command needs."""
         return [DaguRunMonitor(self.home, self.find_dagu)] if self.home else []
 
     def monitors(self, delegates_any: Callable[[], bool] | None, live: Path) -> list[Monitor]:
-        """Those of a scheduler. `delegates_any` is given if it has its DAGs judged."""
+        """Return the monitors that a scheduler needs.
+
+        `delegates_any` is given if Dagu validates its DAGs.
+        """
         monitors = self.command_monitors()
         if self.home:
             monitors.append(CompetingSchedulerMonitor(self.home))
@@ -85,7 +89,7 @@ class DaguSetup(NamedTuple):
 
 
 def home_of_dags(dags: Sequence[DagDefinition]) -> DaguHome | None:
-    """The home whose own folder some DAGs were loaded from, if they were."""
+    """Return the Dagu home whose DAG folder some DAGs were loaded from, if any."""
     for dag in dags:
         if dag.details.delegation and dag.details.delegation.dags:
             return home_of(dag.details.delegation.dags, dag.details.delegation.home)

@@ -1,4 +1,4 @@
-"""A source of DAGs that has Dagu judge them on other threads, so that no fire is delayed."""
+"""A source of DAGs that has Dagu validate them on other threads, so that no fire is delayed."""
 
 import threading
 import time
@@ -26,9 +26,7 @@ from cronfp.workflows.steps.dagu_template import DAGU_START
 
 _THREADS = 2
 _FIRST_WAIT = 1
-"""How many seconds a scheduler that starts gives Dagu, so that most folders are judged before their
-first fire.
-"""
+"""How many seconds to wait for validation at the start. That is enough for most folders."""
 _RECHECK_EVERY = 10
 _PAUSE_PER_SECOND_OF_WORK = 20
 
@@ -36,11 +34,11 @@ _Request = tuple[Dagu, DagDefinition, Hashable]
 
 
 class ValidatingSource:
-    """A `DagSource`.
+    """Wraps a `DagSource`, and applies Dagu's validation to its DAGs.
 
-    `template` and `delegates_all` are as for `results`. An `eager` one waits for each verdict. Until the
-    verdict on an edit is in, a DAG that ran here goes on as it was. Any other is for Dagu to refuse
-    when it is launched.
+    `template` and `delegates_all` are as for `validated`. An `eager` source waits for each result.
+    While an edit is being validated, a DAG that ran here keeps its old version. Any other DAG is
+    launched, and Dagu refuses it then if it is invalid.
     """
 
     may_change = True
@@ -65,13 +63,13 @@ class ValidatingSource:
         self._queue: deque[_Request] = deque()
         self._threads: list[threading.Thread] = []
         self._has_new_results = False
-        self._lacks_results = False  # a question may have come to nothing, and is then asked again
-        self._sample: Delegation | None = None  # that of some DAG which needs a verdict
+        self._lacks_results = False  # a validation may give no result, and is then repeated
+        self._sample: Delegation | None = None  # that of any DAG which needs validation
         self._installation: Hashable = None
         self._checked_at = self._not_before = time.monotonic()
 
     def delegates_any(self) -> bool:
-        """Whether Dagu has agreed to take some DAG."""
+        """Return whether Dagu has accepted any DAG."""
         return self._delegates_any
 
     def changes(self) -> Snapshot | None:
@@ -90,7 +88,7 @@ class ValidatingSource:
         return results
 
     def _needs_revalidation(self) -> bool:
-        """Dagu may also be installed, upgraded or removed while we run."""
+        """Return whether results have arrived, or Dagu was installed, upgraded or removed."""
         now = time.monotonic()
         if self._has_new_results and now >= self._not_before:
             return True

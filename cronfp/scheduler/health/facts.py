@@ -1,4 +1,4 @@
-"""What is known of a folder. A store gives these to `status` and to its scheduler alike."""
+"""The facts about a folder, from which `cronfp status` and the alerts work out its problems."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
@@ -11,13 +11,11 @@ from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.health.notes import Note, NoteKind
 
 RECENT_SUCCESSES = 20
-_MANUAL_RUNS_IN_A_ROW = 20  # beyond which nothing older is looked for
+_MANUAL_RUNS_IN_A_ROW = 20  # after so many, older fires are not searched for
 
 
 class SchedulerFacts(NamedTuple):
-    """A live scheduler: how long ago it finished a turn, and why and for how long its store has
-    been failing.
-    """
+    """A live scheduler: the time since its last iteration, and any failure of its store."""
 
     pid: int
     silent_for: timedelta = timedelta(0)
@@ -26,11 +24,11 @@ class SchedulerFacts(NamedTuple):
 
 
 class DagFacts(NamedTuple):
-    """A DAG that a scheduler has loaded, and has not removed.
+    """A DAG that a scheduler has loaded and not removed.
 
     It `is_off` if it is paused or suspended, and `is_bounded` if a timeout or a stop schedule ends
-    its runs. `result` is as `result_among` gives it. `skipped_fires` are those that overlap has
-    cost it since its oldest open run came, or the one that Dagu has going.
+    its runs. `result` comes from `result_among`. `skipped_fires` counts the fires skipped for
+    overlap since its oldest open run began, here or in Dagu.
     """
 
     name: str
@@ -40,7 +38,7 @@ class DagFacts(NamedTuple):
     queue: str | None = None
     notes: Mapping[NoteKind, Note] = {}
     result: Run | None = None
-    # What its latest run said of a precondition that could not be run.
+    # The error of a precondition that its latest run could not execute.
     missing_command: str | None = None
     open_runs: Sequence[Run] = ()
     skipped_fires: int = 0
@@ -48,9 +46,9 @@ class DagFacts(NamedTuple):
 
 
 class EmptyFolder(NamedTuple):
-    """A folder that had scheduled DAGs has had none since an instant.
+    """A folder that has had no scheduled DAG `since` some instant.
 
-    `schedules` are of those that may come back.
+    `schedules` are those of the DAGs that may come back.
     """
 
     since: Instant
@@ -58,7 +56,7 @@ class EmptyFolder(NamedTuple):
 
 
 class Undelivered(NamedTuple):
-    """Alerts that a receiver has not taken: how many, since when, and the latest reason."""
+    """The undelivered alerts: how many, since when, and the latest error."""
 
     total: int
     since: Instant
@@ -68,8 +66,8 @@ class Undelivered(NamedTuple):
 class FolderFacts(NamedTuple):
     """A folder that has been scheduled. `dags` need only hold those that may have a problem.
 
-    `unattended` are the scheduled files that no live scheduler takes, and `mistakes` say why each
-    bad file won't load. `source` is how `cronfp check` is pointed at it.
+    `unattended` are the scheduled files that no live scheduler runs. `mistakes` has the error of
+    each file that won't load. `source` has the arguments that point `cronfp check` at the folder.
     """
 
     name: str
@@ -88,9 +86,7 @@ class FolderFacts(NamedTuple):
 def empty_folder_of(
     dags: Iterable[tuple[Schedule | None, Mapping[NoteKind, Note]]],
 ) -> EmptyFolder | None:
-    """That of a folder with no scheduled DAG, given the last schedule and the notes of each that it
-    has ever had.
-    """
+    """Describe a folder with no scheduled DAG, from the last schedule and notes of its former DAGs."""
     times = []
     schedules = []
     for schedule, notes in dags:
@@ -105,17 +101,17 @@ def empty_folder_of(
 
 
 def length_of(run: Run) -> timedelta:
-    """How long a run took, or no time if that is unknown."""
+    """Return how long a run took, or zero if that is unknown."""
     if run.started and run.finished:
         return instant(run.finished) - instant(run.started)
     return timedelta(0)
 
 
 def result_among(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Run | None:
-    """The latest run that says how a DAG is doing, of those that were launched and have ended.
+    """Return the latest ended run that shows whether a DAG is healthy.
 
-    They come in order of their fires. But a fire may be launched late, after someone has started
-    the DAG by hand, and then it has the last word.
+    The runs are in order of their fires. A fire that was launched late may have run after a manual
+    start, and is then the latest.
     """
     conclusive = _conclusive(newest_first, open_runs)
     latest = next(conclusive, None)
@@ -129,9 +125,9 @@ def result_among(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Run |
 
 
 def _conclusive(newest_first: Iterable[Run], open_runs: Iterable[Run]) -> Iterator[Run]:
-    """One that its precondition skipped says nothing, and nor does a retry that was cancelled.
+    """Yield the runs that show whether a DAG is healthy.
 
-    A failure says nothing until it is final.
+    That leaves out skipped runs, cancelled retries, and failures that will be retried.
     """
     open_ids = {run.id for run in open_runs}
     awaited: set[str] = set()

@@ -1,4 +1,4 @@
-"""What has become of each DAG that no record shows."""
+"""Notes: the facts about a DAG or a folder that no run's record shows."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -18,24 +18,30 @@ from cronfp.scheduler.state_machine.state import why_missing
 NoteKind = Literal[
     "absent", "unscheduled", "unfit", "retired", "forgotten", "elsewhere", "rival", "stranded"
 ]
-"""Of a DAG: its file is gone for now; it has lost its schedule; it can't run; its schedule has
-raised; a person has let it go; Dagu has a run of it going.
+"""The kinds of note. These words are stored.
 
-Of a whole folder: Dagu's scheduler is running; work waits in Dagu's queue.
+- absent: the DAG's file is missing for now.
+- unscheduled: it has lost its schedule.
+- unfit: it can't run.
+- retired: it is disabled, because its schedule raised an error.
+- forgotten: someone ran `cronfp forget`.
+- elsewhere: Dagu is running it.
+- rival: Dagu's scheduler is running on the folder.
+- stranded: work waits in Dagu's queue, and nothing processes it.
 """
 WHOLE_FOLDER = ""
-"""What stands for a DAG's name in a note on its folder."""
+"""Takes the place of a DAG's name in a note about the whole folder."""
 
 
 class Note(NamedTuple):
-    """Why a note holds, and since when."""
+    """A note's reason, and when it was first made."""
 
     text: str
     since: Instant
 
 
 class NoteChange(NamedTuple):
-    """A note to make on a DAG or, if it is None, to strike out."""
+    """A note to store for a DAG or, if `note` is None, to delete."""
 
     name: str
     kind: NoteKind
@@ -43,13 +49,13 @@ class NoteChange(NamedTuple):
 
 
 WhyNotRunnable = Callable[[DagDefinition], str | None]
-"""Says why no run of a DAG can come to anything, if that can be told in advance."""
+"""Returns why a DAG can't run, if that is known in advance."""
 
 
 def note_changes(
     decisions: Iterable[Decision], at: Instant, why_not_runnable: WhyNotRunnable
 ) -> Iterator[NoteChange]:
-    """What some decisions change in the notes, in order."""
+    """Yield the changes to the notes that follow from some decisions, in order."""
     for decision in decisions:
         match decision:
             case SaveDefinition(dag):

@@ -1,4 +1,4 @@
-"""The one function from facts to problems. All is well only if it finds none."""
+"""Turn the facts about a folder into problems. All is well only if there are none."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -32,16 +32,16 @@ OF_THE_SCHEDULER: tuple[Code, ...] = ("no-scheduler", "stalled", "store")
 
 STALLED_AFTER = ONE_MINUTE
 BLOCKED_AFTER = ONE_MINUTE
-_STORE_FAILING_AFTER = 2 * ONE_SECOND  # one that is only busy for a moment is nobody's business
+_STORE_FAILING_AFTER = 2 * ONE_SECOND  # a store that is busy for a moment is no problem
 _UNDELIVERED_AFTER = 5 * ONE_MINUTE
 _MANY_FIRES = 5
 
 
 class Problem(NamedTuple):
-    """Something that keeps a job from happening. Its `subject` is its DAG, its file or its folder.
+    """Something that keeps a job from running. Its `subject` is a DAG, a file or a folder.
 
-    `command` is what to type next, after `cronfp`. A problem that a deploy may cause for a moment
-    is only worth an alert once it has lasted for `debounce`.
+    `command` is what to type next, after `cronfp`. A deploy may cause a problem for a moment, so no
+    alert is sent until it has lasted for `debounce`.
     """
 
     code: Code
@@ -54,14 +54,14 @@ class Problem(NamedTuple):
 
 
 def command_line(command: str, state_option: str) -> str:
-    """A command in full. `state_option` names the state file, if that is needed."""
+    """Return a command in full. `state_option` names the state file, if that is needed."""
     if not state_option or command.startswith("check "):
         return f"cronfp {command}"
     return f"cronfp {command} {state_option}"
 
 
 def problems_of(folder: FolderFacts, at: Instant) -> list[Problem]:
-    """All that is wrong in a folder, the gravest first."""
+    """Return all the problems of a folder, the most serious first."""
     problems = [*_of_schedulers(folder), *_of_dagu(folder), *_of_files(folder, at)]
     for dag in folder.dags:
         if "absent" not in dag.notes:
@@ -102,7 +102,7 @@ def _of_scheduler(scheduler: SchedulerFacts, folder: str) -> Iterator[Problem]:
 
 
 def _of_dagu(folder: FolderFacts) -> Iterator[Problem]:
-    """Only a live scheduler keeps these notes true."""
+    """Yield the problems with Dagu. Their notes are only current while a scheduler is running."""
     if not folder.has_scheduler:
         return
     if rival := folder.notes.get("rival"):
@@ -135,7 +135,7 @@ def _check_command(folder: FolderFacts) -> str:
 
 
 def _has_missed_a_fire(empty_folder: EmptyFolder, at: Instant) -> bool:
-    """Whether an empty folder is more than a deploy that is under way."""
+    """Return whether a fire has passed since the folder became empty."""
     for schedule in empty_folder.schedules:
         with suppress(CronError):
             fire = cron_next(schedule, time_at(empty_folder.since, UTC))
@@ -185,14 +185,14 @@ def _why_it_cannot_run(dag: DagFacts) -> str | None:
 
 
 def has_gone_wrong(run: Run) -> bool:
-    """Whether a run that was launched has not done its job, and not because anybody wished so."""
+    """Return whether a launched run ended badly, other than by a person's request."""
     if run.status == "cancelled":
         return run.reason == SHUT_DOWN
     return run.status in FAILURES
 
 
 def failure_of(run: Run) -> Problem:
-    """The problem that a run which has gone wrong is, for as long as it is the latest."""
+    """Return the problem that reports a failed run."""
     attempt = f", attempt {run.attempt}" if run.attempt > 1 else ""
     message = f"{describe_fires(run.scheduled, run.last, run.count)}{attempt}: {run.reason}"
     return Problem(
@@ -201,7 +201,7 @@ def failure_of(run: Run) -> Problem:
 
 
 def _fires_blocked(dag: DagFacts, length: timedelta, folder: FolderFacts) -> int:
-    """How many fires a DAG's run of some length has held up, or 0 if that is no cause for alarm."""
+    """Return how many fires a long run has blocked, or 0 if that is no cause for alarm."""
     if length < BLOCKED_AFTER or dag.is_bounded or 2 * dag.longest_success >= length:
         return 0
     held_up = [dag, *_waiting_behind(dag, folder)]
@@ -210,9 +210,7 @@ def _fires_blocked(dag: DagFacts, length: timedelta, folder: FolderFacts) -> int
 
 
 def _waiting_behind(dag: DagFacts, folder: FolderFacts) -> list[DagFacts]:
-    """The DAGs that have nothing going, and wait for a place in this one's named queue or for a
-    worker.
-    """
+    """Return the idle DAGs that wait for a worker, or for a slot in this DAG's queue."""
     running = sum(run.status == "running" for each in folder.dags for run in each.open_runs)
     is_pool_full = folder.workers is not None and running >= folder.workers
     return [

@@ -1,4 +1,7 @@
-"""One machine's life."""
+"""Scheduler state for one epoch.
+
+It is rebuilt from the store after a change of leader or a failed write.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -14,7 +17,7 @@ from cronfp.scheduler.store.tables.records import Record, run_of
 
 
 class Limits(NamedTuple):
-    """How many runs may go at once, in all and in each named queue, and when the fires end."""
+    """The most runs at once, in total and in each named queue, and the time at which fires end."""
 
     workers: int
     queues: Mapping[str, int]
@@ -22,9 +25,9 @@ class Limits(NamedTuple):
 
 
 class Epoch:
-    """A machine that has been started from what a role knows.
+    """A state machine, started from the mode's stored state.
 
-    `running` are the runs that this process has launched.
+    `running` are the runs that this process has already launched.
     """
 
     def __init__(
@@ -47,13 +50,13 @@ class Epoch:
 
     @property
     def reached(self) -> Instant:
-        """How far the fires are accounted for."""
+        """Return the instant up to which fires are processed."""
         return instant(self.machine.due_queue.cursor)
 
     def decide(
         self, phase: Phase, now: datetime, own_events: Sequence[SchedulerEvent]
     ) -> list[Decision]:
-        """Tell the machine all that has happened, and return what it decides."""
+        """Give the state machine all the new events, and return its decisions."""
         step = self.machine.due_queue.step_at(instant(now))
         events = [*self._initial_events, *self._mode.new_events(phase, now, step), *own_events]
         self._initial_events = []
@@ -73,9 +76,7 @@ class Epoch:
 
 
 def _amended(decisions: list[Decision], later: list[Decision]) -> list[Decision]:
-    """Some decisions and some later ones, less the earlier word on each open run that has had a
-    later.
-    """
+    """Join two lists of decisions. A later decision about a run replaces an earlier one."""
     overruled = {run_of(each).id for each in later if isinstance(each, Record)}
 
     def stands(decision: Decision) -> bool:

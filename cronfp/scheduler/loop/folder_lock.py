@@ -1,10 +1,8 @@
-"""Keeping two schedulers with different state files off one folder.
+"""Keep two schedulers with different state files from running the same folder.
 
-Each of them would launch every fire.
-
-They may be of different users, and share nothing that they can write. So each holds a read lock on
-one byte of the folder itself, far past its end, and the byte's place says who holds it. That takes
-Linux's open file description locks.
+Both would launch every fire. They may belong to different users, and so share no writable file.
+Instead each takes a read lock on one byte of the folder itself, and the byte's offset identifies
+it. This needs Linux's open file description locks.
 """
 
 import logging
@@ -31,7 +29,7 @@ _PROBLEM = (
 
 
 class _Holder(NamedTuple):
-    """A scheduler's one file if it doesn't take the whole folder, its name if it has one, and its
+    """Identifies a lock's holder by three hashes: its one file if any, its name if any, and its
     state file.
     """
 
@@ -60,13 +58,17 @@ def _tag(value: object) -> int:
 
 
 def _identity(folder: Path) -> tuple[int, int]:
-    """It is the same under any path, and in any container."""
+    """Identify a folder in a way that is the same under any path, and in any container."""
     status = folder.stat()
     return status.st_dev, status.st_ino
 
 
 class FolderLock(Listener):
-    """Shows that a folder is being scheduled with a state file. Raises if it is with another."""
+    """Marks a folder as scheduled with one state file.
+
+    Raises:
+        CronError: A scheduler with another state file has the folder.
+    """
 
     def __init__(self, folder: Path, place: DagLocation, state_file: Path) -> None:
         file = min(place.files) if place.files else None
@@ -89,7 +91,10 @@ class FolderLock(Listener):
             log_line(logging.ERROR, f"{self._folder}: {_PROBLEM}")
 
     def _lock_finds_a_competitor(self) -> bool:
-        """Lock the folder, unless that is done. A deploy may put another at its path."""
+        """Lock the folder if it is new, as after a deploy.
+
+        Return whether that finds a competitor.
+        """
         with suppress(OSError):  # it may be gone for now, or lie where there are no locks
             identity = _identity(self._folder)
             if identity != self._locked:
@@ -107,7 +112,7 @@ class FolderLock(Listener):
 
 
 def _lock_and_list(descriptor: int, offset: int) -> Iterator[int]:
-    """Lock one byte, and yield each that others have locked."""
+    """Lock one byte, and yield the offset of each byte that others have locked."""
     if sys.platform != "linux":
         return
     import fcntl

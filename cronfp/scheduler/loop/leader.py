@@ -1,4 +1,4 @@
-"""The role of a scheduler that has a store. It leads its folder, or stands by until it can."""
+"""The loop's mode for a scheduler with a store. It leads its folder, or stands by until it can."""
 
 import logging
 from collections.abc import Container, Mapping, Sequence
@@ -37,9 +37,9 @@ _PRUNE_EVERY = ONE_HOUR
 
 
 class Leader:
-    """A `Mode`.
+    """The `Mode` of a scheduler.
 
-    On Dagu's own folder, it goes on from where Dagu's scheduler stopped, if that was later.
+    On Dagu's own folder, it continues from where Dagu's scheduler stopped, if that was later.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Leader:
         self._leader_store = leader_store
         self._clock = clock
         self._dagu_home = dagu_home
-        # How far the fires were accounted for, if this process has led before.
+        # The watermark, if this process has led before.
         self._reached: Instant | None = None
         self._pruned: Instant | None = None  # None while there is pruning to do
         self._removals: list[SchedulerEvent] = []
@@ -73,12 +73,12 @@ class Leader:
             self._leader_store.resign()
             self._session.force_reread()
             return phase
-        return Phase.ACTIVE if self._leader_store.leadership(now) else Phase.STANDING_BY
+        return Phase.ACTIVE if self._leader_store.lead(now) else Phase.STANDING_BY
 
     def needs_new_epoch(self) -> bool:
         return self._session.is_reopened
 
-    # A new term
+    # Starting an epoch
 
     def open_epoch(self, phase: Phase, now: datetime) -> EpochStart:
         self._session.reset(self._reached)
@@ -92,7 +92,7 @@ class Leader:
         return EpochStart(self._session.folder_key, self._load_all(now), step.marks if step else ())
 
     def _load_all(self, now: datetime) -> list[SchedulerEvent]:
-        """The events that bring a new machine to where the store left off."""
+        """Return the events that bring a new state machine up to date with the store."""
         at = instant(now)
         has_led = self._reached is not None
         followed = self._followed_through(at) if has_led else self._launched_before_a_restore(now)
@@ -124,17 +124,13 @@ class Leader:
         return events
 
     def _followed_through(self, at: Instant) -> dict[str, Instant]:
-        """How far this process has itself dealt with each DAG. The store may be an older copy, that
-        says less.
-        """
+        """Return this process's own watermark for each DAG. A restored store may be behind it."""
         if self._reached is None or self._reached > at:
             return {}
         return dict.fromkeys(self._tracker.present, self._reached)
 
     def _launched_before_a_restore(self, now: datetime) -> dict[str, Instant]:
-        """The same for the scheduler before this one, if the store has been put back from a backup
-        since.
-        """
+        """Return the previous scheduler's watermarks, if the store has been restored from a backup."""
         reached = self._leader_store.launched_beyond_the_file()
         if reached is None or reached > instant(now):
             return {}
@@ -154,8 +150,8 @@ class Leader:
         followed: Mapping[str, Instant],
         at: Instant,
     ) -> dict[str, History]:
-        # A new DAG takes the fires of this minute, unless it may be one that has just had them
-        # under another name.
+        # A new DAG runs the fires of this minute, unless it may just have run them under another
+        # name.
         new_since = max(
             (stored[dag.name].watermark for dag in changes.gone if dag.name in stored),
             default=Instant.min,
@@ -188,7 +184,7 @@ class Leader:
                     dag, new_run(self._session.folder_key, dag.name, now, "restart")
                 )
 
-    # Each turn
+    # Each iteration
 
     def new_events(
         self, phase: Phase, now: datetime, step: ClockStep | None
@@ -201,10 +197,11 @@ class Leader:
         has_changes = self._tracker.has_changes
         if has_changes:
             events += self._changes(instant(now))
-        if has_changes or self._is_time_to_prune(instant(now)):  # as it is at the start of a term
+        # Always so at the start of an epoch.
+        if has_changes or self._is_time_to_prune(instant(now)):
             events += self._leader_store.pending_handlers(self._tracker.present)
         events += self._session.new_events(self._takes, now.tzinfo)
-        # Last, so that they take with them the runs that the store had queued.
+        # Removals come last, so that they also drop the runs that the store had queued.
         events += self._removals
         self._removals = []
         return events
@@ -230,7 +227,7 @@ class Leader:
         return [Loaded(changes.loaded, histories), *self._tracker.departures(changes.gone)]
 
     def _follow_edits(self, new: Sequence[DagDefinition], at: Instant) -> None:
-        """Have each new job of a crontab take over from the one that it is an edited form of."""
+        """Match each new crontab job with the job that it replaces, and transfer any pause."""
         if not any(dag.details.fingerprint for dag in new):
             return
         stored = self._leader_store.stored(())
@@ -247,11 +244,14 @@ class Leader:
                 self._removals.append(Removed(former, has_successor=True))
 
     def _may_be_succeeded(self, dag: StoredDag) -> bool:
-        """A paused job may be long gone, as its line may have had a mistake for long."""
+        """Return whether a new job may replace this one.
+
+        A paused job counts even if it is long gone.
+        """
         return dag.name not in self._tracker.present and (dag.is_paused or not dag.is_removed)
 
     def _as_it_was(self, dag: StoredDag) -> DagDefinition:
-        if dag.is_removed:  # other lines may have moved since, so only its command tells
+        if dag.is_removed:  # its line number is stale, so only its command can match
             return DagDefinition(
                 dag.name,
                 None,
@@ -260,9 +260,9 @@ class Leader:
         return self._tracker.known.get(dag.name) or dag.definition(None)
 
     def _history_from(self, name: str, at: Instant) -> History:
-        """That of a DAG that has just come.
+        """Return the history of a DAG that has just been added.
 
-        It may have been here before, under a clock that was ahead.
+        It may have claims in the future, left by a clock that was ahead.
         """
         claims = self._leader_store.claims(name, at)
         return History(at, claims, edited=True, backfilled=self._leader_store.backfilled(name, at))

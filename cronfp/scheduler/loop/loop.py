@@ -1,6 +1,6 @@
-"""The scheduler's loop: take a turn, carry out what was decided, and wait.
+"""The scheduler's loop: decide, store the decisions, carry them out, and wait.
 
-Nothing runs until the store has it.
+Nothing runs before its record is stored.
 """
 
 import logging
@@ -51,7 +51,7 @@ _FIRST_BACKOFF = ONE_SECOND / 4
 
 
 class Loop:
-    """One scheduler's life."""
+    """Runs a scheduler from start to shutdown."""
 
     def __init__(
         self,
@@ -75,16 +75,16 @@ class Loop:
         self._note_taker = NoteTaker(workers.why_not_runnable)
         self._phase = Phase.STARTING
         self._epoch: Epoch | None = None
-        # The time of the last fires that the workers were told of.
+        # The time of the last fires that the workers were prepared for.
         self._expected: Instant | None = None
-        self._ended: list[Ended] = []  # runs whose ends the store doesn't have yet
-        self._refused: list[Released] = []  # runs that the machine has to be told are not ours
+        self._ended: list[Ended] = []  # ended runs that are not stored yet
+        self._refused: list[Released] = []  # runs that another process had claimed
         self._backoff = _FIRST_BACKOFF  # the wait between tries, while the store fails
         self.store_error: StoreError | None = None
-        """Why the last turn was not stored, if it was not."""
+        """Why the last iteration could not be stored, if it could not."""
 
     def run(self, hurry: threading.Event, on_stop: OnStop = "wait") -> None:
-        """Schedule until told to stop or until there is no more to do, and then wind down."""
+        """Schedule until a stop is requested or nothing is left to do, and then shut down."""
         try:
             self._serve()
         except BaseException:
@@ -114,7 +114,7 @@ class Loop:
 
     @contextmanager
     def _wake_event(self) -> Iterator[threading.Event]:
-        """A clock waits on one event, and both a stop and the end of a run must wake it."""
+        """Yield the one event that a clock waits on. Both a stop and the end of a run set it."""
         if self._workers.is_inline:
             yield self._stop
             return
@@ -138,7 +138,7 @@ class Loop:
     def _has_pending_events(self) -> bool:
         return self._workers.has_changes() or bool(self._refused)
 
-    # Winding down
+    # Shutting down
 
     def _leave(self) -> None:
         self._iterate_while(self._workers.cannot_be_left, _LONGEST_CLEAN_UP)
@@ -148,10 +148,7 @@ class Loop:
         )
 
     def _give_grace(self, hurry: threading.Event) -> None:
-        """Let the runs finish.
-
-        Unless there has been a stop, those that are queued may still start.
-        """
+        """Wait for the runs to finish. Unless a stop was requested, queued runs may still start."""
         jobs = self._workers.active
         grace = self._workers.grace.total_seconds()
 
@@ -167,7 +164,7 @@ class Loop:
         self._iterate_while(lambda: has_runs() and not hurry.is_set(), grace)
 
     def _cancel_all(self) -> None:
-        """Leave no step of ours behind."""
+        """Cancel every run, and wait until its processes have ended."""
         self._phase = Phase.CLOSING
         self._workers.leave_to_dagu()
         self._workers.cancel_all(SHUT_DOWN)
@@ -176,9 +173,7 @@ class Loop:
         self._iterate_while(self._workers.is_busy, _LONGEST_CLEAN_UP)
 
     def _iterate_while(self, is_waiting: Callable[[], bool], seconds: float) -> None:
-        """Take a turn, and then more for at most so much real time: that is what processes live
-        in.
-        """
+        """Iterate at least once, and then while a condition holds, for up to so many real seconds."""
         deadline = time.monotonic() + seconds
         while True:
             self._workers.wake.clear()
@@ -188,20 +183,17 @@ class Loop:
             if not self._workers.has_changes():
                 self._workers.wake.wait(0.2)
 
-    # A turn
+    # One iteration
 
     def _iterate(self, now: datetime) -> Instant | None:
-        """Do all that can be done now.
-
-        Returns when to turn again, or None if nothing can ever happen.
-        """
+        """Do all that can be done now. Return when to iterate again, or None if nothing is left."""
         at = instant(now)
         if self._stop.is_set():
             self._phase = Phase.CLOSING
         self._workers.abandon_overdue(at)
         self._ended += self._workers.ended()
         epoch = self._epoch
-        self._epoch = None  # a machine only goes on if what it decides is stored
+        self._epoch = None  # an epoch only continues if its decisions are stored
         try:
             with self._mode.transaction(at):
                 phase = self._mode.next_phase(self._phase, now)
@@ -249,7 +241,7 @@ class Loop:
         return events
 
     def _note_failure(self, at: Instant, error: StoreError) -> timedelta:
-        """Returns how long to wait before trying again."""
+        """Report that the store failed, and return how long to wait before trying again."""
         if self.store_error is None:
             log_line(
                 logging.ERROR,
@@ -311,7 +303,7 @@ class Loop:
                 assert_never(decision)
 
     def _look_ahead(self, epoch: Epoch, at: Instant) -> None:
-        """Tell the workers of the next fires, once, when those are near."""
+        """Let the workers prepare for the next fires, once, shortly before they are due."""
         due_queue = epoch.machine.due_queue
         coming = due_queue.next_at()
         if coming is not None and coming != self._expected and coming - at < _LOOK_AHEAD:

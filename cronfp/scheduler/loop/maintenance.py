@@ -1,4 +1,4 @@
-"""What a scheduler does for its store after each turn, once its launches are under way."""
+"""Maintain the store after each iteration, once the launches have started."""
 
 import time
 
@@ -11,8 +11,9 @@ _CHECKPOINT_EVERY = 2
 
 
 class Maintenance(Listener):
-    """Shows `cronfp status` that the scheduler is at work, and keeps the state file fit to be
-    copied by itself.
+    """Updates the liveness file for `cronfp status`, and checkpoints the state file.
+
+    After a checkpoint, a copy of the state file alone has every record.
     """
 
     def __init__(self, session: Session) -> None:

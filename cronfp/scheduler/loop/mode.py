@@ -1,4 +1,4 @@
-"""What the loop asks of the part that it plays."""
+"""`Mode`, the interface between the loop and its store."""
 
 from collections.abc import Container, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -17,9 +17,9 @@ from cronfp.workflows.steps.progress import StepResult
 
 
 class Phase(Enum):
-    """Where a loop is in its life.
+    """The stages of a loop's life.
 
-    Only an active one takes fires and launches runs; in any, it records their ends.
+    Only an active loop processes fires and launches runs. In every phase it records runs that end.
     """
 
     STARTING = auto()
@@ -29,7 +29,7 @@ class Phase(Enum):
 
 
 class EpochStart(NamedTuple):
-    """What a new machine starts from. `marks` are those of a clock that has gone back."""
+    """What a new state machine starts from. `marks` are as in `ClockStep`."""
 
     folder_key: str
     events: Sequence[SchedulerEvent] = ()
@@ -37,9 +37,9 @@ class EpochStart(NamedTuple):
 
 
 class Iteration(NamedTuple):
-    """What a turn has come to.
+    """The result of one iteration, to be stored.
 
-    It accounts for the fires up to `reached`, and `steps` are of the runs that ended.
+    Fires are processed up to `reached`. `steps` has the step results of the runs that ended.
     """
 
     at: Instant
@@ -51,64 +51,60 @@ class Iteration(NamedTuple):
 
 
 class Mode(Protocol):
-    """Where a loop's events come from, and where its decisions are kept.
+    """Supplies a loop's events and stores its decisions.
 
-    The methods are in the order of a turn.
+    The methods are listed in the order in which an iteration calls them.
     """
 
     def refresh(self) -> None:
-        """Look at the DAGs' files. This may be slow, so it comes before the transaction."""
+        """Check the DAGs' files. This may be slow, so it happens before the transaction."""
 
     def transaction(self, at: Instant) -> AbstractContextManager[None]:
-        """The block in which all that follows, up to `write`, is called.
+        """Open the transaction in which the methods below, up to `write`, are called.
 
-        It raises `StoreError` if nothing is kept.
+        Raises:
+            StoreError: Nothing could be stored.
         """
 
     def next_phase(self, phase: Phase, now: datetime) -> Phase:
-        """Take the lead if it is free, or give it up if the loop is closing."""
+        """Return the next phase. Become the leader if none is, or resign if the loop is closing."""
 
     def needs_new_epoch(self) -> bool:
-        """Whether what the machine remembers may no longer hold, so that a new term must begin."""
+        """Return whether the state machine may be out of date, and must be rebuilt."""
 
     def open_epoch(self, phase: Phase, now: datetime) -> EpochStart:
-        """Get ready for a new machine."""
+        """Prepare for a new state machine, and return what it starts from."""
 
     def new_events(
         self, phase: Phase, now: datetime, step: ClockStep | None
     ) -> list[SchedulerEvent]:
-        """What has happened outside this process since the last turn.
+        """Return what has happened outside this process since the last iteration.
 
-        `step` is the clock's, if it has made one.
+        `step` is set if the clock has jumped.
         """
 
     def is_superseded(self, run: Run) -> bool:
-        """Whether a run's fire has succeeded without it, or has been given another attempt
-        since.
-        """
+        """Return whether a run's fire has succeeded without it, or has a later attempt."""
 
     def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
-        """The events that take back the launches whose files have just changed, if any have."""
+        """Return events that take back any launch whose DAG's file has just changed."""
 
     def write(self, iteration: Iteration) -> Container[str]:
-        """Keep a turn's decisions.
+        """Store an iteration's decisions.
 
-        Returns the IDs of the records whose fires were claimed already.
+        Return the IDs of the records that were already claimed.
         """
 
     def announce(self, phase: Phase) -> None:
-        """Say that a phase has begun."""
+        """Log that a phase has begun."""
 
     def expects_more_work(self) -> bool:
-        """Whether more may come to do, although the machine has nothing to wait for."""
+        """Return whether more work may arrive, although the state machine waits for nothing."""
 
     def max_sleep(self) -> timedelta | None:
-        """How soon it needs another turn, to look for what no event tells of."""
+        """Return how long the loop may sleep before it must poll for changes."""
 
 
 def poll_interval(clock: Clock) -> timedelta:
-    """How often to look for something that may change at any time.
-
-    Under a fake clock, each look costs real time.
-    """
+    """Return how often to poll. It is rarer on a fake clock, where each poll costs real time."""
     return ONE_SECOND if is_real(clock) else 30 * ONE_SECOND

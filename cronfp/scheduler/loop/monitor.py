@@ -1,4 +1,4 @@
-"""What a loop asks of whatever watches another program beside it."""
+"""`Monitor`, the interface for watching another program from the loop."""
 
 from collections.abc import Sequence
 
@@ -10,20 +10,20 @@ from cronfp.scheduler.state_machine.machine import StateMachine
 
 
 class Monitor(Listener):
-    """Turns what that program does into plain facts.
+    """Turns what another program does into events.
 
-    It is only asked while the loop is active, and must not wait.
+    It is only called while the loop is active, and must not block.
     """
 
     def reset(self) -> None:
-        """Get ready for a new machine, which has been told nothing."""
+        """Forget what was reported, because a new state machine is starting."""
 
     def new_events(
         self, machine: StateMachine, events: Sequence[SchedulerEvent], at: Instant
     ) -> list[SchedulerEvent]:
-        """What a machine must know, that is about to be given these events and the time."""
+        """Return the events that the state machine needs in addition to `events`."""
         return []
 
     def notes(self, at: Instant) -> list[NoteChange]:
-        """The changes to the notes in this turn."""
+        """Return the changes to the notes in this iteration."""
         return []

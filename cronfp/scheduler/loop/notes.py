@@ -1,4 +1,4 @@
-"""Taking the notes that follow from a scheduler's decisions."""
+"""Derive notes from the scheduler's decisions."""
 
 import logging
 from collections.abc import Sequence
@@ -14,8 +14,9 @@ _RECHECK_EVERY = 10 * ONE_SECOND
 
 
 class NoteTaker:
-    """What an unfit DAG lacks may be installed without any change to the DAG, so it is looked for
-    again and again.
+    """Derives notes, and keeps rechecking the DAGs that can't run.
+
+    A missing program may be installed without any change to the DAG.
     """
 
     def __init__(self, why_not_runnable: WhyNotRunnable) -> None:
@@ -24,7 +25,7 @@ class NoteTaker:
         self._checked_at = Instant()
 
     def take(self, decisions: Sequence[Decision], at: Instant) -> list[NoteChange]:
-        """The changes to the notes in one turn."""
+        """Return the changes to the notes in one iteration."""
         changes = []
         if self._not_runnable and abs(at - self._checked_at) >= _RECHECK_EVERY:
             self._checked_at = at

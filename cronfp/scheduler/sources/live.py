@@ -8,7 +8,7 @@ from cronfp.workflows.loaders.files import Snapshot
 
 
 class LiveSource:
-    """The same, as a scheduler's `DagSource`."""
+    """Supplies the current contents of a `LiveDags`, as a `DagSource`."""
 
     may_change = True
     has_files = False

@@ -1,4 +1,4 @@
-"""Where a scheduler's DAGs come from."""
+"""`DagSource`, the interface that supplies a scheduler with its DAGs."""
 
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -8,9 +8,9 @@ from cronfp.workflows.loaders.files import Snapshot
 
 
 class DagLocation(NamedTuple):
-    """Whose records these are: a folder, a name, or both.
+    """Identifies whose records are meant: a folder, a name, or both.
 
-    `files` are the only ones of the folder that are meant.
+    If only some files of the folder are meant, `files` names them.
     """
 
     folder: Path | None
@@ -19,24 +19,24 @@ class DagLocation(NamedTuple):
 
 
 class DagSource(Protocol):
-    """Some DAGs, which may change."""
+    """Supplies DAGs, which may change."""
 
     @property
     def may_change(self) -> bool:
-        """Whether more DAGs may come, so that a scheduler with nothing to do should wait."""
+        """Return whether DAGs may be added, so that an idle scheduler should keep running."""
 
     @property
     def has_files(self) -> bool:
-        """Whether each DAG has a file of its own, which a deploy may take away for a moment."""
+        """Return whether the DAGs come from files, which a deploy may remove for a moment."""
 
     def changes(self) -> Snapshot | None:
-        """All the DAGs, on the first call and whenever something has changed."""
+        """Return all the DAGs on the first call and after any change. Otherwise return None."""
 
     def is_stale(self, dag: DagDefinition) -> bool:
-        """Whether a DAG may have changed since. If so, the next call of `changes` makes sure."""
+        """Return whether a DAG may have changed. If so, the next call of `changes` rereads it."""
 
     def close(self) -> None:
-        """Stop following them."""
+        """Stop following the DAGs."""
 
 
 class FixedDags:

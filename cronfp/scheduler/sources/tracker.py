@@ -1,4 +1,4 @@
-"""Which version of each DAG is in force, as its file comes, goes, breaks and is mended."""
+"""Decide which version of each DAG is in force, as its file is added, removed, broken or fixed."""
 
 import logging
 import os
@@ -24,9 +24,7 @@ from cronfp.workflows.loaders.files import Snapshot
 
 
 class Changes(NamedTuple):
-    """The DAGs that are new or edited, the names of the new ones, and the DAGs that are no longer
-    there.
-    """
+    """The DAGs that are new or edited, the names of the new ones, and the DAGs that have gone."""
 
     loaded: list[DagDefinition]
     new: list[str]
@@ -34,11 +32,11 @@ class Changes(NamedTuple):
 
 
 class Tracker:
-    """Follows a source.
+    """Follows a source of DAGs.
 
-    A DAG whose file is broken goes on in its last good version or, without one, as invalid.
-    Mistakes in a DAG's steps only count if the scheduler `needs_valid_steps`: if it runs them, or has
-    Dagu do so. If it `calls_dagu`, no earlier version of an unsupported DAG can go on.
+    A DAG whose file is broken keeps its last good version. Without one, it is invalid. Mistakes in
+    steps only count if `needs_valid_steps`. If `calls_dagu`, a delegated DAG can't keep an old
+    version, because Dagu would read the broken file.
     """
 
     def __init__(
@@ -56,37 +54,40 @@ class Tracker:
 
     @property
     def known(self) -> Mapping[str, DagDefinition]:
-        """The last version of each DAG that has not been removed."""
+        """Return the last version of each DAG that has not been removed."""
         return self._known
 
     @property
     def present(self) -> Mapping[str, DagDefinition]:
-        """Those of them that are there."""
+        """Return the known DAGs that the source has now."""
         return self._present
 
     @property
     def mistakes(self) -> Mapping[str, str]:
-        """What is wrong with each file that won't load."""
+        """Return the error of each file that won't load."""
         return self._mistakes
 
     @property
     def has_changes(self) -> bool:
-        """Whether the source has changed since its changes were last taken."""
+        """Return whether the source has changed since its changes were last taken."""
         return self._has_changes
 
     def refresh(self) -> None:
-        """Look at the source."""
+        """Check the source for changes."""
         snapshot = self.source.changes()
         if snapshot is not None:
             self._snapshot = snapshot
             self._has_changes = True
 
     def names(self) -> set[str]:
-        """The DAGs that loaded at the last look."""
+        """Return the names of the DAGs that loaded at the last refresh."""
         return {dag.name for dag in self._snapshot.dags}
 
     def take_all(self, remembered: Iterable[DagDefinition] = ()) -> Changes:
-        """Every DAG, for a new machine. `remembered` are DAGs that an earlier scheduler had."""
+        """Return every DAG, for a new state machine.
+
+        `remembered` are an earlier scheduler's DAGs.
+        """
         for dag in remembered:
             self._known.setdefault(dag.name, dag)
         self._present = {}
@@ -96,7 +97,7 @@ class Tracker:
         )
 
     def take_changes(self) -> Changes:
-        """What has changed since the last call. It is logged."""
+        """Return and log what has changed since the last call."""
         changes = self._update()
         for dag in changes.loaded:
             log_line(
@@ -109,16 +110,16 @@ class Tracker:
         return changes
 
     def departures(self, gone: Sequence[DagDefinition]) -> list[SchedulerEvent]:
-        """The events for DAGs that have gone. Only a file can be absent for a while."""
+        """Return the events for DAGs that have gone.
+
+        Only a DAG in a file can be absent for a while.
+        """
         if self.source.has_files:
             return [Absent(dag) for dag in gone]
         return [Removed(dag.name) for dag in gone]
 
     def recalls(self, launches: Sequence[Launch]) -> list[SchedulerEvent]:
-        """The events that take back each launch whose file has changed since it was read.
-
-        It is read again.
-        """
+        """Return an event that takes back each launch whose file has changed, and reread that file."""
         if not self.source.has_files:
             return []
         stale: list[SchedulerEvent] = [
@@ -129,13 +130,13 @@ class Tracker:
         return stale if self._has_changes else []
 
     def forget_removed(self, decisions: Iterable[Decision]) -> None:
-        """Drop the DAGs that the machine has removed."""
+        """Forget the DAGs that the state machine has removed."""
         for decision in decisions:
             if isinstance(decision, Removed):
                 self._known.pop(decision.name, None)
 
     def announce(self) -> None:
-        """Say that these DAGs are being scheduled now."""
+        """Log that the scheduler has started, and how many DAGs it has."""
         timed = sum(
             dag.schedule is not None and not dag.suspended for dag in self._present.values()
         )
@@ -165,7 +166,7 @@ class Tracker:
         dags, errors, suspended = self._snapshot
         current = {dag.name: self._as_it_counts(dag) for dag in dags}
         broken = {error.path: error.summary for error in errors}
-        # A crontab with one bad line is not broken: its other jobs load, and those it has lost are
+        # One bad line does not break a crontab. Its other jobs load, and the bad line's job is
         # gone.
         if broken:
             for dag in dags:
@@ -182,7 +183,7 @@ class Tracker:
         return dag
 
     def _note_mistakes(self) -> None:
-        """Each is logged once."""
+        """Collect the files' mistakes, and log each new one."""
         mistakes: dict[str, str] = {}
         for path, message in self._all_mistakes():
             file = printable(str(path).removeprefix(f"{self._folder}{os.sep}"))
@@ -217,7 +218,7 @@ def _kept_version(
     broken: Mapping[object, str],
     calls_dagu: bool,
 ) -> DagDefinition | None:
-    """The known version of a DAG, if it stays in force because the latest has a mistake."""
+    """Return the known version of a DAG, if it stays in force because the latest has a mistake."""
     # Dagu would read the broken file.
     can_go_on = not (known.invalid or (known.unsupported and calls_dagu))
     if latest is None and known.path in broken:

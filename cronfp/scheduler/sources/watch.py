@@ -1,8 +1,8 @@
-"""Following files as they change.
+"""Watch DAG files for changes.
 
-The system says when to look (inotify, through watchfiles). Where it can't, as on a network disk, a
-rationed look at every file catches the edit later. Either way, a DAG's own file is looked at just
-before each launch.
+File system events (through watchfiles) trigger a scan. Where there are none, as on a network disk,
+an occasional scan finds the edit later. Either way, a DAG's own file is checked just before each
+launch.
 """
 
 import logging
@@ -15,17 +15,14 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.infra.log import log_line
 from cronfp.workflows.loaders.files import Snapshot, signature_of
 
-# How many seconds to rest for each that looking at every file takes.
+# How many seconds to pause for each second that a scan takes.
 _USUAL_PAUSE = 3000
 _PAUSE_WITHOUT_EVENTS = 250
 _SHORTEST_PAUSE = 5
 
 
 class Files(Protocol):
-    """A folder or a file of DAGs that can be read repeatedly.
-
-    `DagFolder` says what each method does.
-    """
+    """A folder or a file of DAGs that can be read repeatedly. `DagFolder` documents the methods."""
 
     def quick_signature(self) -> object: ...
     def watched_folders(self) -> set[str]: ...
@@ -36,10 +33,7 @@ class Files(Protocol):
 
 
 class Watcher:
-    """A source of DAGs.
-
-    An `eager` one looks at every file whenever it is asked, as a fake clock needs.
-    """
+    """A `DagSource` for files. An `eager` one scans on every call, as a fake clock needs."""
 
     may_change = has_files = True
 
@@ -73,16 +67,13 @@ class Watcher:
         if self._files.quick_signature() != self._last_signature or (
             self._watch_thread and self._watch_thread.has_changed.is_set()
         ):
-            # Steps that write into the folder must not keep us looking.
+            # Steps that write into the folder must not cause constant scanning.
             return elapsed > self._cost * _SHORTEST_PAUSE
         is_watched = self._watch_thread and self._watch_thread.is_alive()
         return elapsed > self._cost * (_USUAL_PAUSE if is_watched else _PAUSE_WITHOUT_EVENTS)
 
     def _listen(self) -> None:
-        """Watch the folders that hold the files now.
-
-        One that has been replaced is a new one, whatever its name.
-        """
+        """Watch the folders that hold the files now. A replaced folder needs a new watch."""
         watched_folders = {
             place: found[-1]
             for place in self._files.watched_folders()
@@ -104,7 +95,7 @@ class Watcher:
 
 
 class _WatchThread(threading.Thread):
-    """Sets `has_changed` and `wake` when a file that matters changes in one of some folders."""
+    """Sets `has_changed` and `wake` when a relevant file changes in one of some folders."""
 
     def __init__(
         self,
@@ -139,7 +130,7 @@ class _WatchThread(threading.Thread):
                 **options,
             )
             for number, changes in enumerate(batches):
-                # The first covers its start-up.
+                # The first batch stands for changes made while the watch was starting.
                 if number == 0 or any(self._concerns(path) for _, path in changes):
                     self.has_changed.set()
                     self._wake.set()

@@ -1,8 +1,8 @@
-"""The one rule for what follows an attempt at a fire: a retry, a failure that is final, or nothing.
+"""Decide what follows an attempt at a fire: a retry, a final failure, or nothing.
 
-The machine asks it when an attempt ends. It also asks beforehand, to tell the run whether to hold
-back its failure handler. Alerts follow the machine's `FinalFailure`, and a command's exit status follows
-from the last record that it wrote.
+The state machine asks when an attempt ends. It also asks before the launch, because a run that will
+be retried must not run its failure handler. The alert is sent and the failure handler runs only
+after the last attempt fails.
 """
 
 from datetime import timedelta
@@ -17,14 +17,14 @@ from cronfp.scheduler.state_machine.state import OpenRun
 
 
 class RetryAfter(NamedTuple):
-    """Try again after a wait. If that comes to nothing, `failure` is final."""
+    """Retry after a wait. If the retry never runs, `failure` becomes final."""
 
     wait: timedelta
     failure: Failure
 
 
 def retry_wait(dag: DagDefinition, attempt: int) -> timedelta | None:
-    """How long a DAG's policy waits after a failed attempt, or None if it allows no other.
+    """Return the wait after a failed attempt, or None if the DAG's policy allows no retry.
 
     >>> policy = {"retries": 3, "retry_wait": "1m", "retry_backoff": 2, "retry_max_wait": "3m"}
     >>> dag = DagDefinition("a", None, **policy)
@@ -39,10 +39,7 @@ def retry_wait(dag: DagDefinition, attempt: int) -> timedelta | None:
 
 
 def wait_if_it_fails(run: OpenRun) -> timedelta | None:
-    """How long after a run its retry would start, if it failed now.
-
-    None if its failure would be final.
-    """
+    """Return the wait before a run's retry if it failed now, or None if that would be final."""
     state = run.dag_state
     if run.is_cancelled or state.is_removed:
         return None
@@ -54,9 +51,9 @@ def wait_if_it_fails(run: OpenRun) -> timedelta | None:
 def what_follows(
     run: OpenRun, record: Run, handler: FailureHandler | None = None
 ) -> RetryAfter | FinalFailure | None:
-    """What follows a run that has ended, or been dropped, with this record.
+    """Return what follows a run that has ended, or been dropped, with this record.
 
-    `handler` is what it did about its own.
+    `handler` says whether the run executed its failure handler or held it back.
     """
     earlier = run.origin.failure
     if record.status in ("success", "partial"):
@@ -65,7 +62,7 @@ def what_follows(
         return _final_failure(run, earlier) if earlier else None
 
     is_pending = handler == "held" or (earlier is not None and earlier.handler_pending)
-    # It was launched as the last, and a policy that has been edited since does not change that.
+    # It was launched as the last attempt. A later edit of the policy doesn't change that.
     if handler == "ran":
         return _final_failure(run, Failure(record, handler_pending=False))
     failure = Failure(record, is_pending)
@@ -78,9 +75,7 @@ def _final_failure(run: OpenRun, failure: Failure) -> FinalFailure:
 
 
 def is_done(last_attempt: Run) -> bool:
-    """Whether a fire's attempts have come to a good end: a success, or a first one that its
-    precondition skipped.
-    """
+    """Return whether a fire needs no more attempts: it succeeded, or its precondition skipped it."""
     if last_attempt.status == "skipped":
         return last_attempt.started is not None and last_attempt.attempt == 1
     return last_attempt.status == "success"

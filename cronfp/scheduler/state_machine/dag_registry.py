@@ -1,4 +1,4 @@
-"""Which DAGs the machine has: loaded, edited, absent for a while, or removed."""
+"""Track the state machine's DAGs as they are loaded, edited, absent for a while, or removed."""
 
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -18,7 +18,7 @@ LONGEST_ABSENCE = timedelta(minutes=5)
 
 
 class DagRegistry:
-    """Each DAG's state by name. It keeps the agenda following the schedules that are in force."""
+    """Holds each DAG's state by name, and keeps the current schedules in the due queue."""
 
     def __init__(self, due_queue: DueQueue, folder_key: str) -> None:
         self.due_queue = due_queue
@@ -28,7 +28,7 @@ class DagRegistry:
         self._followed: dict[str, DagDefinition] = {}
 
     def state(self, name: str) -> DagState:
-        """A DAG's state. One that has not been loaded gets a blank one, to hang its runs on."""
+        """Return a DAG's state. One that is not loaded gets a blank state, to hold its runs."""
         if name not in self.by_name:
             self.by_name[name] = DagState(
                 DagDefinition(name, None), self.folder_key, dag_tag(self.folder_key, name)
@@ -36,7 +36,7 @@ class DagRegistry:
         return self.by_name[name]
 
     def define(self, dag: DagDefinition) -> DagState:
-        """Put a definition in force, all but its schedules."""
+        """Apply a new definition. Its schedules are applied later, by `follow`."""
         if dag.name not in self.by_name:
             self.by_name[dag.name] = DagState(
                 dag, self.folder_key, dag_tag(self.folder_key, dag.name)
@@ -51,15 +51,12 @@ class DagRegistry:
         return state
 
     def was_scheduled(self, name: str, load: Loaded) -> bool:
-        """Whether a DAG had a schedule before a load that has yet to be followed."""
+        """Return whether a DAG had a schedule before a load that has not been followed yet."""
         former = self._followed.get(name) or load.histories.get(name) or self.by_name[name].history
         return former is not None and former.schedule is not None
 
     def follow(self, dag: DagDefinition, load: Loaded, now: datetime) -> list[DueFire | Missed]:
-        """Put a loaded DAG's schedules on the agenda.
-
-        Returns the past fires that it still has to account for.
-        """
+        """Put a loaded DAG's schedules in the due queue, and return its unprocessed past fires."""
         due_queue = self.due_queue
         state = self.by_name[dag.name]
         if dag.name not in self._followed and not state.history:
@@ -83,7 +80,7 @@ class DagRegistry:
             return []
 
     def mark_absent(self, event: Absent, at: Instant) -> DagState:
-        """Stop a DAG where it is, ready to go on from there."""
+        """Take a DAG out of the due queue, and remember its watermark in case it comes back."""
         state = self.state(event.dag.name)
         self.unload(state)
         state.dag = event.dag
@@ -94,25 +91,23 @@ class DagRegistry:
         return state
 
     def absent_for_too_long(self, at: Instant) -> list[DagState]:
-        """The DAGs whose files have not come back in time."""
+        """Return the DAGs whose files have not come back in time."""
         overdue = takewhile(lambda name: self.absent_until[name] <= at, self.absent_until)
         return [self.by_name[name] for name in overdue]
 
     def next_removal(self) -> Instant | None:
-        """When the DAG that has been absent longest will have been so for too long."""
+        """Return when the next absent DAG will be removed."""
         return next(iter(self.absent_until.values()), None)
 
     def unload(self, state: DagState) -> None:
-        """Take a DAG off the agenda, and forget how far it had got."""
+        """Take a DAG out of the due queue, and forget its watermark."""
         state.loaded = False
         state.history = None
         self.absent_until.pop(state.dag.name, None)
         self._unfollow(state.dag.name)
 
     def forget_if_gone(self, name: str) -> None:
-        """Drop the state of a DAG that is removed, unless that holds something which would matter
-        if it came back.
-        """
+        """Drop a removed DAG's state, unless it holds something that matters if the DAG returns."""
         state = self.by_name.get(name)
         if state is None or not state.is_removed:
             return
@@ -134,7 +129,7 @@ class DagRegistry:
             self.due_queue.remove_dag(dag)
 
     def apply_clock_step(self, step: ClockStep) -> None:
-        """Keep what is remembered of each DAG in line with a clock that has been set."""
+        """Adjust each DAG's remembered times after the clock has jumped."""
         for state in self.by_name.values():
             if state.history:
                 nearer = min if step.went_back else max

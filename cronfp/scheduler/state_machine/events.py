@@ -1,4 +1,4 @@
-"""What goes into the machine, and what comes out."""
+"""The events that go into the state machine, and the decisions that come out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,15 +15,12 @@ from cronfp.core.times.instants import Instant
 from cronfp.scheduler.state_machine.origin import BY_SCHEDULE, Failure, RunOrigin
 
 FailureHandler = Literal["ran", "held"]
-"""What a run that failed did about its DAG's failure handler."""
+"""Whether a failed run executed its DAG's failure handler, or held it back for a retry."""
 
 
 @dataclass(slots=True)
 class Loaded:
-    """These DAGs are new, edited or back.
-
-    Those with a history account for their downtime, or for a stall.
-    """
+    """These DAGs are new, edited or back. Those with a history catch up on their downtime."""
 
     dags: Sequence[DagDefinition]
     histories: Mapping[str, History] = field(default_factory=dict)
@@ -32,10 +29,9 @@ class Loaded:
 
 @dataclass(slots=True)
 class Absent:
-    """A DAG's file is not there.
+    """A DAG's file is missing, and may be back soon. It is both an event and a decision.
 
-    It may be back soon. `history` is given if it was absent from the start.
-    As a decision, that is to be noted.
+    `history` is given if the file was missing when the scheduler started.
     """
 
     dag: DagDefinition
@@ -44,19 +40,16 @@ class Absent:
 
 @dataclass(slots=True)
 class Removed:
-    """A DAG is gone for good.
-
-    It is an event, and also the decision that an absent DAG has been away too long.
-    """
+    """A DAG is gone for good. As a decision, it says that an absent DAG has been gone too long."""
 
     name: str
     has_successor: bool = False
-    """Whether it goes on under another name, so that nothing is lost."""
+    """Whether it continues under another name, so that no alert is needed."""
 
 
 @dataclass(slots=True)
 class Queued:
-    """A run waits. As an event it is one to take on; as a decision, its record is to be written."""
+    """A run is waiting. As an event, take it on. As a decision, store its record."""
 
     run: Run
     not_before: Instant | None = None
@@ -65,10 +58,7 @@ class Queued:
 
 @dataclass(slots=True)
 class Running:
-    """A run is going that this machine did not launch.
-
-    An `external` one uses none of its workers.
-    """
+    """A run that this state machine did not launch is running. An `external` one uses no worker."""
 
     run: Run
     dag: DagDefinition
@@ -78,9 +68,9 @@ class Running:
 
 @dataclass(slots=True)
 class Finished:
-    """A run has ended, and its record is to say how. `time` is None if nobody saw it end.
+    """A run has ended. `time` is None if its end was not observed.
 
-    It `is_superseded` if its fire has succeeded meanwhile, or has been given another attempt.
+    It `is_superseded` if its fire has succeeded meanwhile, or has a later attempt.
     """
 
     id: str
@@ -94,24 +84,21 @@ class Finished:
 
 @dataclass(slots=True)
 class Released:
-    """A run is another process's to record, or has been recorded by it."""
+    """Another process is responsible for a run, or has already recorded it."""
 
     id: str
 
 
 @dataclass(slots=True)
 class Recalled:
-    """A launch was not carried out, because the DAG's file had just changed.
-
-    The run waits again.
-    """
+    """A launch was taken back because the DAG's file had just changed. The run waits again."""
 
     id: str
 
 
 @dataclass(slots=True)
 class Stop:
-    """Somebody wants a run ended, whether it waits or is going."""
+    """Someone wants a run stopped, whether it is waiting or running."""
 
     id: str
     reason: str
@@ -119,7 +106,7 @@ class Stop:
 
 @dataclass(slots=True)
 class Paused:
-    """A DAG was paused at one instant and, unless that is None, resumed at another."""
+    """A DAG was paused at `since`, and resumed at `until` if that is set."""
 
     name: str
     since: Instant
@@ -128,7 +115,7 @@ class Paused:
 
 @dataclass(slots=True)
 class ManualSuccess:
-    """When a run that somebody started by hand last succeeded."""
+    """A run that a person started succeeded at this instant."""
 
     name: str
     at: Instant
@@ -136,9 +123,7 @@ class ManualSuccess:
 
 @dataclass(slots=True)
 class Claimed:
-    """What a store knows of the time ahead of a clock that has gone back: its claims, and the fires
-    run by hand.
-    """
+    """The store's future claims and backfilled fires, after the clock has gone back."""
 
     claims: Mapping[str, Claims]
     backfilled: Mapping[str, frozenset[Instant]] = field(default_factory=dict)
@@ -146,14 +131,14 @@ class Claimed:
 
 @dataclass(slots=True)
 class CompetingScheduler:
-    """Another scheduler takes these DAGs' fires too, as `reason` says. With none, it has gone."""
+    """Another scheduler is running these DAGs. With no `reason`, it has stopped."""
 
     reason: str | None
 
 
 @dataclass(slots=True)
 class ForeignRuns:
-    """These are all the runs of a DAG that another program has going, by that program's IDs."""
+    """All the runs of a DAG that another program is executing, by that program's IDs."""
 
     name: str
     ids: tuple[str, ...]
@@ -161,10 +146,7 @@ class ForeignRuns:
 
 @dataclass(slots=True)
 class DeferredHandler:
-    """Run the failure handler that an earlier `FinalFailure` left owed.
-
-    It is an event, and at once a decision.
-    """
+    """Run a failure handler that is still pending. It is both an event and a decision."""
 
     run: Run
     dag: DagDefinition
@@ -187,9 +169,9 @@ SchedulerEvent = (
 
 @dataclass(slots=True)
 class Launch:
-    """Write this record, and only then start its run.
+    """Store this record, and then start its run.
 
-    If it `will_retry`, it holds back its failure handler.
+    If it `will_retry`, it skips its failure handler.
     """
 
     run: Run
@@ -200,7 +182,10 @@ class Launch:
 
 @dataclass(slots=True)
 class FinalFailure:
-    """A failure is final: tell of it, and run the failure handler if that is still owed."""
+    """A failure will not be retried.
+
+    Send the alert, and run the failure handler if it is pending.
+    """
 
     failure: Failure
     dag: DagDefinition
@@ -209,10 +194,7 @@ class FinalFailure:
 
 @dataclass(slots=True)
 class Cancel:
-    """End a run that is going, and give it this status.
-
-    It counts as going until it is `Finished`.
-    """
+    """Stop a running run, and give it this status. It counts as running until it is `Finished`."""
 
     id: str
     name: str
@@ -222,7 +204,7 @@ class Cancel:
 
 @dataclass(slots=True)
 class CancelForeignRun:
-    """Have the other program end a run of its own."""
+    """Ask another program to stop one of its runs."""
 
     id: str
     name: str
@@ -231,14 +213,14 @@ class CancelForeignRun:
 
 @dataclass(slots=True)
 class SaveDefinition:
-    """Remember that this definition is in force from the agenda's cursor on."""
+    """Store that this definition is in force from now on."""
 
     dag: DagDefinition
 
 
 @dataclass(slots=True)
 class Unscheduled:
-    """Report that a DAG which had a schedule in its file has lost the one or the other."""
+    """Report that a scheduled DAG has lost its file or its schedule."""
 
     name: str
     reason: str

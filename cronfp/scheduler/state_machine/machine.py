@@ -1,9 +1,8 @@
-"""The scheduler's deciding, as an object with no I/O: events in, decisions out.
+"""The scheduler's state machine: events in, decisions out, and no I/O.
 
-Its driver repeats four things. It gathers what has happened as events, calls `advance(now,
-events)`, carries out the decisions, and waits until `wake_at` or the next event. `run_scheduler`
-does that with a clock, a store and processes, and `simulate` with none of them, so the two can't
-disagree.
+Its driver repeats four steps. It gathers events, calls `advance(now, events)`, carries out the
+decisions, and waits until `wake_at` or the next event. `run_scheduler` does that with a clock, a
+store and processes. `simulate` does it without them, so the two can't disagree.
 
 >>> from datetime import UTC
 >>> from cronfp import DagDefinition
@@ -61,15 +60,13 @@ _UNTIL_FIXED = "it waits for its DAG to be fixed"
 _UNTIL_FIXED_AS_STORED = (_UNTIL_FIXED, "it waits for its DAG to be mended")  # 0.3.0 wrote that
 TIMED_OUT_REASON = "it timed out"
 MISSING_FILE_TIMEOUT = timedelta(seconds=5)
-"""How long a run that a person waits for gives its DAG's file to come back or be mended, as in a
-deploy.
-"""
+"""How long a requested run waits for its DAG's file to come back or be fixed, as in a deploy."""
 
 
 class StateMachine:
     """One scheduler's state.
 
-    The same calls always give the same decisions, and cost follows fires, not DAGs.
+    The same calls always give the same decisions. Its cost depends on fires, not DAGs.
     """
 
     def __init__(
@@ -83,23 +80,23 @@ class StateMachine:
         self.dags = DagRegistry(due_queue, folder_key)
         self.runs = OpenRuns(workers, queues or {})
         self.wake_at: Instant | None = None
-        """When to call again if nothing happens before. None if only an event can matter."""
+        """When to call again if no event comes first. None if only an event can change anything."""
         self._decisions: list[Decision] = []
         self._final_failures: list[Decision] = []  # these come after the records that lead to them
         self._loads: list[Loaded] = []
         self._competitor: str | None = None
 
     def advance(self, now: datetime, events: Iterable[SchedulerEvent] = ()) -> list[Decision]:
-        """Take in the events, then the fires that have come, and then fill the free workers."""
+        """Handle the events and the due fires, launch what can start, and return the decisions."""
         at = instant(now)
         if step := self.due_queue.step_at(at):
             self._apply_clock_step(step, now)
         self._handle_all(events, at)
-        # Under the old schedules, so that a reload loses no fire.
+        # Use the old schedules first, so that a reload loses no fire.
         found = self.due_queue.advance(now, at)
         if self._loads or self.dags.absent_until:
             found = sorted([*found, *self._follow(now, at)])
-        self.runs.launch(now, at)  # first, so that no new fire displaces a run that can go
+        self.runs.launch(now, at)  # first, so that no new fire displaces a run that can start
         if found:
             for due in found:
                 self._decide(due, now, at)
@@ -110,7 +107,7 @@ class StateMachine:
         return self._take_decisions()
 
     def wind_down(self, now: datetime, events: Iterable[SchedulerEvent] = ()) -> list[Decision]:
-        """Take in the events, but take no fire and launch nothing."""
+        """Handle the events, but process no fire and launch nothing."""
         self._handle_all(events, instant(now))
         self.wake_at = self.runs.next_timer()
         return self._take_decisions()
@@ -227,19 +224,19 @@ class StateMachine:
         self.runs.mark_ready(run.dag_state, at)
 
     def _review_queue(self, state: DagState, at: Instant) -> None:
-        """Bring what a DAG has queued in line with a change to the DAG."""
+        """Recheck a DAG's queued runs after a change to the DAG."""
         for run in list(state.queue):
             self._review(run, at)
         self.runs.mark_ready(state, at)
 
     def _review(self, run: OpenRun, at: Instant) -> None:
-        """Skip a queued run if its DAG is off, unless a person asked for it.
+        """Skip a queued run if its DAG is disabled, unless a person requested it.
 
-        A person is not kept waiting for long.
+        A requested run of a DAG that can't run expires soon, so that the person gets an answer.
         """
         state = run.dag_state
         if not run.origin.is_requested:
-            # A rival would not retry a run of ours.
+            # A competing scheduler would not retry a run of ours.
             competitor = self._competitor if run.attempt == 1 else None
             if reason := state.disabled_reason or competitor:
                 self._drop(run, "skipped", reason, at)
@@ -317,9 +314,7 @@ class StateMachine:
     # DAGs that come and go
 
     def _follow(self, now: datetime, at: Instant) -> Iterator[DueFire | Missed]:
-        """Swap the schedules on the agenda, and yield the past fires that DAGs still have to
-        account for.
-        """
+        """Apply the loaded DAGs' schedules, and yield their unprocessed past fires."""
         for load in self._loads:
             for dag in load.dags:
                 if self.dags.by_name[dag.name].loaded:
@@ -388,7 +383,7 @@ class StateMachine:
         reason = f"its {fire.kind.name.lower()} schedule fired"
         for run in [*state.queue, *state.running]:
             self._cancel(run, reason, at)
-        if self._competitor:  # it has the same schedules, and sees to its own runs
+        if self._competitor:  # it has the same schedules, and stops its own runs
             return
         for key in state.foreign_runs:
             state.foreign_runs[key] = True
@@ -402,15 +397,15 @@ class StateMachine:
 
 
 def _wait_until_fixed(run: OpenRun) -> None:
-    """A fire of an invalid DAG waits for as long as catch-up would cover it."""
+    """Let a fire of an invalid DAG wait until its catch-up window ends."""
     run.note = _UNTIL_FIXED
     run.expires = run.at + (run.dag_state.dag.catchup_window or timedelta(0))
 
 
 def _longest_wait(run: OpenRun) -> timedelta:
-    """The most that a queued run's DAG would have it wait.
+    """Return the longest wait that a queued run's policy allows.
 
-    A wrong clock may have stored a time that is further off.
+    A wrong clock may have stored a later time.
     """
     dag = run.dag_state.dag
     if run.attempt == 1:

@@ -1,8 +1,7 @@
-"""The runs that have not ended, and the moves that they make: queued, ready, launched, ended.
+"""Track the unfinished runs as they go from queued to ready, launched and ended.
 
-Every run makes all of them, so there is one way to be launched. A run is *ready* once its own DAG
-no longer holds it back. It then takes a place in its DAG's named queue, if there is one, and last
-of all a worker. In each of these lines a backfill's runs stand behind all others.
+A run is ready once its own DAG's policies let it start. It then needs a slot in its DAG's named
+queue, if there is one, and finally a worker. For both, backfills wait behind all other runs.
 """
 
 from bisect import insort
@@ -21,14 +20,14 @@ from cronfp.scheduler.state_machine.state import DagState, OpenRun
 
 
 class OpenRuns:
-    """Every open run by its ID, and the lines in which the ready ones wait."""
+    """Holds every open run by its ID, and the lines in which ready runs wait."""
 
     def __init__(self, workers: int, queues: Mapping[str, int]) -> None:
         self.by_id: dict[str, OpenRun] = {}
         self.changed: dict[str, OpenRun | Run | Launch] = {}
-        """The latest news of each run.
+        """The latest change to each run.
 
-        One that is queued and launched at once is written only once.
+        One that is queued and launched at once is stored only once.
         """
         self._timers: list[tuple[Instant, str]] = []
         self._free_workers = workers
@@ -50,7 +49,7 @@ class OpenRuns:
         self.mark_ready(run.dag_state, at)
 
     def mark_ready(self, state: DagState, at: Instant) -> None:
-        """Put in line each of a DAG's runs that it no longer holds back."""
+        """Put each of a DAG's queued runs in line, if it may start."""
         for run in state.queue:
             if not _may_start(run):
                 return
@@ -77,8 +76,8 @@ class OpenRuns:
         return self._backfills_for_worker if run.is_backfill else self._for_worker
 
     def launch(self, now: datetime, at: Instant) -> None:
-        """Give the free places to the oldest fires, and the free workers to the runs that have
-        waited longest.
+        """Give free slots to the oldest fires, and free workers to the runs that have waited
+        longest.
         """
         while self._free_workers > 0 and (run := self._next_in_line()):
             run.is_ready = False
@@ -111,9 +110,7 @@ class OpenRuns:
             self._running_backfills.add(run)
 
     def _assign_slots(self) -> None:
-        """Move runs from each named queue's line to the workers'. A queue that has no stated limit
-        holds one.
-        """
+        """Move runs from each named queue's line to the workers' line. The default limit is 1."""
         for name, line in list(self._for_slot.items()):
             while line and self._slots_taken[name] < self._limits.get(name, 1):
                 run = heappop(line)[-1]
@@ -132,9 +129,7 @@ class OpenRuns:
             run.slot = None
 
     def is_behind_a_backfill(self, state: DagState) -> bool:
-        """Whether a new fire of a DAG has to wait for a backfill's run or, under `skip`, for a fire
-        that has had to.
-        """
+        """Return whether a backfill delays a DAG's next fire, directly or through an earlier fire."""
         for backfill in self._running_backfills:
             if self._blocks(backfill, state):
                 return True
@@ -153,7 +148,7 @@ class OpenRuns:
         )
 
     def adopt(self, run: OpenRun, dag: DagDefinition) -> None:
-        """Count a run that is going already."""
+        """Count a run that is already running."""
         self.by_id[run.id] = run
         self._count_as_running(run)
         if dag.queue is not None:
@@ -162,7 +157,7 @@ class OpenRuns:
             self._set_timer(run, instant(run.started) + dag.timeout)
 
     def release(self, run: OpenRun) -> None:
-        """Forget a run, and free what it held."""
+        """Forget a run, and free its slot and its worker."""
         del self.by_id[run.id]
         self._release_slot(run)
         if run.started is None:
@@ -183,9 +178,7 @@ class OpenRuns:
         run.dag_state.queue.insert(0, run)
 
     def set_wait_timer(self, run: OpenRun, at: Instant) -> None:
-        """Have `due_timers` give back a queued run when it may go or when it expires, whichever is
-        first.
-        """
+        """Set a queued run's timer for when it may start or expires, whichever is first."""
         times = []
         if run.not_before is not None and run.not_before > at:
             times.append(run.not_before)
@@ -199,7 +192,7 @@ class OpenRuns:
             heappush(self._timers, (at, run.id))
 
     def next_timer(self) -> Instant | None:
-        """When the first timer that still matters goes off."""
+        """Return when the next timer goes off, ignoring stale ones."""
         while self._timers:
             at, key = self._timers[0]
             if key in self.by_id and self.by_id[key].timer == at:
@@ -208,7 +201,7 @@ class OpenRuns:
         return None
 
     def due_timers(self, at: Instant) -> Iterator[OpenRun]:
-        """The runs whose timers have gone off."""
+        """Yield the runs whose timers have gone off."""
         while (first := self.next_timer()) is not None and first <= at:
             _, key = heappop(self._timers)
             run = self.by_id[key]
@@ -216,7 +209,7 @@ class OpenRuns:
             yield run
 
     def shift_timers(self, by: timedelta) -> None:
-        """Keep each wait as long as it was, when the clock has been set."""
+        """Move every timer after the clock has jumped, so that each wait keeps its length."""
         for run in self.by_id.values():
             if run.not_before is not None:
                 run.not_before += by
@@ -226,22 +219,19 @@ class OpenRuns:
                 self._set_timer(run, run.timer + by)
 
     def take_decisions(self) -> list[Decision]:
-        """What to write and launch for the changes since the last call."""
+        """Return the records to store and the runs to launch, since the last call."""
         changed = self.changed
         self.changed = {}
         return [_waiting(each) if isinstance(each, OpenRun) else each for each in changed.values()]
 
 
 def _rank(run: OpenRun) -> tuple[bool, bool]:
-    """A run's order in its DAG's queue.
-
-    A retry goes before other first attempts, as its fire is older.
-    """
+    """Return a run's sort key in its DAG's queue. Retries come first, and backfills last."""
     return run.is_backfill, run.attempt == 1
 
 
 def _may_start(run: OpenRun) -> bool:
-    """Whether a queued run's own DAG lets it start."""
+    """Return whether a queued run's own DAG lets it start."""
     state = run.dag_state
     if state.not_runnable_reason:
         return False

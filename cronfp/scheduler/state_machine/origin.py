@@ -6,9 +6,9 @@ from cronfp.core.records import Params, Run
 
 
 class Failure(NamedTuple):
-    """An attempt that has failed.
+    """A failed attempt.
 
-    It `handler_pending` if the DAG's failure handler was held back for a retry.
+    `handler_pending` says that its failure handler was held back for a retry.
     """
 
     run: Run
@@ -16,10 +16,10 @@ class Failure(NamedTuple):
 
 
 class RunOrigin(NamedTuple):
-    """What a run brings with it besides its record, and hands on to its retries.
+    """The context of a run that its record lacks, and that its retries inherit.
 
-    A run that a person asked for goes ahead even if its DAG is paused or suspended. `failure` is
-    the attempt that an automatic retry follows.
+    A run that a person requested starts even if its DAG is paused or suspended. `failure` is the
+    attempt that an automatic retry follows.
     """
 
     params: Params = ()

@@ -1,7 +1,7 @@
-"""A DAG's policies: whether a fire runs at all, and what gives way to it.
+"""Apply a DAG's policies: whether a fire is skipped, and which queued fires it replaces.
 
-A backfill costs no live fire. Its runs count for no overlap, and a fire that it has held up only
-counts for those fires that it would have overlapped had it started on time.
+A backfill never causes a scheduled run to be skipped. Its runs don't count as overlaps. A run that
+a backfill has delayed only skips the fires that it would have overlapped had it started on time.
 """
 
 from collections.abc import Mapping
@@ -15,13 +15,13 @@ from cronfp.core.times.instants import Instant, instant, time_at
 from cronfp.scheduler.state_machine.state import PAUSED, SUSPENDED, DagState, OpenRun
 
 OVERLAP_PREFIX = "overlap: "
-"""How the reason of a fire begins that was skipped because of an earlier run."""
+"""The start of the reason for every fire that was skipped because of an earlier run."""
 OVERLAP = f"{OVERLAP_PREFIX}an earlier run has not finished"
 OVERLAP_FOREIGN = f"{OVERLAP_PREFIX}a run that was started elsewhere has not finished"
 
 
 def check_limits(workers: int, queues: Mapping[str, int] | None) -> None:
-    """Refuse a pool or a queue that could run nothing."""
+    """Raise a `CronError` unless the pool and every queue allow at least one run."""
     if not isinstance(workers, int) or workers < 1:
         raise CronError(
             f"{quote(workers)} is not a number of workers", field="workers", remedy="give 1 or more"
@@ -40,7 +40,7 @@ def check_limits(workers: int, queues: Mapping[str, int] | None) -> None:
 
 
 def skip_reason(state: DagState, fire: DueFire, at: Instant, tz: tzinfo | None) -> str | None:
-    """Why a start fire should not run, if it should not."""
+    """Return why a fire should be skipped, or None if it should run."""
     dag = state.dag
     if dag.suspended:
         return SUSPENDED
@@ -67,7 +67,7 @@ def _has_succeeded_for(state: DagState, fire: DueFire, tz: tzinfo | None) -> boo
 
 
 def _overlaps(run: OpenRun, fire_at: Instant, at: Instant) -> bool:
-    """Whether a run that is open at an instant stands in the way of a fire."""
+    """Return whether a run that is open at `at` overlaps a fire."""
     if run.is_backfill or run.is_cancelled:
         return False
     if run.is_delayed_by_backfill:
@@ -76,9 +76,7 @@ def _overlaps(run: OpenRun, fire_at: Instant, at: Instant) -> bool:
 
 
 def overlapped_by(ended: OpenRun, at: Instant) -> list[OpenRun]:
-    """The queued fires that turn out to overlap a run that was held up, now that its length is
-    known.
-    """
+    """Return the queued fires that a delayed run would have overlapped, given how long it took."""
     state = ended.dag_state
     if not (ended.is_delayed_by_backfill and state.dag.overlap_policy == "skip"):
         return []
@@ -88,9 +86,9 @@ def overlapped_by(ended: OpenRun, at: Instant) -> list[OpenRun]:
 
 
 def displaced(state: DagState) -> list[tuple[OpenRun, str]]:
-    """The queued fires that give way to one more, each with the reason.
+    """Return the queued fires that a new one replaces, each with the reason.
 
-    A retry or a request never does.
+    Retries and requested runs are never replaced.
     """
     if state.dag.overlap_policy != "latest" and len(state.queue) < LONGEST_BACKLOG:
         return []
@@ -101,8 +99,9 @@ def displaced(state: DagState) -> list[tuple[OpenRun, str]]:
 
 
 def _not_spared(fires: list[OpenRun]) -> list[OpenRun]:
-    """Under `latest`, the fires that a backfill has held up are kept, for as long as the queue has
-    room.
+    """Return the fires that `latest` drops.
+
+    Those that a backfill delayed stay, while there is room.
     """
     room = LONGEST_BACKLOG - 1
     spared = set([run for run in fires if run.is_delayed_by_backfill][-room:])

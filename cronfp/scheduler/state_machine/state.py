@@ -1,4 +1,4 @@
-"""What the machine remembers of each DAG, and of each run that has not ended."""
+"""The state machine's record of each DAG, and of each unfinished run."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ def why_missing(dag: DagDefinition) -> str:
 
 @dataclass(slots=True, eq=False)
 class DagState:
-    """A DAG's definition and its runs.
+    """A DAG's definition and its open runs.
 
-    `queue` holds those that wait, in the order that they will go. A DAG that is not `loaded`
-    launches nothing. If it is only absent, `history` says how far it had got.
+    `queue` holds the waiting runs, in the order in which they will start. A DAG that is not
+    `loaded` launches nothing. If it is only absent, `history` has its watermark.
     """
 
     dag: DagDefinition
@@ -46,7 +46,7 @@ class DagState:
 
     @property
     def disabled_reason(self) -> str | None:
-        """Why it starts nothing by itself just now, if it doesn't."""
+        """Return why its schedule starts nothing now, or None if it is enabled."""
         if self.dag.suspended:
             return SUSPENDED
         if self.pause and self.pause.until is None:
@@ -55,7 +55,7 @@ class DagState:
 
     @property
     def not_runnable_reason(self) -> str | None:
-        """Why it can start nothing at all just now, if it can't."""
+        """Return why not even a requested run can start now, or None if one can."""
         if not self.loaded:
             return "the DAG's file is not there"
         if self.dag.invalid:
@@ -63,9 +63,9 @@ class DagState:
         return None
 
     def is_paused(self, at: Instant) -> bool:
-        """Whether a fire falls in a pause.
+        """Return whether a fire falls in a pause.
 
-        One that is still on covers every fire, whatever the clock says.
+        A current pause covers every fire, whatever its time.
         """
         if self.pause is None:
             return False
@@ -74,7 +74,7 @@ class DagState:
 
 @dataclass(slots=True, eq=False)
 class OpenRun:
-    """A run that waits or is going. `at` is the instant of its fire."""
+    """A run that is waiting or running. `at` is the instant of its fire."""
 
     id: str
     dag_state: DagState
@@ -84,22 +84,22 @@ class OpenRun:
     attempt: int = 1
     origin: RunOrigin = BY_SCHEDULE
     started: datetime | None = None
-    note: str | None = None  # what it waits for, if that is more than its turn
+    note: str | None = None  # why it waits, if not just for its turn
     delay: timedelta | None = None  # how long it waits once its DAG is idle
     not_before: Instant | None = None
-    expires: Instant | None = None  # when it is dropped, if its DAG is unfit to run it by then
-    timer: Instant | None = None  # when it may go, times out or expires
-    is_ready: bool = False  # it is in line, for a place in a queue or for a worker
-    slot: str | None = None  # the named queue in which it holds a place
+    expires: Instant | None = None  # when it is dropped, if its DAG still can't run
+    timer: Instant | None = None  # when it may start, times out or expires
+    is_ready: bool = False  # it is in line for a slot or a worker
+    slot: str | None = None  # the named queue in which it holds a slot
     is_backfill: bool = False
-    is_delayed_by_backfill: bool = False  # it is a live fire that a backfill has made late
+    is_delayed_by_backfill: bool = False  # it is a scheduled run that a backfill has delayed
     is_external: bool = False
     is_cancelled: bool = False
 
     def record(
         self, status: Status, reason: str | None = None, finished: datetime | None = None
     ) -> Run:
-        """This run as it is stored."""
+        """Return this run as the record that is stored."""
         return Run(
             self.dag_state.dag.name,
             self.scheduled,
@@ -117,7 +117,7 @@ class OpenRun:
 
 
 def reopened(run: Run, dag_state: DagState, origin: RunOrigin) -> OpenRun:
-    """The run that a record stands for."""
+    """Return the open run that a stored record stands for."""
     return OpenRun(
         run.id,
         dag_state,

@@ -1,13 +1,11 @@
-"""The state file, which holds every record.
+"""The state file: a SQLite database with every run's record. No SQL exists outside this folder.
 
-Writing a fire's record *claims* it, and a fire can be claimed only once. A *session* is one
-process's use of the file. It *owns* the runs that it launches. Of a folder's sessions, the one that
-*leads* takes the fires; a *guest* only runs what a command has asked for.
+Storing a fire's record claims the fire, and a fire can be claimed only once. A session is one
+process's use of the file, and owns the runs that it launches. One session leads each folder, and
+processes its fires.
 
-No SQL stands outside this folder. Read `schema`, `migrations`, `state_file`, `writing` and
-`owners`. Then read `session`, which draws on `connection`, `open_records`, `attempts` and
-`handlers`, and the leader's `leader_store`, which draws on `folders`, `definitions`, `missed`, `notes`
-and `retention`. The commands use `queries` and `requests`. `facts`, with `pulse`, says how a folder
-is, both to `overview` for `status` and to `alert_store` for the alerts. `backups` copies the file, and
-`store` is what a program sees of it.
+`store` is the public class, and `state_file` opens the file. `tables` has the SQL for each table,
+and `sessions` the transactions of a running scheduler. The commands use `queries` and `requests`.
+`facts` and `overview` serve `cronfp status`. `owners` and `liveness` show which processes are
+alive. `backups` copies the file.
 """

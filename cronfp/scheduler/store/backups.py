@@ -1,4 +1,4 @@
-"""Making an exact copy of a state file, and noticing that one has been put back."""
+"""Back up a state file, and detect that it has been restored from a backup."""
 
 import os
 import sqlite3
@@ -18,9 +18,10 @@ _APPLICATION_ID_IN_HEADER = slice(68, 72)
 
 
 def back_up(store: StateFile, target: Path) -> None:
-    """Copy every record, as of one moment.
+    """Write a consistent copy of the state file. An earlier backup is replaced only on success.
 
-    An earlier backup is only replaced by one that is whole.
+    Raises:
+        CronError: The target can't be written, or is some other file.
     """
     target = Path(os.path.realpath(target))
     _check_target(store, target)
@@ -61,9 +62,9 @@ def _is_a_state_file(path: Path) -> bool:
 
 
 class LastLaunch:
-    """A scheduler's last launch, kept beside the state file.
+    """A scheduler's last launch, noted in a separate file.
 
-    A file that lacks its record is an older copy.
+    If the state file lacks that run's record, it has been restored from a backup.
     """
 
     def __init__(self, live: Path, folder_key: str, files: frozenset[str] | None) -> None:
@@ -71,11 +72,11 @@ class LastLaunch:
         self._file = live / f"{sha256(place.encode()).hexdigest()[:32]}.launched"
 
     def note(self, run_id: str, reached: Instant) -> None:
-        """Say that a run is on record, and the fires up to `reached` with it."""
+        """Note a stored run, and that fires are processed up to `reached`."""
         write_in_place(self._file, f"{reached // MICROSECOND} {run_id}")
 
     def beyond(self, db: sqlite3.Connection) -> Instant | None:
-        """How far fires have been launched, if the state file does not know of the last."""
+        """Return the noted watermark, if the state file lacks the noted run."""
         with suppress(OSError, ValueError):
             reached, run_id = self._file.read_text(encoding="utf-8").split()
             if not db.execute("SELECT 1 FROM records WHERE id = ?", (run_id,)).fetchone():

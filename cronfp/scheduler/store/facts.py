@@ -1,4 +1,4 @@
-"""Gathering the facts of a folder and its DAGs, for `status` and for its own scheduler."""
+"""Collect the facts about a folder and its DAGs from the store, for `cronfp status` and alerts."""
 
 import heapq
 import sqlite3
@@ -61,7 +61,7 @@ _UNDELIVERED = (
 
 
 class FactCollector:
-    """The facts of one folder, as a connection sees them at an instant."""
+    """Reads the facts about one folder at one instant."""
 
     def __init__(
         self, db: sqlite3.Connection, queries: Queries, live: Path, folder_key: str, at: Instant
@@ -79,7 +79,7 @@ class FactCollector:
         self._unrecorded = groupby(lambda run: run.dag, queries.runs_on_record_as_open(folder_key))
 
     def was_scheduled(self) -> bool:
-        """Whether the folder has had a scheduler, and has not been forgotten since."""
+        """Return whether the folder has had a scheduler, and has not been forgotten since."""
         return bool(
             self.leaderships
             or self._mistakes
@@ -87,17 +87,17 @@ class FactCollector:
         )
 
     def open_runs(self, name: str) -> list[Run]:
-        """A DAG's runs that wait or are really going, oldest first."""
+        """Return a DAG's runs that are waiting or really running, oldest first."""
         return [run for run in self._unrecorded.get(name, ()) if run.status in UNFINISHED]
 
     def names_with_open_runs(self) -> Collection[str]:
-        """The DAGs that have records which are open."""
+        """Return the names of the DAGs that have open records."""
         return self._unrecorded.keys()
 
     def of_folder(
         self, dags: Sequence[DagFacts], files: Collection[str] | None = None
     ) -> FolderFacts:
-        """The facts of the folder, or of only some of its files, given those of its DAGs."""
+        """Return the facts about the folder, or about some of its files, given those of its DAGs."""
         options = self._queries.options_of(self._key)
         return FolderFacts(
             self._key,
@@ -139,9 +139,9 @@ class FactCollector:
         return Undelivered(total, Instant(microseconds=since), reason) if total else None
 
     def counts(self, dag: StoredDag) -> bool:
-        """Whether a DAG is one that a scheduler has.
+        """Return whether a scheduler has loaded a DAG.
 
-        One that was only started from its file is not.
+        One that was only started by hand does not count.
         """
         return (
             dag.watermark != Instant()
@@ -150,7 +150,7 @@ class FactCollector:
         )
 
     def of_dag(self, dag: StoredDag) -> DagFacts:
-        """The facts of one of its DAGs."""
+        """Return the facts about one DAG."""
         open_runs = self.open_runs(dag.name)
         notes: Mapping[NoteKind, Note] = self.notes.get(dag.name, {})
         facts = DagFacts(
@@ -176,13 +176,13 @@ class FactCollector:
         )
 
     def successes(self, dag: StoredDag) -> Iterator[Run]:
-        """A DAG's successes, newest first."""
+        """Yield a DAG's successful runs, newest first."""
         return (run for run in self._ended(dag, successes=[True]) if run.status == "success")
 
     def _ended(self, dag: StoredDag, successes: Iterable[bool] = (False, True)) -> Iterator[Run]:
-        """The runs that were launched and have ended, newest first.
+        """Yield the launched runs that have ended, newest first.
 
-        Those of a wrong clock's future don't count.
+        Runs that a wrong clock put in the future are left out.
         """
         latest = max(self._at, dag.watermark) // MICROSECOND
         orphans = [

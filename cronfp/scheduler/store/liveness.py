@@ -1,8 +1,7 @@
-"""How a scheduler says that it and its store are at work: in a small file beside its lock.
+"""The liveness file, through which a scheduler shows that it is working and can write its store.
 
-The file is written over in place, so it works on a full disk, and an idle scheduler syncs nothing.
-Its times are of the machine's steady clock, which no setting of the wall clock moves and which
-stands still during a suspend.
+It is overwritten in place, so it works on a full disk. Its times come from the monotonic clock,
+which ignores changes of the wall clock and stops during a suspend.
 """
 
 import json
@@ -21,7 +20,7 @@ _LEAST_GAP = 0.5
 
 
 class LivenessFile:
-    """That of the session with a token."""
+    """The liveness file of the session with a token."""
 
     def __init__(self, live: Path, token: str) -> None:
         self._file = live / f"{token}.pulse"
@@ -30,7 +29,7 @@ class LivenessFile:
         self._failing_since = 0.0
 
     def beat(self, folder_key: str, store_error: str | None) -> None:
-        """Say that a turn has ended."""
+        """Record that an iteration has ended, and any error of the store."""
         now = time.monotonic()
         if store_error == self._error and now - self._written_at < _LEAST_GAP:
             return
@@ -54,10 +53,7 @@ class LivenessFile:
 
 
 def write_in_place(path: Path, text: str) -> None:
-    """Write a short text over a file, which takes no more room on the disk.
-
-    A failure is of no consequence.
-    """
+    """Overwrite a file with a short text, using no more disk space. Errors are ignored."""
     with (
         suppress(OSError),
         os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb", buffering=0) as file,
@@ -66,10 +62,10 @@ def write_in_place(path: Path, text: str) -> None:
 
 
 def schedulers_of(live: Path, folder_key: str) -> list[SchedulerFacts]:
-    """What the live schedulers of a folder last said, but for those that stand by."""
+    """Read the liveness files of a folder's running schedulers. Those standing by have none."""
     found = []
     for file in live.glob("*.pulse"):
-        with suppress(OSError, ValueError):  # it may be going, or being written
+        with suppress(OSError, ValueError):  # it may be being removed or written
             state = json.loads(file.read_bytes())
             if state["folder"] == folder_key and owner_is_alive(live, file.stem):
                 silent_for = timedelta(seconds=time.monotonic() - state["turn"])

@@ -1,4 +1,4 @@
-"""Each folder at a glance: its problems, its schedulers, and each DAG's state."""
+"""Summarize each folder for `cronfp status`: its problems, its schedulers and its DAGs."""
 
 import sqlite3
 from contextlib import suppress
@@ -31,9 +31,9 @@ _LATEST_MISSED = f"""
 
 
 class DagStatus(NamedTuple):
-    """One DAG at a glance.
+    """The summary of one DAG.
 
-    `last` is its latest result or, if that is newer, the fires that it has missed.
+    `last` is its latest result, or its missed fires if those are newer.
     """
 
     name: str
@@ -46,7 +46,7 @@ class DagStatus(NamedTuple):
 
 
 class UnscheduledDag(NamedTuple):
-    """A DAG that has lately lost its file or its schedule."""
+    """A DAG that has recently lost its file or its schedule."""
 
     dag: str
     reason: str
@@ -54,7 +54,7 @@ class UnscheduledDag(NamedTuple):
 
 
 class FolderStatus(NamedTuple):
-    """One folder at a glance."""
+    """The summary of one folder."""
 
     folder_key: str
     schedulers: list[Leadership]
@@ -64,7 +64,7 @@ class FolderStatus(NamedTuple):
 
 
 def overview(store: StateFile, now: datetime, only: str | None = None) -> list[FolderStatus]:
-    """The status of one folder, or of all that are being scheduled or should be."""
+    """Return the status of one folder, or of all that are being scheduled or should be."""
     with store.reading() as db:
         queries = Queries(db, store.connect_to_read, store.folders.live)
         if only:

@@ -1,7 +1,7 @@
-"""Telling from outside whether a session is alive.
+"""Detect whether the session that owns a run is still alive.
 
-Each holds a lock on a file of its own in the live folder. SQLite takes it, as it does so on every
-platform, for threads as well as processes, and in such a way that no forked child keeps it.
+Each session holds a lock on its own file in the live folder. The lock is SQLite's, because that
+works on every platform and between threads, and no forked child inherits it.
 """
 
 import sqlite3
@@ -14,7 +14,7 @@ from cronfp.workflows.steps.progress import Outcome
 
 
 class Owner:
-    """This session's sign of life."""
+    """The lock that shows that this session is alive."""
 
     def __init__(self, live: Path) -> None:
         self.token = uuid4().hex
@@ -33,7 +33,7 @@ class Owner:
         self._lock = lock
 
     def close(self) -> None:
-        """Let go."""
+        """Release the lock."""
         if self._lock:
             self._lock.close()
             self._lock = None
@@ -46,7 +46,7 @@ def _file_of(live: Path, token: str) -> Path:
 
 
 def owner_is_alive(live: Path, token: str | None) -> bool:
-    """Whether the session with this token still holds its lock."""
+    """Return whether the session with this token still holds its lock."""
     if token is None:
         return False
     try:
@@ -60,6 +60,6 @@ def owner_is_alive(live: Path, token: str | None) -> bool:
 
 
 def outcome_of_orphan(live: Path, run_id: str) -> Outcome | None:
-    """How a run whose owner is gone has ended, if it has."""
+    """Return the outcome of a run whose owner is gone, or None if it is still running."""
     run = LiveRun(live / run_id)
     return None if run.is_alive() else run.outcome()

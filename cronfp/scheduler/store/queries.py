@@ -1,7 +1,4 @@
-"""Questions about DAGs and their records.
-
-Each is answered from an index, however many records there are.
-"""
+"""Read-only queries about DAGs and their records. Each uses an index, so it stays fast."""
 
 import heapq
 import os
@@ -51,10 +48,7 @@ _STEPS = (
 
 
 class Queries:
-    """A connection to a state file, for reading.
-
-    `connect` opens another, and `live` is its live folder.
-    """
+    """Runs queries on one connection. `connect` opens another, and `live` is the live folder."""
 
     def __init__(
         self, db: sqlite3.Connection, connect: Callable[[], sqlite3.Connection], live: Path
@@ -66,7 +60,11 @@ class Queries:
     # Folders and DAGs
 
     def folder_key(self, name_or_path: str) -> str:
-        """What a folder's records are filed under."""
+        """Return the key that a folder's records are stored under.
+
+        Raises:
+            CronError: The store has no such folder.
+        """
         query = """SELECT id FROM folders WHERE name = ?1 OR id = ?1
             UNION ALL SELECT folder FROM paths WHERE path IN (?2, ?3)"""
         path = absolute(name_or_path)
@@ -78,21 +76,25 @@ class Queries:
         raise CronError(problem, remedy=did_you_mean(name_or_path, known))
 
     def options_of(self, folder_key: str) -> dict[str, Any]:
-        """How a folder was last scheduled."""
+        """Return the options with which a folder was last scheduled."""
         return options_of(self._db, folder_key)
 
     def dags_in(self, folder_key: str) -> list[StoredDag]:
-        """A folder's DAGs, the removed ones too."""
+        """Return a folder's DAGs, including the removed ones."""
         return stored_dags(self._db, "folder = ?", folder_key)
 
     def dag_names(self) -> list[str]:
-        """Those of every folder, in order."""
+        """Return the names of the DAGs in every folder, in order."""
         return [
             name for (name,) in self._db.execute("SELECT DISTINCT name FROM dags ORDER BY name")
         ]
 
     def find_dags(self, name: str, folder: str | None = None) -> list[StoredDag]:
-        """The DAGs of a name, in any folder or in one, which is given by its path or its name."""
+        """Return the DAGs with a name, in every folder or in one.
+
+        Raises:
+            CronError: There are none.
+        """
         found = stored_dags(self._db, "name = ?", name.encode(errors="replace").decode())
         problem = f"there is no DAG {quote(name)}"
         if folder is not None:
@@ -106,9 +108,10 @@ class Queries:
         return found
 
     def find_dag(self, name: str, folder: str | None = None) -> StoredDag:
-        """The one DAG that a name means.
+        """Return the one DAG with a name, preferring one that is present and being scheduled.
 
-        Of several, that is one that has not been removed, or is being scheduled.
+        Raises:
+            CronError: There is none, or there are several.
         """
         found = self.find_dags(name, folder)
         found = [dag for dag in found if not dag.is_removed] or found
@@ -122,17 +125,17 @@ class Queries:
         return found[0]
 
     def leaderships(self, folder_key: str) -> list[Leadership]:
-        """The schedulers that are at work on a folder."""
+        """Return the live schedulers of a folder."""
         return live_leaderships(self._db, self._live, folder_key)
 
     def has_scheduler(self, dag: StoredDag) -> bool:
-        """Whether a live scheduler takes a DAG's fires."""
+        """Return whether a live scheduler is running a DAG."""
         return any(leadership.covers([dag.file]) for leadership in self.leaderships(dag.folder_key))
 
     # Records
 
     def oldest_runs(self, name: str | None) -> Iterator[Run]:
-        """The records of the DAGs of one name or of all, oldest first."""
+        """Yield the records of the DAGs with one name, or of all DAGs, oldest first."""
         order = "ORDER BY scheduled, dag, rowid"
         if name is None:
             return self._select(order)
@@ -144,7 +147,7 @@ class Queries:
         statuses: Collection[str] = (),
         since: datetime | None = None,
     ) -> Iterator[Run]:
-        """The records of some DAGs or of all, newest first, lazily."""
+        """Yield the records of some DAGs, or of all DAGs, newest first."""
         by_dag: list[tuple[str, list[object]]] = [("", [])]
         if dags is not None:
             by_dag = [(_OF_DAG, [dag.name, dag.folder_key]) for dag in dags]
@@ -161,22 +164,20 @@ class Queries:
         return (run for run in merged if not statuses or run.status in statuses)
 
     def open_runs(self, dag: StoredDag | None = None) -> list[Run]:
-        """The runs that wait or are really going, oldest first."""
+        """Return the runs that are waiting or really running, oldest first."""
         runs = self._select(f"AND {IS_OPEN} ORDER BY +scheduled, rowid")
         return [run for run in runs if run.status in UNFINISHED and (dag is None or dag.has(run))]
 
     def runs_on_record_as_open(self, folder_key: str) -> list[Run]:
-        """The same for a folder, with the orphans that have ended and have yet to be recorded, as
-        they ended.
-        """
+        """Return a folder's open records. An orphan that has ended is shown with its outcome."""
         return list(
             self._select(f"AND {IS_OPEN} AND +folder = ? ORDER BY +scheduled, rowid", folder_key)
         )
 
     def latest_with(self, dag: StoredDag, statuses: Collection[str], at: Instant) -> Run | None:
-        """A DAG's newest record with one of some statuses.
+        """Return a DAG's newest record with one of some statuses.
 
-        Those that a wrong clock put in the future don't count.
+        Records that a wrong clock put in the future are left out.
         """
         marks = ", ".join("?" * len(statuses))
         clauses = (
@@ -188,7 +189,10 @@ class Queries:
         return next((run for run in runs if run.status in statuses), None)
 
     def latest_started(self, dag: StoredDag) -> Run | None:
-        """The run of a DAG that started last. A retry or a backfill may be of an old fire."""
+        """Return the run of a DAG that started last.
+
+        That may be a retry or backfill of an old fire.
+        """
         of_fires = f"{_OF_DAG} AND started IS NOT NULL {_NEWEST_FIRST} LIMIT 1"
         of_others = (
             f"{_OF_DAG} AND trigger != 'schedule' AND started IS NOT NULL ORDER BY started DESC "
@@ -202,31 +206,35 @@ class Queries:
         return max(runs, key=started_or_due, default=None)
 
     def params_of(self, run: Run) -> Params:
-        """The params that a run was given."""
+        """Return the params that a run was given."""
         [(text,)] = self._db.execute("SELECT params FROM records WHERE id = ?", (run.id,))
         return params_from(text)
 
     def runs_of_fire(self, run: Run) -> list[Run]:
-        """Every record of this one's DAG and scheduled time, oldest first."""
+        """Return every record with this run's DAG and scheduled time, oldest first."""
         return list(self._select(_OF_FIRE, run.dag, run.folder, micros(run.scheduled)))
 
     def attempts_of(self, run: Run) -> list[Run]:
-        """A run's first attempt and all its retries, as they are now, in order."""
+        """Return a run's first attempt and all its retries, in order."""
         first = first_attempt_id(run.id)
         attempts = [each for each in self.runs_of_fire(run) if first_attempt_id(each.id) == first]
         return sorted(attempts, key=attrgetter("attempt"))
 
     def last_attempt(self, run: Run) -> Run:
-        """The latest of a run's attempts, as it is stored.
+        """Return the stored record of a run's latest attempt.
 
-        It is `running` until it is known what follows it.
+        It stays `running` until a scheduler has decided whether to retry it.
         """
         attempts = self.attempts_of(run)
         stored = _stored_in(self._db, attempts[-1].id) if attempts else None
         return stored or run._replace(status="interrupted", reason="its record is gone")
 
     def run_starting_with(self, dags: Sequence[StoredDag], start: str) -> Run:
-        """The one run of these DAGs whose ID begins so."""
+        """Return the one run of these DAGs whose ID has a prefix.
+
+        Raises:
+            CronError: No run matches, or several do.
+        """
         start = printable(start)
         runs = self._select(
             "AND id >= ? AND id < ? AND +dag = ?", start, f"{start}\U0010ffff", dags[0].name
@@ -247,7 +255,7 @@ class Queries:
         )
 
     def was_pruned(self, run: Run) -> bool:
-        """Whether a run's fire once had a record, so that it may well have succeeded."""
+        """Return whether a fire's record has been pruned. The fire may well have succeeded."""
         query = "SELECT 1 FROM spent WHERE folder = ? AND dag = ? AND ? BETWEEN first AND last"
         return (
             self._db.execute(query, (run.folder, run.dag, micros(run.scheduled))).fetchone()
@@ -255,7 +263,7 @@ class Queries:
         )
 
     def steps_of(self, run: Run) -> list[StepResult]:
-        """How each step of a run ended, once that is on record."""
+        """Return the stored result of each step of a run."""
         tz = run.scheduled.tzinfo
         return [
             StepResult(
@@ -273,9 +281,9 @@ class Queries:
         ]
 
     def _select(self, clauses: str, *values: object) -> Iterator[Run]:
-        """The records that some further SQL picks.
+        """Yield the records that match some SQL.
 
-        One whose owner is gone shows what is true of it now.
+        A run whose owner is gone is shown as it really is.
         """
         is_alive = cache(partial(owner_is_alive, self._live))
         for owner, *row in self._db.execute(f"{_SELECT} {clauses}", values):
@@ -297,8 +305,9 @@ class Queries:
         return run._replace(status=outcome.status, reason=outcome.reason, finished=finished)
 
     def _stored_now(self, run_id: str) -> Run | None:
-        """A connection that is in the middle of a query goes on seeing the file as it was, so this
-        takes another.
+        """Read a record through a new connection.
+
+        One that is in mid-query still sees the old data.
         """
         with closing(self._connect()) as db:
             return _stored_in(db, run_id)
@@ -312,9 +321,7 @@ def _stored_in(db: sqlite3.Connection, run_id: str) -> Run | None:
 def _filters(
     statuses: Collection[str], since: datetime | None
 ) -> Iterator[tuple[str, list[object]]]:
-    """Conditions that an index can answer, and that together pick the records of some statuses
-    since some time.
-    """
+    """Yield indexed SQL conditions that together select the records of some statuses since a time."""
     start = micros(since) if since else -(2**63)
     if not statuses:
         yield "AND scheduled >= ?", [start]
@@ -322,7 +329,7 @@ def _filters(
         # A record that says `running` may have ended in any way.
         for status in {*statuses, "running"}:
             yield f"AND {_status_is(status)} AND scheduled >= ?", [status, start]
-    if since:  # a missed stretch that began earlier may reach into the window
+    if since:  # a missed range that began earlier may reach into the window
         yield (
             f"AND {_status_is('missed')} AND scheduled < ? AND last >= ?",
             ["missed", start, start],
@@ -330,5 +337,5 @@ def _filters(
 
 
 def _status_is(status: str) -> str:
-    """SQLite only uses the index `unusual_runs` when a query repeats its condition."""
+    """Return a condition on the status that lets SQLite use the partial index `unusual_runs`."""
     return "status = ?" if status == "success" else "status = ? AND status != 'success'"

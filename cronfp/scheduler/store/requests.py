@@ -1,4 +1,4 @@
-"""What the commands write into the store. Each is safe to repeat."""
+"""The writes that the control commands make. Each is idempotent."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -33,14 +33,14 @@ _RESUME = (
 
 
 class Requests(Queries):
-    """A command's transaction, during which no scheduler and no other command can act."""
+    """A command's transaction. No scheduler or other command can write until it ends."""
 
     def introduce(
         self, place: DagLocation, dag: DagDefinition, options: Mapping[str, Any]
     ) -> StoredDag:
-        """Make a DAG known by name.
+        """Add a DAG to the store if it is new.
 
-        `options` say how to run it, unless a scheduler has said so already.
+        `options` apply unless a scheduler has stored its own.
         """
         key = find_folder(self._db, place)
         introduce(self._db, key, place.folder, dag)
@@ -52,14 +52,12 @@ class Requests(Queries):
         return stored
 
     def set_paused(self, dag: StoredDag, paused: bool, now: datetime) -> bool:
-        """Pause or resume a DAG. False if it already was."""
+        """Pause or resume a DAG. Return False if that changed nothing."""
         statement = _PAUSE if paused else _RESUME
         return bool(self._db.execute(statement, (micros(now), dag.folder_key, dag.name)).rowcount)
 
     def forget(self, name_or_path: str, at: Instant) -> None:
-        """End the problems of a folder or of one of its files, until a scheduler loads its DAGs
-        again.
-        """
+        """Silence the problems of a folder, or of one file, until a scheduler loads it again."""
         key, file = self._folder_and_file(name_or_path)
         dags = [dag for dag in self.dags_in(key) if file in (None, dag.file)]
         notes = notes_in(self._db, key)
@@ -87,13 +85,13 @@ class Requests(Queries):
         return self.folder_key(name_or_path), None
 
     def queue(self, run: Queued, owner: Owner | None) -> None:
-        """Put a run on record. Without an owner, it is for whoever leads its DAG."""
+        """Store a pending run. Without an owner, the DAG's scheduler takes it."""
         if owner:
             owner.hold()
         write_record(self._db, run, owner.token if owner else None)
 
     def stop(self, runs: Iterable[Run], reason: str) -> None:
-        """Ask whoever has some runs to end them. One that waits will never start."""
+        """Ask the owners of some runs to stop them. A waiting run will never start."""
         for run in runs:
             self._db.execute(
                 f"UPDATE records SET stop = ? WHERE id = ? AND {IS_OPEN}", (reason, run.id)
@@ -103,6 +101,6 @@ class Requests(Queries):
                 live.request_stop(reason)
 
     def has_live_owner(self, run: Run) -> bool:
-        """Whether the session that has a run is still there."""
+        """Return whether the session that owns a run is alive."""
         [(owner,)] = self._db.execute("SELECT owner FROM records WHERE id = ?", (run.id,))
         return owner_is_alive(self._live, owner)

@@ -1,4 +1,4 @@
-"""`StateFile`: opening the SQLite file behind a `Store`, and bringing it to today's format."""
+"""Open the SQLite file behind a `Store`, and migrate it to the current format."""
 
 import os
 import re
@@ -35,14 +35,14 @@ from cronfp.workflows.steps.progress import StepResult
 
 
 def default_state_file() -> Path:
-    """`state.db` in cronfp's part of the user's state folder."""
+    """Return the path of `state.db` in the user's state folder."""
     return user_state_path("cronfp", appauthor=False) / "state.db"
 
 
 def state_file_at(path: str | os.PathLike[str] | None) -> Path:
-    """Where a state file really is.
+    """Resolve the path of a state file.
 
-    A database's URL is refused, and is not quoted, as it may hold a password.
+    A database URL is refused without being quoted, as it may hold a password.
     """
     if re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(path or "")):
         raise CronError(
@@ -73,7 +73,7 @@ def _temporary_folder() -> Path:
 
 
 class StateFile:
-    """A state file and the folders beside it. It holds nothing open, so any thread may use it."""
+    """A state file and the folders beside it. It keeps nothing open, so any thread may use it."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         _check_sqlite()
@@ -92,18 +92,18 @@ class StateFile:
 
     @property
     def option(self) -> str:
-        """What a command needs to be given to use this store."""
+        """Return the option that points a command at this store, or "" for the default one."""
         return "" if self.is_default else f"--state {shlex.quote(str(self.path))}"
 
     def prepare(self) -> None:
-        """Make the file if there is none, and bring it to today's format."""
+        """Create the file if it is missing, and migrate it to the current format."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.path.exists():
             self.remove_side_files()
             self.path.touch(mode=0o600)
         if not self.path.is_file():  # such as /dev/null, whose mode is not ours to change
             raise OSError("it is not a regular file")
-        # SQLite gives them the file's mode, which may have been mended since.
+        # SQLite gave them the file's mode, which may have been changed since.
         for side_file in self.side_files():
             with suppress(OSError):
                 side_file.chmod(self.path.stat().st_mode & 0o777)
@@ -129,16 +129,16 @@ class StateFile:
                     from_format_1(db)
 
     def side_files(self) -> list[Path]:
-        """SQLite's write-ahead log and its index."""
+        """Return the paths of SQLite's write-ahead log and its index."""
         return [self.path.with_name(self.path.name + ending) for ending in ("-wal", "-shm")]
 
     def remove_side_files(self) -> None:
-        """Remove them, once they belong to a file that is no longer there."""
+        """Remove the write-ahead log and index of a file that no longer exists."""
         for file in self.side_files():
             file.unlink(missing_ok=True)
 
     def _version(self, db: sqlite3.Connection) -> int:
-        """The file's format version. That of a blank one is 0."""
+        """Return the file's format version, or 0 if it is empty."""
         query = (
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, "
             "pragma_user_version"
@@ -159,11 +159,11 @@ class StateFile:
         return version if tables else 0
 
     def connect(self, timeout: float = 10) -> sqlite3.Connection:
-        """A new connection, which waits `timeout` seconds for another writer."""
+        """Open a connection, which waits up to `timeout` seconds for another writer."""
         return self._connect("immutable=1" if self._is_frozen() else "mode=rw", timeout)
 
     def connect_to_read(self, timeout: float = 10) -> sqlite3.Connection:
-        """The same, but it also works on a disk that has no room for SQLite's side files."""
+        """Open a connection for reading. It works even if the disk has no room for side files."""
         with ExitStack() as on_error:
             db = on_error.enter_context(closing(self.connect(timeout)))
             try:
@@ -189,9 +189,7 @@ class StateFile:
         return db
 
     def _is_frozen(self) -> bool:
-        """Whether it lies where SQLite can't make its side files, as in a snapshot, and nobody has
-        it open.
-        """
+        """Return whether the file is in a read-only folder, such as a snapshot, and not in use."""
         return not (os.access(self.path.parent, os.W_OK) or self.side_files()[0].exists())
 
     @contextmanager
@@ -204,29 +202,29 @@ class StateFile:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """A connection for the length of a block."""
+        """Open a connection for reading, and close it after the block."""
         with self.explained(), closing(self.connect_to_read()) as db:
             yield db
 
     @contextmanager
     def queries(self) -> Iterator[Queries]:
-        """Questions about the store, for the length of a block."""
+        """Provide `Queries` for the length of a block."""
         with self.reading() as db:
             yield Queries(db, self.connect_to_read, self.folders.live)
 
     @contextmanager
     def requests(self) -> Iterator[Requests]:
-        """A command's transaction."""
+        """Provide `Requests` in one transaction."""
         with self.explained(), closing(self.connect(timeout=30)) as db, transaction(db):
             yield Requests(db, self.connect, self.folders.live)
 
     def steps(self, run: Run) -> list[StepResult]:
-        """How each step of a finished run ended."""
+        """Return the result of each step of a finished run."""
         unrecorded = LiveRun(self.folders.live / run.id).outcome().steps
         with self.queries() as queries:
             return queries.steps_of(run) or list(unrecorded)
 
     def log_files(self, run_id: str) -> list[Path]:
-        """The logs of each step of a run, in the order that they started."""
+        """Return the log files of a run's steps, in the order in which they started."""
         files = [*(self.logs / run_id).glob("*.out"), *(self.logs / run_id).glob("*.err")]
         return sorted(files, key=lambda file: file.name.partition("-")[0].zfill(9))

@@ -1,4 +1,4 @@
-"""`Store`: what a program sees of a state file."""
+"""`Store`, the public interface to a state file."""
 
 from collections.abc import Iterator
 from os import PathLike
@@ -10,11 +10,14 @@ from cronfp.workflows.steps.progress import StepResult
 
 
 class Store:
-    """Every run's record, in one SQLite file that is private and safe between processes.
+    """Every run's record, in one SQLite file that only its owner can read.
 
-    With no path it is the user's real one, in their state folder. `":memory:"` is a store for
-    tests, which is gone once nothing refers to it. Step logs lie in `<path>.d/`. A store holds
-    nothing open, so any thread may use it and there is nothing to close.
+    With no path it opens the default file, in the user's state folder. `":memory:"` makes a
+    temporary store for tests. Step logs are in `<path>.d/`. A store keeps nothing open, so any
+    thread or process may use it, and there is nothing to close.
+
+    Raises:
+        CronError: The file can't be opened, is not cronfp's, or is from a newer cronfp.
 
     >>> list(Store(":memory:").runs())
     []
@@ -25,20 +28,20 @@ class Store:
 
     @property
     def path(self) -> Path:
-        """Where the file is."""
+        """Return the path of the state file."""
         return self._file.path
 
     def runs(self, dag: str | None = None) -> Iterator[Run]:
-        """The records of one DAG or of all, oldest first."""
+        """Yield the records of one DAG, or of all DAGs, oldest first."""
         with self._file.queries() as queries:
             yield from queries.oldest_runs(dag)
 
     def steps(self, run: Run) -> list[StepResult]:
-        """How each step of a finished run ended."""
+        """Return the result of each step of a finished run."""
         return self._file.steps(run)
 
     def log_files(self, run: Run) -> list[Path]:
-        """The stdout (`.out`) and stderr (`.err`) of each step, in the order that they started."""
+        """Return the stdout (`.out`) and stderr (`.err`) files of each step, in order of start."""
         return self._file.log_files(run.id)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Calling an action, wherever that happens, and saying how it went."""
+"""Call an action, and turn its result or its exception into an outcome."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -12,9 +12,9 @@ Action = Callable[[Due], object]
 
 
 def perform(action: Action, due: Due, context: RunContext) -> Outcome:
-    """Call an action to its end.
+    """Call an action and return its outcome.
 
-    It has succeeded unless it raises, even if it got over a failure of some steps.
+    It has succeeded unless it raises, even if it caught the failure of some steps.
     """
     token = CURRENT.set(context)
     try:
@@ -31,10 +31,7 @@ def perform(action: Action, due: Due, context: RunContext) -> Outcome:
 
 
 def _after_error(error: BaseException, outcomes: Sequence[Outcome]) -> Outcome:
-    """How an action that raised has ended.
-
-    If the error is that of its last steps, it ends as they did.
-    """
+    """Return the outcome of an action that raised. An error from its steps keeps their status."""
     if not outcomes:
         return Outcome("failed", describe_error(error))
     whole = combined(outcomes)
@@ -45,14 +42,14 @@ def _after_error(error: BaseException, outcomes: Sequence[Outcome]) -> Outcome:
 
 
 def describe_error(error: BaseException) -> str:
-    """An exception as a record's reason."""
+    """Describe an exception, as the reason in a record."""
     if isinstance(error, CronError):
         return error.summary
     return f"{type(error).__name__}: {error}"[:1000]
 
 
 def _await_if_needed(result: object, context: RunContext) -> None:
-    """Await what an action returned, if it is awaitable. Returning is not running."""
+    """Await an action's result if it is awaitable. Refuse a generator, which has run nothing."""
     if inspect.isgenerator(result) or inspect.isasyncgen(result):
         raise CronError(
             "the action is a generator, so calling it ran nothing",

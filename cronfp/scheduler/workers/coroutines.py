@@ -1,7 +1,4 @@
-"""Awaiting what an action returns.
-
-All runs share one event loop, so that they can share locks and connections.
-"""
+"""Run async actions. They all share one event loop, so they can share locks and connections."""
 
 import asyncio
 import os
@@ -18,15 +15,19 @@ _MAKING_THE_LOOP = threading.Lock()
 
 @cache
 def _loop_of_process(pid: int) -> asyncio.AbstractEventLoop:
-    """A forked process has none of its parent's threads, and so needs a loop of its own."""
+    """Return this process's event loop.
+
+    A forked process lacks its parent's thread, so it gets its own.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="cronfp-coroutines", daemon=True).start()
     return loop
 
 
 def await_result(result: Awaitable[object], context: RunContext) -> None:
-    """Wait for an awaitable to end, on the context's loop or else on this process's own, and raise
-    what it raises.
+    """Block until an awaitable has ended, and raise what it raised.
+
+    It runs on the context's loop, or else on this process's own.
     """
     with _MAKING_THE_LOOP:
         loop = context.loop or _loop_of_process(os.getpid())
@@ -40,8 +41,9 @@ def await_result(result: Awaitable[object], context: RunContext) -> None:
 
 
 async def _error_of(result: Awaitable[object], context: RunContext) -> BaseException | None:
-    """The error is returned, as a `SystemExit` that is raised would stop the loop for every other
-    run.
+    """Await a result and return its error.
+
+    A raised `SystemExit` would stop the loop for every run.
     """
     task = asyncio.current_task()
     assert task
@@ -63,7 +65,7 @@ async def _error_of(result: Awaitable[object], context: RunContext) -> BaseExcep
 
 
 def check_loop(loop: object) -> None:
-    """Refuse a loop on which no run could ever end."""
+    """Raise a `CronError` for an event loop on which no run could finish."""
     if not isinstance(loop, asyncio.AbstractEventLoop):
         raise CronError(
             "this is not an event loop", field="loop", remedy="pass asyncio.get_running_loop()"

@@ -1,8 +1,8 @@
-"""The little that running on Dask needs beyond its `Executor`.
+"""Execute runs on a Dask cluster, at most once each.
 
-Dask runs a task again when it loses a worker, even one that had finished. So each run gets a
-*permit* on the cluster, which the first worker to start it uses up. Any later go finds none, and
-does nothing.
+Dask repeats a task when it loses a worker, even a task that had finished. So each run gets a permit
+on the cluster, which the first worker to start it uses up. A repeat finds no permit, and does
+nothing.
 """
 
 import threading
@@ -31,7 +31,7 @@ _WORKER_LOST = Outcome("interrupted", "the worker that ran it was lost")
 
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
-    """An executor on the Dask cluster at an address."""
+    """Provide an executor for the Dask cluster at an address."""
     with _connect(address) as client:
         yield client.get_executor(pure=False)
 
@@ -54,7 +54,7 @@ def _flag(kind: str, key: str, client: Any = None) -> Any:
 
 
 class Cluster:
-    """Performs runs on Dask's workers. Each call waits, so it is made from a thread of its own."""
+    """Executes runs on Dask's workers. Each call blocks, so each is made on its own thread."""
 
     def __init__(self, executor: Executor) -> None:
         self._given = vars(executor)["_client"]
@@ -66,7 +66,7 @@ class Cluster:
 
     @classmethod
     def behind(cls, executor: Executor | None) -> Self | None:
-        """The cluster behind an executor, if it is Dask's."""
+        """Return the cluster behind an executor, or None if the executor is not Dask's."""
         if executor and type(executor).__module__.startswith("distributed"):
             return cls(executor)
         return None
@@ -77,10 +77,7 @@ class Cluster:
             self._client.close()
 
     def _connected(self) -> Any:
-        """A client that has a scheduler.
-
-        Dask's own gives up for good once that has been away for a few seconds.
-        """
+        """Return a connected client. Dask's own gives up for good after a few seconds' outage."""
         earlier_failure = self._last_failure
         with self._connecting:
             if self._client.status == "running":
@@ -98,7 +95,7 @@ class Cluster:
             return client
 
     def perform(self, action: Action, due: Due, context: RunContext) -> Outcome:
-        """Perform a run at most once, pass on any request to stop it, and bring its logs back."""
+        """Execute a run at most once, forward any request to stop it, and fetch its logs."""
         assert context.folders
         client = self._connected()
         key = uuid4().hex
@@ -130,10 +127,7 @@ class Cluster:
 
 
 def _wait_for(future: Future[Any], context: RunContext, permit: Any, stop: Any) -> None:
-    """Wait until a run has ended, or has been asked to.
-
-    Once a worker has it, its timeout is that worker's to keep.
-    """
+    """Wait until a run has ended or has been asked to stop. A worker enforces its own timeout."""
     woken = threading.Event()
     future.add_done_callback(lambda _: woken.set())
     context.on_cancel = context.on_overdue = woken.set
@@ -164,7 +158,7 @@ def _save_logs(logs: Mapping[str, bytes], folder: Path) -> None:
 def _on_worker(
     action: Action, due: Due, context: RunContext, proof: Path, key: str
 ) -> tuple[Outcome, dict[str, bytes]]:
-    """Returns the outcome and, unless they are on the scheduler's own disk, the end of each log."""
+    """Execute a run on a worker. Return its outcome and, on another host, the end of each log."""
     permit = _flag("permit", key)
     stop = _flag("stop", key)
     done = threading.Event()
@@ -173,7 +167,8 @@ def _on_worker(
     permit.clear()
 
     def listen() -> None:
-        with suppress(Exception):  # the cluster has gone, and the run goes on under its own timeout
+        # The cluster has gone, and the run continues under its own timeout.
+        with suppress(Exception):
             while not stop.is_set():
                 if done.wait(0.5):
                     return

@@ -1,4 +1,4 @@
-"""Performing runs: inline, on threads of our own, or on an `Executor`."""
+"""Execute runs: inline, on our own threads, or on an `Executor`."""
 
 import logging
 import os
@@ -37,9 +37,9 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class ActiveRun:
-    """A run that has been launched.
+    """A launched run.
 
-    Once cancelled, it has the decision, and a time to give up waiting.
+    Once it is cancelled, it has that decision and a time to stop waiting for it.
     """
 
     launch: Launch
@@ -52,28 +52,28 @@ class ActiveRun:
 
     @property
     def run(self) -> Run:
-        """Its record."""
+        """Return its record."""
         return self.launch.run
 
     @property
     def due(self) -> Due:
-        """What its action is called with."""
+        """Return the argument for its action."""
         return Due(self.launch.dag, self.run.scheduled)
 
     def as_event(self) -> Running:
-        """What a new machine is told of it."""
+        """Return the event that tells a new state machine that it is running."""
         return Running(self.run, self.launch.dag, self.launch.origin, external=False)
 
 
 class Ended(NamedTuple):
-    """A job, how it ended, and when."""
+    """A run that has ended, with its outcome and the time."""
 
     active_run: ActiveRun
     outcome: Outcome
     time: datetime
 
     def as_event(self, tz: tzinfo | None) -> Finished:
-        """What the machine is told of it."""
+        """Return the event that tells the state machine that it has ended."""
         finished = to_datetime(self.time, tz)
         started = to_datetime(self.active_run.started, tz)
         return Finished(
@@ -87,10 +87,10 @@ class Ended(NamedTuple):
 
 
 class Workers:
-    """The live runs, by ID. How many there may be is the machine's business.
+    """Executes the launched runs. The state machine limits how many there are.
 
-    The threads are daemons, unlike those of `ThreadPoolExecutor`, so that a hung action can't block
-    exit. An action that can't be stopped is waited for as long as `grace`.
+    The threads are daemons, unlike those of `ThreadPoolExecutor`, so a hung action can't block
+    exit. After a cancellation, an action that can't be stopped is waited for as long as `grace`.
     """
 
     def __init__(
@@ -110,7 +110,7 @@ class Workers:
         self.is_inline = executor is None and not is_real(clock)
         self.active: dict[str, ActiveRun] = {}
         self.has_queue_supervisor = False
-        """Whether the scheduler keeps Dagu's queue going on this machine, so that no run need."""
+        """Whether the scheduler has Dagu's queue processed on this host, so that no run has to."""
         self._action = action
         self._clock = clock
         self._executor = executor
@@ -121,7 +121,7 @@ class Workers:
         self._is_only_steps = is_only_steps(action)
         self._keeps_logs = keeps_logs
         self._folders = folders
-        self._handlers: set[str] = set()  # the runs whose failure handlers are going
+        self._handlers: set[str] = set()  # the runs whose failure handlers are running
         self._stopping: dict[str, ActiveRun] = {}
         self._ended: deque[Ended] = deque()
         self._todo: SimpleQueue[ActiveRun | None] = SimpleQueue()
@@ -129,12 +129,14 @@ class Workers:
         self._threads = 0
 
     def warm_up(self) -> None:
-        """Have the first run of shell steps start as promptly as the later ones."""
+        """Start the launcher now, so that the first run of shell steps starts as fast as later
+        ones.
+        """
         if self._uses_the_launcher():
             LAUNCHER.warm_up()
 
     def expect(self, names: Iterable[str]) -> None:
-        """Get ready for runs of some DAGs that are about to be due."""
+        """Prepare for runs of some DAGs that are about to be due."""
         if self._uses_the_launcher():
             LAUNCHER.expect(sum(1 for _ in names))
 
@@ -142,10 +144,7 @@ class Workers:
         return self._is_only_steps and not (self._executor or self.is_inline) and os.name == "posix"
 
     def why_not_runnable(self, dag: DagDefinition) -> str | None:
-        """Why no run of a DAG can come to anything, if that can be told in advance.
-
-        Another machine may have more.
-        """
+        """Return why a DAG can't run, if that is known in advance. On a cluster it is not."""
         if isinstance(self._action, Exec):
             return dag.details.delegation.obstacle if dag.details.delegation else None
         if self._action is not run_dag or self._cluster:
@@ -161,9 +160,9 @@ class Workers:
         self._start(active_run)
 
     def run_failure_handler(self, late: DeferredHandler) -> None:
-        """Run the failure handler that a run held back for a retry that did not come.
+        """Run a failure handler that was held back for a retry that never came.
 
-        It gets no record of its own.
+        It gets no record.
         """
         if (
             not has_failure_handler(late.dag)
@@ -258,9 +257,9 @@ class Workers:
             self._end(active_run, Outcome("failed", describe_error(error)))
 
     def _after_loss(self, active_run: ActiveRun, outcome: Outcome) -> Outcome:
-        """A run outlives the worker that started it.
+        """Return the real outcome of a run whose worker was lost.
 
-        If it is on this machine, wait for it to end.
+        On this host, the run outlives it.
         """
         if outcome.status != "interrupted":
             return outcome
@@ -269,7 +268,7 @@ class Workers:
         return outcome if live.outcome().status == "interrupted" else live.outcome()
 
     def _end(self, active_run: ActiveRun, outcome: Outcome) -> None:
-        """Report how a job ended, from any thread. Only its first report counts."""
+        """Report a run's outcome, from any thread. Only the first report counts."""
         if active_run.context.is_only_handler:
             self._end_handler(active_run, outcome)
         else:
@@ -292,11 +291,11 @@ class Workers:
         self._handlers.discard(active_run.run.id)
 
     def has_changes(self) -> bool:
-        """Whether `ended` has anything to give."""
+        """Return whether any run has ended since `ended` was last called."""
         return bool(self._ended)
 
     def ended(self) -> Iterator[Ended]:
-        """The jobs that have ended since the last call."""
+        """Yield the runs that have ended since the last call."""
         for _ in range(len(self._ended)):
             each = self._ended.popleft()
             if self.active.pop(each.active_run.run.id, None):
@@ -304,7 +303,7 @@ class Workers:
                 yield each
 
     def clean_up(self, active_run: ActiveRun) -> None:
-        """Remove what a run needed only until its end was on record."""
+        """Delete the files that a run only needed until its end was stored."""
         may_have_files = (
             active_run.context.outcomes
             or active_run.cancel
@@ -321,23 +320,21 @@ class Workers:
                 shutil.rmtree(folder / active_run.run.id, ignore_errors=True)
 
     def is_busy(self) -> bool:
-        """Whether anything that was launched has yet to be heard of."""
+        """Return whether any run or failure handler has not been reported as ended."""
         return bool(self.active or self._handlers)
 
     def is_stopping_any(self) -> bool:
-        """Whether some run has been cancelled, and has not ended."""
+        """Return whether any cancelled run is still running."""
         return bool(self._stopping)
 
     def cannot_be_left(self) -> bool:
-        """Whether some run has no supervisor to see it through, or is about to end."""
+        """Return whether any run would be lost if the scheduler exited now, or is about to end."""
         if self._stopping or self._handlers:
             return True
         return not all(active_run.context.is_supervised for active_run in self.active.values())
 
     def leave_to_dagu(self) -> None:
-        """Let go of the runs that wait in Dagu or have gone on there, if a later scheduler can
-        record them.
-        """
+        """Stop tracking the runs that continue inside Dagu, if a later scheduler can record them."""
         if not (self._keeps_logs and self._is_only_steps) or self._executor:
             return
         for active_run in list(self.active.values()):
@@ -349,9 +346,9 @@ class Workers:
                 )
 
     def cancel(self, cancel: Cancel, at: Instant) -> None:
-        """Stop a run's processes or its coroutine, if it is one of ours.
+        """Stop a run's processes or its coroutine.
 
-        Any other action has its grace to end.
+        Any other action gets the grace period to end.
         """
         active_run = self.active.get(cancel.id)
         if active_run is None:
@@ -363,16 +360,16 @@ class Workers:
             self._stop(active_run, cancel, give_up_at=at + self.grace)
 
     def _time_out_unless_begun(self, active_run: ActiveRun) -> None:
-        """A supervisor keeps the timeout itself, and so does Dagu.
+        """Time out a run that still waits in an executor.
 
-        But a run that waits in an executor has neither.
+        A started run enforces its own timeout.
         """
         active_run.context.note_timeout()
         if active_run.future:
             active_run.future.cancel()
 
     def cancel_all(self, reason: str) -> None:
-        """Stop every run, and give none any more time."""
+        """Stop every run, with no grace period."""
         for active_run in self.active.values():
             self._stop(
                 active_run,
@@ -394,10 +391,7 @@ class Workers:
             active_run.future.cancel()
 
     def abandon_overdue(self, at: Instant) -> None:
-        """Stop waiting for cancelled Python actions that are out of time.
-
-        Processes get killed instead.
-        """
+        """Stop waiting for cancelled Python actions whose grace period is over."""
         for active_run in self._stopping.values():
             if at >= active_run.give_up_at and not self._has_supervisor(active_run):
                 self._abandon(active_run)
@@ -424,9 +418,9 @@ class Workers:
 
 
 def _as_cancelled(outcome: Outcome, cancel: Cancel | None) -> Outcome:
-    """How a run has ended, in view of any request to end it.
+    """Adjust a run's outcome for a cancellation.
 
-    Steps that had ended by themselves keep their outcome.
+    Steps that had already ended keep their outcome.
     """
     if cancel is None:
         return outcome

@@ -1,4 +1,4 @@
-"""Alerts as plain text that fits its receiver."""
+"""Format alerts as plain text that fits a receiver's size limit."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,11 +15,11 @@ _LONGEST_DETAIL = 500
 _CUT = "..."
 
 Output = Callable[[Alert], Sequence[str]]
-"""Gives the last lines that an alert's run wrote."""
+"""Returns the last lines that an alert's run wrote."""
 
 
 def title_of(alerts: Sequence[Alert]) -> str:
-    """One line for a message that holds some alerts."""
+    """Return a one-line title for a message with some alerts."""
     if len(alerts) == 1:
         return printable(f"{alerts[0].subject}: {alerts[0].state}")
     counts = Counter(alert.state for alert in alerts)
@@ -29,10 +29,10 @@ def title_of(alerts: Sequence[Alert]) -> str:
 def body_of(
     alerts: Sequence[Alert], room: int, state_option: str = "", output: Output = lambda _: ()
 ) -> str:
-    """A message of at most `room` bytes. `state_option` names the state file to the commands in it.
+    """Return a message of at most `room` bytes.
 
-    Bad news comes first, and each subject's first alert before any other. What has no room to be
-    spelled out is named.
+    Problems come before recoveries, and each subject's first alert before any second one. Alerts
+    that don't fit in full are only named. `state_option` is added to the commands that it suggests.
     """
     ordered = _in_order(alerts)
     blocks = [_spelled_out(alert, state_option) for alert in ordered[:_MOST_SPELLED_OUT]]
@@ -68,7 +68,7 @@ def _command(command: str, state_option: str) -> str:
 
 
 def _quoted(lines: Sequence[str], room: int) -> str:
-    """As many of the last lines as there is room for."""
+    """Quote as many of the last lines as fit."""
     text = ""
     for line in reversed(lines):
         longer = f"\n  | {printable(line)}{text}"
@@ -89,10 +89,7 @@ def _subjects(alerts: Sequence[Alert]) -> str:
 
 
 def _squeezed(alerts: Sequence[Alert], room: int, state_option: str) -> str:
-    """What is left when not even one alert and all the names will fit.
-
-    The command is the last thing to go.
-    """
+    """Return the shortest form of a message: names and a command. The command is cut last."""
     first = alerts[0]
     if len(alerts) > 1:
         text = _subjects(alerts)

@@ -1,4 +1,4 @@
-"""When one receiver gets its next message. Times are seconds on any steady clock."""
+"""Rate-limit the messages to one receiver. Times are seconds on a monotonic clock."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ _FREE_MESSAGES = 6
 
 @dataclass
 class _TokenBucket:
-    """Six messages at once, and then one for each `interval` seconds."""
+    """Allows a burst of six messages, and then one every `interval` seconds."""
 
     interval: float
     full_at: float = -float("inf")
@@ -25,12 +25,12 @@ class _TokenBucket:
 
 
 class Pacing:
-    """Alerts that come together share a message, and a receiver that has had many gets them more
-    rarely.
+    """Decides when a receiver's next message may be sent.
 
-    Bad news of a subject that has had none lately draws on an allowance of its own, which no
-    flapping can use up. A message goes once no alert has come for `quiet`. The last of the
-    `retry_waits` is repeated for ever.
+    Alerts that arrive together share a message, which is sent once none has arrived for `quiet`
+    seconds. A subject's first problem in a while uses a separate token bucket, so a flapping job
+    can't delay it. After a failed delivery it waits for each of `retry_waits`, and repeats the
+    last.
     """
 
     def __init__(self, quiet: float = 1.5, retry_waits: Sequence[float] = (5, 15, 60)) -> None:
@@ -38,20 +38,20 @@ class Pacing:
         self._retry_waits = retry_waits
         self._for_repeats = _TokenBucket(interval=600)
         self._for_firsts = _TokenBucket(interval=60)
-        self._last_bad_alert: dict[str, float] = {}  # when each subject last had bad news
+        self._last_bad_alert: dict[str, float] = {}  # when each subject's last problem was sent
         self._first_came: float | None = None
         self._last_came = 0.0
         self._failures = 0
         self._failed_at = 0.0
 
     def note_arrival(self, now: float) -> None:
-        """An alert has come."""
+        """Record that an alert has arrived."""
         if self._first_came is None:
             self._first_came = now
         self._last_came = now
 
     def due_at(self, waiting: Iterable[Alert]) -> float:
-        """When the message with these alerts may go."""
+        """Return when the message with these alerts may be sent."""
         if self._failures:
             return (
                 self._failed_at + self._retry_waits[min(self._failures, len(self._retry_waits)) - 1]
@@ -62,7 +62,7 @@ class Pacing:
         return max(batched, self._bucket_for(waiting).next_at)
 
     def note_delivery(self, alerts: list[Alert], now: float) -> None:
-        """A message has been taken."""
+        """Record that a message was delivered."""
         self._bucket_for(alerts).count_work(now)
         self._last_bad_alert = {
             subject: at
@@ -74,7 +74,7 @@ class Pacing:
         self._failures = 0
 
     def note_failure(self, now: float) -> None:
-        """A message has not been taken. It costs no allowance."""
+        """Record that a delivery failed. That uses no token."""
         self._failures += 1
         self._failed_at = now
 

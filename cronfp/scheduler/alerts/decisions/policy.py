@@ -1,4 +1,4 @@
-"""What to tell somebody, and when: the first time, then ever more rarely, then the recovery."""
+"""Decide which alerts are due: a problem's first one, ever rarer reminders, and its recovery."""
 
 import shlex
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -14,15 +14,13 @@ from cronfp.scheduler.health.problems import Problem
 _FIRST_PAUSE = ONE_HOUR
 LONGEST_PAUSE = 4 * ONE_HOUR
 _EPISODES_SENT_AT_ONCE = 2
-"""How many spells of trouble are told as they begin, before something that keeps flapping has to
-wait its turn.
-"""
+"""How many episodes of a flapping problem are sent at once, before reminders are spaced out."""
 
 
 class Alert(NamedTuple):
-    """One thing to tell.
+    """One thing to notify someone of.
 
-    `state` is a word or two, and `command` is what to type next, after `cronfp`.
+    `state` is a word or two. `command` is what to type next, after `cronfp`.
     """
 
     code: str
@@ -35,12 +33,12 @@ class Alert(NamedTuple):
 
     @property
     def is_good(self) -> bool:
-        """Whether it is good news."""
+        """Return whether it reports a recovery or a success."""
         return self.state == "recovered" or self.code == "success"
 
 
 class PendingNotification(NamedTuple):
-    """An alert on its way to one receiver since some instant.
+    """An alert that has been waiting for one receiver `since` some instant.
 
     `error` is why the last try failed.
     """
@@ -53,7 +51,7 @@ class PendingNotification(NamedTuple):
 
 
 def alert_of(problem: Problem) -> Alert:
-    """A problem as it is told."""
+    """Return the alert for a problem."""
     run = problem.run
     state = run.status if run and problem.code == "failed" else problem.code
     run_id = run.id if run else None
@@ -63,9 +61,7 @@ def alert_of(problem: Problem) -> Alert:
 
 
 def notice_of(run: Run) -> Alert:
-    """The notice of a record that is no problem: fires that were missed, or a success that somebody
-    wants told.
-    """
+    """Return the one-off alert for missed fires, or for a success that a DAG wants mailed."""
     fires = describe_fires(run.scheduled, run.last, run.count)
     detail = f"{fires}: {run.reason}" if run.reason else fires
     return Alert(
@@ -74,39 +70,37 @@ def notice_of(run: Run) -> Alert:
 
 
 def notice_of_loss(name: str, reason: str) -> Alert:
-    """The notice that a DAG has lost its file or its schedule."""
+    """Return the one-off alert for a DAG that has lost its file or its schedule."""
     return Alert(
         "unscheduled", name, "unscheduled", f"{reason}, so it will not run again", dag=name
     )
 
 
 AlertKey = tuple[str, str]
-"""A trouble's code and its subject."""
+"""A problem's code and its subject."""
 
 
 @dataclass(frozen=True)
 class AlertState:
-    """What has been said of one problem, or of one kind of notice about one subject, and what has
-    not.
-    """
+    """What has been sent, and what is pending, for one code and one subject."""
 
     last_seen: Instant
-    on_since: Instant | None = None  # since when it has been a problem, if it is one now
-    has_begun: bool = False  # whether that spell has outlasted the problem's patience
+    on_since: Instant | None = None  # when the current episode started, if there is one
+    has_begun: bool = False  # whether that episode has outlasted the debounce time
     episodes: int = 0
     sent_at: Instant | None = None
     pause: timedelta = _FIRST_PAUSE
     recovery_pending: bool = False
     pending: Alert | None = None
     pending_count: int = 0
-    failed_run: str | None = None  # the last that was taken in as a problem
-    noticed_run: str | None = None  # the last that was taken in as a notice
+    failed_run: str | None = None  # the last run that was seen as a problem
+    noticed_run: str | None = None  # the last run that was seen as a notice
 
 
 class AlertPolicy:
-    """Takes in problems and notices, and gives out the alerts that are due.
+    """Turns problems and notices into the alerts that are due.
 
-    Its `alert_states` are all its state.
+    A problem lasts, and a notice reports a single event. `alert_states` is its whole state.
     """
 
     def __init__(self, alert_states: Mapping[AlertKey, AlertState] | None = None) -> None:
@@ -119,7 +113,10 @@ class AlertPolicy:
         succeeding: Container[str],
         at: Instant,
     ) -> list[Alert]:
-        """The alerts that are due. `succeeding` are the DAGs whose latest result is a success."""
+        """Return the alerts that are due.
+
+        `succeeding` has the DAGs whose latest result is a success.
+        """
         current: dict[AlertKey, Problem] = {
             (problem.code, problem.subject): problem for problem in problems
         }
@@ -137,7 +134,7 @@ class AlertPolicy:
 
     def _take_notice(self, notice: Alert, problem: Problem | None, at: Instant) -> None:
         if problem and problem.run and problem.run.id == notice.run_id:
-            return  # it is told as the problem that it is
+            return  # it is sent as a problem instead
         key = notice.code, notice.subject
         alert_state = self.alert_states.get(key) or AlertState(at)
         self.alert_states[key] = replace(
@@ -153,9 +150,9 @@ class AlertPolicy:
         self.alert_states[key] = alert_state
 
     def _end(self, key: AlertKey, succeeding: Container[str], at: Instant) -> Iterator[Alert]:
-        """Note that something is no problem now.
+        """End a problem's episode, and yield its recovery.
 
-        A failure that was only silenced has not recovered.
+        A failure that was only silenced, for example by a pause, has not recovered.
         """
         code, subject = key
         alert_state = self.alert_states[key]
@@ -194,7 +191,7 @@ class AlertPolicy:
         yield alert
 
     def _forget_if_stale(self, key: AlertKey, at: Instant) -> None:
-        """What has been over for long enough is news again when it comes back."""
+        """Forget a problem that ended long ago, so that it alerts at once if it comes back."""
         alert_state = self.alert_states[key]
         if (
             alert_state.on_since is None
@@ -205,9 +202,9 @@ class AlertPolicy:
 
 
 def _with_problem(alert_state: AlertState, alert: Alert, at: Instant) -> AlertState:
-    """A trouble that is a problem now.
+    """Update an alert state with a current problem.
 
-    A failure is news for each run, and any other for as long as it lasts.
+    Each failed run counts as a new alert. Any other problem is repeated while it lasts.
     """
     is_failure = alert.code == "failed"
     is_known = is_failure and alert.run_id in (alert_state.failed_run, alert_state.noticed_run)
@@ -232,10 +229,7 @@ def _with_problem(alert_state: AlertState, alert: Alert, at: Instant) -> AlertSt
 
 
 def _with_pending_alert(alert_state: AlertState, alert: Alert, at: Instant) -> AlertState:
-    """Of several that come before any is told, the first is the one to tell.
-
-    After that it is the latest.
-    """
+    """Make an alert pending. Until one has been sent, the first is kept. Later, the latest is."""
     if alert_state.pending and alert_state.sent_at is None:
         alert = alert_state.pending
     return replace(

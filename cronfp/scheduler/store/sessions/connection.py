@@ -1,4 +1,4 @@
-"""A session's connection to a state file that may be deleted, replaced or made read-only."""
+"""A connection to a state file that may be deleted, replaced or made read-only at any time."""
 
 import sqlite3
 from contextlib import ExitStack, closing, suppress
@@ -9,7 +9,7 @@ from cronfp.core.times.instants import Instant
 from cronfp.scheduler.store.state_file import StateFile
 
 _WAIT_FOR_FILE = timedelta(seconds=5)
-"""How long a missing file gets to come back, as from a move, before a new one is made."""
+"""How long to wait for a missing file to come back before creating a new one."""
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -21,7 +21,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 class Connection:
-    """Opens the file again whenever it is no longer the one that was opened."""
+    """Reconnects whenever the path no longer leads to the file that was opened."""
 
     def __init__(self, store: StateFile, timeout: float) -> None:
         self._store = store
@@ -35,9 +35,10 @@ class Connection:
         """Whether that was a different file."""
 
     def current(self, at: Instant) -> sqlite3.Connection:
-        """A connection to the file that is there now.
+        """Return a connection to the file that is at the path now.
 
-        Raises if it has just changed, so that this is said once.
+        Raises:
+            OSError: The file has just been deleted or replaced, so the caller must start over.
         """
         if self._db is None:
             return self._open(at)
@@ -60,7 +61,7 @@ class Connection:
         self._store.prepare()
         with ExitStack() as on_error:
             db = on_error.enter_context(closing(self._store.connect(self._timeout)))
-            db.execute("PRAGMA journal_mode = WAL")  # so that a reader never holds up a claim
+            db.execute("PRAGMA journal_mode = WAL")  # so that a reader never delays a claim
             db.execute(f"PRAGMA synchronous = {'OFF' if self._store.is_temporary else 'FULL'}")
             db.execute("PRAGMA schema_version")
             on_error.pop_all()
@@ -73,13 +74,13 @@ class Connection:
         return db
 
     def settle(self) -> None:
-        """Note that a transaction has been stored in the file that is open."""
+        """Record that a transaction has been committed to the open file."""
         self.is_new = self.was_replaced = False
 
     def close(self) -> None:
-        """Let go of the file.
+        """Close the connection.
 
-        The next use opens it again, with whatever permissions it has then.
+        The next use reopens the file, with its permissions at that time.
         """
         if self._db:
             self._db.close()

@@ -1,7 +1,4 @@
-"""What only a folder's leader writes.
-
-That is who leads, which definitions are in force, and how far each is accounted for.
-"""
+"""The writes that only a folder's leader makes: its leadership, definitions and watermarks."""
 
 import json
 import os
@@ -74,9 +71,9 @@ _NOTE_BOOT = "UPDATE dags SET boot = ?1 WHERE folder = ?2 AND name = ?3 AND boot
 
 
 class LeaderStore:
-    """The accounts of one place. Every method is called inside one of the session's transactions.
+    """The leader's access to one location. Call every method inside a session's transaction.
 
-    `options` say how the place is being scheduled, and `legacy_names` are as for `find_folder`.
+    `options` say how it is being scheduled. `legacy_names` is as for `find_folder`.
     """
 
     def __init__(
@@ -92,21 +89,21 @@ class LeaderStore:
         self._legacy_names = legacy_names
 
     def open(self) -> None:
-        """Find the place in a file that has just been opened."""
+        """Find the location's key in a state file that has just been opened."""
         self._session.folder_key = find_folder(self._session.db, self.place, self._legacy_names)
 
-    def leadership(self, now: datetime) -> bool:
-        """Whether this session is the one to take the fires. It becomes so if no other is."""
+    def lead(self, now: datetime) -> bool:
+        """Become the leader if no live session is, and return whether this session leads."""
         session = self._session
         has_led = session.db.execute(
             "SELECT 1 FROM leaders WHERE owner = ?", (session.owner.token,)
         ).fetchone()
         if has_led and not session.is_reopened:
             return True
-        leadership = Leadership(
+        lead = Leadership(
             session.owner.token, session.folder_key, self.place.files, os.getpid(), now
         )
-        return try_to_lead(session.db, session.store.folders.live, leadership)
+        return try_to_lead(session.db, session.store.folders.live, lead)
 
     def resign(self) -> None:
         """Let a scheduler that is standing by take over."""
@@ -115,10 +112,7 @@ class LeaderStore:
         )
 
     def take_over(self, names: Collection[str], at: Instant) -> ClockStep | None:
-        """Begin to lead.
-
-        Returns any step that the clock has made since these DAGs were last run, or its marks.
-        """
+        """Start leading. Return any clock step since these DAGs last ran, or their stored marks."""
         session = self._session
         options = json.dumps(self._options)
         session.db.execute(
@@ -135,7 +129,7 @@ class LeaderStore:
         return ClockStep(at, at, marks) if marks else None
 
     def transfer_pause(self, name: str, successor: DagDefinition, at: Instant) -> None:
-        """Move a DAG's pause to the one that takes its place."""
+        """Move a DAG's pause to the DAG that replaces it."""
         db = self._session.db
         key = self._session.folder_key
         introduce(db, key, self.place.folder, successor)
@@ -146,13 +140,11 @@ class LeaderStore:
         )
 
     def note_launch(self, run_id: str, reached: Instant) -> None:
-        """Once this turn is stored, leave word of it outside the file, in case an older copy is put
-        back.
-        """
+        """Note a launch outside the state file after the commit, so that a restore can be detected."""
         self._session.on_commit(partial(self._last_launch().note, run_id, reached))
 
     def launched_beyond_the_file(self) -> Instant | None:
-        """If the file is an older copy of itself, how far its scheduler had got with the fires."""
+        """Return the previous scheduler's watermark, if the state file has been restored since."""
         reached = self._last_launch().beyond(self._session.db)
         if reached is None or any(dag.watermark >= reached for dag in self.stored(()).values()):
             return None  # its record may only have been pruned
@@ -164,9 +156,7 @@ class LeaderStore:
         )
 
     def stored(self, names: Collection[str]) -> dict[str, StoredDag]:
-        """The stored DAGs that have these names or lie in this place's files, the removed ones
-        too.
-        """
+        """Return the stored DAGs with these names or in this location's files, even if removed."""
         files = self.place.files
         in_folder = self._session.queries.dags_in(self._session.folder_key)
         return {
@@ -176,27 +166,25 @@ class LeaderStore:
         }
 
     def history(self, stored: StoredDag, dag: DagDefinition, at: Instant) -> History:
-        """A stored DAG's past."""
+        """Return a stored DAG's history."""
         return history_of(self._session.db, stored, dag, at)
 
     def claims(self, name: str, after: Instant) -> Claims:
-        """The fires of a DAG that are on record and later than an instant."""
+        """Return the ranges of a DAG's recorded fires that are later than an instant."""
         return claims_after(self._session.db, self._session.folder_key, name, after)
 
     def backfilled(self, name: str, after: Instant) -> frozenset[Instant]:
-        """The fires of a DAG that have been run by hand and are later than an instant."""
+        """Return a DAG's fires after an instant that a person has already run."""
         return backfilled_after(self._session.db, self._session.folder_key, name, after)
 
     def apply_clock_step(self, names: Collection[str], step: ClockStep) -> None:
-        """Move the accounts with a clock that has jumped."""
+        """Move the watermarks after the clock has jumped."""
         apply_clock_step(
             self._session.db, self._session.folder_key, {*names, *self.stored(names)}, step
         )
 
     def queue_for_this_boot(self, dag: DagDefinition, run: Run) -> None:
-        """Queue a run of an `@reboot` job, unless it has had one since the machine or container
-        started.
-        """
+        """Queue an `@reboot` job, unless it has run since the host or container started."""
         db = self._session.db
         introduce(db, run.folder, self.place.folder, dag)
         if db.execute(_NOTE_BOOT, (boot_id(), run.folder, dag.name)).rowcount:
@@ -209,8 +197,8 @@ class LeaderStore:
         names: Container[str],
         to: Instant,
     ) -> None:
-        """Note that some decisions and new records account for the fires of the named DAGs up to an
-        instant.
+        """Move the watermarks of the named DAGs that have new records, and store changed
+        definitions.
         """
         db = self._session.db
         key = self._session.folder_key
@@ -226,7 +214,7 @@ class LeaderStore:
         save_definitions(db, key, self.place.folder, saved, watermark)
 
     def pending_handlers(self, dags: Mapping[str, DagDefinition]) -> list[DeferredHandler]:
-        """The failure handlers that these DAGs are still owed."""
+        """Return the pending failure handlers of these DAGs."""
         session = self._session
         live = session.store.folders.live
         return list(
@@ -234,11 +222,11 @@ class LeaderStore:
         )
 
     def write_notes(self, changes: Iterable[NoteChange]) -> None:
-        """Make and strike out notes on the place's DAGs."""
+        """Store and delete notes."""
         write_notes(self._session.db, self._session.folder_key, changes)
 
     def note_files(self, mistakes: Mapping[str, str]) -> None:
-        """Remember where the folder is now, and which of its files won't load."""
+        """Store the folder's current path, and the errors of its files that won't load."""
         db = self._session.db
         key = self._session.folder_key
         remember_paths(db, self.place, key)
@@ -250,9 +238,9 @@ class LeaderStore:
             db.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?)", (key, file, message))
 
     def prune(self, at: Instant) -> bool:
-        """Remove some expired records and, once that is committed, their files.
+        """Delete some expired records and, after the commit, their files.
 
-        True if more are left.
+        Return True if more are left.
         """
         session = self._session
         sweep_handlers(session.db, session.store.folders.live)

@@ -1,8 +1,7 @@
-"""The records that have not ended, and turning what other processes do to them into events.
+"""Follow the unfinished records, and turn other processes' changes to them into events.
 
-A pending record that has no live owner belongs to whoever takes runs of its DAG. A running one
-belongs to its owner. Once that has gone it is an *orphan*, and whoever takes runs of its DAG
-records how it ended.
+A pending record with no live owner belongs to whoever runs its DAG. A running record belongs to its
+owner. If that has died, the run is an orphan, and whoever runs its DAG records its outcome.
 """
 
 import sqlite3
@@ -37,7 +36,7 @@ _OPEN = f"""
     ORDER BY scheduled, rowid"""
 
 RunFilter = Callable[[Run], bool]
-"""Says whether a session takes on a run that has no live owner."""
+"""Returns whether a session takes on a run that has no live owner."""
 
 
 class OpenRow(NamedTuple):
@@ -57,19 +56,22 @@ def _open_rows(db: sqlite3.Connection, folder_key: str) -> Iterator[OpenRow]:
 
 
 class OpenRecords:
-    """Keeps a machine told of every open record of its folder. `token` is its session's."""
+    """Keeps a state machine informed of its folder's open records.
+
+    `token` identifies its session.
+    """
 
     def __init__(self, live: Path, token: str) -> None:
         self._live = live
         self._token = token
-        self._other_owners: set[str] = set()  # those that have runs waiting
+        self._other_owners: set[str] = set()  # the other sessions that have waiting runs
         self.own: dict[str, Queued | Launch] = {}
         self.external: dict[str, OpenRow] = {}
         self.outcomes: dict[str, Outcome] = {}
-        """How the orphans ended that the machine has been told of."""
+        """The outcomes of the orphans that have been reported to the state machine."""
 
     def reset(self) -> None:
-        """Forget all that a machine was told, apart from the runs that this session has going."""
+        """Forget what was reported to the state machine, except this session's running runs."""
         self.own = {key: record for key, record in self.own.items() if isinstance(record, Launch)}
         self.external.clear()
         self.outcomes.clear()
@@ -77,7 +79,7 @@ class OpenRecords:
     def reread(
         self, db: sqlite3.Connection, folder_key: str, takes: RunFilter
     ) -> Iterator[SchedulerEvent]:
-        """What other processes have written."""
+        """Yield events for what other processes have written."""
         rows = self._relevant_rows(db, folder_key, takes)
         for key, row in rows.items():
             if row.run.status == "pending":
@@ -96,7 +98,7 @@ class OpenRecords:
     def _relevant_rows(
         self, db: sqlite3.Connection, folder_key: str, takes: RunFilter
     ) -> dict[str, OpenRow]:
-        """Every run that is going, and the waiting ones that are this session's to launch."""
+        """Return every running run, and the waiting runs that this session should launch."""
         is_alive = cache(partial(owner_is_alive, self._live))
         self._other_owners.clear()
         rows = {}
@@ -139,13 +141,13 @@ class OpenRecords:
         )
 
     def an_owner_has_gone(self) -> bool:
-        """Whether some waiting runs have lost their owner, which changes nothing in the file."""
+        """Return whether the owner of a waiting run has died. That changes nothing in the file."""
         return not all(owner_is_alive(self._live, owner) for owner in self._other_owners)
 
     def ended_orphans(
         self, db: sqlite3.Connection, takes: RunFilter, tz: tzinfo | None
     ) -> Iterator[SchedulerEvent]:
-        """The ends of the external runs that have no owner left."""
+        """Yield an event for each orphan that has ended."""
         is_alive = cache(partial(owner_is_alive, self._live))
         for key, row in list(self.external.items()):
             outcome = None if is_alive(row.owner) else outcome_of_orphan(self._live, key)

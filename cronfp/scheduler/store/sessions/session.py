@@ -1,8 +1,8 @@
-"""One process's use of one folder's part of a store.
+"""A session: one process's use of one folder's records.
 
-Each turn of a scheduler is one transaction, in which it reads what others have done, decides, and
-writes. So no two processes ever decide from the same state. Unless it says otherwise, a method is
-called inside one.
+Each iteration of a scheduler is one transaction, in which it reads, decides and writes. So no two
+processes ever decide from the same state. Unless it says otherwise, call each method inside a
+transaction.
 """
 
 import sqlite3
@@ -52,23 +52,24 @@ _MANUAL_SUCCESSES = """
 
 
 class StoreError(CronError):
-    """A transaction has failed, and nothing of it is stored."""
+    """A transaction failed, and none of it was stored."""
 
 
 class WriteResult(NamedTuple):
-    """The records that were new to the store, and the IDs of those that it refused as claimed
-    already.
-    """
+    """The records that were new to the store, and the IDs of those that were already claimed."""
 
     fresh: list[Run]
     refused: set[str]
 
 
 class Session:
-    """A scheduler's or a command's session. It waits `timeout` seconds for another writer."""
+    """The session of a scheduler or a command.
+
+    It waits up to `timeout` seconds for another writer.
+    """
 
     db: sqlite3.Connection
-    """The connection of the transaction that is under way, for the other modules of the store."""
+    """The connection of the current transaction."""
 
     def __init__(self, store: StateFile, timeout: float, folder_key: str = "") -> None:
         self.store = store
@@ -76,23 +77,24 @@ class Session:
         self.owner = Owner(store.folders.live)
         self.records = OpenRecords(store.folders.live, self.owner.token)
         self.keeps_waiting_runs = False
-        """Whether its pending records are its own.
-
-        Otherwise they are for whoever takes runs of their DAG.
-        """
+        """Whether it owns its pending records. Otherwise whoever runs their DAG takes them."""
         self._connection = Connection(store, timeout)
         self._version: int | None = None
         self._reported: dict[tuple[type, str], SchedulerEvent] = {}
         self._on_commit: list[Callable[[], object]] = []
 
     def close(self) -> None:
-        """Let go of the file. Another scheduler may then take over."""
+        """Close the file and release the owner's lock, so that another scheduler can take over."""
         self._connection.close()
         self.owner.close()
 
     @contextmanager
     def transaction(self, at: Instant) -> Iterator[None]:
-        """All of a block's writes or none. Raises `StoreError` if the file won't do."""
+        """Run a block as one transaction.
+
+        Raises:
+            StoreError: The state file can't be used.
+        """
         self._on_commit = []
         try:
             self.db = self._connection.current(at)
@@ -109,9 +111,10 @@ class Session:
 
     @contextmanager
     def between_iterations(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
-        """The last turn's connection, in a transaction.
+        """Run a block as a transaction on the last iteration's connection.
 
-        Raises `StoreError`, and leaves it to the next turn to mend.
+        Raises:
+            StoreError: It failed. The next iteration will reconnect.
         """
         try:
             self.db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
@@ -121,32 +124,31 @@ class Session:
             raise StoreError(str(error)) from error
 
     def checkpoint(self) -> None:
-        """Between turns, move what SQLite has in its log into the file itself, as far as no reader
-        is in the way.
+        """Copy SQLite's write-ahead log into the file, as far as readers allow.
+
+        Call it between iterations.
         """
         with suppress(sqlite3.Error):
             self.db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def on_commit(self, action: Callable[[], object]) -> None:
-        """Have something done if the transaction that is under way is stored."""
+        """Call a function after the current transaction, if that is committed."""
         self._on_commit.append(action)
 
     @property
     def queries(self) -> Queries:
-        """Questions about the store, as this transaction sees it."""
+        """Return `Queries` that see the current transaction."""
         return Queries(self.db, self.store.connect, self.store.folders.live)
 
     @property
     def is_reopened(self) -> bool:
-        """Whether the file has been opened anew, so that what a machine remembers may no longer
-        hold.
-        """
+        """Return whether the file has been reopened, so that a state machine may be out of date."""
         return self._connection.is_new
 
     def reset(self, reached: Instant | None) -> None:
-        """Get ready for a new machine.
+        """Prepare for a new state machine.
 
-        The last one, if there was one, had accounted for fires up to `reached`.
+        The last one, if any, had processed fires up to `reached`.
         """
         if self._connection.was_replaced and reached is not None:
             self.bring_up_to_date(reached)
@@ -155,9 +157,7 @@ class Session:
         self.force_reread()
 
     def bring_up_to_date(self, reached: Instant) -> None:
-        """Tell a file that has been replaced, perhaps by an older copy, which runs are really
-        open.
-        """
+        """Correct the open records of a file that has been replaced, perhaps by an older copy."""
         own = self.records.own
         rows = self.db.execute(
             _OPEN_AND_OURS, (self.folder_key, reached // MICROSECOND, self.owner.token)
@@ -167,13 +167,11 @@ class Session:
             self._write(replace(record, run=record.run._replace(folder=self.folder_key)))
 
     def force_reread(self) -> None:
-        """Have `new_events` read the open records even if the file is unchanged, as the session takes
-        other runs now.
-        """
+        """Make `new_events` read the open records even if the file is unchanged."""
         self._version = None
 
     def new_events(self, takes: RunFilter, tz: tzinfo | None) -> list[SchedulerEvent]:
-        """What other processes have done since the last call, and what has become of their runs."""
+        """Return what other processes have done since the last call, and the ends of their runs."""
         [(version,)] = self.db.execute("PRAGMA data_version")
         events: list[SchedulerEvent] = []
         if version != self._version or self.records.an_owner_has_gone():
@@ -185,13 +183,11 @@ class Session:
         return events
 
     def is_superseded(self, run: Run) -> bool:
-        """Whether a run's fire has succeeded without it, or has been given another attempt
-        since.
-        """
+        """Return whether a run's fire has succeeded without it, or has a later attempt."""
         return is_superseded(self.db, run)
 
     def _unreported_facts(self) -> Iterator[SchedulerEvent]:
-        """The pauses and manual successes that the machine has not been told of."""
+        """Yield the pauses and manual successes that the state machine does not know yet."""
         ever_paused = stored_dags(self.db, "folder = ? AND paused IS NOT NULL", self.folder_key)
         facts: list[Paused | ManualSuccess] = [dag.pause for dag in ever_paused if dag.pause]
         for name, finished in self.db.execute(_MANUAL_SUCCESSES, (self.folder_key,)):
@@ -205,7 +201,7 @@ class Session:
     def write(
         self, decisions: Sequence[Decision], steps: Mapping[str, Sequence[StepResult]]
     ) -> WriteResult:
-        """Write the records among some decisions, and the steps of the runs that have ended."""
+        """Store the records among some decisions, and the step results of the runs that have ended."""
         records = [each for each in decisions if isinstance(each, Record)]
         written = WriteResult([], set())
         for record in records:

@@ -1,4 +1,4 @@
-"""What a fire's other records say about one attempt at it."""
+"""Work out facts about one attempt from the other records of its fire."""
 
 import sqlite3
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class _Attempt(NamedTuple):
 
 
 def _attempts_at_fire(db: sqlite3.Connection, run: Run) -> list[_Attempt]:
-    """Every record of a run's fire, in the order that they were made."""
+    """Return every record of a run's fire, in the order in which they were created."""
     attempts = []
     for not_before, ran_steps, *row in db.execute(
         _OF_FIRE, (run.dag, run.folder, micros(run.scheduled))
@@ -37,7 +37,7 @@ def _attempts_at_fire(db: sqlite3.Connection, run: Run) -> list[_Attempt]:
 
 
 def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> RunOrigin:
-    """What an open run brings with it."""
+    """Reconstruct the origin of an open run from its earlier attempts."""
     if run.attempt == 1:
         return RunOrigin(params, is_requested=run.trigger in ("manual", "backfill"))
     first = first_attempt_id(run.id)
@@ -53,7 +53,7 @@ def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> RunOrigin:
 
 
 def is_superseded(db: sqlite3.Connection, run: Run) -> bool:
-    """Whether a run's fire has succeeded without it, or has been given another attempt since."""
+    """Return whether a run's fire has succeeded without it, or has a later attempt."""
     is_later = False
     for other, _, _ in _attempts_at_fire(db, run):
         if other.id == run.id:

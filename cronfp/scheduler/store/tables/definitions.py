@@ -1,4 +1,4 @@
-"""What the store remembers of each DAG: enough to account for its fires without its file."""
+"""The `dags` table. It has enough of each DAG to record its missed fires without its file."""
 
 import json
 import os
@@ -25,10 +25,7 @@ from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.steps.workflow import Step, Workflow
 
 UNKNOWN_SCHEDULE = "{}"
-"""Stands for a schedule of which nothing is known.
-
-It is taken to be the one that the DAG has now.
-"""
+"""Stands for a schedule that was not stored. It is assumed to be the DAG's current one."""
 
 _COLUMNS = (
     "folder, name, schedule, through, retention_days, file, settings, removed, marks, paused, "
@@ -67,20 +64,20 @@ class StoredDag(NamedTuple):
 
     @property
     def schedule(self) -> Schedule | None:
-        """The schedule that was in force, if there was one and it can be made again."""
+        """Return the stored schedule, or None if there was none or it can't be rebuilt."""
         return read_schedule(self.schedule_text)
 
     @property
     def is_paused(self) -> bool:
-        """Whether it is paused now."""
+        """Return whether it is paused now."""
         return self.pause is not None and self.pause.until is None
 
     def has(self, run: Run) -> bool:
-        """Whether a record is one of this DAG's."""
+        """Return whether a record belongs to this DAG."""
         return run.folder == self.folder_key and run.dag == self.name
 
     def definition(self, folder: Path | None) -> DagDefinition:
-        """The DAG as far as it is remembered. It has no steps, and so is invalid."""
+        """Rebuild the DAG from what is stored. It has no steps, and so is invalid."""
         window = self.settings.get("catchup_window")
         return DagDefinition(
             self.name,
@@ -99,7 +96,7 @@ class StoredDag(NamedTuple):
 
 
 def stored_dags(db: sqlite3.Connection, where: str, *values: object) -> list[StoredDag]:
-    """The DAGs that some SQL picks, in order of name."""
+    """Return the DAGs that match an SQL condition, in order of name."""
     rows = db.execute(f"SELECT {_COLUMNS} FROM dags WHERE {where} ORDER BY name, folder", values)
     return [_stored_dag(row) for row in rows]
 
@@ -127,7 +124,7 @@ def _stored_dag(row: Sequence[Any]) -> StoredDag:
 
 
 def file_of(dag: DagDefinition, folder: Path | None) -> str | None:
-    """A DAG's file as it is stored."""
+    """Return the path of a DAG's file as it is stored: relative to its folder."""
     if not (dag.path and folder):
         return None
     return printable(str(dag.path).removeprefix(f"{folder}{os.sep}"))
@@ -153,7 +150,7 @@ def _settings(dag: DagDefinition) -> str:
 def save_definitions(
     db: sqlite3.Connection, key: str, folder: Path | None, dags: Iterable[DagDefinition], at: int
 ) -> None:
-    """Remember that some definitions are in force from a time on."""
+    """Store some definitions, with their watermarks at `at`."""
     rows = [
         (
             key,
@@ -170,10 +167,7 @@ def save_definitions(
 
 
 def introduce(db: sqlite3.Connection, key: str, folder: Path | None, dag: DagDefinition) -> None:
-    """Make a DAG that no scheduler has seen known by name.
-
-    It has no schedule in force, so it has missed nothing.
-    """
+    """Add a DAG that no scheduler has loaded. No schedule is stored, so it has missed nothing."""
     query = (
         "INSERT OR IGNORE INTO dags (folder, name, through, retention_days, file, "
         "settings) VALUES (?, ?, 0, ?, ?, ?)"
@@ -184,7 +178,7 @@ def introduce(db: sqlite3.Connection, key: str, folder: Path | None, dag: DagDef
 
 
 def schedule_text(schedule: Schedule | None) -> str | None:
-    """A schedule as `dumps` writes it. Of a user's own class or calendar, only its name is kept."""
+    """Serialize a schedule as `dumps` does. Of a user's own class, only the name is kept."""
     if schedule is None:
         return None
     return json.dumps(
@@ -197,7 +191,7 @@ def schedule_text(schedule: Schedule | None) -> str | None:
 
 @lru_cache(maxsize=1024)
 def read_schedule(text: str | None) -> Schedule | None:
-    """The inverse of `schedule_text`, or None if the schedule can't be made again."""
+    """Rebuild a schedule from `schedule_text`. Return None if that is not possible."""
     try:
         return loads(text) if text else None
     except CronError:
@@ -207,7 +201,7 @@ def read_schedule(text: str | None) -> Schedule | None:
 def history_of(
     db: sqlite3.Connection, stored: StoredDag, dag: DagDefinition, at: Instant
 ) -> History:
-    """A DAG's past."""
+    """Return a DAG's history, from its row and its records."""
     claims = claims_after(db, stored.folder_key, dag.name, min(stored.watermark, at))
     backfilled = backfilled_after(db, stored.folder_key, dag.name, min(stored.watermark, at))
     if stored.schedule_text in (schedule_text(dag.schedule), UNKNOWN_SCHEDULE):
@@ -215,22 +209,20 @@ def history_of(
     former = stored.schedule
     is_edited = former is None or former != dag.schedule
     if former is None and stored.schedule_text:
-        former = dag.schedule  # it can't be made again, so today's stands in for it
+        former = dag.schedule  # it can't be rebuilt, so the current one stands in for it
     return History(stored.watermark, claims, is_edited, former, backfilled)
 
 
 def backfilled_after(
     db: sqlite3.Connection, folder_key: str, name: str, after: Instant
 ) -> frozenset[Instant]:
-    """The fires of a DAG, later than an instant, that a backfill or a retry has run or is about
-    to.
-    """
+    """Return a DAG's fires after an instant that a backfill or a retry has run or will run."""
     rows = db.execute(_BACKFILLED, (name, folder_key, after // MICROSECOND))
     return frozenset(Instant(microseconds=time) for (time,) in rows)
 
 
 def claims_after(db: sqlite3.Connection, folder_key: str, name: str, after: Instant) -> Claims:
-    """The fires of a DAG that are on record and later than an instant."""
+    """Return the ranges of a DAG's recorded fires that are later than an instant."""
     rows = db.execute(_CLAIMS, {"folder": folder_key, "dag": name, "after": after // MICROSECOND})
     return merge_claims(
         (Instant(microseconds=first), Instant(microseconds=last)) for first, last in rows

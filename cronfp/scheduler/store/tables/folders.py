@@ -1,4 +1,4 @@
-"""Whose records are whose: which folder a path or a name stands for, and which session leads it."""
+"""Map paths and names to folder keys, and record which session leads each folder."""
 
 import json
 import os
@@ -15,10 +15,7 @@ from cronfp.scheduler.store.tables.schema import micros, time_from
 
 
 class Leadership(NamedTuple):
-    """A scheduler's hold on a folder.
-
-    `files` are the only ones of its folder that it takes, if it doesn't take all.
-    """
+    """A scheduler's claim on a folder. If it runs only some files of it, `files` names them."""
 
     owner: str
     folder_key: str
@@ -27,12 +24,12 @@ class Leadership(NamedTuple):
     since: datetime
 
     def covers(self, files: Collection[str | None] | None) -> bool:
-        """Whether it takes any of these files. None stands for all."""
+        """Return whether it includes any of these files. None stands for all files."""
         return self.files is None or files is None or not self.files.isdisjoint(files)
 
 
 def _paths(place: DagLocation) -> list[str]:
-    """The path as it was given, and the real one."""
+    """Return the folder's path as it was given, and with its links resolved."""
     if place.folder:
         return [printable(str(path)) for path in (place.folder, os.path.realpath(place.folder))]
     return []
@@ -41,10 +38,10 @@ def _paths(place: DagLocation) -> list[str]:
 def find_folder(
     db: sqlite3.Connection, place: DagLocation, legacy_names: Collection[str] = ()
 ) -> str:
-    """What a place's records are filed under. A place that is new is added.
+    """Return the key that a location's records are stored under, adding it if it is new.
 
-    A new name takes over its folder's records, unless another name has. One that has no folder
-    takes over the records that format 1 kept for nameless DAGs, if they are of one of `legacy_names`.
+    A new name takes over its folder's records, unless another name has. Format 1 stored DAGs with
+    no folder under an empty key. A new name takes those over if one is among `legacy_names`.
     """
     paths = _paths(place)
     key = _key_of_paths(db, paths)
@@ -85,14 +82,14 @@ def _key_of_name(db: sqlite3.Connection, name: str, inherited: str | None) -> st
 
 
 def remember_paths(db: sqlite3.Connection, place: DagLocation, key: str) -> None:
-    """Note where a folder is now, as a link to it may have been repointed."""
+    """Store a folder's current paths, as a link to it may have been changed."""
     db.executemany(
         "INSERT OR IGNORE INTO paths VALUES (?, ?)", [(path, key) for path in _paths(place)]
     )
 
 
 def live_leaderships(db: sqlite3.Connection, live: Path, key: str) -> list[Leadership]:
-    """The schedulers that are at work on a folder."""
+    """Return the live schedulers of a folder."""
     rows = db.execute(
         "SELECT owner, files, pid, since FROM leaders WHERE folder = ?", (key,)
     ).fetchall()
@@ -104,7 +101,7 @@ def live_leaderships(db: sqlite3.Connection, live: Path, key: str) -> list[Leade
 
 
 def try_to_lead(db: sqlite3.Connection, live: Path, ours: Leadership) -> bool:
-    """Become the one scheduler of some files, unless a live one has any of them."""
+    """Become the only scheduler of some files. Return False if a live one has any of them."""
     others = [
         leadership
         for leadership in live_leaderships(db, live, ours.folder_key)
@@ -127,6 +124,6 @@ def try_to_lead(db: sqlite3.Connection, live: Path, ours: Leadership) -> bool:
 
 
 def options_of(db: sqlite3.Connection, key: str) -> dict[str, Any]:
-    """How a folder was last scheduled."""
+    """Return the options with which a folder was last scheduled."""
     rows = db.execute("SELECT options FROM folders WHERE id = ?", (key,))
     return next((json.loads(text) for (text,) in rows), {})

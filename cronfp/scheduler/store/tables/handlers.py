@@ -1,7 +1,7 @@
-"""The failure handlers that are owed, as their retries were dropped.
+"""Track the failure handlers that are pending because their runs' retries were dropped.
 
-One can't be run while its DAG's file is broken, and whoever is about to run it may be killed. So
-each has a note, until its live folder shows that it has been started.
+A handler can't run while its DAG's file is broken, and the process about to run it may be killed.
+So each has a note until its live folder shows that it has started.
 """
 
 import sqlite3
@@ -16,9 +16,9 @@ from cronfp.workflows.formats.definitions import has_failure_handler
 from cronfp.workflows.runner.live import LiveRun, handler_folder
 
 _KIND = "handler "
-"""The run's ID follows it.
+"""The start of such a note's kind, before the run's ID.
 
-The note's text is the token of the session that meant to run the handler.
+Its text is the responsible session's token.
 """
 _PENDING = f"SELECT dag, kind, text FROM notes WHERE folder = ? AND kind LIKE '{_KIND}%'"
 _DELETE_NOTE = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind LIKE ?"
@@ -27,7 +27,7 @@ _DELETE_NOTE = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind LIKE ?"
 def note_handlers(
     db: sqlite3.Connection, folder_key: str, token: str, decisions: Iterable[Decision]
 ) -> None:
-    """Note the handlers that some decisions leave owed. A DAG that is removed is owed none."""
+    """Note the handlers that some decisions leave pending. Those of a removed DAG are dropped."""
     for decision in decisions:
         if isinstance(decision, FinalFailure) and _may_be_pending(decision):
             run = decision.failure.run
@@ -50,9 +50,9 @@ def pending_handlers(
     token: str,
     dags: Mapping[str, DagDefinition],
 ) -> Iterator[DeferredHandler]:
-    """The handlers that these DAGs are owed and can run now.
+    """Yield the pending handlers of these DAGs that can run now.
 
-    The notes of those that have been run are struck out.
+    The notes of those that have run are deleted.
     """
     for name, kind, owner in db.execute(_PENDING, (folder_key,)).fetchall():
         run_id = kind.removeprefix(_KIND)
@@ -75,7 +75,7 @@ def pending_handlers(
 
 
 def is_noted(db: sqlite3.Connection, run_id: str) -> bool:
-    """Whether a run's handler has a note, so that its live folder must stay."""
+    """Return whether a run's handler has a note, so that its live folder must be kept."""
     return (
         db.execute("SELECT 1 FROM notes WHERE kind = ?", (_KIND + run_id,)).fetchone() is not None
     )

@@ -1,6 +1,6 @@
-"""Bringing a state file to today's format.
+"""Migrate a state file to the current format.
 
-The caller holds one transaction round it, so a crash changes nothing.
+The caller wraps each migration in one transaction, so a crash changes nothing.
 """
 
 import json
@@ -28,10 +28,10 @@ class StillInUse(CronError):
 
 
 def create(db: sqlite3.Connection) -> None:
-    """Give a file the tables and indexes that it lacks.
+    """Create any missing tables and indexes.
 
-    That is all it takes to migrate format 2, and a scheduler of that format which is still running
-    is not disturbed.
+    That also migrates format 2, without disturbing a scheduler of that format that is still
+    running.
     """
     for name, columns in (TABLES | TABLES_OF_FORMAT_3).items():
         db.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
@@ -42,15 +42,16 @@ def create(db: sqlite3.Connection) -> None:
 
 
 def pretend_migrated(db: sqlite3.Connection) -> None:
-    """Have one connection read a file of format 2, which can't be written, as if it had been
-    migrated.
-    """
+    """Let one connection read a read-only file of format 2, by adding temporary tables."""
     for name, columns in TABLES_OF_FORMAT_3.items():
         db.execute(f"CREATE TEMP TABLE {name} ({columns})")
 
 
 def from_format_1(db: sqlite3.Connection) -> None:
-    """`runs` gets a new name, so that an older cronfp that was standing by can't write to it."""
+    """Migrate format 1.
+
+    `runs` is renamed, so that an old scheduler on standby can't write to it.
+    """
     db.create_function("new_schedule", 1, _new_schedule, deterministic=True)
     db.execute("ALTER TABLE runs RENAME TO records")
     for column in (
@@ -83,9 +84,7 @@ def from_format_1(db: sqlite3.Connection) -> None:
 
 
 def _new_schedule(text: str) -> str | None:
-    """Format 1 held a list of alternatives, and only a fingerprint of any that was not an
-    expression or a time.
-    """
+    """Convert a schedule of format 1, which was a list of expressions, times and opaque hashes."""
     entries = json.loads(text)
     if any("other" in entry for entry in entries):
         return UNKNOWN_SCHEDULE
@@ -95,8 +94,10 @@ def _new_schedule(text: str) -> str | None:
 
 @contextmanager
 def without_format_1_users(db: sqlite3.Connection, path: Path, logs: Path) -> Iterator[None]:
-    """Hold the locks that format 1 schedulers take, having made sure that no `cronfp start` of
-    theirs is going.
+    """Hold the locks that format 1 schedulers take, for the length of a block.
+
+    Raises:
+        CronError: StillInUse: An old scheduler or an old `cronfp start` is running.
     """
     in_use = StillInUse(
         "an older cronfp is still running on this state file", path=path, remedy="stop it first"

@@ -1,8 +1,8 @@
-"""Keeping missed records true when the clock jumps.
+"""Correct the records of missed fires when the clock jumps.
 
-A fire that was passed over, and lies ahead again, is not missed after all: its record is
-*withdrawn*. It is not deleted, as the clock may be the one that is wrong. If the clock leaps back
-to where it was, the record comes back.
+After a step back, a missed fire may be in the future again. Its record then gets the status
+`withdrawn`. It is not deleted, because the step may be the error: if the clock returns, the record
+is restored.
 """
 
 import json
@@ -38,7 +38,7 @@ _MOVE_ON = "UPDATE dags SET through = max(through, ?), marks = ? WHERE folder = 
 def apply_clock_step(
     db: sqlite3.Connection, folder_key: str, names: Collection[str], step: ClockStep
 ) -> None:
-    """Move some DAGs' accounts from where a step left off to where it leads."""
+    """Withdraw or restore some DAGs' missed records, and move their watermarks."""
 
     def picked(condition: str, at: Instant) -> list[tuple[str]]:
         query = f"SELECT id, dag FROM records WHERE {_MISSED} AND {condition}"
@@ -75,9 +75,7 @@ def _split(db: sqlite3.Connection, folder_key: str, names: Collection[str], at: 
 
 
 def _parts(run: Run, schedule: Schedule | None, at: Instant) -> list[Run]:
-    """Without its schedule a stretch can't be counted again, and only its first fire is known to
-    lie behind.
-    """
+    """Split a missed record at an instant. Without its schedule, only its first fire is kept."""
     if schedule is None:
         return [run._replace(count=1, last=run.scheduled)]
     tz = run.scheduled.tzinfo

@@ -1,4 +1,4 @@
-"""The notes on a folder's DAGs."""
+"""The `notes` table."""
 
 import sqlite3
 from collections import defaultdict
@@ -18,7 +18,7 @@ _DELETE_NOTE = "DELETE FROM notes WHERE folder = ? AND dag = ? AND kind = ?"
 
 
 def write_notes(db: sqlite3.Connection, folder_key: str, changes: Iterable[NoteChange]) -> None:
-    """Make and strike out notes."""
+    """Store and delete notes."""
     for name, kind, note in changes:
         if note:
             db.execute(
@@ -29,7 +29,7 @@ def write_notes(db: sqlite3.Connection, folder_key: str, changes: Iterable[NoteC
 
 
 def notes_in(db: sqlite3.Connection, folder_key: str) -> dict[str, dict[NoteKind, Note]]:
-    """The notes of each DAG that has any."""
+    """Return the notes of each DAG in a folder that has any."""
     notes: dict[str, dict[NoteKind, Note]] = defaultdict(dict)
     for name, kind, text, since in db.execute(
         "SELECT dag, kind, text, since FROM notes WHERE folder = ?", (folder_key,)

@@ -1,4 +1,7 @@
-"""The one way in which a record is written, and so the one rule that claims a fire."""
+"""Write a run's record.
+
+This is the only code that does, and so the only code that claims a fire.
+"""
 
 import json
 import sqlite3
@@ -14,8 +17,8 @@ from cronfp.scheduler.state_machine.events import Launch, Queued
 from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, row_from, zone_text
 from cronfp.workflows.steps.progress import StepResult
 
-# A record only ever moves on: pending, running, ended. So a fire that has one can't be claimed
-# again. An owner may still correct a record that was given up for lost.
+# A record only moves forward: pending, running, ended. So a fire that has one can't be claimed
+# again. An owner may still correct its own record that was marked as interrupted.
 _MOVE_ON = """
     UPDATE OR FAIL records SET status = ?1, started = ?2, finished = ?3, reason = ?4,
         clock_zone = ?5, owner = ?6
@@ -33,12 +36,12 @@ Record = Run | Queued | Launch
 
 
 def run_of(record: Record) -> Run:
-    """The record itself, without what the machine keeps beside it."""
+    """Return the `Run` inside a decision."""
     return record if isinstance(record, Run) else record.run
 
 
 def new_run(folder_key: str, name: str, scheduled: datetime, trigger: Trigger) -> Run:
-    """The pending record of a run that no schedule asked for."""
+    """Return the pending record of a run that no schedule started."""
     key = requested_id(dag_tag(folder_key, name), instant(scheduled), trigger, salt=uuid4().hex[:5])
     return Run(
         name, scheduled, None, None, "pending", None, trigger, 1, scheduled, key, 1, folder_key
@@ -46,9 +49,9 @@ def new_run(folder_key: str, name: str, scheduled: datetime, trigger: Trigger) -
 
 
 def write_record(db: sqlite3.Connection, record: Record, owner: str | None) -> bool:
-    """Write a record. False if the fire was claimed already, or the record has moved on."""
+    """Store a record. Return False if the fire was already claimed, or the record is further on."""
     run = run_of(record)
-    # That is most often a fire's first record, and any other a later one.
+    # A pending record is usually new, and any other is usually an update.
     if run.status == "pending":
         return _add(db, record, owner) or _move_on(db, run, owner)
     return _move_on(db, run, owner) or _add(db, record, owner)
@@ -75,9 +78,9 @@ def _move_on(db: sqlite3.Connection, run: Run, owner: str | None) -> bool:
 
 
 def _not_before(record: Record) -> int | None:
-    """An automatic retry always has one, even if it starts at once.
+    """Return the earliest start to store.
 
-    That tells it from one that was asked for.
+    An automatic retry always has one, which distinguishes it from a requested retry.
     """
     if isinstance(record, Queued) and record.not_before is not None:
         return record.not_before // MICROSECOND
@@ -93,10 +96,7 @@ def _params(record: Record) -> str | None:
 
 
 def write_steps(db: sqlite3.Connection, steps_by_run: Mapping[str, Sequence[StepResult]]) -> None:
-    """Write how the steps of some runs ended.
-
-    Their captured output may be secret, and is left out.
-    """
+    """Store the step results of some runs. Captured output may be secret, and is left out."""
     rows = [
         (run_id, position, *_step_row(step))
         for run_id, steps in steps_by_run.items()

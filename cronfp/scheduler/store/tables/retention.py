@@ -1,6 +1,6 @@
-"""Removing old records, by days on which the scheduler ran.
+"""Delete old records.
 
-So no clock, however wrong, can age a record.
+Age is counted in days on which the scheduler ran, so a wrong clock can't make records expire.
 """
 
 import shutil
@@ -41,10 +41,10 @@ _MARK_ONE = """
 
 
 def cutoff(days_run: Sequence[int], now: int, retention_days: int) -> int | None:
-    """The time before which records have expired.
+    """Return the time before which records have expired.
 
-    `days_run` are the days up to today, latest first.
-    Today only counts if yesterday does, as a day that comes after a gap may be a wrong clock's.
+    `days_run` are the days on which the scheduler ran, latest first. Today only counts if yesterday
+    does, because a day after a gap may come from a wrong clock.
 
     >>> cutoff([9, 8, 7, 6], 9 * _DAY + 5, 2) == 7 * _DAY + 5, cutoff([400, 9, 8], 400 * _DAY, 2)
     (True, None)
@@ -58,9 +58,9 @@ def cutoff(days_run: Sequence[int], now: int, retention_days: int) -> int | None
 
 
 def prune(db: sqlite3.Connection, folder_key: str, now: int) -> list[tuple[str, str]]:
-    """Count today as a day of running, and remove some expired records, keeping their claims.
+    """Count today as a day of running, and delete some expired records, keeping their claims.
 
-    Returns the DAG and the ID of each.
+    Return the DAG and the ID of each.
     """
     db.execute("INSERT OR IGNORE INTO days VALUES (?, ?)", (folder_key, now // _DAY))
     query = "SELECT day FROM days WHERE folder = ? AND day <= ? ORDER BY day DESC"
@@ -88,8 +88,8 @@ def prune(db: sqlite3.Connection, folder_key: str, now: int) -> list[tuple[str, 
 def _keep_claim(
     db: sqlite3.Connection, fire: Mapping[str, object], status: str, trigger: str
 ) -> None:
-    """Keep in `spent` that a pruned record's fire was dealt with."""
-    # Never launched, so no stretch of claims may reach across it.
+    """Record in the `spent` table that a pruned record's fire was processed."""
+    # It was never launched, so no range of claims may span it.
     if status in ("missed", "withdrawn"):
         db.execute(_CLOSE, fire)
     elif trigger in ("schedule", "restart"):
@@ -120,15 +120,15 @@ def trim(db: sqlite3.Connection) -> int:
 
 
 def remove_files(folders: RunFolders, key: str) -> None:
-    """Remove all that a run left on disk."""
+    """Delete a run's logs, scratch folder and live folder."""
     for folder in folders:
         shutil.rmtree(folder / key, ignore_errors=True)
 
 
 def sweep_live_folder(db: sqlite3.Connection, live: Path) -> None:
-    """Clear away what crashes have left there.
+    """Delete what crashes have left in the live folder.
 
-    The caller's transaction keeps anything new from appearing.
+    The caller's transaction keeps new entries from appearing meanwhile.
     """
     for entry in live.iterdir():
         if entry.suffix in (".launched", COPY_OF_STATE, HANDLER):
@@ -145,9 +145,7 @@ def sweep_live_folder(db: sqlite3.Connection, live: Path) -> None:
 
 
 def sweep_handlers(db: sqlite3.Connection, live: Path) -> None:
-    """Clear away the live folders of the failure handlers that have ended and are no longer noted
-    as owed.
-    """
+    """Delete the live folders of failure handlers that have ended and are no longer pending."""
     for entry in live.glob(f"*{HANDLER}"):
         if not (is_noted(db, entry.stem) or LiveRun(entry).is_alive()):
             LiveRun(entry).remove()

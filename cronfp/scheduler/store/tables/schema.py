@@ -1,6 +1,6 @@
-"""The state file's format: its tables, and records as their rows.
+"""The state file's tables, and the conversion between records and rows.
 
-Times are whole microseconds since 1970, beside the name of the zone to show them in.
+Times are stored as microseconds since 1970, beside the name of the zone to show them in.
 """
 
 import json
@@ -19,13 +19,13 @@ from cronfp.core.times.zones import zone_name, zone_of
 
 FORMAT_VERSION = 3
 OLDEST_SQLITE = (3, 24)
-"""The first to have `ON CONFLICT ... DO UPDATE`. Before 3.35, that needs its columns named."""
+"""The first version with `ON CONFLICT ... DO UPDATE`. Before 3.35, that must name its columns."""
 APPLICATION_ID = int.from_bytes(b"crfp")
 
 TABLES = {
-    # `owner` is the session that launched a run or, for a guest, will. `stop` is why somebody wants
-    # it ended. A missed stretch keeps the schedule that it counts. While it lies ahead of the
-    # clock, its status is `withdrawn`.
+    # `owner` is the session that launched a run, or the command that will. `stop` is why someone
+    # wants it stopped. A missed range keeps the schedule that it was counted with. While it is in
+    # the future, its status is `withdrawn`.
     "records": """
         id TEXT PRIMARY KEY, folder TEXT NOT NULL, dag TEXT NOT NULL, scheduled INTEGER NOT NULL,
         started INTEGER, finished INTEGER, status TEXT NOT NULL, reason TEXT, trigger TEXT NOT NULL,
@@ -38,16 +38,15 @@ TABLES = {
         exit_code INTEGER, reason TEXT, attempts INTEGER NOT NULL, started INTEGER,
         finished INTEGER,
         PRIMARY KEY (run, position)""",
-    # The definition in force for each DAG, and how far its fires are accounted for. `settings` and
-    # `marks` are JSON. `boot` is the last boot for which an @reboot job ran.
+    # Each DAG's current definition. `through` is its watermark. `settings` and `marks` are JSON.
+    # `boot` is the last boot for which an @reboot job ran.
     "dags": """
         folder TEXT NOT NULL, name TEXT NOT NULL, schedule TEXT, through INTEGER NOT NULL,
         retention_days INTEGER NOT NULL, file TEXT, settings TEXT NOT NULL DEFAULT '{}',
         removed INTEGER NOT NULL DEFAULT 0, marks TEXT NOT NULL DEFAULT '[]', paused INTEGER,
         resumed INTEGER,
         boot TEXT, PRIMARY KEY (folder, name)""",
-    # What is left of pruned records: stretches in which every fire was claimed. An open one may
-    # grow.
+    # The claims of pruned records: ranges in which every fire was processed. An open one may grow.
     "spent": """
         folder TEXT NOT NULL, dag TEXT NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
         open INTEGER NOT NULL, PRIMARY KEY (folder, dag, first)""",
@@ -69,12 +68,12 @@ TABLES = {
     "days": "folder TEXT NOT NULL, day INTEGER NOT NULL, PRIMARY KEY (folder, day)",
 }
 TABLES_OF_FORMAT_3 = {
-    # What has become of a DAG that no record shows. A later release may add kinds.
+    # The facts about a DAG that no record shows. A later release may add kinds.
     "notes": """
         folder TEXT NOT NULL, dag TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL,
         since INTEGER NOT NULL,
         PRIMARY KEY (folder, dag, kind)""",
-    # What has been told of each problem. `state` is JSON.
+    # The alert state of each problem. `state` is JSON.
     "troubles": """
         folder TEXT NOT NULL, code TEXT NOT NULL, subject TEXT NOT NULL, state TEXT NOT NULL,
         PRIMARY KEY (folder, code, subject)""",
@@ -106,29 +105,29 @@ RUN_COLUMNS = (
 
 @contextmanager
 def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """All of a block's writes or none."""
+    """Run a block as one write transaction."""
     db.execute("BEGIN IMMEDIATE")
     with db:
         yield
 
 
 def micros(time: datetime | None) -> int | None:
-    """A time as it is stored."""
+    """Convert a time to microseconds since 1970."""
     return None if time is None else instant(time) // MICROSECOND
 
 
 def time_from(stored: int | None, tz: tzinfo | None) -> Any:
-    """The inverse of `micros`."""
+    """Convert microseconds since 1970 to a time in a zone."""
     return None if stored is None else time_at(Instant(microseconds=stored), tz)
 
 
 def params_from(text: str | None) -> Params:
-    """A record's params, from their column."""
+    """Read a record's params from their column."""
     return tuple((name, value) for name, value in json.loads(text or "[]"))
 
 
 def zone_text(time: datetime | None) -> str | None:
-    """A time's zone as it is stored: its IANA name, or else its offset in seconds."""
+    """Return a time's zone as it is stored: its IANA name, or else its offset in seconds."""
     if time is None:
         return None
     return _lasting_text(time.tzinfo) or str((time.utcoffset() or timedelta(0)) // ONE_SECOND)
@@ -136,7 +135,7 @@ def zone_text(time: datetime | None) -> str | None:
 
 @lru_cache(maxsize=256)
 def _lasting_text(tz: tzinfo | None) -> str | None:
-    """The same, if it is the same at every time."""
+    """Return a zone's stored text, or None if that depends on the time."""
     if isinstance(tz, timezone):
         return str(tz.utcoffset(None) // ONE_SECOND)
     return zone_name(tz)
@@ -144,10 +143,7 @@ def _lasting_text(tz: tzinfo | None) -> str | None:
 
 @lru_cache(maxsize=256)
 def _zone_from(text: str) -> tzinfo:
-    """The inverse of `zone_text`.
-
-    A zone that this machine doesn't know only changes how a time is shown.
-    """
+    """Read a stored zone. An unknown one becomes UTC, which only changes how times are shown."""
     if text.lstrip("-").isdigit():
         return timezone(int(text) * ONE_SECOND)
     try:
@@ -157,7 +153,7 @@ def _zone_from(text: str) -> tzinfo:
 
 
 def row_from(run: Run) -> tuple[object, ...]:
-    """A row of `RUN_COLUMNS`."""
+    """Convert a record to a row of `RUN_COLUMNS`."""
     scheduled = micros(run.scheduled)
     return (
         run.dag,
@@ -178,7 +174,7 @@ def row_from(run: Run) -> tuple[object, ...]:
 
 
 def run_from(row: Sequence[Any]) -> Run:
-    """A record, from a row of `RUN_COLUMNS`."""
+    """Convert a row of `RUN_COLUMNS` to a record."""
     *fields, zone, clock_zone = row
     (
         dag,
