@@ -1,4 +1,4 @@
-"""Finding the schedules of every system in trees of files. Nothing in them is run or expanded."""
+"""Search trees of files for the schedules of every system. Nothing in them is run or expanded."""
 
 import os
 import sys
@@ -29,7 +29,7 @@ _ENOUGH_TO_TELL_TEXT = 4096
 
 
 class Survey(NamedTuple):
-    """All that a search found."""
+    """Everything that a search found."""
 
     dags: list[DagDefinition]
     errors: list[CronError]
@@ -41,12 +41,13 @@ def find_schedules(
 ) -> list[DagDefinition]:
     """Find the schedules in a file or a tree, whichever system runs them.
 
-    Dagu's DAGs, crontabs, CronJobs, GitHub's workflows and systemd's timers are judged as their own
-    system would. In other text, it lists the value of a key that has `schedule` or `cron` in it.
+    Dagu's DAGs, crontabs, CronJobs, GitHub workflows and systemd timers are validated as their own
+    system would. In other text, it lists the value of any key with `schedule` or `cron` in its
+    name.
 
     Args:
         path: The file or folder. Links to folders are not followed.
-        tz: The zone of the machines. By default it is this one's, and UTC for Kubernetes and for a
+        tz: The zone of the hosts. By default it is this one's, and UTC for Kubernetes and for a
             system that is unknown. GitHub's and AWS's is always UTC.
         on_error: Called with the error of each schedule that its system would refuse. Without it,
             one error lists them all.
@@ -54,6 +55,9 @@ def find_schedules(
     Returns:
         A DAG for each, to explore and simulate, with a unique name, its `path` and its `line`, in
         order of those.
+
+    Raises:
+        CronError: The path does not exist or, without `on_error`, a system would refuse a schedule.
 
     >>> _ = (folder / "backup.timer").write_text("[Timer]\\nOnCalendar=Sat 03:00")
     >>> [(dag.name, dag.line, str(dag.schedule)) for dag in find_schedules(folder, tz="UTC")]
@@ -81,7 +85,7 @@ def survey(paths: Sequence[Path], tz: Zone | None, exclude: Sequence[str] = ()) 
     dags = [each for each in found if isinstance(each, DagDefinition)]
     errors = [each for each in found if isinstance(each, CronError)]
     unread = [each for each in found if isinstance(each, Unread)]
-    # A drop-in's mistake is met once for each timer that it serves.
+    # A mistake in a drop-in is found once for each timer that it applies to.
     return Survey(_uniquely_named(dags, roots), _in_order(errors), list(unique(unread)))
 
 
@@ -123,7 +127,7 @@ def _read(reader: Reader, path: Path, is_named: bool) -> Iterator[Found]:
 
 
 def _text_of(path: Path) -> str | None:
-    """None if it is not text."""
+    """Read a file as text. Return None if it is binary."""
     with _opened(path) as file:
         start = file.read(_ENOUGH_TO_TELL_TEXT)
         if "\0" in start:
@@ -144,14 +148,17 @@ def _is_named_as_ours(path: Path) -> bool:
 
 
 def _unreadable(path: Path, reason: str, is_named: bool) -> CronError | Unread:
-    """It is an error where someone asked for the file, or cron or systemd would read it."""
+    """Report an unreadable file.
+
+    It is an error if the user named it, or cron or systemd reads it.
+    """
     if is_named or is_named_crontab(path) or path.suffix == ".timer":
         return CronError(reason, path=path)
     return Unread(path, None, reason)
 
 
 def _uniquely_named(dags: Sequence[DagDefinition], roots: Sequence[Path]) -> list[DagDefinition]:
-    """DAGs that share a name get their file after it and, if that is not enough, a number."""
+    """Make the DAGs' names unique, by adding their file and, if needed, a number."""
     folders = [root if root.is_dir() else root.parent for root in roots if root.is_absolute()]
     top = os.path.join(os.path.commonpath(folders), "") if folders else ""  # noqa: PTH118
     names = Counter(dag.name for dag in dags)
@@ -167,7 +174,7 @@ def _uniquely_named(dags: Sequence[DagDefinition], roots: Sequence[Path]) -> lis
 
 
 def overlooked_dags(folder: DagFolder) -> list[Path]:
-    """The files of scheduled DAGs that lie below a folder, where its scheduler does not look."""
+    """Return the scheduled DAG files in subfolders that the scheduler does not read."""
     if not folder.is_folder:
         return []
     loaded = set(map(os.path.realpath, folder.paths()))

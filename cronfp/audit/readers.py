@@ -1,4 +1,4 @@
-"""Handing the text of any file to the reader of its system."""
+"""Pass the text of any file to the parser for its system."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -36,7 +36,7 @@ _TOP_KEY = re.compile(r"""^["']?([\w-]+)["']? *:""", re.MULTILINE)
 
 
 class Reader:
-    """Reads files of every kind. `tz` is the zone of the machines, if that was given."""
+    """Reads files of every kind. `tz` is the hosts' zone, if that was given."""
 
     def __init__(self, tz: Zone | None) -> None:
         self._given_zone = zone_of(tz)
@@ -52,7 +52,7 @@ class Reader:
         return self._given_zone or UTC
 
     def read(self, path: Path, text: str) -> Iterator[Found]:
-        """All that a file holds. What spoils the whole of it is raised."""
+        """Yield everything that a file holds. Raise a `CronError` if the whole file is unusable."""
         if not _is_worth_reading(path, text):
             return
         if units := units_changed_by(path):
@@ -127,13 +127,13 @@ class Reader:
 
 
 def _is_worth_reading(path: Path, text: str) -> bool:
-    """Most of a repository's files are passed over at this glance."""
+    """Return whether a file may hold a schedule. This quick test skips most files."""
     words = f"{path.parent.name} {path.name} {text}".lower()
     return any(word in words for word in _TELLING_WORDS) or has_crontab_lines(text)
 
 
 def _may_be_yaml(path: Path, text: str) -> bool:
-    """What is piped in has no suffix, and a template has another after its own."""
+    """Return whether a file may be YAML. Piped text has no suffix, and a template has two."""
     if not path.suffix:
         return not text.startswith("#!")
     suffixes = map(str.lower, path.suffixes)
@@ -148,7 +148,7 @@ def _is_workflow(path: Path, text: str) -> bool:
 
 
 def is_dagu_dag(path: Path, text: str) -> bool:
-    """Whether it is a DAG with a schedule, which may be misspelt."""
+    """Return whether a file is a DAG with a schedule, even a misspelt one."""
     has_its_name = is_dag_file(path.name) or not path.suffix
     has_its_words = "schedule" in text or ("steps" in text and "*" in text)
     if not (has_its_name and has_its_words):
@@ -160,20 +160,23 @@ def is_dagu_dag(path: Path, text: str) -> bool:
 
 
 def _parsed_keys(path: Path, text: str) -> Collection[str]:
-    """The keys of a file that is all indented, or in braces."""
+    """Return the top-level keys of a file that is wholly indented, or in braces."""
     with suppress(CronError, IndexError):
         return read_yaml(path, text)[0] if len(text) <= LARGEST_FILE else ()
     return ()
 
 
 def _is_about_a_tag(error: CronError, text: str) -> bool:
-    """A step's command may have braces of its own, so only the lines round the error count."""
+    """Return whether a template tag caused an error.
+
+    Only nearby lines count, as commands have braces too.
+    """
     line = error.line or 1
     return any(map(has_tags, text.split("\n")[max(0, line - 2) : line]))
 
 
 def _documents(text: str) -> Iterator[tuple[int, str]]:
-    """Each document, after the number of lines above it. One that is no YAML spoils no other."""
+    """Yield each YAML document with the number of lines above it, so that each is parsed alone."""
     lines_above = 0
     for document in re.split(r"(?m)^(?=---(?:\s|$))", text):
         yield lines_above, document

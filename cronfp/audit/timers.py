@@ -1,10 +1,10 @@
-"""Which files make up a systemd timer: its unit, and the drop-ins beside that."""
+"""Find the files that make up a systemd timer: its unit and its drop-ins."""
 
 from pathlib import Path
 
 
 def units_changed_by(path: Path) -> list[Path]:
-    """The timers of which a file is the unit or a drop-in."""
+    """Return the timers of which a file is the unit or a drop-in."""
     if path.suffix.lower() == ".timer":
         return [path]
     folder = path.parent
@@ -16,7 +16,7 @@ def units_changed_by(path: Path) -> list[Path]:
 
 
 def files_of(unit: Path) -> list[Path]:
-    """The unit, or its template, and then the drop-ins in the order in which they apply."""
+    """Return a timer's unit or template, and then its drop-ins in the order in which they apply."""
     template = unit.with_name(f"{_template_of(unit.stem)}.timer")
     main = [path for path in (unit, template) if path.exists()][:1]
     by_name = {}
@@ -33,7 +33,7 @@ def _template_of(name: str) -> str:
 
 
 def _drop_in_folders(name: str) -> list[str]:
-    """The most general comes first, as a later file takes the place of one with the same name.
+    """Return a timer's drop-in folders, the most general first. Later files override earlier ones.
 
     >>> _drop_in_folders("db-dump@eu")
     ['timer.d', 'db-.timer.d', 'db-dump@.timer.d', 'db-dump@eu.timer.d']

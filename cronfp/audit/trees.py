@@ -1,4 +1,4 @@
-"""The files of a tree."""
+"""List the files of a tree."""
 
 import os
 import re
@@ -26,9 +26,10 @@ IsExcluded = Callable[[str], bool]
 
 
 def exclusion(globs: Sequence[str], root: Path) -> IsExcluded:
-    """A test of absolute paths. A glob may match at any depth, and takes all that lies below.
+    """Return a function that tests absolute paths against some globs.
 
-    The folders above the current one, or above a `root` that is elsewhere, have no say.
+    A glob may match at any depth, and excludes all that lies below. It never matches the folders
+    above the current one, or above a `root` that is elsewhere.
     """
     if not globs:
         return lambda path: False
@@ -48,7 +49,10 @@ def files_below(
     on_error: Callable[[CronError], object],
     is_excluded: IsExcluded = lambda path: False,
 ) -> list[str]:
-    """The plain files, in order. One that is also linked to counts once."""
+    """Return the regular files below a folder, in order.
+
+    A file that is also linked to counts once.
+    """
     folders = [str(root)]
     files = []
     links = []
@@ -70,7 +74,7 @@ def files_below(
 
 
 def _leading_elsewhere(links: Sequence[str], files: Sequence[str], root: Path) -> list[str]:
-    """The first link to each file that is not among `files`."""
+    """Return the first link to each file that is not among `files`."""
     real_root = os.path.realpath(root)
     seen = {real_root + file.removeprefix(str(root)) for file in files}
     by_target = {os.path.realpath(link): link for link in sorted(links, reverse=True)}

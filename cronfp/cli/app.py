@@ -1,4 +1,4 @@
-"""The command line: its help, its log, and what becomes of an error."""
+"""Set up the command line's help, its logging and its handling of errors."""
 
 import logging
 import sys
@@ -21,7 +21,7 @@ _STDERR = 2
 class _Stderr(logging.Handler):
     """Writes each line straight to stderr.
 
-    It holds no lock, so one that nobody reads can't hold up the exit.
+    It takes no lock, so a blocked write can't delay the exit.
     """
 
     def createLock(self) -> None:

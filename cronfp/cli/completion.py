@@ -1,4 +1,4 @@
-"""What the shell offers when Tab is pressed. Typer keeps those that start with what is typed."""
+"""Suggestions for shell completion. Typer keeps those that match what has been typed."""
 
 import re
 from contextlib import suppress
@@ -15,7 +15,7 @@ _SAFE_IN_A_SHELL = re.compile(r"[\w.-]+")
 
 
 def dag_names(context: Context) -> list[str]:
-    """Those in the state file. Some shells evaluate what they are offered."""
+    """Return the stored DAG names that are safe in a shell, as some shells evaluate suggestions."""
     from cronfp.cli.stores import existing_store  # most commands need no store
 
     state = context.params.get("state")
@@ -27,17 +27,17 @@ def dag_names(context: Context) -> list[str]:
 
 
 def dialects() -> list[str]:
-    """The names of the dialects."""
+    """Return the names of the dialects."""
     return list(DIALECT_NAMES)
 
 
 def statuses() -> list[str]:
-    """What may become of a fire."""
+    """Return the statuses of a run."""
     from cronfp.core.records import Status
 
     return list(get_args(Status))
 
 
 def zones() -> list[str]:
-    """The names of the time zones."""
+    """Return the names of the time zones."""
     return sorted(available_timezones())

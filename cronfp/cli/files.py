@@ -1,4 +1,4 @@
-"""Loading the DAGs that a command is pointed at, and what the commands say of each."""
+"""Load the DAGs that a command is pointed at, and describe them."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -28,7 +28,10 @@ def load_files(
     system: bool,
     dagu_home: Path | None,
 ) -> tuple[list[DagDefinition], list[CronError], DagFiles]:
-    """The DAGs that load, the errors (already printed), and their files."""
+    """Load a folder or a crontab, and print its errors.
+
+    Return the DAGs, the errors and the loader.
+    """
     files: DagFiles
     if crontab or system:
         if path is None:
@@ -63,7 +66,7 @@ def _with_its_running_name(job: CrontabJob) -> DagDefinition:
 
 
 def findings_by_dag(dags: list[DagDefinition], start: datetime) -> dict[str, list[Finding]]:
-    """What `lint` finds, under each DAG's name. A DAG with no finding has no entry."""
+    """Return the findings of `lint` by DAG name. A DAG with no finding has no entry."""
     found: dict[str, list[Finding]] = {}
     for finding in lint(dags, now=start):
         found.setdefault(finding.dag, []).append(Finding(*finding[:-1]))
@@ -71,14 +74,14 @@ def findings_by_dag(dags: list[DagDefinition], start: datetime) -> dict[str, lis
 
 
 def next_line(dag: DagDefinition, fire: datetime | None) -> str:
-    """The line that says when a DAG next starts, or why it won't."""
+    """Return the line that says when a DAG next starts, or why it won't."""
     if fire:
         return f"next: {format_time(fire)}"
     return "next: suspended" if dag.suspended else "next: never"
 
 
 def next_start(dag: DagDefinition, after: datetime) -> datetime | None:
-    """When a DAG next starts by itself. None if it won't, or if the search gave up."""
+    """Return a DAG's next fire, or None if it has none or the search gave up."""
     with suppress(CronError):
         return cron_next(dag.schedule, after) if dag.schedule and not dag.suspended else None
     return None

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 
 class Command(NamedTuple):
-    """Where a command's function is, and its line in the list.
+    """The location of a command's function, and its line in the help.
 
-    Only the one that is asked for is imported, so that it answers quickly.
+    Only the command that is run gets imported, so that it starts quickly.
     """
 
     function: str

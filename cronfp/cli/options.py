@@ -71,13 +71,13 @@ _EVERYDAY_NAMES = {"cron": "vixie", "crontab": "vixie", "k8s": "kubernetes"}
 
 
 def dialect_from_option(option: str) -> DialectName:
-    """The value of `--dialect`, `--from` or `--to`."""
+    """Parse the value of `--dialect`, `--from` or `--to`."""
     name = option.lower()
     return dialect_named(_EVERYDAY_NAMES.get(name, name))
 
 
 def queue_limits(options: Sequence[str] | None) -> dict[str, int]:
-    """The values of `--queue`."""
+    """Parse the values of `--queue`."""
     limits = {}
     for option in options or ():
         if not (found := re.fullmatch(r"(.+)=([0-9]{1,9})", option)):
@@ -89,5 +89,5 @@ def queue_limits(options: Sequence[str] | None) -> dict[str, int]:
 
 
 def no_crontab() -> CronError:
-    """The error for `--crontab` without a path."""
+    """Return the error for `--crontab` without a path."""
     return CronError("--crontab needs a file", remedy="save yours with: crontab -l > my.crontab")

@@ -1,4 +1,4 @@
-"""Writing to the terminal. Users' text never gets to control it."""
+"""Write to the terminal, escaping any control characters in users' text."""
 
 import json
 import os
@@ -45,12 +45,12 @@ def _as_text(value: object) -> str:
 
 
 def width() -> int:
-    """How many columns there are to fill."""
+    """Return how many columns the output may fill."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else _USUAL_WIDTH
 
 
 def coloured(text: str) -> str:
-    """A cell, in colour if its first word is a status and a person is looking."""
+    """Colour a cell by its first word, if that is a status and the output is a terminal."""
     colour = _COLOURS.get(text.partition(" ")[0].rstrip(":"))
     is_wanted = (
         sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -75,9 +75,9 @@ def show_wrapped(text: str, indent: str = "", word: str = "") -> None:
 
 
 class TableRow(NamedTuple):
-    """A table's row, and a line to put under it.
+    """A table's row, and a note to put under it.
 
-    A row may stop short of the last columns, and have a `rest` that runs on in their place.
+    A row may leave out its last cells, and have `rest` printed in their place.
     """
 
     cells: Sequence[str]
@@ -113,17 +113,17 @@ def _show_row(row: TableRow, widths: Sequence[int]) -> None:
 
 
 def wall_time(time: datetime) -> str:
-    """A time for a table, whose zone is told once."""
+    """Format a time without its zone, for a table that names the zone once."""
     return format_time(time.replace(tzinfo=None))
 
 
 def show_info(text: str) -> None:
-    """Print one line that is not data."""
+    """Print one line that is not data, to stderr."""
     print(printable(text), file=sys.stderr)
 
 
 def show_error(error: Exception) -> None:
-    """Print an error, with its pointer if it has one."""
+    """Print an error to stderr, with its pointer if it has one."""
     if isinstance(error, CronError):
         command = "".join(sys.argv[1:2])
         error = error._for_command_line(_DIALECT_OPTIONS.get(command, "--dialect"))
@@ -135,7 +135,7 @@ def show_error(error: Exception) -> None:
 def progress_bar(
     title: str, total: float, is_wanted: bool = True
 ) -> Iterator[Callable[[float], None]]:
-    """A function to call with how much is done.
+    """Provide a function to call with the amount done.
 
     On a terminal, a bar appears once the work has taken a second.
     """

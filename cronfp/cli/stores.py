@@ -1,4 +1,4 @@
-"""Opening the state file, as the commands need it."""
+"""Open the state file for a command."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from cronfp.scheduler.store.tables.definitions import StoredDag
 
 
 def existing_store(state: Path | None) -> StateFile:
-    """A store that is there already."""
+    """Open a state file, and refuse to create one."""
     path = state_file_at(state)
     if not path.exists():
         raise CronError(
@@ -21,14 +21,14 @@ def existing_store(state: Path | None) -> StateFile:
 
 
 def stored_dag(state: Path | None, dag: str, folder: str | None) -> tuple[StateFile, StoredDag]:
-    """A store, and the DAG in it that a name means."""
+    """Open a state file, and find a DAG in it by name."""
     store = existing_store(state)
     with store.queries() as queries:
         return store, queries.find_dag(dag, folder)
 
 
 def selected_dags(queries: Queries, dag: str | None, folder: str | None) -> list[StoredDag] | None:
-    """Those of a name, or else of a folder. None stands for all of them."""
+    """Return the DAGs with a name, or else those of a folder. None stands for all DAGs."""
     if dag:
         return queries.find_dags(dag, folder)
     return queries.dags_in(queries.folder_key(folder)) if folder else None

@@ -1,4 +1,4 @@
-"""Printing what a run has written, as it writes it."""
+"""Print a run's output as it is written."""
 
 import json
 import mmap
@@ -25,7 +25,7 @@ _POLL = 0.1
 
 
 class Excerpt(NamedTuple):
-    """Which part of a run's logs is wanted: one step's, and the last lines of each so far."""
+    """The part of a run's logs to print: only one step's, and only the last lines of each."""
 
     step: str | None = None
     tail: int | None = None
@@ -35,9 +35,9 @@ _EVERYTHING = Excerpt()
 
 
 class RunOutput:
-    """Prints the part of a run's logs that is new at each call.
+    """Prints the new part of a run's logs at each call.
 
-    Once `hurry` is set, it passes over any backlog.
+    Once `hurry` is set, it skips any backlog.
     """
 
     def __init__(
@@ -64,9 +64,9 @@ class RunOutput:
         self._steps_started = 0
 
     def show_output(self, is_complete: bool = True, steps: int | None = None) -> None:
-        """Print what all the steps, or the first so many, have written.
+        """Print what all the steps, or the first `steps`, have written.
 
-        Half a line waits for the rest.
+        A partial line is held back.
         """
         for file in self._store.log_files(self._run.id):
             number, _, step = file.stem.partition("-")
@@ -90,7 +90,7 @@ class RunOutput:
         sys.stdout.write(_inert(block))
 
     def show_progress(self, is_complete: bool) -> None:
-        """The same, with a line as each step starts and ends."""
+        """Print the new output, with a line as each step starts and ends."""
         for block in self._new_blocks(self._store.logs / self._run.id / "run.log", is_complete):
             for line in _lines(block):
                 self._show_event(line)
@@ -110,7 +110,7 @@ class RunOutput:
             self._heading = None
 
     def _new_blocks(self, path: Path, is_complete: bool) -> Iterator[bytes]:
-        """What has been added to a file so far, as blocks of whole lines.
+        """Yield what has been added to a file, as blocks of whole lines.
 
         Only a very long line is cut.
         """
@@ -130,7 +130,7 @@ class RunOutput:
 
 
 def _start_of_the_last_lines(path: Path, count: int) -> int:
-    """It reads from the end, as a log may be long."""
+    """Return the offset of a file's last lines. It searches from the end, as logs may be long."""
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         if not (size and count):
@@ -149,7 +149,7 @@ def _lines(block: bytes) -> list[str]:
 
 
 def _inert(block: bytes) -> str:
-    """Some lines without their colours, and with any other control characters spelled out."""
+    """Remove the colour codes from some lines, and escape any other control characters."""
     unusual = block.translate(None, delete=_PLAIN)
     if unusual:
         block = _COLOUR_CODES.sub(b"", block).replace(b"\r\n", b"\n")
@@ -169,9 +169,9 @@ def follow(
     hurry: threading.Event | None = None,
     excerpt: Excerpt = _EVERYTHING,
 ) -> Run:
-    """Print a run's progress, and that of its retries, until the latest `is_over`.
+    """Print the progress of a run and its retries until the latest `is_over`.
 
-    Returns its record.
+    Return that record.
     """
     output = RunOutput(store, run, as_json, show_state, hurry, excerpt)
     is_last_poll = False

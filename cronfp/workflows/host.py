@@ -1,4 +1,4 @@
-"""What the processes that we start get of this one's environment."""
+"""The environment that the processes we start inherit from this one."""
 
 import os
 
@@ -6,5 +6,5 @@ SECRET_VARIABLES = ("CRONFP_NOTIFY", "CRONFP_HEARTBEAT")
 
 
 def host_environment() -> dict[str, str]:
-    """This process's variables, less the secrets that are the scheduler's own."""
+    """Return this process's variables, without the scheduler's own secrets."""
     return {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}

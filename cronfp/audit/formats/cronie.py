@@ -1,4 +1,4 @@
-"""A crontab as cron itself would judge it. The reference is cronie 1.7."""
+"""Validate a crontab as cron itself would. The reference is cronie 1.7."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -34,7 +34,10 @@ _NOBODY = Account(user="", home="")  # nothing is run
 
 
 def _random(field: Field, text: str) -> Sequence[int] | None:
-    """`0~30`, of which either end may be left out. Which value it picks doesn't matter here."""
+    """Parse `0~30`, in which either end may be left out.
+
+    Which value cron picks doesn't matter here.
+    """
     first, tilde, last = text.partition("~")
     if not tilde:
         return None
@@ -64,7 +67,7 @@ _CRONIE = Dialect(
 
 
 def validate_crontab(text: str, path: Path, tz: tzinfo, system: bool) -> Iterator[Found]:
-    """The timed jobs as cron fires them, what it refuses, and what a template fills in."""
+    """Yield the timed jobs as cron fires them, the lines that it refuses, and templated lines."""
     lines = [line.strip() for line in without_templates(text).split("\n")]
     for index, line in enumerate(lines):
         if objection := _objection(line, path, index + 1, system):
@@ -78,14 +81,14 @@ def validate_crontab(text: str, path: Path, tz: tzinfo, system: bool) -> Iterato
     for number, line in enumerate(lines, 1):
         if number in dags and not dags[number].details.at_boot:
             yield _as_cron_fires(dags[number], line, tz)
-    # After a newline the last line is empty. One that has been refused is not told of twice.
+    # After a final newline, the last line is empty. A refused line is not reported twice.
     if not is_blank(lines[-1]) and len(lines) not in refused:
         problem = "the last line has no newline, so cron refuses it"
         yield CronError(problem, path=path, line=len(lines), remedy="end the file with one")
 
 
 def _objection(line: str, path: Path, number: int, system: bool) -> CronError | Unread | None:
-    """What keeps a line from being read as cronfp would."""
+    """Return why cron refuses a line or a template hides it, or None if it can be read."""
     if is_blank(line):
         return None
     if setting := setting_in(line):

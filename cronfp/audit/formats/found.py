@@ -1,4 +1,4 @@
-"""What a search of other systems' files comes upon."""
+"""The results of searching other systems' files."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ TEMPLATED = "a template fills it in"
 
 
 class Unread(NamedTuple):
-    """A place where there may be a schedule that can't be known. It is no mistake."""
+    """A place that may hold a schedule, which can't be determined. It is not an error."""
 
     path: Path
     line: int | None
@@ -21,7 +21,7 @@ Found = DagDefinition | CronError | Unread
 
 
 def with_location(error: CronError, path: Path, line: int = 1) -> CronError:
-    """An error with its file and, unless it has one of its own, a line."""
+    """Set an error's file and, unless it has one, its line."""
     error.path = path
     error.line = error.line or line
     return error

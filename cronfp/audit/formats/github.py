@@ -1,4 +1,4 @@
-"""The schedules of GitHub Actions workflows."""
+"""Read the schedules of GitHub Actions workflows."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _NEW_EACH_RUN = re.compile(r"github\.run_(?:id|number)")
 
 
 def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
-    """A workflow as a DAG, if it has a schedule that can be read, and those that can't."""
+    """Yield a workflow as a DAG if it has a valid schedule, and each entry that can't be read."""
     # A tool that took `on` for a boolean writes it back so.
     triggers = workflow.get("on", workflow.get("true"))
     if not isinstance(triggers, Table):
@@ -51,7 +51,7 @@ def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
 
 
 def _is_a_template(entry: Node) -> bool:
-    """GitHub's own `${{ }}` is not allowed here, so only other tools' tags count."""
+    """Return whether an entry has a template tag. GitHub's own `${{ }}` is not allowed here."""
     if not isinstance(entry, Table):
         return False
     texts = [text for text in entry.values() if isinstance(text, str)]
@@ -59,7 +59,7 @@ def _is_a_template(entry: Node) -> bool:
 
 
 def _overlap_policy(concurrency: Node) -> OverlapPolicy:
-    """`skip` stands for a new run that cancels the old one, which is stopped first."""
+    """Map `concurrency` to an overlap policy. `skip` stands for cancelling the old run first."""
     settings = concurrency if isinstance(concurrency, Table) else Table.of({"group": concurrency})
     if not concurrency or _is_new_each_run(str(settings.get("group"))):
         return "allow"
@@ -69,7 +69,10 @@ def _overlap_policy(concurrency: Node) -> OverlapPolicy:
 
 
 def _is_new_each_run(group: str) -> bool:
-    """Of `a || b`, it is the first with a value that counts."""
+    """Return whether a concurrency group is unique to each run.
+
+    In `a || b`, the first value counts.
+    """
     for expression in _EXPRESSION.findall(group):
         choices = expression.split("||")
         chosen = next((each for each in choices if not _EMPTY_ON_A_SCHEDULE.search(each)), "")

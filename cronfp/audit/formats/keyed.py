@@ -1,6 +1,6 @@
-"""The schedules of systems that have no reader: the value of a key with `schedule` or `cron` in it.
+"""Find the schedules of unknown systems: the values of keys with `schedule` or `cron` in them.
 
-Nobody knows what such a system accepts, so what is doubtful is a finding and never an error.
+What such a system accepts is unknown, so a doubtful value is a finding and never an error.
 """
 
 import re
@@ -59,7 +59,7 @@ class _Value(NamedTuple):
 
 
 def keyed_schedules(text: str, path: Path, tz: tzinfo) -> Iterator[DagDefinition | Unread]:
-    """The literal schedules in any text, and the places where one is filled in.
+    """Yield the literal schedules in any text, and the places where a template fills one in.
 
     >>> text = 'dag = DAG("etl", schedule="0 4 * * *")'
     >>> [(dag.name, str(dag.schedule)) for dag in keyed_schedules(text, Path("etl.py"), UTC)]
@@ -93,7 +93,7 @@ def _values(text: str) -> Iterator[_Value]:
 
 
 def _items(text: str, start: int) -> Iterator[re.Match[str]]:
-    """The value that stands at a place, or each item if it is a list."""
+    """Yield the value at a position, or each of its items if it is a list."""
     if opening := _OPENING.match(text, start):
         yield from _in_a_row(_IN_BRACKETS, text, opening.end())
     elif _AFTER_A_DASH.match(text, start):
@@ -109,7 +109,7 @@ def _in_a_row(pattern: re.Pattern[str], text: str, start: int) -> Iterator[re.Ma
 
 
 def _count_of_fields(text: str) -> int:
-    """0 if it doesn't look like a cron expression."""
+    """Count the fields of a text. Return 0 if it doesn't look like a cron expression."""
     found = _FIELDS.fullmatch(text)
     if not found or _NUMBERS.fullmatch(text):
         return 0

@@ -1,4 +1,4 @@
-"""The schedules of Kubernetes CronJobs, as the API server judges them."""
+"""Read Kubernetes CronJobs, and validate them as the API server does."""
 
 import re
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ _SHORT_DEADLINE = Finding(
 
 
 def cron_jobs_in(document: Table) -> Iterator[Table]:
-    """The CronJobs that have a schedule, in a document that may be a `List`.
+    """Yield the CronJobs with a schedule in a document, which may be a `List`.
 
     A patch often has none.
     """
@@ -60,9 +60,9 @@ def _is_cron_job(document: Table) -> bool:
 
 
 def read_cron_job(job: Table, path: Path, tz: tzinfo) -> Iterator[DagDefinition | Unread]:
-    """A CronJob as a DAG, to explore. `tz` is the controller's zone.
+    """Yield a CronJob as a DAG. `tz` is the controller's zone.
 
-    A setting that a template fills in is unread, and has its default here.
+    A setting that a template fills in is reported as unread, and gets its default.
     """
     if job.get("kind") != "CronJob" and not is_filled_in(str(job.get("kind"))):
         raise job.error("kind", "only a CronJob has a schedule", "write kind: CronJob")
@@ -116,7 +116,7 @@ def _name(job: Table) -> str | None:
 
 
 def _zone(spec: Table) -> tzinfo | None:
-    """Only a name from the zone database will do, spelt as it is there."""
+    """Read `timeZone`, which must be spelt exactly as in the zone database."""
     if spec.get("timeZone") is None:
         return None
     name = spec.text("timeZone")
@@ -154,9 +154,9 @@ def _overlap_policy(spec: Table, schedule: Schedule) -> OverlapPolicy:
 
 
 def _usually_starts_late(schedule: Schedule, deadline: timedelta | None) -> bool:
-    """A fire that was held back starts when the old run ends, unless its deadline has passed.
+    """Return whether a blocked fire usually still starts, rather than passing its deadline.
 
-    A DAG has no deadline, so it gets whichever is true for more of the time between two fires.
+    A DAG has no deadline, so it gets whichever is true for most of the time between two fires.
     """
     if deadline is None:
         return True

@@ -1,4 +1,4 @@
-"""Telling a crontab from other text."""
+"""Tell a crontab from other text."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _SUFFIXES = (".cron", ".crontab")
 
 
 def is_named_crontab(path: PurePath) -> bool:
-    """Whether its name or its folder says that it may be one."""
+    """Return whether a file's name or folder suggests a crontab."""
     return _is_where_cron_looks(path) or path.suffix.lower() in _SUFFIXES
 
 
@@ -35,12 +35,12 @@ def _is_where_cron_looks(path: PurePath) -> bool:
 
 
 def has_users(path: PurePath) -> bool:
-    """Whether a user's name stands before each command."""
+    """Return whether a crontab at this path has a user's name before each command."""
     return path.parent.name == "cron.d" or path.match("etc/crontab")
 
 
 def is_crontab(path: PurePath, text: str) -> bool:
-    """By its lines or, if those are doubtful, by its name."""
+    """Return whether a file is a crontab, by its lines or, if those are doubtful, by its name."""
     if has_crontab_lines(text):
         return True
     if text.startswith("#!") or not is_named_crontab(path):
@@ -49,14 +49,14 @@ def is_crontab(path: PurePath, text: str) -> bool:
 
 
 def has_crontab_lines(text: str) -> bool:
-    """Whether, settings aside, it starts with a job and is mostly jobs.
+    """Return whether a text starts with a job and is mostly jobs, ignoring settings.
 
     >>> has_crontab_lines("MAILTO=ops\\n30 4 * * * backup\\n")
     True
     >>> has_crontab_lines("Add this line:\\n30 4 * * * backup\\n")
     False
     """
-    # Most files are told by their first line, without a look at the rest.
+    # Most files are ruled out by their first line.
     if not _COULD_START_ONE.match(next(_other_lines(text), "")):
         return False
     lines = _filled_lines(text)
@@ -68,12 +68,12 @@ def has_crontab_lines(text: str) -> bool:
 
 
 def _filled_lines(text: str) -> list[str]:
-    """The lines that should be jobs, with a `~` for each tag, as that fits any part of one."""
+    """Return the lines that should be jobs. Each template tag becomes `~`, which fits any field."""
     lines = _other_lines(without_templates(text))
     return [line.replace(FILLED_IN, "~") for line in lines if line != FILLED_IN]
 
 
 def _other_lines(text: str) -> Iterator[str]:
-    """All but comments and settings."""
+    """Yield the lines that are neither comments nor settings."""
     lines = (found[0].strip() for found in re.finditer(r".+", text))
     return (line for line in lines if not (is_blank(line) or setting_in(line)))

@@ -1,13 +1,13 @@
-"""Files that a template engine fills in: Helm's, Jinja, ERB and ytt. Nothing is expanded."""
+"""Mark the tags of template engines: Helm, Jinja, ERB and ytt. Nothing is expanded."""
 
 import re
 
 FILLED_IN = "<template>"
-"""What stands in for a tag."""
+"""The text that replaces a tag."""
 
 
 def _between(opening: str, closing: str) -> str:
-    """A tag ends at the first closing mark, so that one left open can't make the search slow."""
+    """Return the pattern of a tag. It stops at the next mark, so an unclosed tag stays cheap."""
     opening = re.escape(opening)
     closing = re.escape(closing)
     return f"{opening}(?:(?!{opening}|{closing}).)*{closing}"
@@ -22,17 +22,19 @@ _CONTROL = "\ue000"  # a character for private use, which no file has
 
 
 def has_tags(text: str) -> bool:
-    """Whether it is a template."""
+    """Return whether a text is a template."""
     return bool(_TAG.search(text))
 
 
 def is_filled_in(value: str) -> bool:
-    """Whether a value of `without_templates` had a tag, or has a variable such as `${WHEN}`."""
+    """Return whether a value from `without_templates` had a tag, or has a variable such as
+    `${WHEN}`.
+    """
     return FILLED_IN in value or bool(_VARIABLE.search(value))
 
 
 def without_templates(text: str) -> str:
-    """The same lines with each tag marked. A line within an `if` or a loop is taken as it is.
+    """Replace each tag by a marker, keeping the line numbers. Lines inside an `if` or a loop stay.
 
     >>> without_templates("{{ if .tz }}timeZone: {{ .tz }}{{ end }}")
     'timeZone: <template>'
@@ -46,7 +48,7 @@ def without_templates(text: str) -> str:
 
 
 def _without_controls(line: str) -> str:
-    """Those round a whole line go. One within a line picks some text, and so fills that in."""
+    """Remove control tags that surround a whole line. One inside a line counts as a value."""
     if line.lstrip().startswith(_CONTROL):
         content = line.lstrip(f" \t{_CONTROL}")
         indent = line.removesuffix(content).replace(_CONTROL, "")
@@ -55,5 +57,5 @@ def _without_controls(line: str) -> str:
 
 
 def yaml_without_templates(text: str) -> str:
-    """The same for YAML, where a line of tags alone would break the structure."""
+    """Replace the tags in YAML, and blank the lines that hold nothing else."""
     return re.sub(rf"(?m)^[ \t]*(?:{FILLED_IN}[ \t]*)+$", "", without_templates(text))

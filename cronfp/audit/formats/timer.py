@@ -1,4 +1,4 @@
-"""The schedules of systemd timers."""
+"""Read the schedules of systemd timers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -55,12 +55,12 @@ class _Setting(NamedTuple):
 
 
 def is_timer(text: str) -> bool:
-    """Whether it is a timer's unit or a drop-in for one, whatever its name."""
+    """Return whether a text is a timer's unit or a drop-in for one."""
     return "[Timer]" in text and bool(_STARTS_AS_A_UNIT.match(text))
 
 
 def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iterator[Found]:
-    """A timer, from its unit and then its drop-ins. One with only relative times has no DAG."""
+    """Yield a timer as a DAG, from its unit and drop-ins. One with only relative times has none."""
     settings = [each for path, text in files for each in _settings(path, without_templates(text))]
     yield from _misspelt(settings)
     schedules = []
@@ -99,7 +99,10 @@ def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iter
 
 
 def _misspelt(settings: Sequence[_Setting]) -> Iterator[CronError]:
-    """A key that is like none of ours may be that of a later systemd."""
+    """Yield an error for each key that is close to a known one.
+
+    Others may be from a later systemd.
+    """
     for path, line, key, _ in settings:
         if key not in _KEYS and (remedy := did_you_mean(key, _KEYS, cutoff=0.8)):
             problem = f"systemd ignores the unknown key {quote(key)}"
@@ -107,7 +110,7 @@ def _misspelt(settings: Sequence[_Setting]) -> Iterator[CronError]:
 
 
 def _calendar_events(settings: Sequence[_Setting]) -> list[_Setting]:
-    """An empty time of any kind takes back all those before it."""
+    """Return the `OnCalendar` settings in force. An empty time of any kind resets the list."""
     events: list[_Setting] = []
     for setting in settings:
         if not setting.value and setting.key in ("OnCalendar", *_RELATIVE):
@@ -118,7 +121,7 @@ def _calendar_events(settings: Sequence[_Setting]) -> list[_Setting]:
 
 
 def _with_instance(value: str, name: str) -> str:
-    """In `backup@daily`, `%i` is `daily`."""
+    """Fill in `%i`, which is `daily` in `backup@daily`."""
     instance = name.partition("@")[2]
     return value.replace("%i", instance) if instance and "\\" not in instance else value
 
@@ -134,7 +137,7 @@ def _why_unread(event: str) -> str | None:
 
 
 def _delay(setting: _Setting) -> timedelta | CronError | Unread:
-    """A span such as `1h 30min`, to the second."""
+    """Parse a time span such as `1h 30min`, to the second."""
     path, line, key, text = setting
     if _why_unread(text):
         return Unread(path, line, f"a template fills in its {key}")
@@ -152,7 +155,7 @@ def _delay(setting: _Setting) -> timedelta | CronError | Unread:
 
 
 def _settings(path: Path, text: str) -> Iterator[_Setting]:
-    """Those of the `[Timer]` section."""
+    """Yield the settings of the `[Timer]` section."""
     section = ""
     for number, line in _joined_lines(text):
         key, equals, value = line.partition("=")
@@ -163,7 +166,7 @@ def _settings(path: Path, text: str) -> Iterator[_Setting]:
 
 
 def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line but comments, with its number. One that ends with a backslash goes on below."""
+    """Yield each line that is no comment, with its number. A final backslash continues a line."""
     held: list[str] = []
     first = 0
     for number, line in enumerate(map(str.strip, [*text.split("\n"), ""]), 1):

@@ -122,7 +122,7 @@ def _description(dag: DagDefinition) -> str:
 
 
 def _heading(dag: DagDefinition) -> str:
-    """Its place and its name, without what the name repeats of the place."""
+    """Return a DAG's file, line and name, without repeating the first two in the name."""
     name = dag.name.removeprefix(f"{dag.line}: ")
     short, _, file = name.rpartition(" (")
     if short and dag.path and dag.path.name in file:

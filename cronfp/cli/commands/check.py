@@ -119,7 +119,7 @@ def _plural(verdict: str, total: int) -> str:
 def _verdict(
     dag: DagDefinition, fallback: tuple[str, ...], is_crontab: bool
 ) -> tuple[str, str | None]:
-    """Where a DAG would run, and why or what to do about it."""
+    """Return where a DAG would run, and the reason or the remedy."""
     if dag.invalid:
         also = f"; once that is fixed, it needs Dagu: {dag.unsupported}" if dag.unsupported else ""
         return _CANNOT_RUN, f"{dag.invalid}{also}"
@@ -172,7 +172,7 @@ def _as_row(checked: _Checked) -> dict[str, object]:
 
 
 def _shared_notes(dags: Sequence[DagDefinition]) -> list[str]:
-    """Those that several DAGs have, and that are worth saying once."""
+    """Return the notes that several DAGs have, which are printed only once."""
     uses = Counter(note for dag in dags for note in dag.details.notes)
     return [note for note, count in uses.items() if count > 1]
 

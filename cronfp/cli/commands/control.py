@@ -1,4 +1,4 @@
-"""The commands that act on one DAG. They go through the state file, and need no scheduler."""
+"""The commands that act on one DAG. They work through the state file, and need no scheduler."""
 
 import logging
 import os
@@ -97,7 +97,7 @@ def _requester(
 
 
 def _follow_to_the_end(requester: RunRequester, run: Run, as_json: bool) -> None:
-    """Stream a run's output until it ends, and exit by how it did."""
+    """Print a run's output until it ends, and exit with a status that reflects its result."""
     _log_only_warnings()
     with stop_signals() as (interrupted, _), ThreadPoolExecutor(1) as thread:
         ending = thread.submit(requester.finish, [run], interrupted)
@@ -204,7 +204,7 @@ def _watch_backfill(
     set_done: Callable[[int], None],
     as_json: bool,
 ) -> list[Run]:
-    """Run a backfill on a thread, and tell of each run as it ends."""
+    """Run a backfill on a thread, and print each run as it ends."""
     unreported: deque[Run] = deque()
     reported = 0
     with ThreadPoolExecutor(1) as thread:
@@ -240,7 +240,7 @@ def _show_run(run: Run, as_json: bool) -> None:
 
 
 def _log_only_warnings() -> None:
-    """The command itself tells how its runs went."""
+    """Hide the log's lines about runs, because the command prints its own."""
 
     def is_a_warning(record: logging.LogRecord) -> bool:
         return record.levelno > logging.INFO and not hasattr(record, "run")
@@ -249,7 +249,7 @@ def _log_only_warnings() -> None:
 
 
 def stop(dag: Dag, state: State = None, name: Name = None, as_json: AsJson = False) -> None:
-    """End a DAG's runs, both those that are going and those that wait. Its next fire runs as usual.
+    """Stop a DAG's running and waiting runs. Its next fire runs as usual.
 
     Example: cronfp stop backup
     """
@@ -268,7 +268,8 @@ def stop(dag: Dag, state: State = None, name: Name = None, as_json: AsJson = Fal
 def pause(dag: Dag, state: State = None, name: Name = None) -> None:
     """Skip a DAG's fires until it is resumed, even across restarts.
 
-    A run that is going is left alone.
+    A run that is already running is left alone.
+
     Example: cronfp pause backup
     """
     has_changed = _set_paused(state, dag, name, paused=True)

@@ -82,7 +82,7 @@ def _notes(
     to: DialectName,
     zone: tzinfo | None,
 ) -> Iterator[str]:
-    """What the texts alone don't carry over."""
+    """Yield a note on each behaviour that the converted texts don't carry over."""
     if zone and dialect_of(to).abilities.zones == "none":
         yield f"{to} has no place for a zone in its text; set {zone} beside it"
     if isinstance(schedule, Interval):
@@ -108,7 +108,7 @@ def _at_a_clock_change(
 
 
 def _shared_fire(results: Sequence[Schedule], to: DialectName) -> Iterator[str]:
-    """The next time at which two of the texts both fire, if there is one."""
+    """Yield a warning if two of the texts ever fire at the same time."""
     expressions = [result for result in results if isinstance(result, CronExpression)]
     start = now(None).replace(tzinfo=None)
     for one, other in combinations(expressions, 2):

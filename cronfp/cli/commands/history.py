@@ -91,7 +91,7 @@ def _in_zone(run: Run, zone: tzinfo | None) -> dict[str, object]:
 
 
 def _words(params: Params) -> list[str]:
-    """As they were given to `cronfp start`."""
+    """Format params as they were given to `cronfp start`."""
     return [f"{name}={value}" if name else value for name, value in params]
 
 
@@ -105,7 +105,7 @@ def _show_runs(runs: Sequence[Run], params: Mapping[str, Params], zone: tzinfo |
 
 
 def _short_name(zone: tzinfo | None) -> str:
-    """`Madrid` for `Europe/Madrid`. An abbreviation would be wrong across a clock change."""
+    """Shorten `Europe/Madrid` to `Madrid`. An abbreviation would be wrong across a clock change."""
     return str(zone).rpartition("/")[2]
 
 

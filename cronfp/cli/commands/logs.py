@@ -92,7 +92,7 @@ def _latest(queries: Queries, dags: Sequence[StoredDag], or_waiting: bool) -> Ru
 
 
 def _selected_steps(steps: Sequence[StepResult], name: str | None) -> Sequence[StepResult]:
-    """A run that is still going has no steps on record."""
+    """Return the results of the named step, or of all. A running run has no stored results."""
     if name is None:
         return steps
     names = [step.name for step in steps]

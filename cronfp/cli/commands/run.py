@@ -149,13 +149,13 @@ def _kind_of_crontab(crontab: bool, system: bool) -> Literal["system", "user"] |
 
 
 def _urls_from_environment() -> list[str]:
-    """They stand between spaces or commas. A comma inside a URL stays."""
+    """Split `CRONFP_NOTIFY` at spaces and at commas between URLs."""
     urls = re.split(r"[\s,]+(?=\w+://)|\s+", os.environ.get("CRONFP_NOTIFY", ""))
     return list(filter(None, urls))
 
 
 def _store_once_free(state: Path | None, stop: threading.Event) -> Store | None:
-    """The store, as soon as no older cronfp is running on it. None if we are stopped first."""
+    """Open the store once no older cronfp is using it. Return None if a stop comes first."""
     for tries in count():
         try:
             return Store(state)

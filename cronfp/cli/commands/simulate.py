@@ -122,7 +122,10 @@ def _outage(text: str) -> tuple[str, str]:
 
 
 def _recorded(state: Path, names: list[str], files: DagFiles) -> dict[str, Sequence[timedelta]]:
-    """How long each DAG's real runs took. A crontab's job has another name on record."""
+    """Return the durations of each DAG's real runs.
+
+    A crontab job is stored under its stable name.
+    """
     on_record = {}
     if isinstance(files, CrontabFile):
         on_record = {job.dag.name: job.stable_name for job in files.jobs}
@@ -133,7 +136,7 @@ def _recorded(state: Path, names: list[str], files: DagFiles) -> dict[str, Seque
 def _by_dag(
     options: list[str], names: list[str], read: Callable[[str], T], field: str
 ) -> dict[str, T]:
-    """The values of an option that is given for one DAG, or for all the others."""
+    """Parse an option whose values apply to one named DAG, or to all the others."""
     for_all: dict[str, T] = {}
     by_name = {}
     for option in options:

@@ -1,4 +1,4 @@
-"""The command that answers "is all well?", and the one that lets a folder go."""
+"""The `status` command, which says whether all is well, and the `forget` command."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo

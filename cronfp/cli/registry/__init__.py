@@ -1,6 +1,5 @@
-"""Publishing the API to a function registry, for `cronfp index`.
+"""Publish cronfp's API to a function registry, for `cronfp index`.
 
-A *card* is a Markdown page on one function or type, and the *index* is a database of the cards.
-
-Read `cards`, then `index`.
+`cards` writes a Markdown card for each function and type. `index` saves the cards, and builds a
+database of them.
 """

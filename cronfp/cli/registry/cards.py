@@ -1,4 +1,4 @@
-"""A card for each public function and type, made from its source so that they can't drift."""
+"""Generate a card for each public function and type from its source, so that the two agree."""
 
 import ast
 import inspect
@@ -19,7 +19,7 @@ _IMPURE = (
 
 
 def cards(api: Mapping[str, Any], version: str) -> dict[str, str]:
-    """The text of each card, by its path in a registry. A mere alias of other types has none."""
+    """Return the text of each card, by its path in a registry. Type aliases get no card."""
     defined = {name: thing for name, thing in api.items() if _has_a_card(name, thing)}
     return {_path(thing): _card(thing, defined, version) for thing in defined.values()}
 
@@ -43,7 +43,7 @@ def _name(thing: Any) -> str:
 
 
 def _domain(thing: Any) -> str:
-    """The registry has two domains, and what is pure belongs to `core`."""
+    """Return the registry's domain: `core` for what is pure, and otherwise `infra`."""
     return "infra" if _module_of(thing).startswith(_IMPURE) else "core"
 
 

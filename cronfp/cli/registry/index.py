@@ -1,7 +1,6 @@
-"""Writing cards and their index into a folder, where nothing that is not ours is touched.
+"""Write the cards and their index to a folder, without touching anyone else's files.
 
-Each file carries a checksum of what we wrote, so one that somebody has since edited counts as
-theirs.
+Each file carries a checksum, so a file that someone has edited counts as theirs.
 """
 
 import json
@@ -20,7 +19,7 @@ _TABLES = ("functions", "types")
 
 
 def write_registry(folder: Path, cards: Mapping[str, str]) -> list[Path]:
-    """Bring a folder's cards and `registry.db` up to date. Returns the files that changed."""
+    """Update a folder's cards and `registry.db`, and return the files that changed."""
     wanted = {folder / name: _sealed(text.encode()) for name, text in cards.items()}
     wanted[folder / "registry.db"] = _database(cards)
     if foreign := [
@@ -74,9 +73,7 @@ def _checksum(db: sqlite3.Connection) -> int:
 
 
 def _database(cards: Mapping[str, str]) -> bytes:
-    """A table for each kind of card, with a column for each key (lists as JSON), and FTS5 search on
-    it.
-    """
+    """Build the index: a table for each kind of card, with a column per key and FTS5 search."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         for table in _TABLES:
             fronts = [

@@ -1,9 +1,8 @@
-"""All that talks to Dagu: its commands, and the files of its runs, its queue and its lock.
+"""Call Dagu's command line, and read its files.
 
-cronfp decides when. A run that it *hands over* is Dagu's from then on. A scheduler of Dagu's that
-isn't ours is a *rival*. Ours is the *helper*: it has no DAGs, so it fires nothing, and is only
-there to work off Dagu's queue.
+cronfp decides when a DAG runs. If only Dagu can run it, the run is delegated to `dagu start`.
 
-Read `command`, `verdicts` and `judging`; then `runs` and `state`; then `lock`, `keeper` and
-`helper`.
+`command` finds and calls Dagu, and `validate` has it check a file. `runs`, `state` and `lock` read
+its private files. Dagu's queue needs a `dagu scheduler`, so `queue_supervisor` and `queue_worker`
+keep one running that has no DAGs, and so fires nothing.
 """

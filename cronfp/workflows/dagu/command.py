@@ -1,4 +1,4 @@
-"""The Dagu that a template calls, and asking it things."""
+"""Find the Dagu program that a command template calls, and run its commands."""
 
 import re
 import shutil
@@ -16,22 +16,19 @@ from cronfp.workflows.loaders.files import Signature, absolute, signature_of
 from cronfp.workflows.steps.dagu_template import DAGU_START, DaguTemplate, dagu_template
 
 OLDEST_DAGU = (2, 4, 1)
-"""The first to have `--context`.
-
-`--schedule-time`, retries, their stopping and the lock's `owner` came in 2.3.
-"""
+"""The first version with `--context`. The other features that cronfp needs came in 2.3."""
 _OLDEST_WITH_PROFILES = (2, 7, 8)
 _TIMEOUT = 60
 _SETTINGS = {
-    # Or any command would write a base.yaml, which changes the order of steps, and fill an empty
-    # folder with DAGs.
+    # Without this, any command writes a base.yaml, which changes the order of steps, and fills an
+    # empty folder with example DAGs.
     "DAGU_SKIP_EXAMPLES": "true",
 }
 _VERSIONS: dict[tuple[str, Signature], tuple[int, ...] | None] = {}
 
 
 class CommandResult(NamedTuple):
-    """What a command printed, and why it failed if it did."""
+    """What a command printed, and its error message if it failed."""
 
     output: str
     error_text: str | None = None
@@ -39,7 +36,7 @@ class CommandResult(NamedTuple):
 
 
 class Dagu(NamedTuple):
-    """An installed Dagu, with what each of its commands is given."""
+    """An installed Dagu, with the options and variables to pass to each of its commands."""
 
     program: str
     options: Mapping[str, str]
@@ -47,16 +44,20 @@ class Dagu(NamedTuple):
     home: DaguHome
 
     def argv(self, command: str, *arguments: str) -> tuple[str, ...]:
-        """The arguments of one of its commands."""
+        """Return the full arguments for one of its commands."""
         options = (f"--{name}={value}" for name, value in self.options.items())
         return (self.program, command, *arguments, *options)
 
     def ask(self, command: str, *arguments: str) -> CommandResult:
-        """Run a command that takes a moment. Raises if Dagu gives no answer."""
+        """Run a quick command, and return its result.
+
+        Raises:
+            CronError: Dagu can't be started, is killed or times out.
+        """
         return _run_command(self.argv(command, *arguments), self.env)
 
     def with_dags(self, folder: Path) -> "Dagu":
-        """The same, taking a folder for its own."""
+        """Return a copy that uses another DAG folder."""
         if folder == self.home.dags:
             return self
         return self._replace(
@@ -64,7 +65,7 @@ class Dagu(NamedTuple):
         )
 
     def why_too_old(self, delegation: Delegation) -> str | None:
-        """Names the version that a DAG needs, if this is an earlier one."""
+        """Return a message if this Dagu is too old for a DAG, or else None."""
         needed = _OLDEST_WITH_PROFILES if delegation.profile else OLDEST_DAGU
         version = _version_of(self)
         if version is None or version >= needed:
@@ -73,22 +74,23 @@ class Dagu(NamedTuple):
 
 
 def fallback_for(given: tuple[str, ...] | None) -> tuple[str, ...]:
-    """The template for DAGs that can't run here: the one given, else Dagu if it is on `PATH`, else
-    none.
-    """
+    """Return the template for DAGs that can't run here: the given one, or Dagu if it is on `PATH`."""
     if given is not None:
         return given
     return DAGU_START if shutil.which("dagu") else ()
 
 
 def dagu_for(words: Sequence[str], delegation: Delegation) -> Dagu | None:
-    """The Dagu that a template calls, if it calls one and that is installed."""
+    """Return the installed Dagu that a template calls, if there is one."""
     template = dagu_template(words)
     return template and dagu_of(template, delegation)
 
 
 def dagu_of(template: DaguTemplate, delegation: Delegation) -> Dagu | None:
-    """A template's Dagu, if it is installed. What the template says of its home wins."""
+    """Return a template's Dagu, if it is installed.
+
+    A home that the template names takes precedence.
+    """
     env = host_environment() | _SETTINGS | template.variables
     program = shutil.which(template.program, path=env.get("PATH"))
     if program is None:
@@ -98,7 +100,7 @@ def dagu_of(template: DaguTemplate, delegation: Delegation) -> Dagu | None:
     named_config = template.option("config")
     config = absolute(named_config) if named_config else None
 
-    # Or it would be the one that a person last chose.
+    # Without this, Dagu uses the context that a person last selected.
     options = {"context": template.option("context") or "local"}
     if config:
         options["config"] = str(config)
@@ -119,7 +121,7 @@ def _run_command(argv: Sequence[str], env: Mapping[str, str]) -> CommandResult:
             encoding="utf-8",
             errors="replace",
             timeout=_TIMEOUT,
-            start_new_session=True,  # so that Ctrl-C is ours alone to act on
+            start_new_session=True,  # so that Ctrl-C only reaches this process
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CronError(f"Dagu gave no answer to {quote(argv[1])}: {error}") from None
@@ -131,9 +133,7 @@ def _run_command(argv: Sequence[str], env: Mapping[str, str]) -> CommandResult:
 
 
 def _version_of(dagu: Dagu) -> tuple[int, ...] | None:
-    """None for one that was built from its source, which says 0.0.0. Older ones answer on
-    stderr.
-    """
+    """Return Dagu's version, or None for a build from source. Older versions print it on stderr."""
     key = dagu.program, signature_of(dagu.program)
     if key not in _VERSIONS:
         result = _run_command([dagu.program, "version"], dagu.env)

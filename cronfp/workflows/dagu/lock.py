@@ -1,4 +1,4 @@
-"""Who holds the lock of Dagu's scheduler.
+"""Detect a competing Dagu scheduler, by reading the lock that it holds.
 
 The lock is a folder. Its holder touches it every seven seconds, and its file `owner` holds
 `HOST-PID-RANDOM`.
@@ -22,22 +22,22 @@ _CHECK_INTERVAL = 0.01
 
 
 def lock_of(home: DaguHome) -> Path:
-    """The lock's folder."""
+    """Return the path of the lock's folder."""
     return home.data / "scheduler" / "locks" / ".dagu_lock"
 
 
 class Lock:
-    """The lock of one home."""
+    """The scheduler lock of one Dagu home."""
 
     def __init__(self, home: DaguHome) -> None:
         self._folder = lock_of(home)
         self._last_competitor: str | None = None
 
     def competitor(self) -> str | None:
-        """Names the holder, if that is a scheduler which isn't ours.
+        """Describe the lock's holder, if that is a scheduler other than our queue worker.
 
-        Our helper looks like one at the very moment of its start or end, so a new rival is looked
-        at again.
+        Our worker looks like a competitor while it starts or ends, so a new holder is checked
+        again.
         """
         for _ in range(_CHECKS):
             owner = self._foreign_owner()
@@ -61,13 +61,13 @@ class Lock:
                 return None
             owner = (self._folder / "owner").read_text(encoding="utf-8", errors="replace")
         arguments = _arguments_of(*_host_and_pid(owner))
-        # After a suspend, it is late with its touch.
+        # After a suspend, a live holder is late to touch the lock.
         is_alive = abs(age) < _LIFE or _is_a_scheduler(arguments)
         return owner if is_alive and not _is_our_queue_worker(arguments) else None
 
 
 def is_competitor_waiting(home: DaguHome) -> bool:
-    """Whether a scheduler that isn't ours has started, and may be waiting for the lock."""
+    """Return whether another Dagu scheduler has started, and may be waiting for the lock."""
     folder = home.services / "scheduler"
     for name in names_in(folder):
         with suppress(*NOT_AS_EXPECTED):
@@ -84,7 +84,7 @@ def _host_and_pid(owner: str) -> tuple[str, int | None]:
 
 
 def _arguments_of(host: str, pid: int | None) -> list[str]:
-    """Those of a process, if it is alive on this machine."""
+    """Return a process's command line, or nothing unless it is alive on this host."""
     if not pid or host != socket.gethostname():
         return []
     import psutil  # the commands that only read need not pay for this

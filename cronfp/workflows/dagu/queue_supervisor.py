@@ -1,6 +1,6 @@
-"""Keeping a helper going for as long as one is wanted.
+"""Keep a `dagu scheduler` with no DAGs running, so that Dagu's queue is processed.
 
-Retries, approvals and `dag.enqueue` all need Dagu's queue.
+Retries, approvals and `dag.enqueue` all need that queue.
 """
 
 import logging
@@ -54,7 +54,7 @@ class _QueueWorker:
         return self._process.poll() is not None
 
     def has_runs(self) -> bool:
-        """Whether any run that it took from the queue is going."""
+        """Return whether any run that it took from the queue is still running."""
         import psutil
 
         with suppress(psutil.Error):
@@ -62,7 +62,7 @@ class _QueueWorker:
         return False
 
     def end(self) -> str | None:
-        """End it. Returns its complaint, if it had ended with one."""
+        """Stop it. If it had already exited with an error, return the message."""
         self._process.communicate()
         with self._errors as errors:
             errors.seek(max(0, errors.tell() - _STDERR_TAIL))
@@ -70,11 +70,10 @@ class _QueueWorker:
 
 
 class QueueSupervisor:
-    """On a thread of its own, it asks `wanted` for the Dagu whose helper should be going, if any
-    should.
+    """Starts and stops the queue worker, on a separate thread.
 
-    One that `gives_way` leaves the lock to a scheduler that waits for it, as that has DAGs which
-    nobody else fires. `live` is the live folder of the store, if there is one.
+    It polls `wanted`, which returns the Dagu that needs a worker, or None. If it `gives_way`, it
+    releases the lock when another scheduler is waiting for it. `live` is the store's live folder.
     """
 
     def __init__(self, wanted: Callable[[], Dagu | None], live: Path, gives_way: bool) -> None:
@@ -94,11 +93,11 @@ class QueueSupervisor:
         self._thread.start()
 
     def check_now(self) -> None:
-        """Have it ask again at once."""
+        """Poll `wanted` at once."""
         self._wake.set()
 
     def close(self) -> None:
-        """End the helper. The runs that it has started go on."""
+        """Stop the worker. The runs that it started continue."""
         self._is_closed = True
         self._wake.set()
         self._thread.join(_RESTART_DELAY)
@@ -119,7 +118,7 @@ class QueueSupervisor:
             self._note_error(self._end() or "it has ended")
         if self._worker and time.monotonic() - self._worker.began > _RESTART_DELAY:
             self.error = None
-        # One of them may fail, and need a retry.
+        # One of its runs may fail, and need a retry.
         if dagu is None and self._worker and self._worker.has_runs():
             dagu = self._dagu
         self._dagu = dagu

@@ -1,7 +1,7 @@
-"""The parent of our helper.
+"""The parent process of the Dagu queue worker, which stops the worker when cronfp exits.
 
-It ends the helper as soon as its own stdin closes, as that does when cronfp ends. It is run as a
-script, with the lock's folder and then Dagu's command, and imports nothing of cronfp's.
+It detects that by its stdin closing. It runs as a script that imports nothing from cronfp. Its
+arguments are the lock's folder and then Dagu's command.
 """
 
 import os
@@ -16,18 +16,15 @@ from contextlib import suppress
 from pathlib import Path
 
 NO_DAGS = "cronfp-no-dags-"
-"""How the name of the helper's empty folder begins."""
+"""The prefix of the name of the worker's empty DAG folder."""
 MARK = "cronfp"
-"""A file in the lock's folder.
-
-It shows that the holder was ours, even when that is dead or in another container.
-"""
+"""A file in the lock's folder. It shows that the holder is ours, even from another container."""
 
 _PR_SET_PDEATHSIG = 1
 
 
 def main(lock: Path, command: Sequence[str]) -> None:
-    """Keep the helper until our stdin closes, a signal comes, or it ends by itself."""
+    """Run the worker until stdin closes, a signal arrives, or the worker exits."""
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix=NO_DAGS) as empty:
@@ -55,7 +52,7 @@ def _die_with_parent() -> None:
 
 
 def _mark(lock: Path, group: int) -> str | None:
-    """If the helper has the lock, mark that as ours and return its owner's text."""
+    """If the worker holds the lock, mark the lock as ours and return the text of its `owner` file."""
     with suppress(OSError, ValueError, IndexError):
         owner = (lock / "owner").read_text(encoding="utf-8")
         if os.getpgid(int(owner.split("-")[-2])) == group:
@@ -65,9 +62,9 @@ def _mark(lock: Path, group: int) -> str | None:
 
 
 def _end(worker: "subprocess.Popen[bytes]", lock: Path, owner: str | None) -> None:
-    """A scheduler that is asked to stop kills the runs that it took from the queue.
+    """Kill the worker and release its lock.
 
-    One that is killed leaves them.
+    A graceful stop would also kill the runs that it started.
     """
     with suppress(ProcessLookupError):
         os.killpg(worker.pid, signal.SIGKILL)

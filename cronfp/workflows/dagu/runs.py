@@ -1,7 +1,6 @@
-"""Dagu's runs: how one stands, which are alive, and stopping them.
+"""Read the status of Dagu's runs, find the live ones, and stop them.
 
-`dagu history` tells neither of a retry to come nor why a run has ended, so a run's own status file
-is read first.
+`dagu history` shows neither a coming retry nor why a run ended, so the status file is read first.
 """
 
 import json
@@ -27,20 +26,20 @@ _HEARTBEAT_LIFE = 90
 _HEARTBEAT_SIZE = 8
 _RECENT_RUNS = 20
 NOT_AS_EXPECTED = (OSError, ValueError, LookupError, TypeError, AttributeError)
-"""What reading a file of Dagu's may raise, if it has just gone or is of another form."""
+"""What reading one of Dagu's files may raise, if it has just gone or has another format."""
 
 
 class LiveDaguRun(NamedTuple):
-    """A run whose process has shown life lately."""
+    """A run of Dagu's whose process has a recent heartbeat."""
 
     id: str
     started: datetime
 
 
 def names_in(folder: Path) -> list[str]:
-    """What a folder holds, last in the alphabet first, and so newest first.
+    """List a folder in reverse order, which is newest first.
 
-    Hidden files are Dagu's own indexes.
+    Dagu's hidden index files are left out.
     """
     try:
         names = os.listdir(folder)  # noqa: PTH208
@@ -61,7 +60,7 @@ def _days_of(home: DaguHome, name: str) -> Iterator[Path]:
 
 
 def _run_folders(home: DaguHome, name: str) -> Iterator[tuple[str, Path]]:
-    """The ID and the folder of each of a DAG's runs, newest first."""
+    """Yield the ID and the folder of each of a DAG's runs, newest first."""
     for day in _days_of(home, name):
         for entry in names_in(day):
             if found := _RUN_FOLDER.fullmatch(entry):
@@ -69,12 +68,15 @@ def _run_folders(home: DaguHome, name: str) -> Iterator[tuple[str, Path]]:
 
 
 def folder_of_run(home: DaguHome, name: str, run_id: str) -> Path | None:
-    """Where Dagu keeps a run, if it has it."""
+    """Return the folder in which Dagu keeps a run, or None if it has no such run."""
     return next((folder for each, folder in _run_folders(home, name) if each == run_id), None)
 
 
 def _attempts_in(folder: Path) -> list[Path]:
-    """Newest first. Before 2.10, their names had the longer start."""
+    """Return the folders of a run's attempts, newest first.
+
+    Before 2.10 they were named `attempt_`.
+    """
     names = [name for name in names_in(folder) if name.startswith(("a_", "attempt_"))]
     return [
         folder / name
@@ -83,7 +85,7 @@ def _attempts_in(folder: Path) -> list[Path]:
 
 
 def file_as_it_ran(folder: Path) -> bytes | None:
-    """The DAG's file as Dagu has stored it with a run."""
+    """Return the text of the DAG's file that Dagu stored with a run."""
     with suppress(*NOT_AS_EXPECTED):
         first = _attempts_in(folder)[-1]
         return b64decode(json.loads((first / "dag.json").read_bytes())["yamlData"])
@@ -91,7 +93,7 @@ def file_as_it_ran(folder: Path) -> bytes | None:
 
 
 def run_in(folder: Path, home: DaguHome) -> DaguRun | None:
-    """How a run stands, by its latest attempt that has a status."""
+    """Read a run's status, from its latest attempt that has one."""
     for attempt in _attempts_in(folder):
         with suppress(OSError):
             lines = (attempt / "status.jsonl").read_bytes().splitlines()
@@ -102,7 +104,7 @@ def run_in(folder: Path, home: DaguHome) -> DaguRun | None:
 
 
 def run_in_history(dagu: Dagu, name: str, run_id: str) -> DaguRun | None:
-    """How a run stands by `dagu history`, for a Dagu whose files are not where we look for them."""
+    """Read a run's status from `dagu history`. This is the fallback if its files are not found."""
     answer = dagu.ask("history", name, "--run-id", run_id, "-f", "json")
     with suppress(*NOT_AS_EXPECTED):
         for entry in json.loads(answer.output):
@@ -112,7 +114,7 @@ def run_in_history(dagu: Dagu, name: str, run_id: str) -> DaguRun | None:
 
 
 def last_success_by_hand(home: DaguHome, name: str) -> datetime | None:
-    """When the latest of a DAG's recent runs succeeded that no schedule had started."""
+    """Return when a manually started run last succeeded, among a DAG's recent runs."""
     for _, folder in islice(_run_folders(home, name), _RECENT_RUNS):
         run = run_in(folder, home)
         if run and run.is_by_hand and run.outcome.status == "success":
@@ -121,17 +123,14 @@ def last_success_by_hand(home: DaguHome, name: str) -> datetime | None:
 
 
 def live_runs(home: DaguHome, name: str, queue: str | None) -> list[LiveDaguRun]:
-    """A DAG's runs that are going.
-
-    Each has a file, under its queue or else under the DAG's name.
-    """
+    """Return a DAG's running runs. Each has a heartbeat file, under its queue or the DAG's name."""
     groups = {name, queue or name, *(home.queues or ())}
     folders = (home.proc / group / name for group in sorted(groups))
     return list(_live_among(folder / file for folder in folders for file in names_in(folder)))
 
 
 def _live_among(files: Iterable[Path]) -> Iterator[LiveDaguRun]:
-    """A file holds the time of its last heartbeat, and then some JSON."""
+    """Yield the runs with fresh heartbeat files. Such a file holds a timestamp, and then JSON."""
     for file in files:
         with suppress(*NOT_AS_EXPECTED):
             if file.suffix == ".proc" and time.time() - file.stat().st_mtime < _HEARTBEAT_LIFE:
@@ -142,9 +141,9 @@ def _live_among(files: Iterable[Path]) -> Iterator[LiveDaguRun]:
 
 
 def stop_run(dagu: Dagu, name: str, run_id: str, run: DaguRun | None = None) -> str | None:
-    """Ask Dagu to end a run that is going, queued or due for a retry.
+    """Ask Dagu to stop a run that is running, queued or due for a retry.
 
-    Returns its complaint, if it has one.
+    Return any error message.
     """
     if run and run.stage == "queued":
         return dagu.ask("dequeue", f"--dag-run={name}:{run_id}", run.queue or name).error_text

@@ -1,4 +1,4 @@
-"""How far Dagu's scheduler has got, and the work that waits for one."""
+"""Read the watermarks of Dagu's scheduler, and find the work that waits for one."""
 
 import json
 from collections.abc import Iterator
@@ -17,15 +17,15 @@ from cronfp.workflows.formats.dagu.status import read_status
 from cronfp.workflows.loaders.dagu_home import DaguHome
 
 COPY_OF_STATE = ".dagu"
-"""The ending of such a copy in a live folder."""
+"""The suffix of our copy of that scheduler's state, in the live folder."""
 _NEVER = "0001-01-01T00:00:00Z"
 _LONGEST_LOOK_BACK = timedelta(days=31)
 
 
 def dagu_state(home: DaguHome) -> dict[str, Any]:
-    """The scheduler's two records as one.
+    """Return the scheduler's two state files, merged.
 
-    It has no `dags` if our helper was the last to write it.
+    After our queue worker has run, it has no `dags`.
     """
     state: dict[str, Any] = {}
     for name in ("state", "checkpoint"):
@@ -35,7 +35,7 @@ def dagu_state(home: DaguHome) -> dict[str, Any]:
 
 
 def keep_copy_of_state(home: DaguHome, live: Path) -> None:
-    """Keep what a helper is about to empty, for a scheduler of ours that has yet to read it."""
+    """Copy the state before our queue worker erases it, as we may not have read it yet."""
     state = dagu_state(home)
     if state.get("dags"):
         live.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def _copy_in(live: Path, home: DaguHome) -> Path:
 
 
 def dagu_histories(home: DaguHome, live: Path) -> dict[str, History]:
-    """How far Dagu's scheduler has dealt with the fires of each DAG that it had."""
+    """Return how far Dagu's scheduler has processed the fires of each of its DAGs."""
     state = dagu_state(home)
     with suppress(*NOT_AS_EXPECTED):
         if not state.get("dags"):
@@ -59,7 +59,7 @@ def dagu_histories(home: DaguHome, live: Path) -> dict[str, History]:
 
 
 def _history(marks: dict[str, Any], last_tick: str | None) -> History:
-    """A one-off that found its DAG busy is still to come, however far the ticks have got."""
+    """Convert one DAG's state. A one-off fire that found its DAG busy is still pending."""
     watermark = max(_instant_of(last_tick), _instant_of(marks.get("lastScheduledTime")))
     one_offs = (marks.get("oneOffs") or {}).values()
     pending = [
@@ -75,7 +75,7 @@ def _instant_of(text: str | None) -> Instant:
 
 
 def waiting_runs(home: DaguHome) -> Iterator[str]:
-    """The DAG of each run that is in a queue, or is due for a retry."""
+    """Yield the DAG's name for each run that is queued or due for a retry."""
     for queue in names_in(home.queue):
         for item in names_in(home.queue / queue):
             if item.endswith(".json"):
@@ -90,7 +90,10 @@ def waiting_runs(home: DaguHome) -> Iterator[str]:
 
 
 def _dag_of_item(file: Path) -> str:
-    """An item that can't be read still waits. Its queue usually has the name of its DAG."""
+    """Return the DAG of a queue item.
+
+    If it is unreadable, assume that the queue is named after it.
+    """
     with suppress(*NOT_AS_EXPECTED):
         return str(json.loads(file.read_bytes())["dagRun"]["name"])
     return file.parent.name

@@ -1,4 +1,4 @@
-"""Asking `dagu validate` whether Dagu will take a file, once for each version of it."""
+"""Have `dagu validate` check a DAG's file, once for each version of the file."""
 
 import re
 import threading
@@ -20,7 +20,7 @@ from cronfp.workflows.loaders.dagu import digest_of
 from cronfp.workflows.loaders.files import read_text, signature_of
 from cronfp.workflows.steps.dagu_template import DAGU_START, dagu_template
 
-# `dagu validate` refuses these before it reads on, though `dagu start` takes them.
+# `dagu validate` stops at these errors, although `dagu start` accepts such files.
 _QUIRKS = re.compile(
     r"(entrypoint document (must not define name|steps must be a non-empty sequence) ?)+"
 )
@@ -28,7 +28,7 @@ _NOT_ABOUT_THE_FILE = "initialization error"
 
 
 class _CacheEntry:
-    """Whoever comes while it is being asked waits for the same answer."""
+    """A validation and its result. Callers that arrive while it runs wait for the same result."""
 
     def __init__(self, key: Hashable) -> None:
         self.key = key
@@ -41,16 +41,16 @@ _CACHE_LOCK = threading.Lock()
 
 
 def calls_dagu(fallback: tuple[str, ...] | None) -> bool:
-    """Whether a template, as it was given, hands DAGs to Dagu where that is installed."""
+    """Return whether a template delegates DAGs to Dagu. The default, None, does."""
     return fallback is None or dagu_template(fallback) is not None
 
 
 def validated(
     dag: DagDefinition, template: tuple[str, ...] | None, delegates_all: bool = False
 ) -> DagDefinition:
-    """A DAG as it stands once Dagu has had its say.
+    """Return a DAG with the result of Dagu's validation applied.
 
-    The template is the fallback or, if it `delegates_all`, `--exec`.
+    `template` is the fallback or, with `delegates_all`, the `--exec` template.
     """
     if delegates_all and calls_dagu(template):
         dag = as_delegated(dag)
@@ -64,25 +64,25 @@ def validated(
 
 
 def validated_without_dagu(dag: DagDefinition, template: tuple[str, ...] | None) -> DagDefinition:
-    """The same where there is no Dagu to ask. A command of the user's own may know any key."""
+    """Validate a DAG when no Dagu is installed. A user's own command may accept any key."""
     is_anothers = template and not calls_dagu(template)
     return dag if is_anothers else without_dagu(dag)
 
 
 def installation_key(dagu: Dagu) -> Hashable:
-    """A value that changes with all that a verdict depends on, besides the file."""
+    """Return a value that changes whenever Dagu or its `base.yaml` does."""
     return dagu.program, signature_of(dagu.program), dagu.home.base, signature_of(dagu.home.base)
 
 
 def cached_validation(dag: DagDefinition, installation: Hashable) -> ValidationResult | None:
-    """The verdict on a DAG, if it is in."""
+    """Return a DAG's validation result, if it is already known."""
     return _cache_entry(dag, installation).result
 
 
 def validate_with_dagu(
     dagu: Dagu, dag: DagDefinition, installation: Hashable
 ) -> ValidationResult | None:
-    """The verdict on a DAG. None if Dagu gives none, or the file is another by now."""
+    """Validate a DAG. Return None if Dagu gives no result, or the file has changed meanwhile."""
     entry = _cache_entry(dag, installation)
     with entry.lock, suppress(CronError):
         entry.result = entry.result or _validate_if_unchanged(dagu, dag)
@@ -115,8 +115,7 @@ def _validate(dagu: Dagu, path: Path) -> ValidationResult:
     refusal = dagu.ask("validate", str(path)).error_text
     if refusal is None or not _QUIRKS.fullmatch(refusal):
         return ValidationResult(refusal)
-    # A file that Dagu has to look for in its folder is loaded first, and only then held to those
-    # rules.
+    # Given a relative path, Dagu loads the file first and applies those rules afterwards.
     if not path.is_relative_to(dagu.home.dags):
         dagu = dagu.with_dags(path.parent)
     refusal = dagu.ask("validate", f"./{path.relative_to(dagu.home.dags)}").error_text

@@ -1,10 +1,5 @@
-"""From other tools' documents to DAG definitions. The files themselves are read in `infra.loaders`.
+"""Parse DAG files and crontabs into DAG definitions. Nothing here does I/O.
 
-A *document* is a YAML tree whose scalars are all text, and a *table* is one of its maps.
-
-Read `core.document`, then `dagu`. `kinds` tells whose a document is. `crontab` and `dotenv` stand
-alone.
-
-An audit also has `kubernetes`, `github` and `timer`, and `keyed` for every other system. Each
-yields what it has `found`, and sees past `templates`.
+`dagu` parses Dagu's YAML, `crontab` parses crontabs, and `dotenv` parses `.env` files. `kinds`
+tells which system a YAML document belongs to. The files themselves are read in `loaders`.
 """

@@ -1,4 +1,4 @@
-"""`.env` files, as the library that Dagu uses (godotenv) reads them."""
+"""Parse `.env` files as godotenv does, which is the library that Dagu uses."""
 
 import re
 
@@ -15,7 +15,7 @@ _LONGEST = 1024 * 1024
 
 
 def read_dotenv(text: str) -> dict[str, str]:
-    r"""The `NAME=value` lines of a file.
+    r"""Parse the `NAME=value` lines of a file.
 
     Outside single quotes, `$NAME` is a value from a line above, or nothing.
 

@@ -1,4 +1,4 @@
-"""Telling whose a YAML document is, from its keys."""
+"""Tell from its top-level keys which system a YAML document belongs to."""
 
 from collections.abc import Collection
 
@@ -7,19 +7,19 @@ from cronfp.workflows.formats.dagu.schedule import SCHEDULE_KEYS
 
 
 def is_kubernetes(keys: Collection[str]) -> bool:
-    """Whether it is a manifest."""
+    """Return whether the keys are those of a Kubernetes manifest."""
     return "kind" in keys and ("apiVersion" in keys or "spec" in keys) and "steps" not in keys
 
 
 def is_github(keys: Collection[str]) -> bool:
-    """Whether it is a workflow."""
+    """Return whether the keys are those of a GitHub workflow."""
     return ("on" in keys or "true" in keys) and "steps" not in keys
 
 
 def is_scheduled_dag(keys: Collection[str]) -> bool:
-    """Whether it is a DAG with a schedule, even a misspelt one.
+    """Return whether the keys are those of a DAG with a schedule, even a misspelt one.
 
-    Many other files have a key of that name.
+    A `schedule` key alone is not enough, because many other files have one.
     """
     if "steps" in keys:
         return any(
@@ -30,7 +30,7 @@ def is_scheduled_dag(keys: Collection[str]) -> bool:
 
 
 def check_is_dag_file(keys: Collection[str]) -> None:
-    """Refuse another system's file, which would load as a DAG with no schedule."""
+    """Raise a `CronError` for another system's file, which would load as a DAG with no schedule."""
     if is_kubernetes(keys) or (is_github(keys) and "jobs" in keys):
         if is_kubernetes(keys):
             what = "a Kubernetes manifest, such as a CronJob"

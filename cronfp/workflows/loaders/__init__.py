@@ -1,10 +1,5 @@
-"""Reading DAGs from files, once or as they change. What the text means is up to `core.formats`.
+"""Read DAG files and crontabs from disk, once or repeatedly. `formats` parses their text.
 
-Dagu's *home* is where it keeps its DAGs and settings. A file's *signature* changes whenever the
-file does. A *source* gives a scheduler its DAGs.
-
-Read `files`, `yaml_files`, `dagu_home`, `dagu` and `crontab`; then `source` and `watch`.
-
-For an audit, `finding` takes each file from `trees` to `readers`. `timers` knows which files make
-up one timer.
+`dagu` loads a folder of DAG files, and `crontab` loads a crontab. `dagu_home` finds Dagu's folders
+and settings. `files` and `yaml_files` do the reading for all of them.
 """

@@ -1,4 +1,4 @@
-"""Crontab files."""
+"""Load a crontab file, once or repeatedly as it changes."""
 
 import os
 from collections.abc import Callable
@@ -37,13 +37,16 @@ def load_crontab(
 
     Args:
         path: The file.
-        tz: The zone of the lines above any `CRON_TZ`. By default, the machine's.
+        tz: The zone of the lines above any `CRON_TZ`. By default, the host's.
         system: Whether a user's name stands before each command, as in `/etc/crontab`.
         on_error: Called with the error of each bad line. Without it, one error lists them all.
 
     Returns:
         A DAG for each job, in the file's order. A comment `# name: backup` just above it names it,
         or else its line number and the start of its command do.
+
+    Raises:
+        CronError: The file can't be read or, without `on_error`, has a bad line.
 
     >>> lines = "MAILTO=ops\\n@reboot warm-up\\n30 4 * * * backup --all"
     >>> _ = (folder / "crontab").write_text(lines)
@@ -55,21 +58,21 @@ def load_crontab(
 
 
 def _read(path: Path, tz: tzinfo, system: bool) -> tuple[list[CrontabJob], list[CronError]]:
-    """Cron passes bytes on as they are, so one that is not UTF-8 is no error."""
+    """Read and parse a crontab. Cron passes bytes through, so invalid UTF-8 is no error."""
     return read_crontab(read_text(path, errors="surrogateescape"), path, tz, system, _account())
 
 
 def _account() -> Account:
-    """A container's user may have no name and no home."""
+    """Return the current user. In a container, it may have no name and no home."""
     user = psutil.Process().username()
     home = os.environ.get("HOME", "")
     return Account(user, home if home and Path(home).is_dir() else str(Path.cwd()))
 
 
 class CrontabFile:
-    """A crontab to run, which can be read repeatedly.
+    """A crontab that can be read repeatedly. `DagFolder` documents the methods.
 
-    Its jobs are named by what they say, not by where they stand.
+    Its jobs are named after their text, so moving a line does not rename its job.
     """
 
     home = None

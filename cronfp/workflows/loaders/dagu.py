@@ -1,4 +1,4 @@
-"""Loading a folder of DAG files, once or again and again as it changes."""
+"""Load a folder of DAG files, once or repeatedly as it changes."""
 
 import logging
 import os
@@ -70,6 +70,9 @@ def load_dags(
         The DAGs of the good files, in order of name. One with a mistake in its steps is among them,
         as `invalid`.
 
+    Raises:
+        CronError: The path does not exist or, without `on_error`, a file can't be loaded.
+
     >>> _ = (folder / "backup.yaml").write_text("schedule: 0 3 * * *")
     >>> load_dags(folder, tz="Europe/Madrid")
     [DagDefinition(name='backup', schedule=cron_parse('0 3 * * *', tz='Europe/Madrid'))]
@@ -83,7 +86,7 @@ def load_dags(
 
 
 class _File(NamedTuple):
-    """What one file held when it was last read. `calls` may name other DAGs."""
+    """The result of reading one file. `calls` are the `run` values that may name other DAGs."""
 
     signature: Signature | None
     digest: str | None
@@ -93,7 +96,7 @@ class _File(NamedTuple):
 
 
 class DagFolder:
-    """A folder, or one file, that can be read repeatedly.
+    """A folder of DAG files, or one file, that can be read repeatedly.
 
     Only the files whose text has changed are parsed again.
     """
@@ -131,12 +134,13 @@ class DagFolder:
 
     @property
     def emptiness(self) -> str:
-        """What to say when the folder holds no DAG files."""
+        """Return the message for a folder with no DAG files."""
         return f"there are no DAG files (*.yaml, *.yml) in {self.path}"
 
     def quick_signature(self) -> object:
-        """A cheap value that changes when a file is added, removed or replaced, but not when edited
-        in place.
+        """Return a cheap value that changes when a file is added, removed or replaced.
+
+        It does not change when a file is edited in place.
         """
         if self.home:
             others = [*(self._bases or ()), self.home.suspend, *self.home.settings_folders()]
@@ -145,20 +149,20 @@ class DagFolder:
         return [signature_of(path) for path in (self.path, *self._folders, *others)]
 
     def watched_folders(self) -> set[str]:
-        """The real folders in which an edit may happen."""
+        """Return the real paths of the folders in which an edit may happen."""
         return {*map(os.path.realpath, self._folders), *map(os.path.dirname, self._link_targets)}
 
     def concerns(self, path: str) -> bool:
-        """Whether a change to a file in one of those could matter."""
+        """Return whether a change to a file in a watched folder could matter."""
         return is_dag_file(path) or path in self._link_targets
 
     def is_stale(self, dag: DagDefinition) -> bool:
-        """Whether a DAG's file differs from when it was read."""
+        """Return whether a DAG's file has changed since it was read."""
         file = self._files.get(path := str(dag.path))
         return file is None or file.signature != signature_of(path)
 
     def refresh(self) -> bool:
-        """Look at every file, and say whether anything has changed."""
+        """Check every file, and return whether anything has changed."""
         errors: list[CronError] = []
         found = list(self._discover(errors))
         bases = {path: signature_of(path) for path in self._base_paths()}
@@ -169,7 +173,7 @@ class DagFolder:
         changed = not (inherits_the_same and has_same_errors and flags == self._flags)
         self._settings = settings
         known = self._files if inherits_the_same else {}
-        # What was in these stays as it is.
+        # Keep the old contents of the folders that can't be listed.
         unlisted = tuple(f"{error.path}{os.sep}" for error in errors)
         files = {path: file for path, file in self._files.items() if path.startswith(unlisted)}
         for path in found:
@@ -188,7 +192,7 @@ class DagFolder:
         return changed
 
     def contents(self) -> Snapshot:
-        """What the last `refresh` found."""
+        """Return what the last `refresh` found."""
         files = [file for _, file in sorted(self._files.items())]
         errors = [*self._listing_errors, *(file.error for file in files if file.error)]
         loaded = [(file.dag, file.calls) for file in files if file.dag]
@@ -210,11 +214,11 @@ class DagFolder:
         return Snapshot(dags, errors, suspended)
 
     def paths(self) -> list[str]:
-        """The files that the last `refresh` found, whether or not they load."""
+        """Return the files that the last `refresh` found, whether or not they load."""
         return list(self._files)
 
     def read_one(self, path: Path, text: str) -> DagDefinition:
-        """One of the folder's files, given its text, whatever the others hold."""
+        """Parse one file of the folder from its text, ignoring the other files."""
         file = self._read_text(path, text, None, None)
         if file.dag is None:
             raise file.error or CronError("cannot read it", path=path)
@@ -231,7 +235,7 @@ class DagFolder:
     def _with_calls(
         self, dag: DagDefinition, calls: tuple[str, ...], labels: set[str]
     ) -> DagDefinition:
-        """Only the rest of the folder can tell whether a `run` names another DAG."""
+        """Mark a DAG as unsupported if one of its `run` values names another DAG in the folder."""
         for call in calls:
             stem = Path(call).stem if is_dag_file(call) else call
             nearby = not self.is_folder and any(
@@ -242,10 +246,7 @@ class DagFolder:
         return dag
 
     def _discover(self, errors: list[CronError]) -> Iterator[str]:
-        """The DAG files.
-
-        A link that leads nowhere is among them, to be named in an error of its own.
-        """
+        """Yield the paths of the DAG files. A broken link is included, so that it gets an error."""
         self._link_targets = set()
         if not self.is_folder:
             self._link_targets.add(os.path.realpath(self.path))
@@ -337,7 +338,7 @@ class DagFolder:
         return _with_delegation(dag, version=digest)
 
     def _read_own_dag(self, table: Table, path: Path, home: DaguHome) -> DagDefinition:
-        """A DAG in Dagu's own folder, with all that it inherits there."""
+        """Parse a DAG in Dagu's own folder, with everything that it inherits there."""
         workspace = next(iter(workspaces(table)), "")
         profile = self._settings.profile_of(path.stem, workspace)
         dag = read_schedule_keys(table, path, self.tz, self.dialect, profile)
@@ -370,16 +371,13 @@ def _with_delegation(dag: DagDefinition, **facts: Any) -> DagDefinition:
 
 
 def digest_of(text: str) -> str:
-    """What tells one version of a file from another."""
+    """Return a hash that identifies one version of a file."""
     return sha256(text.encode()).hexdigest()
 
 
 @lru_cache(maxsize=64)
 def _base(path: Path, signature: Signature) -> Table:
-    """A `base.yaml`, read once per version of it.
-
-    A mistake in it names that file, not the DAG's.
-    """
+    """Read a `base.yaml`, once for each version of it. Its errors name that file, not the DAG's."""
     try:
         table = settings_in(path)
         problems = Problems()
@@ -393,18 +391,18 @@ def _base(path: Path, signature: Signature) -> Table:
 
 
 def _as_tz_variable(zone: tzinfo | None) -> str | None:
-    """A zone as `TZ` names it. There, an offset counts westwards."""
+    """Format a zone for the `TZ` variable, in which offsets have the opposite sign."""
     name = zone_name(zone) if zone else None
     return f"LOCAL{'-' if name[0] == '+' else '+'}{name[1:]}" if name and name[0] in "+-" else name
 
 
 def is_dag_file(name: str) -> bool:
-    """Whether a file's name is that of a YAML file."""
+    """Return whether a file's name is that of a YAML file."""
     return name.lower().endswith((".yaml", ".yml"))
 
 
 def _stem(path: str) -> str:
-    """Without the cost of a `Path`, as this is asked of every file at every change."""
+    """Return a file's stem without building a `Path`, which is too slow for every file of a scan."""
     return path.rpartition(os.sep)[2].rpartition(".")[0]
 
 

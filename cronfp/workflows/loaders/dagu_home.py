@@ -1,7 +1,4 @@
-"""Where Dagu keeps its things, and the settings of it that bear on scheduling.
-
-We only ever read them.
-"""
+"""Find Dagu's folders, and read the settings that affect scheduling. Nothing is written."""
 
 import json
 import os
@@ -43,9 +40,9 @@ T = TypeVar("T")
 
 
 class DaguHome(NamedTuple):
-    """Dagu's folders and settings on this machine, whether or not they exist.
+    """Dagu's folders and settings on this host, whether or not they exist.
 
-    In the XDG folders it has no `root`.
+    `root` is None if Dagu uses the XDG folders.
     """
 
     root: Path | None
@@ -66,24 +63,24 @@ class DaguHome(NamedTuple):
     retry_window: timedelta  # how long after its start a failed run may still be retried
 
     def owns(self, folder: Path) -> bool:
-        """Whether a folder is Dagu's own DAG folder, or one below it that Dagu reads."""
+        """Return whether a folder is Dagu's DAG folder, or a subfolder that Dagu reads."""
         own = Path(os.path.realpath(self.dags))
         other = Path(os.path.realpath(folder))
         return other == own or (self.recursive and own in other.parents)
 
     def flag_name(self, dag_file: Path) -> str:
-        """The name of the file whose presence suspends a DAG."""
+        """Return the name of the file whose presence suspends a DAG."""
         return re.sub(r'[\x00-\x20\x7f<>:"/\\?*|]', "-", dag_file.stem) + ".suspend"
 
     def settings_folders(self) -> list[Path]:
-        """Where `dag_settings` are kept.
+        """Return the folders that `dag_settings` reads.
 
-        Dagu replaces a file there whole, so any change shows in its folder.
+        Dagu replaces files there atomically, so any change also changes the folder.
         """
         return [self.data / name for name in _RECORDS]
 
     def dag_settings(self) -> DagSettings:
-        """The profiles and notifications that DAGs have been given."""
+        """Read the profiles and notifications that DAGs have been given."""
         of_dags, profiles, notifications, ranges, workspace_routes = map(
             _records_in, self.settings_folders()
         )
@@ -123,14 +120,16 @@ def _record_in(file: Path) -> SettingsRecord:
 
 
 def settings_in(path: Path) -> Table:
-    """The settings in a file that need not exist."""
+    """Read the settings in a YAML file. A missing file has none."""
     documents = read_yaml(path) if path.is_file() else []
     return documents[0].settings(precondition="preconditions") if documents else Table()
 
 
 def home_of(folder: Path, named: StrPath | None = None) -> DaguHome | None:
-    """The home whose own folder this is: the one that is named, else the usual one, else the one
-    that holds it.
+    """Return the Dagu home that a DAG folder belongs to, or None.
+
+    That is the named home. Otherwise it is the default home or the folder's parent, if either uses
+    the folder as its DAG folder.
     """
     if named is not None:
         home = named_home(named)
@@ -147,7 +146,7 @@ def home_of(folder: Path, named: StrPath | None = None) -> DaguHome | None:
 
 
 def _has_been_a_home(root: Path) -> bool:
-    """Many a project has `dags` and `data` of its own."""
+    """Return whether Dagu has used a folder. Many projects have `dags` and `data` of their own."""
     with suppress(OSError):
         if (root / "suspend").is_dir():
             return True
@@ -157,7 +156,7 @@ def _has_been_a_home(root: Path) -> bool:
 
 
 def named_home(root: StrPath | None) -> DaguHome:
-    """The home that a user has named, or else the usual one."""
+    """Return the home that a user has named, or else the default one."""
     if root is None:
         return dagu_home()
     if not absolute(root).is_dir():
@@ -170,9 +169,9 @@ def named_home(root: StrPath | None) -> DaguHome:
 
 
 def dagu_home(root: Path | None = None, config: Path | None = None) -> DaguHome:
-    """A home.
+    """Read a home's settings. With no `root`, find it as Dagu does.
 
-    With no `root`, it is found as Dagu finds it. `config` is read in place of its own settings.
+    `config` is read in place of its own configuration file.
     """
     root = root or _usual_root()
     config_dir = root or _xdg("XDG_CONFIG_HOME", ".config")
@@ -241,7 +240,7 @@ def _xdg(variable: str, default: str) -> Path:
 
 
 def _window(text: str | None) -> timedelta:
-    """No time at all turns retries off. Dagu passes over what it can't read."""
+    """Parse the retry window. Zero turns retries off, and Dagu ignores an unreadable value."""
     if text and re.fullmatch("0[a-z]*", text):
         return timedelta(0)
     with suppress(CronError):
@@ -254,7 +253,7 @@ def _path(text: str) -> Path:
 
 
 class _Settings:
-    """Dagu's settings. Its variables win over `admin.yaml`, and that over `config.yaml`."""
+    """Dagu's settings. Its variables override `admin.yaml`, which overrides `config.yaml`."""
 
     def __init__(self, folder: Path, config: Path | None) -> None:
         paths = [
@@ -278,24 +277,24 @@ class _Settings:
         return None
 
     def get(self, variables: str, *keys: str) -> tuple[str, ...]:
-        """The first of some variables that is set, or else the texts under the first of some
-        keys.
+        """Return the first of some variables that is set, or else the texts under the first key
+        found.
         """
         if value := next(filter(None, map(os.environ.get, variables.split())), None):
             return (value,)
         return next(filter(None, (self._find(key, Table.texts) for key in keys)), ())
 
     def text(self, variable: str, key: str) -> str | None:
-        """One piece of text, if it is set."""
+        """Return one setting as text, if it is set."""
         return next(iter(self.get(variable, key)), None)
 
     def flag(self, variable: str, key: str, default: bool) -> bool:
-        """A boolean, as Go reads one."""
+        """Return one setting as a boolean, parsed as Go does."""
         given = self.get(variable, key)
         return given[0].lower() in ("1", "t", "true", "yes", "on") if given else default
 
     def queues(self) -> dict[str, int]:
-        """The limit of each named queue."""
+        """Return the limit of each named queue."""
 
         def limits(table: Table, key: str) -> dict[str, int]:
             queues = [entry.settings() for entry in table.entries(key) if isinstance(entry, Table)]

@@ -1,4 +1,4 @@
-"""What every loader needs: a file's text, whether it has changed, and a report of errors."""
+"""What every loader needs: reading a file, detecting that it has changed, and reporting errors."""
 
 import os
 import time
@@ -17,7 +17,11 @@ _TIMESTAMP_GRAIN_NS = 20_000_000
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
-    """A UTF-8 file of up to 1 MB, with any kind of line ending."""
+    """Read a UTF-8 file of up to 1 MB, with any kind of line ending.
+
+    Raises:
+        CronError: It can't be read, is not UTF-8, or is too large.
+    """
     try:
         with path.open(encoding="utf-8-sig", errors=errors) as file:
             text = file.read(LARGEST_FILE + 1)
@@ -35,7 +39,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
 
 
 def too_large(path: Path) -> CronError:
-    """The error for a file beyond `LARGEST_FILE`."""
+    """Return the error for a file larger than `LARGEST_FILE`."""
     return CronError("the file is larger than the limit of 1 MB", path=path)
 
 
@@ -44,10 +48,7 @@ def reported(
     errors: list[CronError],
     on_error: Callable[[CronError], object] | None,
 ) -> list[DagDefinition]:
-    """The DAGs, once each error has gone to `on_error`.
-
-    Without one, the errors are raised together.
-    """
+    """Pass each error to `on_error`, and return the DAGs. Without `on_error`, raise the errors."""
     if on_error is not None:
         for error in errors:
             on_error(error)
@@ -72,30 +73,28 @@ class _Errors(CronError):
 
 
 def signature_of(path: StrPath) -> Signature:
-    """A value that changes whenever a file does. It is empty if there is no such file."""
+    """Return a value that changes whenever a file does. It is empty if the file is missing."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (this runs for every file at every look)
+        status = os.stat(path)  # noqa: PTH116 (this runs for every file in every scan)
     except OSError:
         return ()
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def settled(signature: Signature) -> Signature | None:
-    """A signature to remember, or None if the file is so new that another edit could get the same
-    times.
-    """
+    """Return a signature to cache, or None if the file is so new that an edit might not change it."""
     if signature and 0 <= time.time_ns() - signature[0] < _TIMESTAMP_GRAIN_NS:
         return None
     return signature
 
 
 def absolute(path: StrPath) -> Path:
-    """A path made absolute, with its links kept."""
+    """Make a path absolute, without resolving its links."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def tail_of(path: Path, size: int) -> bytes:
-    """The last bytes of a file."""
+    """Read the last bytes of a file."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - size))
         return file.read(size)

@@ -1,8 +1,7 @@
-"""YAML files as plain documents, within the stated limits.
+"""Parse YAML files into plain documents, within limits on size and depth.
 
-PyYAML's C parser gives the events. The tree is built here, without recursion, because its own
-builders guess types (`no`, `09`, `1:30`), let a duplicate key win, and follow nesting and aliases
-without bound.
+PyYAML's C parser produces the events, and the tree is built here. PyYAML's own builders guess types
+(`no`, `09`, `1:30`), accept duplicate keys, and put no limit on nesting or aliases.
 """
 
 import re
@@ -28,7 +27,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 @dataclass(slots=True)
 class _Built:
-    """A node, and what it comes to with its aliases expanded."""
+    """A node, and its size once its aliases are expanded."""
 
     node: Node
     line: int
@@ -41,9 +40,10 @@ class _Built:
 
 
 def read_yaml(path: Path, text: str | None = None) -> list[Table]:
-    """A file's non-empty documents, each of which must be a map.
+    """Return a file's non-empty documents. Pass `text` if the file has already been read.
 
-    `text` is its content, if that has been read.
+    Raises:
+        CronError: It is not valid YAML, passes a limit, or has a document that is not a map.
     """
     text = read_text(path) if text is None else text
     try:

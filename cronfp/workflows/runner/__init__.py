@@ -1,11 +1,10 @@
-"""Running a workflow's steps.
+"""Run a workflow's steps.
 
-Each run has a process of its own, so that it outlives whoever started it. That process is the run's
-*supervisor*. It is forked from the *launcher*, a small idle process, and never from the caller,
-which may have threads. The run's *live folder* holds its lock, its request to stop and, at last,
-its outcome.
+Each run has its own process, the supervisor, so it outlives whoever started it. Supervisors are
+forked from the launcher, a small idle process, because the caller may have threads. A run's live
+folder holds its lock, any request to stop, and finally its outcome.
 
-On the caller's side, read `run`, `context`, `request`, `live`, `spawn` and `delegation`. On the other
-side, read `launcher`, `supervisor`, `scope`, `step`, `delegated`, `processes` and `output`. `fitness`
-tells in advance what can't run.
+The caller's side is `run`, with `context`, `request`, `spawn`, `delegation` and `live`. The other
+side is `launcher` and `supervisor`, with `step`, `dagu_run`, `scope`, `processes`, `output` and
+`cancelling`. `preflight` finds out in advance what can't run.
 """

@@ -1,4 +1,4 @@
-"""How a supervisor hears that its run is to stop: by a byte on its control pipe, or by a signal."""
+"""Receive a request to stop a run, through its control pipe or by a signal."""
 
 import asyncio
 import signal
@@ -8,9 +8,9 @@ from cronfp.workflows.runner.live import LiveRun
 
 
 class Cancellation:
-    """`reason` is done once the run has been asked to stop.
+    """Completes the future `reason`, and calls `on_cancel`, when the run is asked to stop.
 
-    `on_cancel` is called then, even if that was earlier.
+    That includes a request made before the supervisor started.
     """
 
     def __init__(

@@ -1,7 +1,4 @@
-"""A run's link to whoever started it.
-
-It goes with the run to whichever thread, process or machine performs it.
-"""
+"""`RunContext`, which goes with a run to whichever thread, process or host executes it."""
 
 from __future__ import annotations
 
@@ -21,10 +18,7 @@ if TYPE_CHECKING:
 
 
 class RunFolders(NamedTuple):
-    """Where runs keep things.
-
-    Each of the three holds a folder for each run, and only `live` is needed to schedule.
-    """
+    """The three folders for runs' files. Each holds one subfolder for each run."""
 
     logs: Path
     work: Path
@@ -32,7 +26,7 @@ class RunFolders(NamedTuple):
 
     @classmethod
     def beside(cls, state_file: Path) -> Self:
-        """The folders that belong to a state file."""
+        """Return the folders that belong to a state file."""
         return cls(
             *(
                 state_file.with_name(f"{state_file.name}.{ending}")
@@ -42,9 +36,7 @@ class RunFolders(NamedTuple):
 
 
 def make_run_folder(folder: Path) -> None:
-    """Make a run's folder, and the one of `RunFolders` that holds it, for their owner's eyes
-    only.
-    """
+    """Create a run's folder and its parent, readable only by their owner."""
     if folder.is_dir():
         return
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -53,10 +45,10 @@ def make_run_folder(folder: Path) -> None:
 
 @dataclass(slots=True)
 class RunContext:
-    """What a run needs besides its `Due`, and what its steps have come to so far.
+    """What a run needs besides its `Due`, and the outcomes of its steps so far.
 
-    Without `folders` a run uses temporary ones. `fallback` is the command for a DAG that can't run
-    here: none if it is empty, and Dagu if it is None.
+    Without `folders`, a run uses temporary ones. `fallback` is the command for a DAG that can't run
+    here: empty for none, and None for Dagu.
     """
 
     id: str
@@ -72,17 +64,17 @@ class RunContext:
     # The action does nothing else, so the outcome of the steps is that of the run.
     is_only_steps: bool = False
     is_only_handler: bool = False  # the run has ended, and only its failure handler is left to run
-    has_queue_supervisor: bool = False  # its scheduler keeps Dagu's queue going
+    has_queue_supervisor: bool = False  # its scheduler has Dagu's queue processed
     is_supervised: bool = False
     cancelled: str | None = None
     on_cancel: Callable[[], object] | None = None
-    is_overdue: bool = False  # its timeout has passed, by the scheduler's count
+    is_overdue: bool = False  # the scheduler has seen its timeout pass
     on_overdue: Callable[[], object] | None = None
     outcomes: list[Outcome] = field(default_factory=list)
 
     @property
     def live_folder(self) -> Path:
-        """Its live folder."""
+        """Return the run's live folder."""
         assert self.folders
         if self.is_only_handler:
             return handler_folder(self.folders.live, self.id)
@@ -91,7 +83,7 @@ class RunContext:
     def cancel(self, reason: str, elsewhere: bool = False) -> None:
         """Ask the run to stop.
 
-        Its supervisor, and a copy of this context `elsewhere`, hear through the live folder.
+        Its supervisor, or a copy of this context `elsewhere`, reads the live folder.
         """
         self.cancelled = self.cancelled or reason
         if self.folders and (elsewhere or self.is_supervised):
@@ -100,14 +92,11 @@ class RunContext:
             callback()
 
     def note_timeout(self) -> None:
-        """Say that the run is not to be started any more.
-
-        If it has started, its supervisor will end it.
-        """
+        """Keep the run from starting. If it has started, its supervisor enforces the timeout."""
         self.is_overdue = True
         if callback := self.on_overdue:
             callback()
 
 
 CURRENT: ContextVar[RunContext | None] = ContextVar("context", default=None)
-"""How `run_dag(due)` finds its context, even from inside a user's own action."""
+"""The current run's context. `run_dag(due)` finds it here, even inside a user's own action."""

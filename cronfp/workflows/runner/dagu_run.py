@@ -1,7 +1,4 @@
-"""A run that is handed to Dagu, from inside its supervisor.
-
-It starts the run, and waits for Dagu's last word on it.
-"""
+"""Start a delegated run in Dagu and wait for its final status, from inside the supervisor."""
 
 import asyncio
 import subprocess
@@ -21,15 +18,15 @@ from cronfp.workflows.runner.step import RunResources
 from cronfp.workflows.steps.progress import Outcome
 
 _POLL_FILES_EVERY = 0.5
-_POLL_COMMAND_EVERY = 5  # where each look takes a command
+_POLL_COMMAND_EVERY = 5  # when each poll has to run a command
 _REFUSED_STOPS = 20
 _MISSES = 4
 
 
 class DaguRunWatcher:
-    """Nothing here times the run out or kills it.
+    """Follows one run in Dagu.
 
-    Dagu does both, and gives its steps their time to clean up.
+    It never times the run out or kills it. Dagu does both, and gives the steps time to clean up.
     """
 
     def __init__(self, delegated: DelegatedRun, resources: RunResources, control: int) -> None:
@@ -37,12 +34,15 @@ class DaguRunWatcher:
         self._resources = resources
         self._live = LiveRun(resources.request.live)
         self._folder: Path | None = None
-        self._stopped: object = None  # how the run stood when Dagu last agreed to stop it
+        self._stopped: object = None  # the run's state when Dagu last agreed to stop it
         self._refused_stops = 0
         self._cancelled = Cancellation(self._live, control).reason
 
     async def run(self) -> Outcome:
-        """Take the run to its end. Its retries are Dagu's, so a failure is final."""
+        """Start the run and return its outcome.
+
+        Dagu does its own retries, so a failure is final.
+        """
         error_text = None
         if self._delegated.argv and self._cancelled.done():
             return Outcome("cancelled", self._cancelled.result())
@@ -57,7 +57,7 @@ class DaguRunWatcher:
     # The command
 
     async def _run_command(self) -> str | None:
-        """Returns why it has failed, if it has."""
+        """Run the Dagu command. Return its error message if it fails."""
         resources = self._resources
         stem = f"{resources.request.part * LOGS_PER_PART + 1:04}-dagu"
         out_log = resources.new_log(f"{stem}.out")
@@ -84,7 +84,7 @@ class DaguRunWatcher:
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         while not process.exit_code.done():
             if self._stopped is None:
-                self._ask_to_stop(None)  # it refuses until it has the run on record
+                self._ask_to_stop(None)  # Dagu refuses until it has recorded the run
             if self._refused_stops == _REFUSED_STOPS:
                 self._stopped = "by a signal"
                 self._refused_stops = 0
@@ -102,7 +102,7 @@ class DaguRunWatcher:
         else:
             self._stopped = (run.attempt, run.stage) if run else "at its start"
 
-    # What comes after it
+    # Waiting for the final status
 
     async def _final_outcome(self, error_text: str | None) -> Outcome:
         run = self._read_run()
@@ -147,7 +147,7 @@ class DaguRunWatcher:
         return None
 
     async def _read_run_with_retries(self) -> DaguRun | None:
-        """A status file is away for a moment while Dagu rewrites it."""
+        """Read the run's status, with retries. The file vanishes briefly while Dagu rewrites it."""
         for _ in range(_MISSES):
             if run := self._read_run():
                 return run
@@ -165,7 +165,7 @@ class DaguRunWatcher:
 
 
 def _with_a_reason(outcome: Outcome, error_text: str | None) -> Outcome:
-    """A run that has failed before its first step has no reason on record."""
+    """Add a reason to a failure that has none, as when a run fails before its first step."""
     if outcome.status != "failed" or outcome.reason:
         return outcome
     return outcome._replace(reason=error_text or "it has failed in Dagu, whose log says why")

@@ -1,4 +1,4 @@
-"""Handing a DAG to another program, which is usually Dagu."""
+"""Delegate a DAG to another program, which is usually Dagu."""
 
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _CLEAN_UP_TIME = 10
 
 
 def delegate(words: tuple[str, ...], due: Due, context: RunContext) -> Workflow | DelegatedRun:
-    """A run of Dagu's or, for any other command, a workflow whose one step is that command."""
+    """Return the run to give to Dagu or, for any other command, a workflow with that one step."""
     dag, when = due
     argv = fill_template(
         words, path=str(dag.path), name=dag.name, time=when.isoformat(), run_id=context.id
@@ -43,7 +43,7 @@ def delegate(words: tuple[str, ...], due: Due, context: RunContext) -> Workflow 
 
 
 def _working_folder() -> Path:
-    """This process's, unless a deploy has removed that."""
+    """Return the current folder, or `/` if a deploy has removed it."""
     try:
         return Path.cwd()
     except FileNotFoundError:
@@ -86,10 +86,9 @@ def _to_dagu(template: DaguTemplate, due: Due, context: RunContext) -> Delegated
 def _run_to_resume(
     dagu: Dagu, name: str, run_id: str, due: Due, context: RunContext
 ) -> DaguRun | None:
-    """Dagu's run of an earlier attempt, so that its steps that have succeeded are not run again.
+    """Return Dagu's run of an earlier attempt, so that its successful steps are not repeated.
 
-    Dagu retries the definition that it has stored. So a file that has been edited since is started
-    afresh.
+    Dagu retries the definition that it stored, so a file that has been edited starts a new run.
     """
     for attempt in range(context.attempt - 1, 0, -1):
         folder = folder_of_run(

@@ -1,9 +1,7 @@
-"""The launcher, which forks supervisors.
+"""The launcher: a single-threaded process that forks a supervisor for each run.
 
-It is a process with no threads that has already imported all that they need.
-
-A supervisor is forked as a *spare*, which waits for its request. That may be done just before a
-crowd of runs is due.
+It has already imported all that a supervisor needs. Before a burst of runs it forks spare
+supervisors, each of which waits for a request.
 """
 
 import asyncio
@@ -43,9 +41,10 @@ def serve() -> None:
 
 
 class _Launcher:
-    """A message with descriptors is a request, and its answer is one byte: an `errno`, or 0.
+    """Serves the launcher's socket.
 
-    One without says how many requests are about to come, and has no answer.
+    A message with file descriptors is a request, and is answered with one byte: an `errno`, or 0. A
+    message without them says how many requests to expect, and gets no answer.
     """
 
     def __init__(self, channel: socket.socket) -> None:
@@ -113,7 +112,7 @@ def _become_supervisor(channel: socket.socket) -> NoReturn:
         adopt_orphans()
         loop = asyncio.new_event_loop()
         with channel:
-            # It raises, and so we end, if we are not needed.
+            # This raises, and so ends the process, if the spare is not needed.
             message, (outcome_file, control) = receive(channel)
         request = pickle.loads(message)
 

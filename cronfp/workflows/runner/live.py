@@ -1,9 +1,7 @@
-"""A run's live folder.
+"""A run's live folder, through which any process can watch the run, stop it, and get its outcome.
 
-Through it any process can tell whether the run is going, stop it, and learn how it ended.
-
-A supervisor holds a lock on `N.outcome` for as long as it lives, and writes its outcome there just
-before it ends. Unlike a process ID, the lock can't be mistaken for another's. It also listens on
+A supervisor locks `N.outcome` while it lives, and writes its outcome there just before it ends.
+Unlike a process ID, a lock can't be mistaken for another process's. The supervisor also listens on
 the pipe `N.control`.
 """
 
@@ -22,15 +20,15 @@ from cronfp.core.records import LOST
 from cronfp.workflows.runner.request import RUN_MARK
 from cronfp.workflows.steps.progress import Outcome, StepResult, combined
 
-# Taken in advance, so that a full disk can't keep a run from saying how it ended.
+# This space is reserved in advance, so that a full disk can't lose the outcome.
 _ROOM_FOR_OUTCOME = b" " * 4096
 HANDLER = ".handler"
 
 
 def handler_folder(live: Path, run_id: str) -> Path:
-    """The live folder of a failure handler that runs by itself.
+    """Return the live folder of a deferred failure handler.
 
-    Its run's own is cleared away meanwhile.
+    Its run's own folder is gone by then.
     """
     return live / (run_id + HANDLER)
 
@@ -44,7 +42,7 @@ def _lock(file: int | IO[bytes], wait: bool, exclusive: bool = False) -> None:
 
 
 def is_locked(path: Path, exclusively: bool = False) -> bool:
-    """Whether some process holds a lock on a file."""
+    """Return whether any process holds a lock on a file."""
     try:
         with suppress(FileNotFoundError), path.open("rb") as file:
             _lock(file, wait=False, exclusive=not exclusively)
@@ -61,7 +59,7 @@ class LiveRun:
 
     @contextmanager
     def new_part(self) -> Iterator[tuple[int, IO[bytes], IO[bytes]]]:
-        """A number, a locked outcome file and an open pipe, to hand to a new supervisor."""
+        """Provide a part number, a locked outcome file and an open pipe for a new supervisor."""
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
         for part in count():
@@ -89,45 +87,42 @@ class LiveRun:
                 control.write(b"!")
 
     def stop_reason(self) -> str | None:
-        """Why the run has been asked to stop, if it has."""
+        """Return why the run has been asked to stop, or None if it has not."""
         try:
             return (self.folder / "stop").read_text(encoding="utf-8") or "the run was cancelled"
         except OSError:
             return None
 
     def mark_detached(self) -> None:
-        """Say that the run goes on in Dagu, with no process of ours."""
+        """Record that the run continues inside Dagu, with no process of ours."""
         with suppress(OSError):
             (self.folder / "detached").touch()
 
     def is_detached(self) -> bool:
-        """Whether it has been said to."""
+        """Return whether `mark_detached` has been called."""
         return (self.folder / "detached").exists()
 
     def _parts(self) -> list[Path]:
         return sorted(self.folder.glob("*.outcome"), key=lambda file: int(file.stem))
 
     def has_started(self) -> bool:
-        """Whether the run has had a supervisor.
-
-        One that waits, or that is a Python function, has not.
-        """
+        """Return whether the run has had a supervisor. A Python function never has one."""
         return bool(self._parts())
 
     def mark_started(self) -> None:
-        """Have `has_started` hold, although the supervisor was on another machine."""
+        """Make `has_started` true, for a run whose supervisor was on another host."""
         with suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             (self.folder / "0.outcome").touch()
 
     def is_alive(self) -> bool:
-        """Whether a supervisor of the run is still there."""
+        """Return whether any supervisor of the run is still running."""
         return any(is_locked(part, exclusively=True) for part in self._parts())
 
     def wait(self, file: IO[bytes]) -> Outcome:
-        """Sleep until the supervisor that holds an outcome file has ended.
+        """Block until an outcome file's supervisor has ended.
 
-        If it was lost, end its steps too.
+        If it was killed, kill its steps too.
         """
         _lock(file, wait=True)
         outcome, _ = _decode(file.read())
@@ -136,13 +131,13 @@ class LiveRun:
         return outcome
 
     def wait_for_all(self) -> None:
-        """The same for each of the run's supervisors."""
+        """Block until every supervisor of the run has ended."""
         for part in self._parts():
             with suppress(FileNotFoundError), part.open("rb") as file:
                 self.wait(file)
 
     def outcome(self) -> Outcome:
-        """How a run ended, once neither its supervisor nor whoever started it is left to say."""
+        """Read the outcome of a run that has ended. It is `interrupted` if none was written."""
         try:
             parts = [_decode(part.read_bytes()) for part in self._parts()]
         except FileNotFoundError:
@@ -153,8 +148,9 @@ class LiveRun:
         return outcome if parts[0][1] else outcome._replace(status="interrupted", reason=LOST)
 
     def kill_leftovers(self) -> None:
-        """Kill the processes of a run whose supervisor was lost, as nothing else would ever time
-        them out.
+        """Kill the processes of a run whose supervisor was lost.
+
+        Nothing else would time them out.
         """
         if not self.has_started():
             return
@@ -166,14 +162,14 @@ class LiveRun:
                     os.killpg(os.getpgid(process.pid), signal.SIGKILL)
 
     def remove(self) -> None:
-        """Clear the folder away, once the run is on record."""
+        """Delete the folder. Call this once the run's outcome is stored."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def encode(outcome: Outcome, is_whole_run: bool) -> bytes:
-    """An outcome as JSON, which a later cronfp may have to read.
+    """Serialize an outcome as JSON, which a later version of cronfp may have to read.
 
-    What a step's `output` holds may be secret.
+    The steps' `output` values may be secret, and are left out.
     """
     steps = [step._replace(output=None)._asdict() for step in outcome.steps]
     return json.dumps(

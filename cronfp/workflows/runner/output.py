@@ -1,7 +1,7 @@
-"""Reading what a run's processes write.
+"""Read the output of a run's processes.
 
-It comes through pipes, so that the logs can be kept within their limit, and opening `/dev/stderr`
-erases no file.
+It comes through pipes, so that logs can be limited in size, and so that opening `/dev/stderr`
+truncates no file.
 """
 
 import asyncio
@@ -22,26 +22,23 @@ Sink = Callable[[bytes], object]
 
 
 class Log:
-    """The log of one stream of a step.
-
-    One that is deleted, or whose disk is full, costs the step nothing.
-    """
+    """The log of one stream of a step. A deleted log or a full disk does not affect the step."""
 
     def __init__(self, path: Path, budget: LogBudget) -> None:
         self.path = path
         self.recent = b""
-        """The last bytes that it was given, whether or not they were kept."""
+        """The last bytes that were written, even if the size limit dropped them."""
         self._stream = BoundedStream(budget)
         with suppress(OSError):
             path.touch()
 
     def write(self, data: bytes) -> None:
-        """Add some bytes."""
+        """Append some bytes, as far as the size limit allows."""
         self.recent = (self.recent + data[-_RECENT:])[-_RECENT:]
         self._append(self._stream.take(data))
 
     def flush(self) -> None:
-        """Write the end, if it has been held back."""
+        """Write the end of the stream, if the size limit has held it back."""
         self._append(self._stream.take_end())
 
     def _append(self, data: bytes) -> None:
@@ -51,7 +48,7 @@ class Log:
 
 
 class Capture:
-    """The first so many bytes of a stream."""
+    """Keeps the first `most` bytes of a stream."""
 
     def __init__(self, most: int) -> None:
         self.data = bytearray()
@@ -63,7 +60,7 @@ class Capture:
 
 
 class PatternSearch:
-    """Looks for some patterns in the lines of a stream, as they come."""
+    """Searches the lines of a stream for some patterns, as they arrive."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = patterns
@@ -71,7 +68,7 @@ class PatternSearch:
         self._has_matched = False
 
     def write(self, data: bytes) -> None:
-        """Add some bytes."""
+        """Search some more bytes."""
         if self._has_matched:
             return
         *lines, self._unfinished = (self._unfinished + data).split(b"\n")
@@ -81,7 +78,7 @@ class PatternSearch:
         self._has_matched = self._is_in(lines)
 
     def has_matched(self) -> bool:
-        """Whether any line has matched, counting one that is unfinished."""
+        """Return whether any line has matched, including an unfinished last line."""
         return self._has_matched or (bool(self._unfinished) and self._is_in([self._unfinished]))
 
     def _is_in(self, lines: Sequence[bytes]) -> bool:
@@ -91,10 +88,7 @@ class PatternSearch:
 
 
 class Pipes:
-    """Every pipe of a run that some process may still write to.
-
-    One left in the background may outlast the run.
-    """
+    """Tracks a run's open pipes. A background process may keep one open after the run has ended."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -103,9 +97,7 @@ class Pipes:
 
     @contextmanager
     def into(self, log: Log | None, sinks: Sequence[Sink]) -> Iterator["Pipe"]:
-        """A pipe into a log, if there is one, and for the length of a block into some other
-        sinks.
-        """
+        """Provide a pipe that feeds a log and, until the block ends, some other sinks."""
         pipe = Pipe(log, sinks, on_end=self._close)
         self._open.add(pipe)
         self._loop.add_reader(pipe.reader, pipe.read)
@@ -122,9 +114,9 @@ class Pipes:
             self._none_open.set()
 
     async def wait_for_all(self) -> None:
-        """Go on reading until nothing can write any more.
+        """Keep reading until every writer has gone.
 
-        A process would be killed by writing to a closed pipe.
+        Writing to a closed pipe would kill a process.
         """
         if self._open:
             self._none_open.clear()
@@ -132,7 +124,7 @@ class Pipes:
 
 
 class Pipe:
-    """One pipe. `writer` is for a process, and is closed here as soon as that has it."""
+    """One pipe. Give `writer` to a process, and then close it here."""
 
     def __init__(
         self, log: Log | None, sinks: Sequence[Sink], on_end: Callable[["Pipe"], object]
@@ -145,11 +137,11 @@ class Pipe:
         self._on_end = on_end
         self._is_left = False
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        """Done once no process can write to it any more."""
+        """Completes once no process can write to the pipe any more."""
         self._error: OSError | None = None
 
     def read(self) -> bool:
-        """Pass on what has come. False if there was nothing."""
+        """Forward the available bytes. Return False if there were none."""
         try:
             data = os.read(self.reader, _CHUNK)
         except BlockingIOError:
@@ -173,10 +165,7 @@ class Pipe:
             self._log.flush()
 
     def leave(self) -> None:
-        """Pass on all that a process wrote before it ended.
-
-        What comes later goes to the log alone.
-        """
+        """Forward all that a process wrote before it ended. Later output only goes to the log."""
         self.writer.close()
         for _ in range(_MOST_CHUNKS_IN_A_PIPE + 1):
             if self.closed.done() or not self.read():

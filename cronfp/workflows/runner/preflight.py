@@ -1,4 +1,4 @@
-"""Telling, without running anything, what a DAG lacks on this machine."""
+"""Find out what a DAG lacks on this host, without running anything."""
 
 import os
 import re
@@ -35,10 +35,7 @@ _SHELLS_OWN_WORDS = (
 
 
 def why_not_runnable(dag: DagDefinition, fallback: tuple[str, ...] | None) -> str | None:
-    """Why a DAG's steps can't run here as it is scheduled, if that can be told.
-
-    `fallback` is as it was given.
-    """
+    """Return why a DAG's scheduled runs can't work here, if that is known in advance."""
     if dag.details.delegation and dag.details.delegation.obstacle:
         return dag.details.delegation.obstacle
     if dag.unsupported:
@@ -57,10 +54,7 @@ def why_not_runnable(dag: DagDefinition, fallback: tuple[str, ...] | None) -> st
 
 
 def missing_dotenv_files(dag: DagDefinition) -> list[str]:
-    """The `dotenv` files that a DAG names and that are not there.
-
-    A run would go on without their variables.
-    """
+    """Return the `dotenv` files that a DAG names and that don't exist."""
     workflow = workflow_of(dag)
     if not (workflow and dag.path and workflow.dotenv[1:]):
         return []
@@ -73,8 +67,9 @@ def missing_dotenv_files(dag: DagDefinition) -> list[str]:
 
 
 def _missing_program(workflow: Workflow, home: Path) -> str | None:
-    """Only the DAG's own preconditions are judged, as an earlier step may make what a step's
-    needs.
+    """Return a message if a DAG's precondition calls a missing program.
+
+    A step's preconditions are not checked, as an earlier step may install what they need.
     """
     programs = [program for program in map(_program_of, workflow.preconditions) if program]
     if not programs or workflow.shell:  # another shell may have words of its own
@@ -91,7 +86,7 @@ def _missing_program(workflow: Workflow, home: Path) -> str | None:
 
 
 def _program_of(condition: Condition) -> str | None:
-    """The program on which a precondition wholly depends, if it plainly names one."""
+    """Return the program that a precondition calls, if it is one simple command."""
     found = _PLAIN_COMMAND.fullmatch(condition.condition)
     if (
         condition.expected is not None
@@ -104,7 +99,10 @@ def _program_of(condition: Condition) -> str | None:
 
 
 def _is_there(program: str, folder: Path | None, search_path: str | None) -> bool:
-    """With no `working_dir`, a run starts in an empty folder."""
+    """Return whether a program can be found.
+
+    With no `working_dir`, a run starts in an empty folder.
+    """
     if os.sep not in program:
         return shutil.which(program, path=search_path) is not None
     if program.startswith(os.sep):

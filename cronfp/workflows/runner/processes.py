@@ -1,4 +1,4 @@
-"""A supervisor's processes: starting them, hearing of their end, and stopping them whole."""
+"""Start a supervisor's child processes, reap them, and stop them with all their descendants."""
 
 import asyncio
 import ctypes
@@ -19,23 +19,22 @@ _CHECK_EVERY = 0.02
 
 
 def adopt_orphans() -> None:
-    """Become the parent of each descendant whose own parent ends, so that none is left a zombie or
-    out of reach.
-    """
+    """Become the parent of every orphaned descendant, so that each can be reaped and signalled."""
     if sys.platform == "linux":
         _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 class Process(NamedTuple):
-    """A process that leads a group of its own, and its exit code to come."""
+    """A process that leads its own group, and a future for its exit code."""
 
     pid: int
     exit_code: asyncio.Future[int]
 
 
 class Processes:
-    """Every child of this process. asyncio's own subprocesses would not do, as adopted orphans need
-    reaping too.
+    """Manages every child of this process.
+
+    asyncio's subprocesses would not do, because adopted orphans must be reaped too.
     """
 
     def __init__(self) -> None:
@@ -67,7 +66,7 @@ class Processes:
         return Process(child.pid, self._started[child.pid][1])
 
     def reap(self) -> bool:
-        """Collect the children that have ended. Returns whether any is left."""
+        """Reap the children that have ended. Return whether any child is left."""
         try:
             while (found := os.waitpid(-1, os.WNOHANG))[0]:
                 if found[0] in self._started:
@@ -82,15 +81,15 @@ class Processes:
         return True
 
     async def stop(self, process: Process, number: int, grace: float) -> None:
-        """Signal a process's group, and any that its descendants have made.
+        """Signal a process's group and its descendants' groups.
 
-        Kill what is left after a while.
+        After `grace` seconds, kill them.
         """
         await self._stop({process.pid, *_groups_below(process.pid)}, number, grace)
         await process.exit_code
 
     async def stop_all(self, grace: float) -> None:
-        """The same for whatever the steps have left running."""
+        """Stop every process that the steps have left running."""
         await self._stop({*self._groups, *_groups_below(os.getpid())}, signal.SIGTERM, grace)
 
     async def _stop(self, groups: Iterable[int], number: int, grace: float) -> None:
@@ -110,7 +109,7 @@ def _groups_below(pid: int) -> Iterator[int]:
 
 
 def _signal(groups: Iterable[int], number: int) -> list[int]:
-    """Send a signal (0 only asks) to process groups. Returns those that still exist."""
+    """Send a signal to process groups, and return those that exist. Signal 0 only checks."""
     reached = []
     for group in groups:
         with suppress(ProcessLookupError, PermissionError):

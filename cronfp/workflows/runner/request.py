@@ -1,4 +1,4 @@
-"""All that a supervisor is told."""
+"""The request that tells a supervisor what to run."""
 
 import re
 from collections.abc import Mapping
@@ -16,9 +16,9 @@ LOGS_PER_PART = 10_000
 
 
 class DelegatedRun(NamedTuple):
-    """A run of Dagu's to see through, by Dagu's name and ID for it.
+    """A run for Dagu to execute, with Dagu's name and ID for it.
 
-    `argv` starts it, unless it is there already.
+    `argv` starts it, and is empty if the run already exists.
     """
 
     dagu: Dagu
@@ -29,9 +29,9 @@ class DelegatedRun(NamedTuple):
 
 
 class SupervisorRequest(NamedTuple):
-    """One workflow to run or, with an empty one, a run that is `delegated` to Dagu.
+    """One workflow to run, or a run that is `delegated` to Dagu.
 
-    An action may run several, and `part` numbers them.
+    An action may run several workflows, and `part` numbers them.
     """
 
     workflow: Workflow
@@ -57,5 +57,5 @@ _UNSAFE_IN_A_FILE_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def name_in_logs(step: str) -> str:
-    """A step's name as the names of its log files have it."""
+    """Return a step's name as it appears in the names of its log files."""
     return _UNSAFE_IN_A_FILE_NAME.sub("_", step)[:60]

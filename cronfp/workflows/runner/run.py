@@ -1,4 +1,4 @@
-"""Running a DAG, as its caller sees it: one call that returns when the run has ended."""
+"""`run_dag` and `Exec`, the actions that run a DAG in a supervisor and wait for it to end."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -27,12 +27,15 @@ NOT_RUNNABLE_REMEDY = "put dagu on PATH, or name a command with --fallback or --
 
 
 def run_dag(due: Due) -> None:
-    """Run a DAG's shell steps in a process of their own. Raise a `CronError` if they fail.
+    """Run a DAG's shell steps in a separate process, and wait for them.
 
     A DAG that needs more than shell steps goes to `dagu start`, if Dagu is on `PATH`.
 
     Args:
         due: The DAG, as `load_dags` gives it, and the time that it is due.
+
+    Raises:
+        CronError: The DAG is invalid or can't run here, or its steps failed or were cancelled.
 
     >>> from cronfp import now
     >>> file = folder / "check.yaml"
@@ -60,7 +63,7 @@ def run_dag(due: Due) -> None:
 
 
 def _with_steps(dag: DagDefinition) -> DagDefinition:
-    """A DAG that was made by hand with just a path gets its steps from there."""
+    """Load the steps of a DAG that was defined in code with only a path."""
     if dag.workflow or dag.unsupported or dag.invalid:
         return dag
     if dag.path is None:
@@ -77,16 +80,13 @@ def _with_steps(dag: DagDefinition) -> DagDefinition:
 
 
 def not_runnable(dag: DagDefinition) -> str:
-    """Why a DAG's steps can't run here, and the way out."""
+    """Say why a DAG's steps can't run here, and what to do about it."""
     return f"not runnable here: {dag.unsupported}; {NOT_RUNNABLE_REMEDY}"
 
 
 @dataclass(frozen=True)
 class Exec:
-    """An action that runs one command, from the arguments of an `--exec` template.
-
-    No shell sees them.
-    """
+    """An action that runs the command of an `--exec` template, without a shell."""
 
     words: tuple[str, ...]
 
@@ -96,16 +96,13 @@ class Exec:
 
 
 def is_only_steps(action: object) -> bool:
-    """Whether all that an action does is done by a supervisor."""
+    """Return whether an action does all its work in a supervisor."""
     return action is run_dag or isinstance(action, Exec)
 
 
 @contextmanager
 def _context() -> Iterator[RunContext]:
-    """The context of the run that this thread is performing, or a new one outside any.
-
-    It has folders.
-    """
+    """Provide the current run's context, or a new one. It gets temporary folders if it has none."""
     context = CURRENT.get() or RunContext(uuid4().hex)
     if context.folders:
         yield context
@@ -168,7 +165,7 @@ def _supervise(
 def _supervise_dagu_queue(
     delegated: DelegatedRun | None, context: RunContext
 ) -> AbstractContextManager[object]:
-    """With no scheduler to see to it, a run that comes to wait in Dagu would wait for ever."""
+    """Have Dagu's queue processed during a run, if no scheduler does. The run may wait there."""
     if delegated is None or context.has_queue_supervisor:
         return nullcontext()
     assert context.folders

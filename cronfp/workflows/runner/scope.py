@@ -1,4 +1,4 @@
-"""The part of a run's scope that takes files to work out."""
+"""Work out the parts of a run's variables that depend on files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +11,7 @@ from cronfp.workflows.steps.workflow import Pairs, Workflow
 
 
 def resolve_path(text: str, scope: Scope, base: Path) -> Path:
-    """A path as a DAG file writes it."""
+    """Resolve a path from a DAG file, expanding its variables and `~`."""
     path = Path(expand(text, scope))
     if path.parts[:1] == ("~",):
         return Path(scope.env.get("HOME") or Path.home(), *path.parts[1:])
@@ -25,7 +25,7 @@ def dag_scope(
     context: Mapping[str, str],
     params: Pairs = (),
 ) -> Scope:
-    """A run's scope with its `.env` files. `home` is the folder of the DAG's file."""
+    """Return a run's scope, including its `.env` files. `home` is the folder of the DAG's file."""
     scope = run_scope(workflow, host, context, params)
     found: dict[str, str] = {}
     for file in dotenv_files(workflow, scope.over(host), home).values():
@@ -34,9 +34,7 @@ def dag_scope(
 
 
 def dotenv_files(workflow: Workflow, scope: Scope, home: Path) -> dict[str, Path]:
-    """Where each of a DAG's `.env` files is, if it is in the working folder or else beside the
-    DAG.
-    """
+    """Find each of a DAG's `.env` files, in the working folder or else beside the DAG."""
     folders = [resolve_path(workflow.working_dir or ".", scope, home), home]
     files = {}
     for name in workflow.dotenv:

@@ -1,4 +1,4 @@
-"""The caller's end of the launcher: starting it once, and asking it for supervisors."""
+"""Start the launcher process, and ask it to fork supervisors."""
 
 import os
 import pickle
@@ -26,21 +26,24 @@ _ENCODING = ["-X", "utf8"] if sys.getfilesystemencoding() == "ascii" else []
 
 
 def send(channel: socket.socket, message: bytes, descriptors: Sequence[int]) -> None:
-    """Send a message, after its length and up to two descriptors."""
+    """Send a message with its length and up to two file descriptors."""
     socket.send_fds(channel, [len(message).to_bytes(8)], descriptors)
     channel.sendall(message)
 
 
 def receive(channel: socket.socket) -> tuple[bytes, list[int]]:
-    """The next such message. It is empty if the channel has closed."""
+    """Receive a message and its file descriptors.
+
+    The message is empty if the channel has closed.
+    """
     header, descriptors, _, _ = socket.recv_fds(channel, 8, 2)
     return channel.recv(int.from_bytes(header), socket.MSG_WAITALL), descriptors
 
 
 class Launcher:
-    """This process's launcher.
+    """The client for this process's launcher.
 
-    It starts when first needed, starts again if it is lost, and ends when we do.
+    The launcher starts on first use, is restarted if it dies, and ends when this process does.
     """
 
     def __init__(self) -> None:
@@ -53,7 +56,7 @@ class Launcher:
         self._channel: socket.socket | None = None
 
     def warm_up(self) -> socket.socket:
-        """Start the launcher, unless it is there."""
+        """Start the launcher if it is not running, and return the socket to it."""
         with self._lock:
             if self._channel is None:
                 if getattr(sys, "frozen", False):  # `sys.executable` would start the program again
@@ -74,14 +77,14 @@ class Launcher:
                         stderr=subprocess.DEVNULL,
                         cwd="/",
                         env=host_environment(),
-                        start_new_session=True,  # so that Ctrl-C is ours alone to act on
+                        start_new_session=True,  # so that Ctrl-C only reaches this process
                     )
                 threading.Thread(target=process.wait, name="cronfp-launcher", daemon=True).start()
                 self._channel = ours
             return self._channel
 
     def expect(self, count: int) -> None:
-        """Say that so many runs are about to start, unless the launcher is busy with one."""
+        """Tell the launcher how many runs are about to start, unless it is busy."""
         if self._lock.acquire(blocking=False):
             try:
                 with suppress(OSError):  # the first of them will find that it is lost
@@ -90,9 +93,9 @@ class Launcher:
                 self._lock.release()
 
     def start(self, request: SupervisorRequest) -> IO[bytes]:
-        """Have a supervisor forked. Returns its outcome file, to wait on.
+        """Have a supervisor forked, and return its outcome file to wait on.
 
-        One request goes at a time, so that a crowd of runs holds just one descriptor each.
+        Requests are sent one at a time, so a burst of runs needs only one file descriptor each.
         """
         with (
             self._lock,

@@ -1,4 +1,4 @@
-"""Running one step: its preconditions, its processes, its retries and its output."""
+"""Run one step: its preconditions, its processes, its retries and its output."""
 
 import asyncio
 import os
@@ -38,14 +38,14 @@ from cronfp.workflows.steps.variables import NoSuchField, Scope, expand, with_en
 from cronfp.workflows.steps.workflow import Condition, Step
 
 _MOST_OUTPUT = 1024 * 1024
-"""Bytes in all the outputs of a run together. A process can be given about twice as many."""
+"""The limit on all the outputs of a run, in bytes. A process can be given about twice as much."""
 _LINES_QUOTED = 10
-# Some shells answer no to these with 127.
+# In some shells, these commands exit with 127 to say "not found".
 _ASKS_FOR_A_PROGRAM = re.compile(r"\b(command -[vV]|type|hash) ")
 
 
 class Halt(Exception):
-    """A step is being ended from outside. It gets `grace` seconds to clean up."""
+    """A step is being stopped from outside. It gets `grace` seconds to clean up."""
 
     def __init__(
         self, status: StepStatus, reason: str, grace: float, timed_out: bool = False
@@ -58,7 +58,7 @@ class Halt(Exception):
 
 @dataclass
 class RunResources:
-    """What the steps of a run share."""
+    """What all the steps of a run share."""
 
     request: SupervisorRequest
     processes: Processes
@@ -70,7 +70,7 @@ class RunResources:
     logs: list[Path] = field(default_factory=list)
 
     def log(self, *lines: str) -> None:
-        """Add to the run's own log."""
+        """Append lines to the run's own log."""
         stamp = utc_stamp(now(UTC))
         text = "".join(f"{stamp} {printable(line)}\n" for line in lines).encode()
         self.budget.take_for_start(len(text))
@@ -78,20 +78,23 @@ class RunResources:
             file.write(text)
 
     def new_log(self, name: str) -> Log:
-        """The log of one stream of a step."""
+        """Create the log for one stream of a step."""
         self.logs.append(self.log_path(name))
         return Log(self.logs[-1], self.budget)
 
     def log_path(self, name: str) -> Path:
-        """Where a log goes. Its folder is made afresh, as logs may be deleted at any time."""
+        """Return a log's path.
+
+        Its folder is created each time, as logs may be deleted at any moment.
+        """
         with suppress(OSError):
             make_run_folder(self.request.logs)
         return self.request.logs / name
 
     def make_folder(self, folder: Path) -> None:
-        """Make a folder and its parents.
+        """Create a folder and its parents.
 
-        The DAG's own is never made: if it is missing, a deploy is under way.
+        The DAG's own folder is never created: if it is missing, a deploy is in progress.
         """
         home = self.request.home
         for each in reversed([folder, *folder.parents]):
@@ -104,7 +107,7 @@ class RunResources:
 async def run_step(
     step: Step, scope: Scope, resources: RunResources, halt: asyncio.Future[Halt]
 ) -> StepResult:
-    """Take a step to its end, or until `halt` is set. Whatever goes wrong is in the result."""
+    """Run a step until it ends or `halt` is set. Any error is reported in the result."""
     started = now(UTC)
     resources.log(f"{step.name}: started")
     running = _RunningStep(step, resources, halt)
@@ -128,10 +131,7 @@ async def run_step(
 
 
 def _skipped(step: Step, unmet: Mapping[Condition, int]) -> StepResult:
-    """The result of a step whose preconditions are not all met.
-
-    One that could not even be run is the one to name.
-    """
+    """Return the result of a step with unmet preconditions, naming first one that could not be run."""
     result = StepResult(step.name, "skipped", tolerated=step.continue_on.skipped)
     for condition, code in unmet.items():
         if code in NOT_RUNNABLE and not _ASKS_FOR_A_PROGRAM.search(condition.condition):
@@ -223,9 +223,9 @@ class _RunningStep:
             raise CronError("the folder to start in is not there", path=self.cwd)
 
     async def _unmet_by(self, condition: Condition) -> int | None:
-        """The exit code by which a precondition is not met, or None if it is.
+        """Return the exit code of an unmet precondition, or None if it is met.
 
-        A text that doesn't match counts as 1.
+        A mismatch counts as 1.
         """
         if condition.expected is None:
             test = command(condition.condition, self.shell, self.scope)
@@ -241,7 +241,7 @@ class _RunningStep:
         try:
             lines = expand(text, self.scope).removesuffix("\n").split("\n")
         except NoSuchField:
-            # To ask whether a field holds something is no mistake where it is absent.
+            # A missing field is a mismatch, not an error.
             return False
         return any_line_matches(lines, [expected], whole=True)
 
@@ -266,7 +266,10 @@ class _RunningStep:
     def _stream(
         self, log: Log, file_name: str | None, readers: list[Sink], stack: ExitStack
     ) -> _Stream:
-        """What goes to a file of the step's own is not logged too, unless we have to read it."""
+        """Set up a stream.
+
+        Output that is redirected to a file is only logged if cronfp must read it.
+        """
         if file_name is None:
             return _Stream(log, readers)
         path = resolve_path(file_name, self.scope, self.cwd)
@@ -344,9 +347,9 @@ class _RunningStep:
             return self.resources.processes.start(argv, env, self.cwd, (stdin, stdout, stderr))
 
     def _output(self) -> str | None:
-        """The value of the step's `output` variable.
+        """Return the value of the step's `output` variable.
 
-        One that no later process could be given fails this step.
+        Raise if it is too large for a variable.
         """
         if not self.step.output:
             return None
@@ -364,6 +367,6 @@ class _RunningStep:
         return value
 
     def last_stderr_lines(self, most: int) -> list[str]:
-        """The last lines that the latest attempt wrote to stderr."""
+        """Return the last lines that the latest attempt wrote to stderr."""
         lines = self._err.recent.decode(errors="replace").split("\n")
         return [line.strip() for line in lines if line.strip()][-most:]

@@ -1,4 +1,4 @@
-"""A run, from inside its own process: its steps in order, between its handlers."""
+"""The supervisor: the process that runs one workflow's steps and handlers."""
 
 import asyncio
 import os
@@ -53,10 +53,10 @@ _HANDLER_FOR: dict[str, Handler] = {
 async def supervise(
     request: SupervisorRequest, control: int, report: Callable[[Outcome], object]
 ) -> None:
-    """Take a run to its end, and report it.
+    """Execute a run and report its outcome.
 
-    A byte on `control`, or a signal to this process, cancels it. Then go on logging for whatever
-    the steps have left in the background, for as long as that lives.
+    A byte on `control`, or a signal, cancels the run. After reporting, it keeps logging for any
+    processes that the steps left in the background.
     """
     pipes = Pipes()
     try:
@@ -101,7 +101,7 @@ async def _run_workflow(resources: RunResources, control: int) -> Outcome:
 
 
 def _prepare(resources: RunResources) -> Scope:
-    """Make the run's folders and work out its variables."""
+    """Create the run's folders, and work out its variables."""
     request = resources.request
     workflow = resources.request.workflow
     make_run_folder(request.work)
@@ -124,9 +124,7 @@ def _prepare(resources: RunResources) -> Scope:
 
 
 def _tidy(resources: RunResources) -> None:
-    """Leave no empty file or folder, unless something that a step started in the background may yet
-    write there.
-    """
+    """Delete empty logs and an empty scratch folder, unless a background process may still write."""
     request = resources.request
     if not resources.processes.reap():
         for log in resources.logs:
@@ -148,7 +146,7 @@ class _Run:
         self.cancelled: str | None = None
         self._reached_steps = False
         self._loop = asyncio.get_running_loop()
-        # Ends the steps that are going now.
+        # Setting this stops the steps that are running.
         self._halt: asyncio.Future[Halt] = self._loop.create_future()
         self._cancellation = Cancellation(LiveRun(resources.request.live), control, self._cancel)
 
@@ -163,7 +161,7 @@ class _Run:
             )
 
     async def run(self, scope: Scope) -> Outcome:
-        """Preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and then
+        """Run the preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and
         `exit`.
         """
         self._limit(self.resources.request.timeout, self.workflow.clean_up_time)
@@ -190,7 +188,7 @@ class _Run:
         return Outcome(status, reason, tuple(self.results), handler=handler)
 
     async def run_failure_handler(self, scope: Scope) -> Outcome:
-        """That alone, for a run that held it back and was not retried after all."""
+        """Run only the failure handler, which was held back for a retry that never came."""
         await self._closing_handler(
             "failure", with_context(scope, {"context.run.status": "failed"})
         )
@@ -198,7 +196,10 @@ class _Run:
         return Outcome(*ending_of(self.results), tuple(self.results))
 
     async def _main_part(self, scope: Scope) -> tuple[Ending, str | None, Scope]:
-        """All that comes before the closing handlers. Also returns the scope that they get."""
+        """Run everything before the closing handlers.
+
+        Return the status, the reason and their scope.
+        """
         status: Ending = "success"
         reason = None
         if self.workflow.preconditions:
@@ -230,8 +231,9 @@ class _Run:
         return self.results[-1]
 
     async def _closing_handler(self, name: Handler, scope: Scope) -> StepResult | None:
-        """Handlers outlast the run's timeout, and a cancelled run's get a short time of their
-        own.
+        """Run a closing handler.
+
+        The run's timeout doesn't apply, but after a cancellation a short one does.
         """
         step = self.handlers.get(name)
         if step is None:
@@ -242,7 +244,7 @@ class _Run:
         return await self._alone(step, scope)
 
     async def _stop_background_processes(self) -> None:
-        """A stop or a timeout also ends what earlier steps left running in the background."""
+        """After a stop or a timeout, also stop what earlier steps left in the background."""
         if self.cancelled or any(result.timed_out for result in self.results):
             await self.resources.processes.stop_all(self.workflow.clean_up_time)
 

@@ -1,10 +1,8 @@
-"""What a run of shell steps does, worked out without running anything.
+"""Work out which processes a run of shell steps starts, without starting any.
 
-A *workflow* is a DAG's steps and handlers. A *reference* is a `$X` or `${params.X}` in its text,
-and a *scope* is all that references can name. A *binding* is a value with a dotted name. An
-*invocation* is one process to start.
-
-Read `workflow` and `progress` for the order of steps; `references`, `variables`, `operators` and
-`environment` for values; then `pasting`, `shell` and `patterns`. `log_limit` bounds what steps
-write. `exec_template` is for `--exec`, which runs no steps.
+`workflow` has the types for a DAG's steps, and `progress` decides their order. A reference is a
+`$X` or `${params.X}` in their text, and a scope holds the values that references can name.
+`references`, `variables`, `operators` and `environment` deal with those. `interpolation` and
+`shell` turn a step's text into processes. `patterns` matches output, and `log_limit` limits it.
+`exec_template` and `dagu_template` are for `--exec`.
 """

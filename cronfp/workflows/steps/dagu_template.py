@@ -1,4 +1,4 @@
-"""Templates that call `dagu start`. Their runs are Dagu's, whatever else they say."""
+"""Recognise and rewrite command templates that call `dagu start`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,13 +23,13 @@ _WRAPPERS = (
     "time",
     "timeout",
 )
-"""These run Dagu on this machine and as this user, unlike `ssh` or `sudo`."""
+"""Commands that run Dagu on this host and as this user, unlike `ssh` or `sudo`."""
 _SHORT_OPTIONS = {"config": "-c", "name": "-N", "run-id": "-r"}
 _OPTIONS_OF_ANY_COMMAND = ("-c", "--config", "--context", "--dagu-home")
 
 
 class DaguTemplate(NamedTuple):
-    """A template's words, cut at the program and at `start`."""
+    """A template's words, split at the Dagu program and at `start`."""
 
     wrapper: tuple[str, ...]
     program: str
@@ -38,12 +38,12 @@ class DaguTemplate(NamedTuple):
 
     @property
     def variables(self) -> dict[str, str]:
-        """Those that `env` sets for Dagu."""
+        """Return the variables that an `env` wrapper sets for Dagu."""
         assignments = (word.partition("=") for word in self.wrapper if re.match(r"\w+=", word))
         return {name: value for name, _, value in assignments}
 
     def option(self, name: str) -> str | None:
-        """The value that it gives one of Dagu's options."""
+        """Return the value that the template gives to one of Dagu's options."""
         spellings = (f"--{name}", _SHORT_OPTIONS.get(name))
         words = [*self.before, *self.after, "--"]
         for index, word in enumerate(words[: words.index("--")]):
@@ -53,7 +53,7 @@ class DaguTemplate(NamedTuple):
         return None
 
     def argv(self, command: str, options: Mapping[str, str], params: Pairs) -> tuple[str, ...]:
-        """Its words with another command in place of `start`, the options that it lacks, and some
+        """Return its words with `command` in place of `start`, adding missing options and some
         params.
 
         >>> template = dagu_template(["nice", "dagu", "start", "-r", "mine", "a.yaml"])
@@ -74,7 +74,7 @@ class DaguTemplate(NamedTuple):
 
 
 def dagu_template(words: Sequence[str]) -> DaguTemplate | None:
-    """Some words as a call of `dagu start`, if that is what they are."""
+    """Parse some words as a call of `dagu start`. Return None if they are not one."""
     names = [PurePosixPath(word).name for word in words]
     program = next(
         (index for index, name in enumerate(names) if _is_dagu(name, words[index])), None

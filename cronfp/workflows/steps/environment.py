@@ -1,4 +1,4 @@
-"""The variables and bindings of a run and of each step, in Dagu's order of precedence."""
+"""Build the variables of a run and of each step, in Dagu's order of precedence."""
 
 import json
 import re
@@ -52,7 +52,7 @@ CONTEXT = {
     "context.paths.step_stderr_file": "DAG_RUN_STEP_STDERR_FILE",
     "params": "DAG_PARAMS_JSON",
 }
-"""Each binding of the context that has a meaning here, and the variable that has the same value."""
+"""The supported `${context...}` names, each with the variable that has the same value."""
 
 PARAM_TYPES = {
     "string": ".*",
@@ -63,11 +63,11 @@ PARAM_TYPES = {
 T = TypeVar("T")
 
 LONGEST_VARIABLE = 128 * 1024
-"""Linux starts no process that has a longer `NAME=value`, in bytes."""
+"""Linux can't start a process with a longer `NAME=value`, in bytes."""
 
 
 def with_context(scope: Scope, context: Mapping[str, str]) -> Scope:
-    """A scope with some of the bindings in `CONTEXT`, and their variables."""
+    """Add some of the values in `CONTEXT` to a scope, with their variables."""
     variables = {variable: value for name, value in context.items() if (variable := CONTEXT[name])}
     if "params" in context:
         variables["DAGU_PARAMS_JSON"] = context["params"]
@@ -75,9 +75,9 @@ def with_context(scope: Scope, context: Mapping[str, str]) -> Scope:
 
 
 class Param(NamedTuple):
-    """A param of a run.
+    """A run's param.
 
-    A positional one is named by its position, from 1. It `is_given` if it is no default.
+    A positional one is named by its position, from 1. A default is not `is_given`.
     """
 
     name: str
@@ -86,7 +86,11 @@ class Param(NamedTuple):
 
 
 def given_params(workflow: Workflow, overrides: Pairs) -> list[Param]:
-    """A workflow's params, with the values that somebody gave in place of the defaults."""
+    """Return a workflow's params, with any given values in place of the defaults.
+
+    Raises:
+        CronError: A value is unknown or of the wrong type, or a required one is missing.
+    """
     params = {name: Param(name, value) for name, value in _by_name(workflow.params)}
     for name, value in _by_name(_unpacked(overrides)):
         _check_override(workflow, name, value)
@@ -104,7 +108,9 @@ def _by_name(pairs: Iterable[tuple[str, T]]) -> list[tuple[str, T]]:
 
 
 def _unpacked(overrides: Pairs) -> Pairs:
-    """As in Dagu, a lone JSON object gives named values, and a lone JSON list positional ones."""
+    """Unpack a single JSON argument, as Dagu does: an object into named values, a list into
+    positional.
+    """
     if len(overrides) != 1:
         return overrides
     [(name, text)] = overrides
@@ -135,15 +141,16 @@ def _check_override(workflow: Workflow, name: str, value: str) -> None:
 
 
 def has_type(value: str, kind: str) -> bool:
-    """Whether a text is plainly of a type that a param may have."""
+    """Return whether a text is a valid value of a param's type."""
     return re.fullmatch(PARAM_TYPES[kind], value, re.DOTALL) is not None
 
 
 def run_scope(
     workflow: Workflow, host: Mapping[str, str], context: Mapping[str, str], overrides: Pairs
 ) -> Scope:
-    """A run's scope, low to high: the host's variables that pass, params, the DAG's `env`, the
-    context.
+    """Build a run's scope.
+
+    In rising precedence: the host's variables, params, `env`, the context.
     """
     scope = Scope({**_passed(host, workflow.passthrough), **dict(workflow.host_env)})
     scope = _with_consts(workflow.consts, scope)
@@ -164,9 +171,9 @@ def _passed(host: Mapping[str, str], passthrough: tuple[str, ...] | None) -> dic
 
 
 def _with_consts(consts: Pairs, scope: Scope) -> Scope:
-    """A const is filled in from those above it.
+    """Add the consts.
 
-    Any other reference in it is left for where it is used.
+    Each may use those above it. Other references are expanded where it is used.
     """
     for name, text in consts:
         earlier = Scope({}, bindings=scope.bindings, unexpanded=scope.unexpanded)
@@ -179,7 +186,7 @@ def _with_consts(consts: Pairs, scope: Scope) -> Scope:
 
 
 def _with_params(params: Sequence[Param], scope: Scope) -> Scope:
-    """A default stands as it is written. The references in it are left for where it is used."""
+    """Add the params. The references in a default are expanded where it is used."""
     positional = {int(name): value or "" for name, value, _ in params if name.isdigit()}
     arguments = tuple(
         positional.get(position, "") for position in range(1, max(positional, default=0) + 1)
@@ -201,7 +208,7 @@ def _with_params(params: Sequence[Param], scope: Scope) -> Scope:
 
 
 def check_variable(name: str, value: str) -> None:
-    """Refuse a value that would keep every later process from starting."""
+    """Raise a `CronError` for a value that would keep every later process from starting."""
     if "\0" in value:
         raise CronError(f"{name} holds a NUL character, which no variable can")
     if (size := len(f"{name}={value}".encode(errors="surrogateescape"))) >= LONGEST_VARIABLE:

@@ -1,4 +1,4 @@
-"""The command that `--exec` runs in place of a DAG's steps."""
+"""Parse and fill in the command templates of `--exec` and `--fallback`."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ _PLACEHOLDER = re.compile(r"\{(path|name|time|run_id)\}")
 
 
 def split_template(template: str, option: str = "--exec") -> tuple[str, ...]:
-    """The arguments of an `--exec` template. It is split once, before any value is filled in."""
+    """Split a template into arguments. That happens once, before any value is filled in."""
     try:
         words = tuple(shlex.split(template))
     except ValueError as error:
@@ -24,8 +24,7 @@ def split_template(template: str, option: str = "--exec") -> tuple[str, ...]:
 
 
 def fill_template(words: tuple[str, ...], **values: str) -> tuple[str, ...]:
-    """The arguments with their placeholders filled in, in one pass, so that a value is never read
-    again.
+    """Fill in the placeholders, in one pass, so that no value is taken for a placeholder.
 
     >>> fill_template(split_template("dagu start {path}"), path="/dags/a b.yaml")
     ('dagu', 'start', '/dags/a b.yaml')
@@ -34,7 +33,7 @@ def fill_template(words: tuple[str, ...], **values: str) -> tuple[str, ...]:
 
 
 def read_fallback(template: str | None) -> tuple[str, ...] | None:
-    """The arguments of a `--fallback` template: none if it is empty, and None for the default."""
+    """Split a `--fallback` template. An empty one gives no words, and None stays None."""
     if template is None:
         return None
     return split_template(template, "--fallback") if template.strip() else ()

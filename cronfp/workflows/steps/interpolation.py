@@ -1,4 +1,4 @@
-"""Filling values into commands so that they stay text, where Dagu pastes them in as code."""
+"""Interpolate values into commands so that they stay text. Dagu interpolates them as code."""
 
 import re
 from bisect import bisect_right
@@ -39,10 +39,10 @@ StringKind = Literal["plain", "raw"]
 
 
 def _contexts(text: str) -> Iterator[tuple[int, str]]:
-    """Each place in shell text where the quoting changes, and what it changes to.
+    """Yield each position in shell text where the quoting changes, and the new quoting.
 
-    That is a quote, `(`, `#` for a comment, `<<` for a here-document, or `<<WORD` for one in which
-    nothing expands.
+    That is a quote, `(`, `#` for a comment, `<<` for a here-document, or `<<WORD` for a
+    here-document in which nothing expands.
     """
     stack = [""]
     at = 0
@@ -78,7 +78,7 @@ def _contexts(text: str) -> Iterator[tuple[int, str]]:
 
 
 def quoting_in(text: str) -> Callable[[int], str]:
-    """Gives the quoting at any place in some shell text, as `_contexts` names it."""
+    """Return a function that gives the quoting at any position in some shell text."""
     changes = [(0, "")]
     if "$" in text:
         changes += _contexts(text)
@@ -86,20 +86,20 @@ def quoting_in(text: str) -> Callable[[int], str]:
 
 
 def is_code(quoting: str) -> bool:
-    """Whether a shell reads operators and quotes there."""
+    """Return whether a shell interprets operators and quotes under this quoting."""
     return quoting in _CODE
 
 
 def is_expanded(quoting: str) -> bool:
-    """Whether a shell fills in references there."""
+    """Return whether a shell expands references under this quoting."""
     return is_code(quoting) or quoting in ('"', "<<")
 
 
 def for_shell(text: str, scope: Scope) -> tuple[str, dict[str, str]]:
-    """Shell text with Dagu's references filled in, and the variables that carry what a shell could
-    take for code.
+    """Fill Dagu's references into shell text. Return the text and the variables that it needs.
 
-    `$X` is left to the shell, unless it stands where only Dagu would fill it in.
+    A value that a shell could take for code is passed in a variable. `$X` is left to the shell,
+    except where only Dagu would expand it.
 
     >>> scope = Scope({}, bindings={"params.A": "a.txt", "params.B": "$(reboot)"})
     >>> for_shell("echo ${params.A} ${params.B}", scope)
@@ -143,19 +143,17 @@ def for_shell(text: str, scope: Scope) -> tuple[str, dict[str, str]]:
 
 
 def reads_escapes(program: Sequence[str]) -> bool:
-    """Whether a program is Python or JavaScript, in whose strings any character can be written as
-    an escape.
-    """
+    """Return whether a program is Python or JavaScript, whose strings can escape any character."""
     return any(_READS_ESCAPES(PurePosixPath(word).name) for word in program[:2])
 
 
 def is_meaningful(value: str) -> bool:
-    """Whether a value has a character that some language could take for code."""
+    """Return whether a value has a character that some language could take for code."""
     return _MEANINGFUL.search(value) is not None
 
 
 def strings_in(text: str, program: Sequence[str]) -> Callable[[int], StringKind | None]:
-    """Gives the kind of string at any place in some Python or JavaScript, or None outside all."""
+    """Return a function that gives the kind of string at a position in Python or JavaScript."""
     is_javascript = any(PurePosixPath(word).name.startswith("node") for word in program[:2])
     tokens = list((_JAVASCRIPT_TOKENS if is_javascript else _PYTHON_TOKENS).finditer(text))
 
@@ -169,10 +167,10 @@ def strings_in(text: str, program: Sequence[str]) -> Callable[[int], StringKind 
 
 
 def for_program(text: str, scope: Scope, program: Sequence[str], with_variables: bool) -> str:
-    r"""The text of a program in some other language, with its references filled in.
+    r"""Fill references into a script in a language other than shell.
 
-    Python and JavaScript get each character that could end a string as an escape. Any other gets no
-    such value, and nor does a raw string.
+    For Python and JavaScript, each character that could end a string is escaped. In any other
+    language, and in a raw string, such a value is refused.
 
     >>> scope = Scope({}, bindings={"params.A": "it's"})
     >>> print(for_program("print('${params.A}')", scope, ["python3"], False))

@@ -1,6 +1,6 @@
-"""Keeping a run's logs within a size.
+"""Limit the size of a run's logs.
 
-Their start and their end are kept, with a line that says how much was cut between.
+Their start and their end are kept, with a line in between that says how much was cut.
 """
 
 import re
@@ -14,9 +14,7 @@ _UNITS = {"b": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, 
 
 
 def read_log_limit(size: int | str) -> int:
-    """A limit in bytes, or as text.
-
-    A number with no unit is of megabytes if it would be too few bytes.
+    """Parse a limit, given in bytes or as text. A small number with no unit means megabytes.
 
     >>> [read_log_limit(size) for size in ("20MB", "500 kB", "1GiB", "5", 50_000)]
     [20000000, 500000, 1073741824, 5000000, 50000]
@@ -37,9 +35,9 @@ def read_log_limit(size: int | str) -> int:
 
 
 class LogBudget:
-    """What is left of one run's limit.
+    """The unused part of one run's limit.
 
-    Most is for whatever comes first, and the rest for the ends of streams.
+    Most is for early output, and the rest for streams' ends.
     """
 
     def __init__(self, limit: int) -> None:
@@ -47,27 +45,28 @@ class LogBudget:
         self._for_starts = limit - self._for_ends
 
     def take_for_start(self, wanted: int) -> int:
-        """Take as much as is left of some bytes."""
+        """Use up to `wanted` bytes of the budget for early output, and return how many were
+        granted.
+        """
         taken = min(wanted, self._for_starts)
         self._for_starts -= taken
         return taken
 
     def take_for_end(self) -> int:
-        """Take half of what is left, so that there is always some for a later step."""
+        """Reserve half of the remaining budget for ends, so that some is always left for later
+        steps.
+        """
         taken = self._for_ends // 2
         self._for_ends -= taken
         return taken
 
     def give_back(self, unused: int) -> None:
-        """Return what an end did not need."""
+        """Return the unused part of a reservation."""
         self._for_ends += unused
 
 
 class BoundedStream:
-    """One stream of a step.
-
-    Once its run has no room for starts, it holds back its latest bytes as its end.
-    """
+    """Limits one stream of a step. Once the budget is used up, it only buffers its last bytes."""
 
     def __init__(self, budget: LogBudget) -> None:
         self._budget = budget
@@ -76,7 +75,7 @@ class BoundedStream:
         self._cut = 0
 
     def take(self, data: bytes) -> bytes:
-        """The part of some new bytes that is to be written now."""
+        """Return the part of some new bytes that should be written now."""
         fits = self._budget.take_for_start(len(data))
         if fits < len(data):
             self._hold(data[fits:])
@@ -92,7 +91,7 @@ class BoundedStream:
             self._cut += excess
 
     def take_end(self) -> bytes:
-        """What is to be written once the stream has ended, or its step has."""
+        """Return the buffered end, to be written once the stream or its step has ended."""
         if self._longest_end is None:
             return b""
         if self._cut:

@@ -1,4 +1,4 @@
-"""The shell's operators on variables, such as `${FILE%.gz}`, for text that no shell will see."""
+"""Apply shell operators such as `${FILE%.gz}`, in text that no shell will see."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ _REPLACE = re.compile(
 
 
 def is_understood(operator: str) -> bool:
-    """Whether `apply_operator` does exactly what a shell does."""
+    """Return whether `apply_operator` does exactly what a shell does with this operator."""
     forms = (_DEFAULT, _SLICE, _TRIM, _REPLACE)
     has_named_class = "[:" in operator or "[^" in operator
     return operator == "}" or (
@@ -25,7 +25,7 @@ def is_understood(operator: str) -> bool:
 
 
 def apply_operator(name: str, operator: str, variables: Mapping[str, str]) -> str | None:
-    """The result of an operator on a variable that is set, or None if the operator is unknown.
+    """Apply an operator to a variable that is set. Return None if the operator is unknown.
 
     >>> operators = "%.*", "%%.*", ":0:4", "//./-", ":+set", "}"
     >>> [apply_operator("F", each, {"F": "dump.sql.gz"}) for each in operators]
@@ -56,7 +56,10 @@ def apply_operator(name: str, operator: str, variables: Mapping[str, str]) -> st
 
 
 def _trimmed(value: str, sign: str, pattern: str) -> str:
-    """`#` takes a match off the start and `%` off the end. Doubled, they take the longest match."""
+    """Trim a match from the start (`#`) or the end (`%`).
+
+    A doubled sign trims the longest match.
+    """
     sizes = range(len(value) + 1)
     for size in reversed(sizes) if len(sign) == 2 else sizes:
         if sign[0] == "#" and fnmatchcase(value[:size], pattern):

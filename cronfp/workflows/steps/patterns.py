@@ -1,6 +1,6 @@
-"""The patterns of `expected` and `continue_on.output`.
+"""Match the patterns of `expected` and `continue_on.output`.
 
-Each is plain text or, after `re:`, one of Go's regular expressions.
+A pattern is plain text or, after `re:`, a regular expression in Go's syntax.
 """
 
 import re
@@ -35,8 +35,7 @@ _SAME_IN_PYTHON = re.compile(
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str] | None:
-    """Python's form of one of Go's regular expressions, or None if we can't be sure that it matches
-    the same.
+    """Compile a Go regular expression. Return None if Python might match it differently.
 
     >>> compile_pattern("^[[:digit:]]+$").pattern, compile_pattern("a(?=b)")
     ('^[0-9]+$', None)
@@ -55,7 +54,10 @@ def compile_pattern(pattern: str) -> re.Pattern[str] | None:
 
 
 def any_line_matches(lines: Iterable[str], patterns: Sequence[str], whole: bool) -> bool:
-    """Whether a line matches a `re:` pattern, or holds (with `whole`, is) a plain one."""
+    """Return whether any line matches a pattern.
+
+    With `whole`, plain text must be the whole line.
+    """
     plain = [pattern for pattern in patterns if not pattern.startswith("re:")]
     compiled = list(
         filter(None, (compile_pattern(each[3:]) for each in patterns if each.startswith("re:")))

@@ -1,4 +1,4 @@
-"""A run's progress: which steps go next, when to retry, and how the run ends."""
+"""Decide which steps start next, when to retry one, and what a run's status is."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ Ending = Literal["success", "partial", "failed", "skipped", "cancelled", "interr
 
 
 class StepResult(NamedTuple):
-    """How a step ended. One that is `aborted` never started."""
+    """The result of one step. An `aborted` step never started."""
 
     name: str
     status: StepStatus
@@ -34,9 +34,10 @@ class StepResult(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """How a run ended and, if its own process says so, when.
+    """The result of a run.
 
-    `handler` is what it did about its failure handler.
+    `finished` is set if its own process reported the time. `handler` says whether it ran its
+    failure handler or held it back.
     """
 
     status: Ending = "success"
@@ -49,7 +50,7 @@ class Outcome(NamedTuple):
 def next_steps(
     workflow: Workflow, results: Mapping[int, StepResult], running: Collection[int]
 ) -> tuple[list[int], dict[int, StepResult]]:
-    """The steps to start now, and the results of those that now can never start."""
+    """Return the steps to start now, and the results of those that can no longer start."""
     ready = []
     blocked = {}
     for index, step in enumerate(workflow.steps):
@@ -78,9 +79,9 @@ def next_steps(
 
 
 def ancestors(steps: Sequence[Step], index: int) -> list[int]:
-    """The steps that one depends on, directly or not, breadth first.
+    """Return the steps that one step depends on, directly or not, breadth first.
 
-    Of two outputs with one name, the later wins.
+    If two have outputs with the same name, the later one in the list wins.
     """
     found = list(dict.fromkeys(steps[index].depends))
     seen = set(found)
@@ -94,13 +95,13 @@ def ancestors(steps: Sequence[Step], index: int) -> list[int]:
 def outputs(
     steps: Sequence[Step], results: Mapping[int, StepResult], indexes: Iterable[int]
 ) -> dict[str, str]:
-    """The variables that some steps have set."""
+    """Return the output variables that some steps have set."""
     named = ((steps[index].output, results[index].output) for index in indexes)
     return {name: value for name, value in named if name and value is not None}
 
 
 def retry_wait(retry: Retry, attempts: int, exit_code: int) -> float | None:
-    """Seconds until a failed step's next try, or None if it gets none.
+    """Return the seconds until a failed step's next try, or None if it gets none.
 
     >>> retry = Retry(limit=3, interval=10, backoff=2, max_interval=30)
     >>> [retry_wait(retry, n, 1) for n in (1, 2, 3, 4)]
@@ -113,11 +114,10 @@ def retry_wait(retry: Retry, attempts: int, exit_code: int) -> float | None:
 
 
 def after_failure(step: Step, failed: StepResult, output_matches: bool) -> StepResult:
-    """A failed step's result once `continue_on` has had its say, given whether its output matches a
-    pattern of it.
+    """Apply `continue_on` to a failed step's result.
 
-    As in Dagu, `mark_success` forgives neither a timeout nor an exit code that cut the retries
-    short.
+    As in Dagu, `mark_success` applies neither to a timeout nor to an exit code that ended the
+    retries early.
     """
     rule = step.continue_on
     listed = failed.exit_code in rule.exit_codes
@@ -128,9 +128,9 @@ def after_failure(step: Step, failed: StepResult, output_matches: bool) -> StepR
 
 
 def ending_of(results: Collection[StepResult]) -> tuple[Ending, str | None]:
-    """The status of a run whose steps ended so, and the reason.
+    """Return a run's status and reason from its steps' results.
 
-    Tolerated failures beside some success are partial.
+    If all failures are tolerated and some step succeeded, it is `partial`.
     """
     failures = sorted(
         (result for result in results if result.status == "failed"), key=attrgetter("tolerated")
@@ -142,13 +142,12 @@ def ending_of(results: Collection[StepResult]) -> tuple[Ending, str | None]:
 
 
 def failure_of(result: StepResult) -> str:
-    """A run's reason, when this step failed it."""
+    """Return the reason for a run that this step failed."""
     return f"step {result.name!r} failed: {result.reason}"
 
 
 def without_output(text: str) -> str:
-    """A text that holds a run's reason, less the last words of its step, which are quoted where no
-    log is kept.
+    """Remove the step's stderr from a reason. It is quoted there only when no log is kept.
 
     >>> without_output("step 'a' failed: exit code 1: 'bad password s3cret'")
     "step 'a' failed: exit code 1"
@@ -157,7 +156,7 @@ def without_output(text: str) -> str:
 
 
 def combined(outcomes: Sequence[Outcome]) -> Outcome:
-    """Several runs of steps as one, with the worst status."""
+    """Combine several outcomes into one, with the worst status."""
     ranks = ("skipped", "success", "partial", "failed", "cancelled", "interrupted")
     worst = max(outcomes, key=lambda outcome: ranks.index(outcome.status))
     return worst._replace(

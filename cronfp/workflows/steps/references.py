@@ -1,4 +1,4 @@
-"""Finding references in a DAG's text.
+"""Find the references in a DAG's text.
 
 They are `$X`, `${X}`, `${X:-word}`, `${X.field}` and `${params.X}`.
 """
@@ -24,8 +24,8 @@ _SINGLE_QUOTE = re.compile(r"\\.|'", re.DOTALL)
 class Reference(NamedTuple):
     """One `$`, and what follows it.
 
-    `rest` is what comes after the name: a path, an operator, or nothing.
-    A bare `$X.field` ends at the `X`, as the path only counts if `X` turns out to hold JSON.
+    `rest` is what comes after the name: a path, an operator, or nothing. A bare `$X.field` ends at
+    the `X`, as the path only counts if `X` holds JSON.
     """
 
     start: int
@@ -39,7 +39,7 @@ class Reference(NamedTuple):
 
     @property
     def is_binding(self) -> bool:
-        """Whether it names a param, a const or the like, which no shell could fill in."""
+        """Return whether it is a dotted name such as `${params.X}`, which no shell could expand."""
         if self.name == "params" and not self.rest:
             return self.is_braced
         return (
@@ -50,15 +50,12 @@ class Reference(NamedTuple):
 
     @property
     def operator(self) -> str:
-        """The `:-word` of `${X:-word}`.
-
-        The length, `${#X}`, is given as a lone `}`, which nothing else can be.
-        """
+        """Return the `:-word` of `${X:-word}`. The length operator, `${#X}`, is returned as `}`."""
         return "" if self.rest.startswith(".") else self.rest
 
 
 def references(text: str) -> Iterator[Reference]:
-    """Each `$` in a text. One that starts no reference has an empty name.
+    """Yield each `$` in a text. One that starts no reference has an empty name.
 
     >>> [(each.name, each.rest) for each in references("$A ${B:-x} ${params.C} $(date)")]
     [('A', ''), ('B', ':-x'), ('params', '.C'), ('', '')]
@@ -92,8 +89,9 @@ def references(text: str) -> Iterator[Reference]:
 
 
 def _single_quotes(text: str) -> list[int]:
-    """Where pairs of single quotes open and close, by Dagu's simple rule: one after `$` or `}`
-    opens nothing.
+    """Return the positions of paired single quotes.
+
+    As in Dagu, one after `$` or `}` opens nothing.
     """
     watched_folders: list[int] = []
     for found in _SINGLE_QUOTE.finditer(text):

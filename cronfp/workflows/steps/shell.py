@@ -1,4 +1,4 @@
-"""From a step's text to the processes that run it."""
+"""Turn a step's text into the processes that run it."""
 
 import shlex
 from collections.abc import Mapping
@@ -17,9 +17,7 @@ SCRIPT = "\0script"
 
 
 class Invocation(NamedTuple):
-    """One process: its arguments, any variables that it needs besides the step's, and any
-    script.
-    """
+    """One process to start: its arguments, any extra variables, and any script."""
 
     argv: tuple[str, ...]
     env: Mapping[str, str] = {}
@@ -29,16 +27,14 @@ class Invocation(NamedTuple):
 def shell_of(
     step: Step, workflow: Workflow, scope: Scope, host: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """A step's shell and its arguments, without `-c`."""
+    """Return a step's shell and its arguments, without `-c`."""
     named = tuple(expand(word, scope) for word in step.shell or workflow.shell)
     shell = named or tuple(shlex.split(host.get("DAGU_DEFAULT_SHELL") or host.get("SHELL") or "sh"))
     return tuple(word for word in shell if word != "-c")
 
 
 class CommandText(NamedTuple):
-    """Some of a step's text, and the program that reads it: as a script's file, or else after
-    `-c`.
-    """
+    """Some of a step's text, and the program that gets it: as a script file, or after `-c`."""
 
     text: str
     program: tuple[str, ...]
@@ -46,7 +42,7 @@ class CommandText(NamedTuple):
 
 
 def command_texts(step: Step, shell: tuple[str, ...]) -> list[CommandText]:
-    """The texts that a step runs in turn."""
+    """Return the texts that a step runs, in order."""
     if step.script is not None and step.interpreter:
         return [CommandText(step.script, step.interpreter, is_script=True)]
     if PurePosixPath(shell[0]).name in _POSIX_SHELLS and not step.shell:
@@ -67,7 +63,7 @@ def command_texts(step: Step, shell: tuple[str, ...]) -> list[CommandText]:
 
 
 def invocations(step: Step, shell: tuple[str, ...], scope: Scope) -> list[Invocation]:
-    """The processes of a step, to run in turn."""
+    """Return the processes that a step runs, in order."""
     if step.argv:
         return [Invocation(step.argv)]
     step = step._replace(interpreter=tuple(expand(word, scope) for word in step.interpreter))
@@ -78,7 +74,7 @@ def invocations(step: Step, shell: tuple[str, ...], scope: Scope) -> list[Invoca
 
 
 def command(text: str, shell: tuple[str, ...], scope: Scope) -> Invocation:
-    """One line for a shell."""
+    """Return the process that runs one line in a shell."""
     line, env = _filled(text, shell, shell, scope)
     arguments = (shell[0], *scope.arguments) if scope.arguments and is_posix(shell) else ()
     return Invocation((*shell, "-c", line, *arguments), env)
@@ -98,7 +94,10 @@ def _script(
 def _filled(
     text: str, program: tuple[str, ...], shell: tuple[str, ...], scope: Scope
 ) -> tuple[str, dict[str, str]]:
-    """Dagu fills in `$X` too, when a step's `shell` is no shell and so could not."""
+    """Fill references into a text.
+
+    As in Dagu, `$X` is filled in too if the `shell` is not a real shell.
+    """
     if is_posix(program):
         return for_shell(text, scope)
     is_shell = is_posix(shell) or PurePosixPath(shell[0]).name in _OTHER_SHELLS
@@ -106,7 +105,7 @@ def _filled(
 
 
 def is_posix(program: tuple[str, ...]) -> bool:
-    """Whether a program is a POSIX shell, perhaps behind `env` or the like."""
+    """Return whether a program is a POSIX shell, perhaps behind `env` or the like."""
     names = [PurePosixPath(word).name for word in program]
     return any(
         name in _POSIX_SHELLS

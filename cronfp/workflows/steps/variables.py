@@ -1,6 +1,6 @@
-"""The values that a step sees, and filling them into a DAG's text.
+"""Hold the values that a step sees, and expand references to them.
 
-A value is filled in once and never read again.
+A value is substituted once, and never scanned for references again.
 """
 
 import json
@@ -21,12 +21,12 @@ _GO_ESCAPES = dict(zip('"\\\a\b\f\n\r\t\v', '"\\abfnrtv', strict=True))
 
 @dataclass(frozen=True)
 class Scope:
-    """What references can name.
+    """The values that references can name.
 
-    `env` is what a process gets. The DAG set the variables named in `own`; the rest came from the
-    host. `bindings` are by their full names, such as `params.X` and `context.run.id`, and
-    `arguments` are `$1`, `$2` and so on. `unexpanded` has the text behind each of these values that
-    the DAG's author wrote and that still holds a `$`.
+    `env` is what a process gets. The DAG set the variables named in `own`, and the rest came from
+    the host. `bindings` are the dotted names, such as `params.X`. `arguments` are `$1`, `$2` and so
+    on. `unexpanded` has the original text of each value that the DAG's author wrote and that still
+    holds a `$`.
     """
 
     env: Mapping[str, str]
@@ -36,7 +36,7 @@ class Scope:
     unexpanded: Mapping[str, "UnexpandedText"] = field(default_factory=dict)
 
     def plus(self, variables: Mapping[str, str], **bindings: str) -> "Scope":
-        """This scope with more variables and bindings, which win."""
+        """Return this scope with more variables and bindings, which take precedence."""
         return Scope(
             {**self.env, **variables},
             self.own.union(variables),
@@ -50,24 +50,24 @@ class Scope:
         )
 
     def as_written(self, name: str, value: str, written: "UnexpandedText") -> "Scope":
-        """This scope, knowing that a value in it is what the author's own text has come to."""
+        """Return this scope with the original text of one value, if that value still holds a `$`."""
         if "$" not in value:
             return self
         return replace(self, unexpanded={**self.unexpanded, name: written})
 
     def over(self, host: Mapping[str, str]) -> "Scope":
-        """This scope with all of the host's variables beneath its own."""
+        """Return this scope with the host's variables added, at the lowest precedence."""
         return replace(self, env={**host, **self.env})
 
     def binding(self, reference: Reference) -> str | None:
-        """The value of `${params.X}` and its kin."""
+        """Return the value of a dotted name such as `${params.X}`."""
         name = reference.name + reference.rest
         if reference.name == "env":
             return self.env.get(name.removeprefix("env."))
         return self.bindings.get(full_name(name))
 
     def variable(self, name: str) -> str | None:
-        """The value of `$NAME` or `$1`."""
+        """Return the value of `$NAME` or `$1`."""
         if name.isdigit():
             if 0 < int(name[:9]) <= len(self.arguments):
                 return self.arguments[int(name) - 1] or None
@@ -76,34 +76,34 @@ class Scope:
 
 
 class UnexpandedText(NamedTuple):
-    """Text that a DAG's author wrote as a value, and the scope that it stood in."""
+    """A value as the DAG's author wrote it, and the scope in which it was written."""
 
     text: str
     scope: Scope
 
 
 def name_of(reference: Reference) -> str:
-    """The name of the variable, argument or binding that a reference is to."""
+    """Return the name of the variable, argument or binding that a reference refers to."""
     if reference.is_binding:
         return (reference.name + reference.rest).removeprefix("env.")
     return reference.name
 
 
 def full_name(binding: str) -> str:
-    """A binding's name, with a short name of the context written out."""
+    """Expand a short context name, such as `run.id`, to its full name."""
     if binding == "run.started_at":
         return "context.attempt.started_at"
     return f"context.{binding}" if binding.partition(".")[0] in CONTEXT_GROUPS else binding
 
 
 class ResolvedReference(NamedTuple):
-    """A reference that has a value. Dagu fills it in `anywhere`, or only where a shell would."""
+    """A reference and its value. Dagu substitutes it `anywhere`, or only where a shell would."""
 
     reference: Reference
     value: str
     anywhere: bool
-    is_quoted: bool  # Dagu writes the value as a quoted string would hold it
-    is_whole: bool = False  # it is no field of a value, nor an operator's result
+    is_quoted: bool  # Dagu escapes the value as in a quoted string
+    is_whole: bool = False  # it is neither a JSON field nor an operator's result
 
 
 def _find(reference: Reference, scope: Scope, operators: bool) -> ResolvedReference | None:
@@ -140,7 +140,7 @@ class NoSuchField(CronError):
 
 
 def _json_field(text: str, path: str) -> str | None:
-    """The value at a path such as `.files[0]` in some JSON, as Dagu writes it."""
+    """Return the value at a path such as `.files[0]` in some JSON, formatted as Dagu does."""
     if not (JSON_PATH.fullmatch(path) and text.lstrip().startswith(("{", "["))):
         return None
     try:
@@ -157,13 +157,13 @@ def _json_field(text: str, path: str) -> str | None:
 
 
 def compact_json(value: object) -> str:
-    """JSON as Dagu writes it."""
+    """Serialize JSON as Dagu does."""
     text = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
     return re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def escaped(value: str) -> str:
-    r"""A value as it stands between double quotes in Go, and so in JSON or Python.
+    r"""Escape a value for double quotes in Go, which also suits JSON and Python.
 
     >>> print(escaped('say "hi"\n'))
     say \"hi\"\n
@@ -177,10 +177,10 @@ def fill_in(
     write: Callable[[ResolvedReference], str | None],
     is_plain: bool = False,
 ) -> str:
-    r"""A text with each reference replaced by what `write` makes of it. None leaves it as it is.
+    r"""Replace each reference in a text by what `write` returns. None leaves it unchanged.
 
-    Only text that `is_plain` has its operators applied and its `\$` turned into `$`. Elsewhere
-    those are the program's.
+    Operators and `\$` are only processed if the text `is_plain`. Otherwise they are left to the
+    program that reads it.
     """
     pieces = []
     done = 0
@@ -201,9 +201,9 @@ def fill_in(
 
 
 def expand(text: str, scope: Scope) -> str:
-    r"""Fill in a variable's value, a path or the like.
+    r"""Expand the references in a variable's value, a path or the like.
 
-    What is unknown, or in single quotes, stays as written.
+    Unknown references, and those in single quotes, stay as they are written.
 
     >>> expand(r"$A/${A:+set}/$B/'$A'/\$A", Scope({"A": "1"}))
     "1/set/$B/'$A'/$A"
@@ -219,10 +219,10 @@ def expand(text: str, scope: Scope) -> str:
 
 
 def fully_expanded(found: ResolvedReference, scope: Scope) -> str:
-    """A value, with the references filled in that its author left in it.
+    """Return a value with any references expanded that the DAG's author left in it.
 
-    Dagu pastes it in for a shell to do that.
-    Only the author's text is read again, and never what was filled into it.
+    In Dagu the shell does that. Only the author's own text is scanned again, never a substituted
+    value.
 
     >>> scope = Scope({"HOME": "/home/me"}, bindings={"params.DIR": "$HOME/in"})
     >>> written = UnexpandedText("$HOME/in", Scope({}))
@@ -244,10 +244,7 @@ def fully_expanded(found: ResolvedReference, scope: Scope) -> str:
 
 
 def with_env(pairs: Pairs, scope: Scope, host: Mapping[str, str] | None = None) -> Scope:
-    """A scope with the variables of an `env`.
-
-    Each may use those above it, and any of the `host`'s.
-    """
+    """Add the variables of an `env` to a scope. Each may use those above it, and the host's."""
     for name, text in pairs:
         earlier = scope.over(host) if host else scope
         value = expand(text, earlier)

@@ -1,4 +1,4 @@
-"""A DAG's steps as frozen values: all that the runner looks at."""
+"""The immutable types that describe a DAG's steps. The runner needs nothing else."""
 
 from typing import Literal, NamedTuple
 
@@ -15,7 +15,7 @@ class Condition(NamedTuple):
 
 
 class ContinueOn(NamedTuple):
-    """The outcomes of a step that its dependents may go on after."""
+    """The outcomes of a step after which its dependents still run."""
 
     failure: bool = False
     skipped: bool = False
@@ -25,7 +25,7 @@ class ContinueOn(NamedTuple):
 
 
 class Retry(NamedTuple):
-    """How often a failed step is tried again, and how long after."""
+    """How often a failed step is retried, and after what wait."""
 
     limit: int = 0
     interval: float = 0
@@ -37,10 +37,10 @@ class Retry(NamedTuple):
 class Step(NamedTuple):
     """One step.
 
-    `depends` holds positions in the workflow; `argv` is a command in which nothing is filled in.
-    `interpreter` is the command that is given the file of `script`, in place of a shell. A step
-    ends when its output closes, so it waits for its background jobs. One that has `argv` ends with
-    its process, as a job of cron's does.
+    `depends` holds indexes into the workflow's steps. `argv` is a command in which nothing is
+    expanded. `interpreter` gets the file of `script`, in place of a shell. A step ends when its
+    output closes, so it waits for its background jobs. One with `argv` ends with its process, as in
+    cron.
     """
 
     name: str
@@ -77,7 +77,7 @@ class Smtp(NamedTuple):
 
 
 class Addressing(NamedTuple):
-    """Whom some mail is from and to, and how its subject starts."""
+    """The sender, the recipients and the subject's prefix for some mail."""
 
     sender: str
     to: tuple[str, ...]
@@ -94,11 +94,11 @@ class Mail(NamedTuple):
 
 
 class Workflow(NamedTuple):
-    """A run from start to end.
+    """A DAG's steps, handlers and variables.
 
     A param with an empty name is positional, and one whose value is None has no default. Steps see
-    the host's variables that are usual or named in `passthrough` (`NAME` or `PREFIX*`); None lets
-    them all through. `host_env` is added to the host's, as it stands.
+    the usual host variables and those in `passthrough` (`NAME` or `PREFIX*`), or all if that is
+    None. `host_env` is added to the host's variables without expansion.
     """
 
     steps: tuple[Step, ...]
@@ -109,7 +109,7 @@ class Workflow(NamedTuple):
     required: tuple[str, ...] = ()
     param_types: Pairs = ()
     env: Pairs = ()
-    # `.env`, which is looked for unasked, and then the files that the DAG names.
+    # `.env`, which is always looked for, and then the files that the DAG names.
     dotenv: tuple[str, ...] = ()
     host_env: Pairs = ()
     passthrough: tuple[str, ...] | None = ()

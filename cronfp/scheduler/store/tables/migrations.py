@@ -97,7 +97,7 @@ def without_format_1_users(db: sqlite3.Connection, path: Path, logs: Path) -> It
     """Hold the locks that format 1 schedulers take, for the length of a block.
 
     Raises:
-        CronError: StillInUse: An old scheduler or an old `cronfp start` is running.
+        StillInUse: An old scheduler or an old `cronfp start` is running.
     """
     in_use = StillInUse(
         "an older cronfp is still running on this state file", path=path, remedy="stop it first"

@@ -1,7 +1,6 @@
-"""Crontabs.
+"""Parse crontabs.
 
-`lines` takes a line apart, and `jobs` makes DAGs of the lines, for cronfp to run. That accepts more
-than cron does, so an audit goes through `cronie`, which judges them as cron would.
-`backwards` is about the one form that the two fire differently, and `recognise` tells a crontab
-from other text.
+`lines` splits a line into its parts, and `jobs` turns the lines into DAGs. `renames` recognises a
+job after its line is edited. `backwards` deals with ranges such as `22-2`, on which cronfp and cron
+differ.
 """

@@ -1,4 +1,4 @@
-"""Ranges such as `22-2`. cronfp goes round the clock, but cron matches nothing with them."""
+"""Find backward ranges such as `22-2`. cronfp wraps them round, but cron matches nothing."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ _RANGE = re.compile(r"(\w+)-(\w+)(/\d+)?")
 
 
 def backward_findings(times: Sequence[str]) -> Iterator[Finding]:
-    """One for each backward range among fields that cronfp has read."""
+    """Yield a finding for each backward range in some valid time fields."""
     for field, word in zip(FIELDS, times, strict=False):
         for item in word.split(","):
             if _is_backward(field, item):
@@ -24,7 +24,7 @@ def backward_findings(times: Sequence[str]) -> Iterator[Finding]:
 
 
 def as_cron_fires(times: Sequence[str]) -> list[str] | None:
-    """The same fields without their backward ranges, or None if it then never fires."""
+    """Return the time fields without their backward ranges, or None if they then never fire."""
     minute, hour, dom, month, dow = (
         ",".join(item for item in word.split(",") if not _is_backward(field, item))
         for field, word in zip(FIELDS, times, strict=True)
@@ -48,7 +48,7 @@ def _is_backward(field: Field, item: str) -> bool:
 
 
 def _as_written(field: Field, text: str) -> int:
-    """Here the Sunday that is written 7 is not the one that is written 0."""
+    """Return a value's number without wrapping it, so that Sunday as 7 differs from Sunday as 0."""
     if text.isdigit():
         return int(text)
     [number] = value(field, text) or [field.low]

@@ -1,4 +1,4 @@
-"""From the lines of a crontab to DAG definitions that run as they would under cronie."""
+"""Turn the lines of a crontab into DAG definitions that run as they would under cronie."""
 
 import re
 from collections import Counter
@@ -35,16 +35,17 @@ _LONGEST_LABEL = 40
 
 
 class Account(NamedTuple):
-    """Who would run the jobs, and their home folder."""
+    """The user who would run the jobs, and their home folder."""
 
     user: str
     home: str
 
 
 class CrontabJob(NamedTuple):
-    """A line of a crontab.
+    """One job of a crontab.
 
-    Unless a comment names it, its DAG is named by its place and `stable_name` by its text.
+    Unless a comment names it, its DAG is named after its line number, and `stable_name` after its
+    text.
     """
 
     dag: DagDefinition
@@ -54,7 +55,7 @@ class CrontabJob(NamedTuple):
 def read_crontab(
     text: str, path: Path, tz: tzinfo, system: bool, account: Account
 ) -> tuple[list[CrontabJob], list[CronError]]:
-    """The jobs, and the errors of the lines that can't be read."""
+    """Parse a crontab. Return its jobs, and the errors of the lines that can't be read."""
     if "\0" in text:
         number = text.count("\n", 0, text.index("\0")) + 1
         return [], [
@@ -79,7 +80,7 @@ def read_crontab(
             dag, name = _job(split_job(line), zone, settings, system, account)
             dag = with_details(replace(dag, name=f"{number}: {dag.name}", path=path), line=number)
             jobs.append(CrontabJob(dag, names.numbered(name)))
-            # A mistake in it is an error, but the job is not lost to it.
+            # A bad name is an error, but the job has already been kept under its default name.
             if given := names.given_in(above):
                 jobs[-1] = CrontabJob(replace(dag, name=given), given)
         except CronError as error:
@@ -94,18 +95,18 @@ def read_crontab(
 
 
 class _Names:
-    """The names that a crontab has used so far."""
+    """Tracks the names that a crontab has used so far."""
 
     def __init__(self) -> None:
         self._uses: Counter[str] = Counter()
 
     def numbered(self, name: str) -> str:
-        """A name, with a number after it from its second use on."""
+        """Return a name, with a number after it from its second use on."""
         self._uses[name] += 1
         return name if self._uses[name] == 1 else f"{name}-{self._uses[name]}"
 
     def given_in(self, comment: str) -> str | None:
-        """The name in a comment such as `# name: backup`."""
+        """Return the name in a comment such as `# name: backup`."""
         found = _NAME_COMMENT.fullmatch(comment)
         if not found:
             return None
@@ -151,7 +152,7 @@ def _job(
 
 
 def schedule_of(line: JobLine, tz: tzinfo) -> Schedule:
-    """When a line fires. What is random in it follows from its command."""
+    """Return a line's schedule. Random values in it are derived from its command."""
     key = " ".join(line.rest.split())
     return cron_parse(_without_random(line.times), tz=tz, dialect="vixie", key=key)
 
@@ -207,10 +208,7 @@ _PERCENT = Finding(
 
 
 def _without_random(times: Sequence[str]) -> str:
-    """cronie picks a value in `0~30` at random.
-
-    We pick it by a hash, so that it stays the same after a restart.
-    """
+    """Replace cronie's random ranges, such as `0~30`, by `H`, which is stable across restarts."""
 
     def hashed_item(field: Field, found: re.Match[str]) -> str:
         return f"H({found[1] or field.low}-{found[2] or field.high})"
@@ -222,9 +220,9 @@ def _without_random(times: Sequence[str]) -> str:
 
 
 def _split_input(command: str) -> tuple[str, str | None]:
-    r"""A command, and its standard input.
+    r"""Split a command from its standard input, as cron does.
 
-    That is what follows the first `%`, and each further `%` ends a line of it.
+    The input starts after the first `%`, and each further `%` is a newline.
 
     >>> _split_input(r"date +\%F | mail ops%Hello,%Bye")
     ('date +%F | mail ops', 'Hello,\nBye\n')
@@ -242,9 +240,9 @@ def _split_input(command: str) -> tuple[str, str | None]:
 
 
 def _program(command: str) -> str:
-    """The name of the program that a command is for.
+    """Return the name of a command's program.
 
-    Its arguments may be secret, so they are no part of a name.
+    Its arguments may be secret, so names leave them out.
     """
     last = re.split(r"&&", command)[-1]
     word = next((word for word in last.split() if "=" not in word and re.search(r"\w", word)), "")

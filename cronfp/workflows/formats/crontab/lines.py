@@ -1,4 +1,4 @@
-"""The two kinds of line in a crontab: a setting and a job."""
+"""Split a crontab line into its parts. A line is either a setting or a job."""
 
 import re
 from typing import NamedTuple
@@ -18,24 +18,24 @@ _SETTING = re.compile(
 
 
 class JobLine(NamedTuple):
-    """Five fields or a macro, and what follows them."""
+    """A job's five time fields or its macro, and the rest of its line."""
 
     times: list[str]
     rest: str
 
     @property
     def is_at_boot(self) -> bool:
-        """Whether it is `@reboot`."""
+        """Return whether it is an `@reboot` line."""
         return " ".join(self.times).lower() == "@reboot"
 
 
 def is_blank(line: str) -> bool:
-    """Whether a stripped line says nothing."""
+    """Return whether a stripped line is empty or a comment."""
     return not line or line.startswith("#")
 
 
 def setting_in(line: str) -> tuple[str, str] | None:
-    """The name and the value, if a line is a setting."""
+    """Return the name and the value if a line is a setting, or else None."""
     found = _SETTING.fullmatch(line)
     if not found:
         return None
@@ -44,7 +44,7 @@ def setting_in(line: str) -> tuple[str, str] | None:
 
 
 def split_job(line: str) -> JobLine:
-    """Any other line. A leading `-` only tells cron not to log it.
+    """Split a job's line. A leading `-` only tells cron not to log the job, and is dropped.
 
     >>> split_job("-30 4 * * *  backup  --all")
     JobLine(times=['30', '4', '*', '*', '*'], rest='backup  --all')

@@ -1,7 +1,4 @@
-"""Telling which job of a crontab is an edited form of which.
-
-Unless it has a name of its own, an edit renames it.
-"""
+"""Recognise a crontab job after its line is edited, which changes its default name."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -10,14 +7,11 @@ from typing import NamedTuple
 from cronfp.core.dags.definition import DagDefinition
 
 _REACH = 100
-"""How far apart two jobs may stand among those that changed.
-
-It keeps the rewrite of a huge crontab quick.
-"""
+"""How far apart two changed jobs may be and still match. It keeps a huge rewrite fast."""
 
 
 def fingerprint(program: str, command: str) -> tuple[str, ...]:
-    """A job's program, and then one byte for each word of its command: too little to give away a
+    """Return a job's program and a one-byte hash of each word, which is too little to leak a
     secret.
     """
     words = (word.encode(errors="surrogateescape") for word in command.split())
@@ -25,7 +19,7 @@ def fingerprint(program: str, command: str) -> tuple[str, ...]:
 
 
 class _Likeness(NamedTuple):
-    """What two jobs have in common, the most telling first."""
+    """What two jobs have in common, with the strongest evidence first."""
 
     program: bool
     words: float
@@ -34,7 +28,7 @@ class _Likeness(NamedTuple):
 
 
 def successors(gone: Iterable[DagDefinition], new: Iterable[DagDefinition]) -> dict[str, str]:
-    """For each new job that takes the place of one that has gone, the name of that one.
+    """Map the name of each new job that replaces an old one to the old job's name.
 
     >>> from cronfp.core.dags.file_details import FileDetails
     >>> def job(name, schedule, command):

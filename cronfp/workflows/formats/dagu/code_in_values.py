@@ -1,4 +1,4 @@
-"""Refusing a value that only works when it is interpolated as code, which Dagu does and we don't."""
+"""Find values that only work if they are interpolated as code, as Dagu does and cronfp doesn't."""
 
 import re
 from collections import ChainMap
@@ -28,7 +28,7 @@ _LONGEST_LOOKED_AT = 2000
 
 
 class _Holds(Flag):
-    """What a value holds that could be code."""
+    """The kinds of code that a value may contain."""
 
     NOTHING = 0
     SUBSTITUTION = auto()  # a command for a shell to run
@@ -40,7 +40,7 @@ _Values = Mapping[str, _Holds]
 
 
 def code_in_values(workflow: Workflow) -> Iterator[Unsupported]:
-    """An error for each reference to such a value."""
+    """Yield an error for each reference to a value that is meant as code."""
     values = _values_of(workflow)
     gate = Step("preconditions", preconditions=workflow.preconditions)
     for step in (gate, *workflow.steps, *(handler for _, handler in workflow.handlers)):
@@ -122,7 +122,7 @@ def _references_used_as_code(source: CommandText, values: _Values) -> list[Refer
 
 
 def _is_interpolated_by_dagu(reference: Reference) -> bool:
-    """Whether Dagu fills a whole value in itself. It leaves any other to the shell."""
+    """Return whether Dagu substitutes this reference itself, and does not leave it to the shell."""
     if reference.is_escaped:
         return False
     if reference.is_binding:

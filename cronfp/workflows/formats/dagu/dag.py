@@ -1,4 +1,4 @@
-"""A whole DAG, from its file's layers: its schedule keys, its policies and its workflow."""
+"""Complete a DAG definition with the policies and the workflow in its file's layers."""
 
 import re
 from dataclasses import replace
@@ -22,7 +22,7 @@ _DEFAULT_LONGEST_RETRY_WAIT = 3600
 def with_workflow(
     dag: DagDefinition, layers: Layers, host_env: Pairs, passthrough: tuple[str, ...]
 ) -> DagDefinition:
-    """A DAG that has its schedule keys, with all the others."""
+    """Add the workflow and the policies to a DAG that has only its schedule keys."""
     problems = Problems()
     workflow = read_workflow(layers, problems)._replace(host_env=host_env, passthrough=passthrough)
     timeout = problems.read(0.0, _timeout, layers.holder("timeout_sec"))
@@ -54,7 +54,7 @@ def _has_selector(layers: Layers) -> bool:
 
 
 def is_pinned_here(layers: Layers) -> bool:
-    """Whether a DAG says that it is for no worker, whatever Dagu's settings."""
+    """Return whether a DAG asks to run locally, even if Dagu sends other runs to workers."""
     return str(layers.holder("worker_selector").get("worker_selector")).lower() == "local"
 
 
@@ -63,13 +63,13 @@ def _seconds(number: float) -> timedelta:
 
 
 def _timeout(table: Table) -> float:
-    """Dagu takes a negative one for none, though only of a whole DAG."""
+    """Read a DAG's timeout. As in Dagu, a negative one means none."""
     is_negative = re.fullmatch("-[0-9]+", table.text("timeout_sec") or "")
     return 0 if is_negative else table.number("timeout_sec")
 
 
 def _retries(table: Table) -> dict[str, Any]:
-    """A DAG's own `retry_policy`, as arguments of `DagDefinition`."""
+    """Read a DAG's `retry_policy`, as arguments for `DagDefinition`."""
     policy = table.table("retry_policy").only(
         ("limit", "interval_sec", "backoff", "max_interval_sec")
     )
@@ -88,32 +88,32 @@ def _retries(table: Table) -> dict[str, Any]:
 
 
 def _retention_days(layers: Layers) -> int:
-    """How long a DAG's records are kept.
+    """Read how long a DAG's records are kept.
 
-    What is not a positive number keeps them for ever, losing nothing.
+    Anything but a positive number keeps them for ever.
     """
     written = layers.holder("hist_retention_days").get("hist_retention_days") or str(RETENTION_DAYS)
     return int(written) if isinstance(written, str) and re.fullmatch("[0-9]{1,6}", written) else 0
 
 
 def possible_calls(table: Table) -> tuple[str, ...]:
-    """The `run` values that Dagu 1.x would have taken for the name of another DAG."""
+    """Return the `run` values that Dagu 1.x would have taken for the name of another DAG."""
     return tuple(text for text in texts_of(table.get("steps"), "run") if not re.search(r"\s", text))
 
 
 def calling_another(dag: DagDefinition, call: str) -> DagDefinition:
-    """A DAG, made unsupported because it has such a value and there is a DAG of that name."""
+    """Mark a DAG as unsupported, because one of its `run` values names another DAG."""
     return needing_dagu(dag, f"run: {quote(call)} names another DAG, and {VERSIONED}")
 
 
 def needing_dagu(dag: DagDefinition, reason: str) -> DagDefinition:
-    """A DAG, made unsupported for one more reason."""
+    """Mark a DAG as unsupported, adding to any earlier reasons."""
     reasons = filter(None, [dag.unsupported, printable(reason)])
     return with_details(dag, workflow=None, unsupported="; ".join(reasons))
 
 
 def workspaces(table: Table) -> list[str]:
-    """The workspaces that a DAG's labels put it in. Each may have a `base.yaml`."""
+    """Return the workspaces that a DAG's labels put it in. Each may have a `base.yaml`."""
     labels: list[str] = []
     for entry in (*table.entries("labels"), *table.entries("tags")):
         if isinstance(entry, Table):

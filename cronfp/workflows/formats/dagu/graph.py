@@ -1,4 +1,4 @@
-"""A DAG's steps in each of their shapes, and which waits for which."""
+"""Parse the list or map of a DAG's steps, and work out their dependencies."""
 
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -14,11 +14,11 @@ _MOST_STEPS = 2000
 
 
 class Cycle(CronError):
-    """Some steps wait for each other."""
+    """Some steps depend on each other in a cycle."""
 
 
 def step_groups(dag: Table) -> list[list[Table]]:
-    """The steps in each of their shapes, as groups that may run side by side."""
+    """Return a DAG's steps as groups, in order. The steps of a group may run in parallel."""
     node = dag.get("steps")
     if isinstance(node, Table):
         groups = [[step_table(step, node.lines[name])] for name, step in node.items()]
@@ -36,7 +36,7 @@ def step_groups(dag: Table) -> list[list[Table]]:
 
 
 def step_table(step: Node, line: int) -> Table:
-    """A step as a map, however it was written."""
+    """Return a step as a map, even if it was written as a bare command."""
     if isinstance(step, Table):
         return step.settings(dir="working_dir", precondition="preconditions")
     if not isinstance(step, str):
@@ -50,9 +50,9 @@ def step_table(step: Node, line: int) -> Table:
 def with_dependencies(
     steps: Sequence[Step], groups: Sequence[Sequence[Table]], kind: str | None
 ) -> list[Step]:
-    """The steps, each with the positions of those that it waits for.
+    """Return the steps, each with the indexes of those that it depends on.
 
-    `groups` hold the same steps' tables.
+    `groups` has the same steps as they were written.
     """
     tables = list(concat(groups))
     positions: dict[str, int] = {}
@@ -90,9 +90,7 @@ def with_dependencies(
 
 
 def _chained(steps: list[Step], groups: Sequence[Sequence[Table]]) -> list[Step]:
-    """Make each step that states no dependencies wait for the group above it, unless that would
-    close a cycle.
-    """
+    """Make each step with no `depends` wait for the group above it, unless that makes a cycle."""
     looks_down = any(needed > index for index, step in enumerate(steps) for needed in step.depends)
     above = range(0)
     for group in groups:

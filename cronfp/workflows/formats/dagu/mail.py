@@ -1,4 +1,4 @@
-"""The mail keys. Mail that can't be sent is worth a remark, but is no reason not to run."""
+"""Parse the mail keys. Settings that can't work produce a note, and don't stop the DAG."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,7 @@ MAIL_KEYS = ("mail_on", "smtp", "error_mail", "info_mail")
 
 
 def read_mail(layers: Sequence[Table], problems: Problems) -> Mail | None:
-    """What a DAG and its `base.yaml` files ask for.
-
-    Each setting is taken from the highest layer that has it.
-    """
+    """Return a DAG's mail settings, taking each from the highest layer that has it."""
     if not any(key in table for table in layers for key in MAIL_KEYS):
         return None
     try:

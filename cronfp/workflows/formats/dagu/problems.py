@@ -1,4 +1,4 @@
-"""All that keeps a DAG's steps from running here, gathered to be told at once."""
+"""Collect everything that keeps a DAG's steps from running here, to report it all at once."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -13,16 +13,19 @@ T = TypeVar("T")
 
 
 class Problems:
-    """The mistakes in a DAG, what it needs that only Dagu has, and remarks on it."""
+    """Collects a DAG's mistakes, its unsupported features, and notes about it."""
 
     def __init__(self) -> None:
         self.errors: list[CronError] = []
         self.notes: list[str] = []
         self.open_order: str | None = None
-        """Says so, if the file has no `type` and that matters."""
+        """A message, if the file has no `type` and the order of its steps depends on that."""
 
     def read(self, fallback: T, reader: Callable[..., T], *arguments: object) -> T:
-        """What a reader returns or, with its error noted, the fallback."""
+        """Call a reader and return its result.
+
+        If it raises, keep the error and return the fallback.
+        """
         try:
             return reader(*arguments)
         except CronError as error:
@@ -32,28 +35,28 @@ class Problems:
     def read_each(
         self, reader: Callable[[Table], tuple[T, ...]], tables: Iterable[Table]
     ) -> tuple[T, ...]:
-        """All that a reader finds in several tables."""
+        """Call a reader on several tables, and join the results."""
         nothing: tuple[T, ...] = ()
         return tuple(item for table in tables for item in self.read(nothing, reader, table))
 
     @property
     def invalid(self) -> str | None:
-        """The mistakes, as one line."""
+        """Return the mistakes as one line, or None."""
         return _joined(error for error in self.errors if not isinstance(error, Unsupported))
 
     @property
     def unsupported(self) -> str | None:
-        """What only Dagu can do, as one line."""
+        """Return the unsupported features as one line, or None."""
         return _joined(error for error in self.errors if isinstance(error, Unsupported))
 
     @property
     def unknown_keys(self) -> str | None:
-        """Those of them that Dagu 2.15 can't do either."""
+        """Return the keys that Dagu 2.15 doesn't know either as one line, or None."""
         return _joined(error for error in self.errors if isinstance(error, UnknownKey))
 
 
 def _joined(errors: Iterable[CronError]) -> str | None:
-    """Each problem once, at the first line that has it."""
+    """Join up to twenty errors, naming each problem once at its first line."""
     distinct = list(unique(errors, key=lambda error: (error.field, error.problem)))
     more = [f"and {len(distinct) - 20} more"] if distinct[20:] else []
     return "; ".join([*(error.summary for error in distinct[:20]), *more]) or None

@@ -1,4 +1,4 @@
-"""Refusing each reference that Dagu would fill in and we would not."""
+"""Find the references that Dagu would fill in and cronfp would not."""
 
 import re
 from collections.abc import Collection
@@ -24,7 +24,7 @@ _STEP_PROPERTY = re.compile(r"\.(stdout|stderr|exit_?[cC]ode|outputs?)\b")
 
 
 def texts_in(value: tuple[object, ...]) -> list[str]:
-    """Every piece of text in a workflow, or in a part of one."""
+    """Return every piece of text in a workflow, or in a part of one."""
     texts = []
     for item in filter(None, value):
         if type(item) is str:
@@ -35,9 +35,7 @@ def texts_in(value: tuple[object, ...]) -> list[str]:
 
 
 def check_references(workflow: Workflow, problems: Problems) -> None:
-    """Note each reference that is unsupported, and remark on those that will stay as they are
-    written.
-    """
+    """Add an error for each unsupported reference, and a note for each undeclared one."""
     steps = (*workflow.steps, *(step for _, step in workflow.handlers))
     texts = list(filter(_NEEDS_A_LOOK.search, texts_in(workflow._replace(params=(), required=()))))
     for text in [*texts, *texts_in(workflow.params)]:
@@ -83,7 +81,7 @@ def check_references(workflow: Workflow, problems: Problems) -> None:
 
 
 def _without_commands(step: Step) -> Step:
-    """What is left is text that no shell sees, so its operators are ours to apply."""
+    """Return a step with only the text that no shell sees, whose operators cronfp must apply."""
     return step._replace(commands=(), script=None, preconditions=_matched(step.preconditions))
 
 

@@ -1,4 +1,4 @@
-"""A Dagu file's name and schedule keys. A mistake in these keeps the file from loading."""
+"""Parse a DAG file's name and schedule keys. A mistake in these keeps the file from loading."""
 
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
@@ -33,9 +33,9 @@ _MOST_ENTRIES = 1000
 def read_schedule_keys(
     table: Table, path: Path, tz: tzinfo, dialect: AnyDialect, profile: str | None = None
 ) -> DagDefinition:
-    """The scheduling side of a DAG, from its file's `settings()`.
+    """Return a DAG with its name, schedules and overlap policy, but no steps.
 
-    `profile` is the one that Dagu runs it with.
+    `table` is the file's `settings()`, and `profile` is the one that Dagu runs it with.
     """
     for key in [key for key in table if key not in SCHEDULE_KEYS][:100]:
         if remedy := _spelling_suggestion(key):
@@ -93,7 +93,7 @@ def _spelling_suggestion(key: str) -> str | None:
 
 
 def _entries(table: Table) -> list[tuple[str, int, Node]]:
-    """The kind and line of each entry under `schedule`, whichever shape that has."""
+    """Return the kind, line and value of each entry under `schedule`, in any of its forms."""
     node = table.get("schedule")
     if isinstance(node, Table):
         for key in node:

@@ -1,4 +1,4 @@
-"""What Dagu's web page keeps of a DAG outside its file: profiles and notifications."""
+"""Parse the profiles and notifications that Dagu's web interface stores outside a DAG's file."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -12,9 +12,9 @@ _WORKSPACE_PROFILE = "_workspace."
 
 
 class DagSettings(NamedTuple):
-    """Each is by a DAG's name, or by a workspace's.
+    """Profiles and notifications, by the name of a DAG or a workspace.
 
-    What holds for every workspace is under an empty name.
+    An empty name stands for every workspace.
     """
 
     profiles: Mapping[str, str] = {}
@@ -24,11 +24,11 @@ class DagSettings(NamedTuple):
     workspace_notifies: Mapping[str, bool] = {}
 
     def profile_of(self, stem: str, workspace: str) -> str | None:
-        """The profile that Dagu's scheduler runs a file with."""
+        """Return the profile that Dagu's scheduler runs a file with."""
         return self.profiles.get(stem) or self.workspace_profiles.get(workspace) or None
 
     def reasons_for_dagu(self, stem: str, name: str, workspace: str) -> Iterator[str]:
-        """What a DAG would lose if it ran here."""
+        """Yield each setting that a DAG would lose if it were not delegated to Dagu."""
         if profile := self.profile_of(stem, workspace):
             yield f"it has the profile {quote(profile)} in Dagu"
         if self.with_variables & {_EVERYWHERE, workspace}:
@@ -37,7 +37,7 @@ class DagSettings(NamedTuple):
             yield "it has notifications in Dagu"
 
     def _is_notified(self, stem: str, name: str, workspace: str) -> bool:
-        """The nearest setting wins."""
+        """Return whether Dagu sends notifications for a DAG. The most specific setting wins."""
         answers = [
             self.notifies.get(stem),
             self.notifies.get(name),
@@ -53,7 +53,7 @@ def read_dag_settings(
     notifications: Iterable[SettingsRecord],
     ranges: Iterable[SettingsRecord],
 ) -> DagSettings:
-    """The settings in Dagu's records. The first two are by their files' stems."""
+    """Parse Dagu's records. `of_dags` and `profiles` are keyed by their files' stems."""
     inherited = {
         workspace: record.get("profile") or {}
         for name, record in profiles.items()
@@ -78,7 +78,7 @@ def read_dag_settings(
 
 
 def _workspace_of(profile: str) -> str | None:
-    """Whose defaults a profile holds, if it is no ordinary one."""
+    """Return the workspace whose defaults a profile holds, or None for an ordinary profile."""
     if profile == _GLOBAL_PROFILE:
         return _EVERYWHERE
     if profile.startswith(_WORKSPACE_PROFILE):

@@ -1,4 +1,4 @@
-"""A run as Dagu records it, and what that comes to as one of ours."""
+"""Parse Dagu's record of a run, and convert it to an outcome."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -52,7 +52,7 @@ _LONGEST_REASON = 500
 
 
 class DaguRun(NamedTuple):
-    """The latest attempt of a run. Its `outcome` is only the last word once it has ended."""
+    """The latest attempt of a run in Dagu. Its `outcome` is final only once it has ended."""
 
     id: str
     stage: Stage
@@ -60,16 +60,13 @@ class DaguRun(NamedTuple):
     attempt: str | None = None
     has_retries_left: bool = False
     is_by_hand: bool = False
-    pid: int | None = None  # of its process, if that is on this machine
+    pid: int | None = None  # set if its process is on this host
     queue: str | None = None
     log: str | None = None
 
 
 def read_status(record: StatusRecord, now: datetime, retry_window: timedelta) -> DaguRun:
-    """A run, from a line of its `status.jsonl`.
-
-    Dagu retries none that began longer ago than the window.
-    """
+    """Parse a line of `status.jsonl`. Dagu only retries runs that began within `retry_window`."""
     status = record["status"]
     if record.get("createdAt"):
         created = time_at(Instant(microseconds=1000 * record["createdAt"]), UTC)
@@ -95,7 +92,7 @@ def read_status(record: StatusRecord, now: datetime, retry_window: timedelta) ->
 
 
 def read_history_entry(entry: StatusRecord, now: datetime) -> DaguRun:
-    """A run, from the little that `dagu history` says of it."""
+    """Parse an entry of `dagu history`, which has less detail."""
     return read_status({**entry, "status": _Status[entry["status"].upper()]}, now, timedelta(0))
 
 
@@ -136,7 +133,7 @@ def _steps(record: StatusRecord) -> Iterator[StepResult]:
 
 
 def _step(node: StatusRecord) -> StepResult:
-    """After its first line, an error quotes the step's stderr, which may hold secrets."""
+    """Parse a step's result. Only its error's first line is kept, as the rest may hold secrets."""
     name = printable(node["step"]["name"])
     status = _STEP_STATUSES[node["status"]]
     error = _first_line(node.get("error"))
@@ -177,8 +174,7 @@ def _first_line(text: str | None) -> str | None:
 
 
 def error_in(stderr: str) -> str | None:
-    """The error with which a command of Dagu's has ended, as one line, without any value or output
-    that it quotes.
+    """Extract the error of a Dagu command as one line, without any value or output that it quotes.
 
     >>> noise = "time=now level=WARN\\nError: Validation failed for a.yaml\\n"
     >>> error_in(noise + "- no steps (value: secret)\\n")

@@ -1,7 +1,4 @@
-"""The keys of a step, and those of a DAG that are like them.
-
-Any key that is not listed here is refused.
-"""
+"""Parse the keys of a step, and the similar keys of a DAG. Unlisted keys are refused."""
 
 import re
 import shlex
@@ -81,14 +78,14 @@ _FOREIGN_SHELLS = ("direct", "nix-shell", "pwsh", "powershell", "cmd")
 
 
 def read_defaults(table: Table) -> Table:
-    """The keys that a DAG gives to each of its steps."""
+    """Read the `defaults` that a DAG gives to each of its steps."""
     return table.table("defaults").only(_DEFAULTS, ("repeat_policy",))
 
 
 def read_step(
     table: Table, fallback_name: str, defaults: Sequence[Table], problems: Problems
 ) -> Step:
-    """A step, without its dependencies. `defaults` are lowest first."""
+    """Parse a step, without its dependencies. `defaults` are in order of rising precedence."""
     step_id = problems.read(None, table.text, "id")
     step = Step(problems.read(None, table.text, "name") or step_id or fallback_name, step_id)
     if key_errors := list(table.key_errors(_UNDERSTOOD, _DAGUS)):
@@ -141,7 +138,10 @@ def _with_commands(step: Step, table: Table) -> Step:
 
 
 def _commands(table: Table, key: str) -> tuple[str, ...]:
-    """YAML takes `- echo Status: ok` for a map. Dagu puts it together again, and so do we."""
+    """Read a step's commands.
+
+    YAML parses `- echo Status: ok` as a map, so it is rejoined as in Dagu.
+    """
     if not isinstance(table.get(key), list):
         return table.texts(key)
     commands = []
@@ -182,7 +182,7 @@ def _stop_signal(table: Table) -> str:
 
 
 def _words(table: Table, key: str) -> tuple[str, ...]:
-    """A list of arguments, or text to be split into them as a shell would."""
+    """Read a list of arguments, or split text into arguments as a shell would."""
     if isinstance(table.get(key), list):
         return table.texts(key)
     return _split(table, key, table.text(key) or "")
@@ -202,7 +202,7 @@ def _step_shell(table: Table) -> tuple[str, ...]:
 
 
 def read_shell(table: Table) -> tuple[str, ...]:
-    """A shell and its arguments, if the table names one."""
+    """Read a shell and its arguments. Return nothing if the table names none."""
     if "shell" not in table:
         if "shell_args" in table:
             raise table.unsupported("shell_args", "there is no shell beside these to pass them to")
@@ -232,7 +232,7 @@ def _patterns(table: Table, key: str) -> tuple[str, ...]:
 
 
 def read_conditions(table: Table) -> tuple[Condition, ...]:
-    """The preconditions of a DAG or a step."""
+    """Read the preconditions of a DAG or a step."""
 
     def condition(entry: Node) -> Condition:
         if isinstance(entry, str):
@@ -289,7 +289,7 @@ def _retry(step: Table) -> Retry:
 
 
 def read_backoff(policy: Table) -> float:
-    """The factor by which each wait between retries grows."""
+    """Read the factor by which each wait between retries grows."""
     if (policy.text("backoff") or "no").isalpha():
         return 2 if policy.flag("backoff") else 1
     if 0 < policy.number("backoff") <= 1:

@@ -1,4 +1,4 @@
-"""Where a DAG runs, once Dagu has said whether it will take the file."""
+"""Decide from the result of `dagu validate` whether a DAG is delegated, runs here or is invalid."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,9 +10,9 @@ ALL_ARE_DELEGATED = "--exec delegates every DAG"
 
 
 class ValidationResult(NamedTuple):
-    """Dagu's word on one version of a file. It has an `obstacle` if it is too old to be asked.
+    """Dagu's result for one version of a file. `obstacle` is set if Dagu is too old to ask.
 
-    Dagu checks no dependencies in a file that has a `name`, so its word on that `is_partial`.
+    Dagu does not check the dependencies in a file that has a `name`, so that result `is_partial`.
     """
 
     refusal: str | None = None
@@ -21,24 +21,24 @@ class ValidationResult(NamedTuple):
 
 
 def needs_validation(dag: DagDefinition) -> bool:
-    """Whether Dagu's word could change where a DAG runs."""
+    """Return whether Dagu's validation could change where a DAG runs."""
     return dag.details.delegation is not None and any(
         [dag.unsupported, dag.invalid, dag.details.delegation.open_order]
     )
 
 
 def as_delegated(dag: DagDefinition) -> DagDefinition:
-    """A DAG under an `--exec` that calls Dagu.
-
-    Of the mistakes that we see in it, only a cycle is certain.
-    """
+    """Mark a DAG as delegated, for an `--exec` that calls Dagu. Only a cycle keeps it invalid."""
     if dag.details.delegation is None or dag.details.delegation.has_cycle:
         return dag
     return with_details(dag, workflow=None, invalid=None, unsupported=ALL_ARE_DELEGATED)
 
 
 def without_dagu(dag: DagDefinition) -> DagDefinition:
-    """A DAG where no Dagu is installed. A key that Dagu lacks too is then a mistake."""
+    """Adjust a DAG for a host with no Dagu.
+
+    A key that Dagu doesn't know either is then a mistake.
+    """
     if dag.details.delegation is None or dag.invalid or not dag.details.delegation.unknown_keys:
         return dag
     unknown = dag.details.delegation.unknown_keys
@@ -46,7 +46,7 @@ def without_dagu(dag: DagDefinition) -> DagDefinition:
 
 
 def with_validation(dag: DagDefinition, result: ValidationResult) -> DagDefinition:
-    """A DAG that is handed over, runs here or is invalid, as follows from a verdict."""
+    """Apply a validation result to a DAG."""
     assert dag.details.delegation
     is_only_unsupported = dag.unsupported and not dag.invalid
     if result.obstacle:

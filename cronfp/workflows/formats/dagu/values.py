@@ -1,4 +1,4 @@
-"""The keys that give values: `env`, `params` and `consts`."""
+"""Parse the keys that define values: `env`, `params` and `consts`."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _CONSTRAINTS = ("eval", "enum", "minimum", "maximum", "min_length", "max_length"
 
 
 def read_env(table: Table) -> Pairs:
-    """A map, or a list of maps and `NAME=value` texts."""
+    """Read `env`: a map, or a list of maps and `NAME=value` texts."""
     pairs = []
     for entry in table.entries("env"):
         if isinstance(entry, Table):
@@ -50,7 +50,7 @@ def _plain_value(table: Table, name: str) -> str:
 
 
 def read_consts(table: Table) -> Pairs:
-    """A list of maps, each with one name."""
+    """Read `consts`: a list of maps, each with one name."""
     entries = [
         entry for entry in table.entries("consts") if isinstance(entry, Table) and len(entry) == 1
     ]
@@ -64,7 +64,7 @@ def read_consts(table: Table) -> Pairs:
 
 
 def read_params(table: Table) -> tuple[Defaults, list[str]]:
-    """The params with their defaults, and the names of those that must have a value."""
+    """Read `params`. Return each with its default, and the names of the required ones."""
     params: Defaults = []
     required = []
     for entry in table.entries("params"):
@@ -89,7 +89,7 @@ def _is_a_declaration(entry: Table, table: Table) -> bool:
 
 
 def read_param_types(table: Table) -> Pairs:
-    """The type of each param that states one."""
+    """Read the type of each param that declares one."""
     declarations = [
         each
         for each in table.entries("params")
@@ -113,7 +113,7 @@ def _declared(param: Table) -> tuple[str, str | None]:
 
 
 def _from_text(table: Table, text: str) -> Defaults:
-    """`a K=V L="two words"`, or the same as JSON."""
+    """Parse params written as `a K=V L="two words"`, or as a JSON object."""
     try:
         data = json.loads(text, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):

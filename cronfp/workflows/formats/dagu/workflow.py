@@ -1,7 +1,4 @@
-"""From a DAG file's layers to its workflow and its policies.
-
-Any key that is not listed here is refused.
-"""
+"""Parse a DAG file's layers into its workflow. Unlisted keys are refused."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -92,14 +89,14 @@ ORDER_NOTE = "steps with no depends wait for the step above; `type: graph` runs 
 
 
 class Layers:
-    """The `settings()` of any `base.yaml` files, and last those of the DAG's own."""
+    """The `settings()` of any `base.yaml` files, followed by those of the DAG's own file."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
         self.tables = tables
         self.own = tables[-1]
 
     def holder(self, key: str) -> Table:
-        """The highest layer that has a key."""
+        """Return the highest layer that has a key."""
         for table in reversed(self.tables):
             if key in table:
                 return table
@@ -107,7 +104,7 @@ class Layers:
 
 
 def read_workflow(layers: Layers, problems: Problems) -> Workflow:
-    """A DAG's workflow. It is only fit to run if nothing was added to `problems`."""
+    """Parse a DAG's workflow. It can only run if no error was added to `problems`."""
     read = problems.read
     holder = layers.holder
     for table in layers.tables:
@@ -195,7 +192,7 @@ def _generated_name(step: Table, number: int) -> str:
 def _handlers(
     layers: Layers, defaults: list[Table], problems: Problems
 ) -> tuple[tuple[Handler, Step], ...]:
-    """As in Dagu, a handler is not retried and no failure of it is tolerated."""
+    """Parse the handlers. As in Dagu, they are not retried and `continue_on` does not apply."""
     handlers: dict[Handler, Step] = {}
     for layer in layers.tables:
         table = problems.read(Table(), partial(layer.table, cancel="abort"), "handler_on")
@@ -210,9 +207,7 @@ def _handlers(
 
 
 def _params(layers: Layers, problems: Problems) -> tuple[Defaults, list[str]]:
-    """A DAG's own params come first, so that they keep their positions, and then those that it
-    inherits.
-    """
+    """Parse the params of all layers. The DAG's own come first, so they keep their positions."""
     params: Defaults = []
     required: list[str] = []
     for table in reversed(layers.tables):
@@ -235,7 +230,7 @@ def _dotenv(layers: Layers) -> tuple[str, ...]:
 
 
 def _check_logs(layers: Layers, workflow: Workflow, problems: Problems) -> None:
-    """We keep stdout and stderr apart, which only matters to a step that reads them back."""
+    """Refuse merged logs if a step matches on its output, as cronfp keeps the two streams apart."""
     if any(step.continue_on.output for step in workflow.steps) and "merged" in texts_of(
         layers.tables, "log_output"
     ):
@@ -245,7 +240,7 @@ def _check_logs(layers: Layers, workflow: Workflow, problems: Problems) -> None:
 
 
 def texts_of(node: object, key: str) -> Iterator[str]:
-    """Each text that stands under a key, however deep."""
+    """Yield each text under a key, at any depth."""
     if isinstance(node, Table) and isinstance(text := node.get(key), str):
         yield text
     if isinstance(node, Table | list):
