@@ -1,4 +1,4 @@
-"""Reading typed values out of a YAML document, in which every scalar is text, or out of JSON."""
+"""Read typed values from a YAML document, in which every scalar is text, or from JSON."""
 
 import math
 import re
@@ -14,14 +14,11 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 _LARGEST = 10**9
 
 _NAMES_A_KIND = ("action", "call", "executor", "type")
-"""The keys whose value says what kind of step it is, and so belongs in a message.
-
-Other values may be secret.
-"""
+"""The keys whose value names a kind of step, and so may be quoted. Other values may be secret."""
 
 
 class UnknownKey(Unsupported):
-    """A key that Dagu 2.15 lacks too. A later one may have it."""
+    """A key that Dagu 2.15 doesn't know either. A later version may."""
 
 
 class Table(dict[str, "Node"]):
@@ -35,7 +32,7 @@ class Table(dict[str, "Node"]):
 
     @classmethod
     def of(cls, data: Mapping[Any, Any]) -> "Table":
-        """One map of JSON data, with its booleans and whole numbers as a file would have them."""
+        """Convert one map of JSON data. Booleans and whole numbers become text, as in YAML."""
         if isinstance(data, Table):
             return data
         table = cls()
@@ -44,7 +41,7 @@ class Table(dict[str, "Node"]):
         return table
 
     def error(self, key: str, problem: str, remedy: str | None = None) -> CronError:
-        """An error about one key."""
+        """Return an error about one key, with its line."""
         return CronError(
             problem,
             field=self.spellings.get(key, key)[:60],
@@ -54,7 +51,7 @@ class Table(dict[str, "Node"]):
 
     @contextmanager
     def blamed(self, key: str) -> Iterator[None]:
-        """Give a key's line to an error that is raised over its value."""
+        """Add a key's line to any error that is raised inside the block."""
         try:
             yield
         except CronError as error:
@@ -62,7 +59,7 @@ class Table(dict[str, "Node"]):
             raise
 
     def settings(self, **older: str) -> "Table":
-        """The same table with its keys in snake_case, and `older` names made today's."""
+        """Return a copy with its keys in snake_case, and `older` names updated."""
         table = Table()
         for spelling, node in self.items():
             key = older.get(_snake_case(spelling), _snake_case(spelling))
@@ -76,7 +73,7 @@ class Table(dict[str, "Node"]):
         return table
 
     def unsupported(self, key: str, problem: str, remedy: str | None = None) -> Unsupported:
-        """The same, for what is no mistake."""
+        """Return an error about a key that is valid in Dagu, but that cronfp does not support."""
         return Unsupported(
             problem,
             field=self.spellings.get(key, key)[:60],
@@ -87,7 +84,10 @@ class Table(dict[str, "Node"]):
     def key_errors(
         self, keys: Collection[str], dagu_only: Collection[str] = ()
     ) -> Iterator[CronError]:
-        """An error for each key that is not among `keys`. `dagu_only` are the others that Dagu has."""
+        """Yield an error for each key that is not among `keys`.
+
+        `dagu_only` are Dagu's other keys.
+        """
         for key in islice((key for key in self if key not in keys), 20):
             remedy = None if key in dagu_only else _spelling_suggestion(key, (*keys, *dagu_only))
             if remedy:
@@ -104,44 +104,44 @@ class Table(dict[str, "Node"]):
                 )
 
     def only(self, keys: Collection[str], dagu_only: Collection[str] = ()) -> "Table":
-        """This table, once sure that it has no other keys."""
+        """Return this table, or raise a `CronError` if it has a key that is not among `keys`."""
         for error in self.key_errors(keys, dagu_only):
             raise error
         return self
 
     def table(self, key: str, **older: str) -> "Table":
-        """The settings under a key; none if it is absent."""
+        """Return the settings under a key, or an empty table if it is absent."""
         return self.table_as_written(key).settings(**older)
 
     def table_as_written(self, key: str) -> "Table":
-        """The same, with no key respelt."""
+        """Return the table under a key, with its keys spelt as in the file."""
         node = self.get(key) or Table()
         if not isinstance(node, Table):
             raise self.error(key, "expected a map of keys and values")
         return node
 
     def entries(self, key: str) -> list["Node"]:
-        """A value that may be one entry or a list of them, as a list."""
+        """Return a value as a list, whether it is one entry or several."""
         node = self.get(key)
         if isinstance(node, list | tuple):
             return list(node)
         return [] if node is None or node == "" else [node]
 
     def numbered(self, key: str) -> list[tuple[int, "Node"]]:
-        """The same entries, each with its line."""
+        """Return the `entries` of a key, each with its line."""
         node = self.get(key)
         lines = node.lines if isinstance(node, Items) else [self.lines.get(key, 1)]
         return list(zip(lines, self.entries(key), strict=False))
 
     def text(self, key: str) -> str | None:
-        """One piece of text, or None if it is absent or empty."""
+        """Return one piece of text, or None if it is absent or empty."""
         node = self.get(key)
         if not isinstance(node, str | None):
             raise self.error(key, "only text is supported here, not a list or a map")
         return node or None
 
     def texts(self, key: str) -> tuple[str, ...]:
-        """One piece of text or a list of them."""
+        """Return a key's texts, whether it has one or a list of them."""
         texts = tuple(entry for entry in self.entries(key) if isinstance(entry, str))
         if len(texts) < len(self.entries(key)):
             raise self.error(
@@ -150,21 +150,21 @@ class Table(dict[str, "Node"]):
         return texts
 
     def flag(self, key: str) -> bool:
-        """A boolean; false if it is absent."""
+        """Return a boolean, which is false if the key is absent."""
         text = self.text(key) or "false"
         if text.lower() not in _BOOLEANS:
             raise self.error(key, f"{quote(text)} is not a boolean", "write true or false")
         return _BOOLEANS[text.lower()]
 
     def whole_number(self, key: str) -> int:
-        """A whole number, which may be negative."""
+        """Return a whole number, which may be negative."""
         text = self.text(key) or ""
         if not re.fullmatch(r"[+-]?[0-9]{1,12}", text):
             raise self.error(key, f"{quote(text)} is not a whole number")
         return int(text)
 
     def numbers(self, key: str) -> tuple[float, ...]:
-        """One number or a list of them, none negative."""
+        """Return a key's numbers, whether it has one or a list of them. None may be negative."""
         try:
             numbers = tuple(map(float, self.texts(key)))
         except ValueError:
@@ -176,7 +176,7 @@ class Table(dict[str, "Node"]):
         return numbers
 
     def number(self, key: str, default: float = 0) -> float:
-        """One number, not negative."""
+        """Return one number, which may not be negative."""
         return self.numbers(key)[0] if self.text(key) else default
 
 

@@ -58,13 +58,13 @@ class CronError(ValueError):
 
     @property
     def summary(self) -> str:
-        """The message on one line, after its file and line and without the pointer."""
+        """Return the message on one line, after its file and line and without the pointer."""
         place = self._place()
         return printable(f"{place}: {self.message}" if place else self.message)
 
     @property
     def message(self) -> str:
-        """What is wrong and what to do, on one line."""
+        """Return what is wrong and what to do about it, on one line."""
         lead = f"{self.field}: " if self.field else ""
         source = f" in {quote(self.text)}" if self.text else ""
         remedy = f" ({self.remedy})" if self.remedy else ""
@@ -113,13 +113,13 @@ def _with_readings(
 
 
 def quote(value: object) -> str:
-    """A user's value, quoted and cut short enough for a message."""
+    """Quote a user's value, and shorten it to fit in a message."""
     shown = repr(value)
     return shown if len(shown) <= _SHOWN else f"{shown[: _SHOWN - 4]}...{shown[-1]}"
 
 
 def printable(text: str) -> str:
-    r"""Text with its control characters spelled out, so that it stays one inert line on a terminal.
+    r"""Escape the control characters in a text, so that it is one harmless line on a terminal.
 
     >>> print(printable("a\nb"))
     a\nb
@@ -132,7 +132,7 @@ def printable(text: str) -> str:
 def did_you_mean(
     word: str, choices: Iterable[str] | Mapping[str, str], cutoff: float = 0.6
 ) -> str | None:
-    """The remedy for a misspelt word, if it is near a choice.
+    """Return a remedy that suggests the closest choice to a misspelt word, if one is close.
 
     A mapping gives the full form of each choice.
 
@@ -148,7 +148,7 @@ def did_you_mean(
 
 
 def missing_extra(what: str, extra: str) -> CronError:
-    """The error for a feature whose optional library is not installed."""
+    """Return the error for a feature whose optional library is not installed."""
     wanted = f'".[{extra}]"'
     remedy = f"in cronfp's folder, run pip install {wanted}, or for a tool uv tool install {wanted}"
     return CronError(f"{what} needs the {extra} extra", remedy=remedy)

@@ -45,11 +45,11 @@ __all__ = [
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """A cycle of values from `low` to `high`.
+    """One field of an expression: a cycle of values from `low` to `high`.
 
     `names` spell the values in order, in full or by their first three letters. With `loops`, the
-    value after `high` is another way to write `low`. `overflow` is the remedy for that value
-    otherwise.
+    value after `high` is another way to write `low`. Without it, `overflow` is the remedy for that
+    value.
     """
 
     name: str
@@ -61,7 +61,7 @@ class Field:
 
     @property
     def size(self) -> int:
-        """How many values the field has."""
+        """Return how many values the field has."""
         return self.high - self.low + 1
 
     def wrap(self, number: int) -> int:
@@ -69,7 +69,7 @@ class Field:
         return self.low + (number - self.low) % self.size
 
     def error(self, token: str, problem: str, remedy: str | None = None) -> CronError:
-        """An error about one token of this field."""
+        """Return an error about one token of this field."""
         return CronError(problem, field=self.name, token=token, remedy=remedy)
 
 
@@ -119,7 +119,7 @@ def _count(field: Field, text: str, what: str, low: int, high: int | None = None
 
 
 def star(field: Field, text: str) -> Sequence[int] | None:
-    """`*` or `?`: every value.
+    """Parse `*` or `?`, which mean every value.
 
     >>> star(HOUR, "*")
     range(0, 24)
@@ -128,7 +128,7 @@ def star(field: Field, text: str) -> Sequence[int] | None:
 
 
 def value(field: Field, text: str) -> Sequence[int] | None:
-    """`5` or `fri`: one value.
+    """Parse one value, such as `5` or `fri`.
 
     >>> value(DAY_OF_WEEK, "Friday")
     [5]
@@ -138,7 +138,7 @@ def value(field: Field, text: str) -> Sequence[int] | None:
 
 
 def span(field: Field, text: str) -> Sequence[int] | None:
-    """`9-17`: a run of values, which wraps round the end of the field if it must.
+    """Parse a range such as `9-17`, which may wrap round the end of the field.
 
     >>> span(HOUR, "22-2")
     [22, 23, 0, 1, 2]
@@ -156,7 +156,7 @@ def span(field: Field, text: str) -> Sequence[int] | None:
 
 
 def rising(field: Field, text: str) -> Sequence[int] | None:
-    """`9-17`: a span that may not wrap.
+    """Parse a range such as `9-17`, and refuse one that wraps round.
 
     >>> rising(HOUR, "9-11")
     range(9, 12)
@@ -170,7 +170,7 @@ def rising(field: Field, text: str) -> Sequence[int] | None:
 
 
 def onwards(field: Field, text: str) -> Sequence[int] | None:
-    """The `20` of `20/15`: from a value to the end of the field.
+    """Parse the `20` of `20/15`, which means from that value to the end of the field.
 
     >>> onwards(MINUTE, "20")
     range(20, 60)
@@ -180,7 +180,7 @@ def onwards(field: Field, text: str) -> Sequence[int] | None:
 
 
 def last_day(field: Field, text: str) -> Sequence[LastDay] | None:
-    """`L` or `L-3`: counted from the end of the month.
+    """Parse `L` or `L-3`, which count from the end of the month.
 
     >>> last_day(DAY_OF_MONTH, "L-3")
     [LastDay(before=3)]
@@ -192,7 +192,7 @@ def last_day(field: Field, text: str) -> Sequence[LastDay] | None:
 
 
 def nearest_weekday(field: Field, text: str) -> Sequence[NearestWeekday] | None:
-    """`15W`, `LW` or `L-3W`: the nearest Monday to Friday in the same month.
+    """Parse `15W`, `LW` or `L-3W`: the nearest Monday to Friday in the same month.
 
     >>> nearest_weekday(DAY_OF_MONTH, "15W")
     [NearestWeekday(day=15, before=0)]
@@ -206,7 +206,7 @@ def nearest_weekday(field: Field, text: str) -> Sequence[NearestWeekday] | None:
 
 
 def nth_weekday(field: Field, text: str) -> Sequence[NthWeekday] | None:
-    """`5#3` or `5L`: the third, or the last, Friday of the month.
+    """Parse `5#3` or `5L`: the third, or the last, Friday of the month.
 
     >>> nth_weekday(DAY_OF_WEEK, "fri#3")
     [NthWeekday(weekday=5, nth=3)]
@@ -217,7 +217,9 @@ def nth_weekday(field: Field, text: str) -> Sequence[NthWeekday] | None:
 
 
 def hashed(key: str | None) -> Parser[int]:
-    """`H`, `H(0-29)`, `H/15`: values picked by `key`, the same in every process and release.
+    """Make a parser for `H`, `H(0-29)` and `H/15`.
+
+    It picks values by a hash of `key`, which is the same in every process and release.
 
     >>> hashed("backup")(MINUTE, "H/15")
     range(13, 60, 15)
@@ -250,7 +252,7 @@ def hashed(key: str | None) -> Parser[int]:
 
 
 def stepped(parser: Parser[V]) -> Parser[V]:
-    """`.../S`: every S-th of the values that `parser` reads before the slash.
+    """Make a parser for `.../S`, which keeps every S-th value that `parser` reads before the slash.
 
     >>> stepped(span)(HOUR, "9-17/4")
     range(9, 18, 4)
@@ -265,7 +267,7 @@ def stepped(parser: Parser[V]) -> Parser[V]:
 
 
 def one_of(*parsers: Parser[V]) -> Parser[V]:
-    """The answer of the first parser that recognises the text.
+    """Make a parser that uses the first of some parsers to recognise the text.
 
     >>> one_of(star, value)(HOUR, "9")
     [9]
@@ -281,9 +283,9 @@ def one_of(*parsers: Parser[V]) -> Parser[V]:
 
 
 def list_of(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
-    """A whole field: items between commas, to distinct values in order.
+    """Make a parser for a whole field: items between commas.
 
-    An unknown item is an error.
+    It returns distinct values in order, and raises a `CronError` for an unknown item.
 
     >>> list_of(value)(HOUR, "17,9,,9")
     (9, 17)
@@ -311,7 +313,7 @@ def list_of(parser: Parser[V]) -> Callable[[Field, str], tuple[V, ...]]:
 
 
 def in_order(values: Iterable[V]) -> tuple[V, ...]:
-    """Distinct values as a field holds them: the numbers rising, and then any rules."""
+    """Return distinct values in a field's order: rising numbers, and then any relative days."""
     distinct: set[Any] = set(values)
     try:
         return tuple(sorted(distinct))

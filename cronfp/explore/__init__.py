@@ -1,5 +1,5 @@
-"""Tools for understanding schedules. They build on `core` alone.
+"""Tools for understanding schedules. They launch nothing and store nothing.
 
-Read `english`, `checks`, `fleet` and `display`. `rows` holds their results, and `tables` lays those
-out.
+`english` explains schedules, and `checks` lints and measures them. `fleet` studies many DAGs
+together, and `display` draws the results. `rows` and `tables` hold and lay out those results.
 """

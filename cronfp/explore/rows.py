@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class Rows(list[T]):
-    """In all else it is a plain list."""
+    """A plain list that also knows the type of its items."""
 
     def __init__(self, kind: type[T], rows: Iterable[T]) -> None:
         super().__init__(rows)

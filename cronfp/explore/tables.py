@@ -1,4 +1,4 @@
-"""Rows of text as a table, for a terminal or for Jupyter. Users' text stays text in both.
+"""Lay out rows as a table for a terminal or for Jupyter, escaping users' text in both.
 
 The HTML sets no colour, so that it suits any theme.
 """
@@ -10,7 +10,7 @@ from cronfp.core.errors import printable
 
 
 def columns(rows: Iterable[Sequence[object]]) -> str:
-    """Rows as aligned plain text that is safe to print."""
+    """Format rows as aligned plain text that is safe to print."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -40,7 +40,7 @@ def local_zone() -> tzinfo:
     except (LookupError, ValueError) as error:
         set_the_variable = "set TZ to a name such as Europe/Madrid"
         raise CronError(
-            f"cannot tell this machine's time zone: {error}",
+            f"cannot determine this host's time zone: {error}",
             remedy=f"{set_the_variable}, or pass tz=",
             cli_remedy=f"{set_the_variable}, or pass --tz",
         ) from None
@@ -65,7 +65,7 @@ def now(tz: Zone | None = None) -> datetime:
 
 
 def clock_time(clock: Clock) -> datetime:
-    """Return a clock's time as a plain `datetime`, even if the clock uses another library's type."""
+    """Return a clock's time as a plain `datetime`, whatever type the clock uses."""
     return to_datetime(clock.now(), None)
 
 

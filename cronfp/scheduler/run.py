@@ -214,7 +214,7 @@ def run_scheduler(
                 source, dagu.template, dagu.delegates_all, not is_real(clock), pool.wake
             )
             delegates_any = validating.delegates_any
-            # An inline run holds up the turn that would start the helper.
+            # An inline run blocks the iteration that would start the queue worker.
             pool.has_queue_supervisor = not pool.is_inline
         stack.callback(source.close)
         tracker = Tracker(source, place.folder, dagu.needs_valid_steps, dagu.delegates)
@@ -306,7 +306,7 @@ def _check_on_stop(on_stop: OnStop, can_leave: bool) -> None:
             f"cannot {quote(on_stop)} at a stop", field="on_stop", remedy="write wait or leave"
         )
     if on_stop == "leave" and not can_leave:
-        problem = "only shell steps on this machine can be left running, and only with a store"
+        problem = "only shell steps on this host can be left running, and only with a store"
         raise CronError(problem, field="on_stop", remedy="write wait")
 
 

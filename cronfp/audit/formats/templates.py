@@ -27,9 +27,7 @@ def has_tags(text: str) -> bool:
 
 
 def is_filled_in(value: str) -> bool:
-    """Return whether a value from `without_templates` had a tag, or has a variable such as
-    `${WHEN}`.
-    """
+    """Return whether a value had a template tag, or has a variable such as `${WHEN}`."""
     return FILLED_IN in value or bool(_VARIABLE.search(value))
 
 

@@ -1,4 +1,4 @@
-"""`nth`, and `every` with `per`: keeping fires by the day, week, month, quarter or year."""
+"""`nth`, and `every` with `per`: keep fires by the day, week, month, quarter or year."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Nth(Derived):
         return _by_period(self.base, self.per, search_range, self._pick)
 
     def _pick(self, start: datetime, end: datetime, search_range: SearchRange) -> Iterator[Batch]:
-        """A period is entered from the end that is counted from, and left after `n` fires."""
+        """Yield a period's n-th fire, searching from the end that it is counted from."""
         if self.n > 0:
             period = SearchRange.over(start, instant(end), search_range.search)
         else:
@@ -74,7 +74,7 @@ class EveryPeriod(Derived):
         return direction is BACKWARDS or self.base._is_finite(direction)
 
     def periods_since_the_last_kept(self, time: datetime) -> int:
-        """0 if the period that holds a time is kept."""
+        """Count the periods from the last kept one to a time. 0 means that it is kept."""
         first = number_at(in_zone_of(time, self.since), self.per)
         return (number_at(time, self.per) - first) % self.n
 
@@ -101,9 +101,9 @@ def _by_period(
     fires_in: Callable[[datetime, datetime, SearchRange], Iterator[Batch]],
     next_kept: Callable[[int], int] = lambda number: number,
 ) -> Iterator[Batch]:
-    """The fires of each period along a route that is kept.
+    """Yield the fires of each kept period in a search range.
 
-    After a period with none, it goes straight on to the next in which `base` has any.
+    After an empty period, it jumps to the next in which `base` has a fire.
     """
     tz = search_range.start.tzinfo
     number = number_at(search_range.direction.ahead(search_range.start, MICROSECOND), per)

@@ -25,7 +25,7 @@ class Holidays:
     observed: bool = True
 
     def for_years(self, years: Iterable[int]) -> Any:
-        """The package's own calendar."""
+        """Return the `holidays` package's own calendar."""
         try:
             import holidays
         except ImportError:
@@ -43,7 +43,7 @@ class Holidays:
 
     @property
     def options(self) -> dict[str, Any]:
-        """The settings that are not the usual ones."""
+        """Return the settings that differ from the defaults."""
         plain = Holidays(self.code)
         names = ("subdiv", "categories", "observed")
         return {
@@ -66,7 +66,7 @@ def _names(calendar: Holidays, year: int) -> dict[date, str]:
 
 @lru_cache(maxsize=1024)
 def _working_days(calendar: Holidays, year: int) -> frozenset[date]:
-    """The next year's holidays may be made up for by work in this one."""
+    """Return a year's working days. A holiday next year may be made up for by work in this one."""
     package = calendar.for_years([year, min(year + 1, MAXYEAR)])
     days = map(
         date.fromordinal, range(date(year, 1, 1).toordinal(), date(year, 12, 31).toordinal() + 1)
@@ -91,10 +91,7 @@ class Joined:
 
 
 def as_calendar(dates: Container[date] | Iterable[When]) -> Calendar:
-    """Dates as a user gives them.
-
-    Text and datetimes never equal a date, so collections of them are converted.
-    """
+    """Convert a user's dates to a calendar. Text and datetimes in a collection become dates."""
     if type(dates).__module__.startswith("holidays."):
         return _from_package(dates)
     if _is_a_listing(dates):
@@ -110,7 +107,7 @@ def as_calendar(dates: Container[date] | Iterable[When]) -> Calendar:
 
 
 def _is_a_listing(dates: object) -> bool:
-    """Whether its items are all there is to it. A mapping with an `in` of its own may know more."""
+    """Return whether a value is a plain collection. A mapping with its own `in` may hold more."""
     if isinstance(dates, Mapping):
         return type(dates).__contains__ is dict.__contains__
     return isinstance(dates, list | tuple | Set | Iterator) or hasattr(dates, "tolist")
@@ -123,7 +120,7 @@ def _refuse_pairs(items: Iterable[object]) -> None:
             and len(item) == 2
             and all(isinstance(each, date | str) for each in item)
         ):
-            remedy = "list each date; to leave out a stretch, join two schedules that have `during`"
+            remedy = "list each date; to leave out a range, join two schedules that have `during`"
             raise CronError(
                 f"{quote(item)} may mean two dates, or all from one to the other", remedy=remedy
             )
@@ -134,9 +131,9 @@ def _is_calendar(value: object) -> bool:
 
 
 def holidays_named(code: str, is_market: bool, **options: Any) -> Calendar:
-    """A calendar of the package's, by a code that has come from a file.
+    """Return the `holidays` calendar for a code.
 
-    Only its own list of codes is looked in.
+    The code may come from a file, so it is checked first.
     """
     try:
         from holidays.registry import EntityLoader
@@ -160,9 +157,9 @@ def _checked(calendar: Holidays) -> Calendar:
 
 
 def _from_package(given: Any) -> Calendar:
-    """One of the package's calendars as a value.
+    """Convert a `holidays` calendar to a value.
 
-    One that its rules alone don't explain stays as it is.
+    One that its rules don't fully describe stays as it is.
     """
     country = getattr(given, "country", None)
     market = getattr(given, "market", None)
@@ -191,7 +188,7 @@ def _has_other_options(given: Any) -> bool:
 
 
 def joined(calendars: Iterable[Calendar]) -> Calendar:
-    """One calendar with the dates of all. Their plain dates come together, at the end."""
+    """Join calendars into one. Their plain dates are merged, and put last."""
     dates: set[date] = set()
     parts: list[Calendar] = []
     for part in mapcat(_parts_of, calendars):
@@ -209,9 +206,9 @@ def _parts_of(calendar: Calendar) -> Sequence[Calendar]:
 
 
 def is_business_day(calendar: Calendar, day: date) -> bool:
-    """Whether people work on a day.
+    """Return whether a day is a working day.
 
-    The weekend is Saturday and Sunday, unless the calendar knows its own.
+    The weekend is the calendar's, or Saturday and Sunday.
     """
     answers = [_is_worked(part, day) for part in _parts_of(calendar)]
     known = [answer for answer in answers if answer is not None]
@@ -227,7 +224,7 @@ def _is_worked(calendar: Calendar, day: date) -> bool | None:
 
 
 def holiday_name(calendar: Calendar, day: date) -> str | None:
-    """What a day off is called, if the calendar says."""
+    """Return the name of a day off, if the calendar has one."""
     match calendar:
         case Holidays():
             return _names(calendar, day.year).get(day)

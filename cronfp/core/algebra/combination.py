@@ -1,4 +1,4 @@
-"""What all combinations share."""
+"""The base classes of combinations, and functions that inspect the tree of a combination."""
 
 from __future__ import annotations
 
@@ -28,16 +28,16 @@ class Combination(BuiltIn):
     """A schedule with others inside it."""
 
     searches: ClassVar[bool] = False
-    """Whether it may pass over any number of days to find a fire."""
+    """Whether it may have to skip any number of days to find a fire."""
 
     @property
     @abstractmethod
     def children(self) -> Sequence[Schedule]:
-        """The schedules directly inside it."""
+        """Return the schedules directly inside it."""
 
     @cached_property
     def depth(self) -> int:
-        """How many combinations lie inside one another here."""
+        """Return how deeply combinations are nested here."""
         depths = [child.depth for child in self.children if isinstance(child, Combination)]
         return 1 + max(depths, default=0)
 
@@ -47,7 +47,10 @@ class Combination(BuiltIn):
             raise CronError(f"combinations are nested more than {DEEPEST} deep", remedy=remedy)
 
     def _batches(self, search_range: SearchRange) -> Iterator[Batch]:
-        """The outermost combination starts a search, which all those inside it share."""
+        """Return its fires.
+
+        The outermost combination starts a `Search`, which the inner ones share.
+        """
         if search_range.search:
             search_range.count_work(Cost.START, search_range.start)
             return super()._batches(search_range)
@@ -55,7 +58,7 @@ class Combination(BuiltIn):
         return search.watched(super()._batches(search_range._replace(search=search)))
 
     def pattern(self, year: int) -> Pattern | None:
-        """Its pattern in a year, if the fields of its expressions alone decide its fires."""
+        """Return its pattern in a year, or None unless cron fields alone decide its fires."""
         return None
 
 
@@ -84,7 +87,7 @@ class Derived(Combination):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """What `method` was given."""
+        """Return the arguments that `method` was given."""
         given = {name: getattr(self, name) for name in self._argument_names()}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -109,7 +112,7 @@ class Derived(Combination):
         return replace(self, base=base, **walls)
 
     def call(self) -> str:
-        """The Python that makes it from its base. Only the first argument goes without its name."""
+        """Return the method call that makes it from its base, as Python code."""
         texts = []
         for name, value in self.arguments.items():
             if name == self._argument_names()[0]:
@@ -134,26 +137,26 @@ def _python(value: object) -> str:
 
 
 def cost_of_starting(schedule: Schedule) -> float:
-    """An expression starts by cutting its times of day, of which there may be many."""
+    """Return the cost of starting a walk. An expression first slices its times of day."""
     if isinstance(schedule, CronExpression):
         return Cost.START + schedule._times_a_day * Cost.CUT_TIME
     return Cost.START
 
 
 def has_operator(schedule: Schedule) -> bool:
-    """Whether it was made with `|`, `&` or `-`, and not with a method."""
+    """Return whether it was made with `|`, `&` or `-`, and not with a method."""
     return isinstance(schedule, Combination) and not hasattr(schedule, "method")
 
 
 def operand(schedule: Schedule) -> str:
-    """A schedule's `repr`, as part of a longer one."""
+    """Return a schedule's `repr`, in parentheses if it has an operator."""
     if has_operator(schedule):
         return f"({schedule!r})"
     return repr(schedule)
 
 
 def pattern_of(schedule: Schedule, year: int) -> Pattern | None:
-    """Any schedule's pattern in a year, if it has one."""
+    """Return any schedule's pattern in a year, or None if it has none."""
     if isinstance(schedule, CronExpression):
         return pattern_of_expression(schedule, year)
     if isinstance(schedule, Combination):
@@ -162,7 +165,7 @@ def pattern_of(schedule: Schedule, year: int) -> Pattern | None:
 
 
 def nodes(schedule: Schedule) -> Iterator[Schedule]:
-    """A schedule and everything inside it."""
+    """Yield a schedule and everything inside it."""
     yield schedule
     if isinstance(schedule, Combination):
         for child in schedule.children:
@@ -170,7 +173,7 @@ def nodes(schedule: Schedule) -> Iterator[Schedule]:
 
 
 def sources(schedule: Schedule) -> Iterator[Schedule]:
-    """The schedules that a combination's fires come from, which leaves out its masks."""
+    """Yield the schedules that a combination's fires come from. That leaves out its masks."""
     if isinstance(schedule, Derived):
         yield from sources(schedule.base)
     elif isinstance(schedule, Combination):
@@ -181,10 +184,10 @@ def sources(schedule: Schedule) -> Iterator[Schedule]:
 
 
 def expressions_in(schedule: Schedule) -> list[CronExpression]:
-    """The cron expressions that a schedule's fires come from."""
+    """Return the cron expressions that a schedule's fires come from."""
     return [source for source in sources(schedule) if isinstance(source, CronExpression)]
 
 
 def expressions_and_masks_in(schedule: Schedule) -> list[CronExpression]:
-    """Every cron expression in a schedule, those of its masks too."""
+    """Return every cron expression in a schedule, including those of its masks."""
     return [node for node in nodes(schedule) if isinstance(node, CronExpression)]

@@ -1,4 +1,4 @@
-"""`except_on` and `roll`: what to do about the fires that fall on certain dates."""
+"""`except_on` and `roll`: drop or move the fires that fall on certain dates."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ class Rolled(Derived):
 
     @cached_property
     def weekend_days(self) -> tuple[int, ...] | None:
-        """The `weekend` as numbers, with Sunday as 0."""
+        """Return the `weekend` as numbers, with Sunday as 0."""
         return None if self.weekend is None else _read_weekend(self.weekend)
 
     def _is_business_day(self, day: date) -> bool:
@@ -89,7 +89,10 @@ class Rolled(Derived):
         return day.isoweekday() % 7 not in self.weekend_days and day not in self.holidays
 
     def business_day(self, day: date, direction: Direction) -> date:
-        """The first business day from `day` on. The calendar's ends count as such."""
+        """Return the first business day from `day` on.
+
+        The calendar's first and last days count too.
+        """
         for _ in range(_LONGEST_HOLIDAY):
             if day in (date.min, date.max) or self._is_business_day(day):
                 return day
@@ -98,11 +101,11 @@ class Rolled(Derived):
         raise CronError(problem, remedy="check the holidays")
 
     def target(self, day: date) -> date:
-        """The day on which a day's fires end up."""
+        """Return the day to which a day's fires are moved."""
         return self.business_day(day, _WAYS[self.to])
 
     def moved(self, fire: datetime) -> list[datetime]:
-        """Where a fire of `base` ends up."""
+        """Return the times to which a fire of `base` is moved."""
         if self.target(fire.date()) == fire.date():
             return [fire]
         return list(map(skip_gap, self._moved_walls(fire)))
@@ -113,11 +116,11 @@ class Rolled(Derived):
         return [datetime.combine(day, wall.timetz()).replace(fold=0) for wall in walls]
 
     def fires_near(self, when: datetime) -> Iterator[datetime]:
-        """The fires of `base` that may end up at a time."""
+        """Return the fires of `base` that may be moved to a time."""
         return between(self.base, self._margin(when, BACKWARDS), self._margin(when, FORWARDS))
 
     def _margin(self, edge: datetime, direction: Direction) -> datetime:
-        """A time so far beyond `edge` that no fire rolls from there to this side of it."""
+        """Return a time so far beyond `edge` that no fire rolls from there to this side of it."""
         day = self.business_day(direction.ahead(edge, 2 * ONE_DAY).date(), direction)
         return datetime.combine(day, time.max if direction is FORWARDS else time.min, edge.tzinfo)
 
@@ -149,7 +152,7 @@ class Rolled(Derived):
     def _onto(
         self, target: date, days: Sequence[Batch], search_range: SearchRange
     ) -> Iterable[Batch]:
-        """The fires that end up on one day."""
+        """Merge the fires that are moved to one day."""
         if date_of(days[0]) == target == date_of(days[-1]):
             return days
         midnight = datetime.combine(target, time(), search_range.start.tzinfo)
@@ -161,7 +164,7 @@ class Rolled(Derived):
     def _moved_to(
         self, midnight: datetime, day: Batch, search_range: SearchRange
     ) -> Iterator[Batch]:
-        """A day's fires at the same wall times on another day."""
+        """Yield a day's fires at the same wall times on another day."""
         if date_of(day) == midnight.date():
             yield day
             return
@@ -184,7 +187,7 @@ class Rolled(Derived):
 
 
 def _read_weekend(text: str) -> tuple[int, ...]:
-    """Days as in a cron expression. Empty text is no weekend at all."""
+    """Parse weekdays, written as in a cron expression. Empty text means no weekend."""
     remedy = 'write it like "fri,sat"'
     if not isinstance(text, str):
         raise CronError(f"{quote(text)} is not text", field="weekend", remedy=remedy)
@@ -199,6 +202,6 @@ def _read_weekend(text: str) -> tuple[int, ...]:
 
 
 def _tidied(weekend: str) -> str:
-    """One spelling, so that equal weekends compare equal."""
+    """Normalize a weekend's spelling, so that equal weekends compare equal."""
     monday_first = sorted(_read_weekend(weekend), key=lambda day: day or 7)
     return ",".join(DAY_OF_WEEK.names[day][:3].lower() for day in monday_first)

@@ -1,6 +1,6 @@
-"""The table of the forms of schedule, by which they are read from data and written as data.
+"""The table of the forms of schedule, which `dumps` and `loads` both follow.
 
-A schedule is one *source*, and then some *steps*. A step is a method of `Schedule`.
+As data, a schedule is one source followed by some steps. A step is a method of `Schedule`.
 """
 
 from collections.abc import Callable
@@ -14,11 +14,11 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.simple import at, interval
 
 VERSION = 1
-"""Of the data. A form may be added without a new one."""
+"""The version of the data format. Adding a form does not change it."""
 
 
 class ArgumentKind(Enum):
-    """What an argument is, as data."""
+    """The type of an argument in the data."""
 
     TEXT = auto()
     NUMBER = auto()
@@ -29,7 +29,7 @@ class ArgumentKind(Enum):
 
 
 class Argument(NamedTuple):
-    """An argument of a step. Where the data has a lone value, that is the first."""
+    """An argument of a step. If the data has a lone value, that is the first argument."""
 
     name: str
     kind: ArgumentKind
@@ -37,7 +37,7 @@ class Argument(NamedTuple):
 
 
 def needed(name: str, kind: ArgumentKind) -> Argument:
-    """An argument that has no default."""
+    """Return an argument that has no default."""
     return Argument(name, kind, is_needed=True)
 
 

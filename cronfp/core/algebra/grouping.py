@@ -1,4 +1,4 @@
-"""The parts of a large union as a few schedules, so that its cost follows those few."""
+"""Group the parts of a large union into a few schedules, which are much faster to walk."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
@@ -23,9 +23,9 @@ MOST_TIMES_OF_DAY = 2_000_000
 
 
 def grouped(parts: Sequence[Schedule]) -> list[Schedule]:
-    """Schedules that have the same fires between them.
+    """Return fewer schedules that together have the same fires.
 
-    Only neighbours of one zone are joined, since the order decides the zone of a shared fire.
+    Only neighbours in one zone are joined, because the order decides the zone of a shared fire.
     """
     found: list[Schedule] = []
     for _, neighbours in groupby(parts, lambda part: part.tz):
@@ -35,7 +35,7 @@ def grouped(parts: Sequence[Schedule]) -> list[Schedule]:
 
 
 def _kind(part: Schedule) -> Hashable:
-    """Parts of one kind can be joined."""
+    """Return a key that is equal for parts that can be joined."""
     if type(part) is At:
         return part._resolution
     if type(part) is CronExpression:
@@ -53,7 +53,7 @@ def _joined(parts: Sequence[Schedule]) -> Schedule:
 
 
 def _check_size(parts: Sequence[Schedule]) -> None:
-    """Each part that is being walked holds its times of day in memory."""
+    """Refuse a union whose times of day would take too much memory."""
     total = 0
     for part in parts:
         if isinstance(part, CronExpression):

@@ -1,7 +1,7 @@
-"""Testing a schedule's fires against masks, a day at a time.
+"""Test a schedule's fires against masks, a day at a time.
 
-Each day takes the cheapest test that settles it: what is remembered of a like day, a count of each
-mask's fires, or a comparison of the fires themselves.
+Each day uses the cheapest test that settles it: the cached result for a similar day, a count of
+each mask's fires, or a comparison of the fires themselves.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,7 +49,7 @@ from cronfp.core.times.zones import identity, zone_of
 
 _FEW = 3
 _MOST_COSTLY_FIRES = 512
-"""Fires that are dear to make are tested so many at a time."""
+"""How many fires are tested at a time, if each is expensive to compute."""
 
 
 class Test(NamedTuple):
@@ -68,7 +68,7 @@ class _Cover(NamedTuple):
 
 
 class _Same:
-    """Equal only for the very same object, which is quicker to tell than equal contents."""
+    """A cache key that compares by identity, which is faster than comparing contents."""
 
     def __init__(self, value: object) -> None:
         self.value = value
@@ -84,7 +84,7 @@ class _Same:
 class MaskFilter:
     """Keeps the fires at which none of `excluded` matches, and all of `required` do.
 
-    A mask with no zone runs in that of the route.
+    A mask with no zone runs in the zone of the search range.
     """
 
     base: Schedule
@@ -110,7 +110,10 @@ class MaskFilter:
     def mask_matches(
         self, mask: Schedule, fire: datetime, tz: tzinfo | None, search: Search | None = None
     ) -> bool:
-        """A fire that a clock change moved matches by its instant, or by a wall time of its own."""
+        """Return whether a mask matches a fire.
+
+        One moved by a clock change also matches by its wall time.
+        """
         if mask._matches(to_datetime(fire, zone_of(mask.tz) or tz), search):
             return True
         if not gap_just_before(fire):
@@ -119,7 +122,7 @@ class MaskFilter:
         return any(_allows_without_zone(mask, wall, tz) for wall in skipped)
 
     def filter_days(self, search_range: SearchRange) -> Iterator[tuple[datetime, Batch | None]]:
-        """A time in each day or piece of one that `base` has along a route, and what passes."""
+        """Yield a time in each day that `base` has in a range, and that day's fires that pass."""
         tz = search_range.start.tzinfo
         are_days_alike = all(is_cron_in(mask, tz) for mask, _ in self._tests)
         for day in search_range.days_of(_grouped(self.base._batches(search_range))):
@@ -138,7 +141,10 @@ class MaskFilter:
     def _as_on_like_days(
         self, midnight: datetime, times: Any, search_range: SearchRange
     ) -> Batch | None:
-        """Cron expressions treat alike all the ordinary days on which the same of them match."""
+        """Filter an ordinary day through the cache.
+
+        Its key is which of the masks' day fields match.
+        """
 
         def times_kept() -> tuple[timedelta, ...]:
             kept = filter(None, self._filter_batch((midnight, times), search_range))
@@ -186,7 +192,7 @@ class MaskFilter:
 
 
 def is_cron_in(schedule: Schedule, tz: tzinfo | None) -> bool:
-    """Whether it is cron expressions of one zone, joined by nothing but operators."""
+    """Return whether a schedule is only cron expressions in one zone, joined by operators."""
     for node in nodes(schedule):
         if not (isinstance(node, CronExpression) or has_operator(node)):
             return False
@@ -196,9 +202,7 @@ def is_cron_in(schedule: Schedule, tz: tzinfo | None) -> bool:
 
 
 def _allows_without_zone(mask: Schedule, wall: datetime, tz: tzinfo | None) -> bool:
-    """Whether a part of a mask that is in a wall time's zone would match it, were it not
-    skipped.
-    """
+    """Return whether a mask in the same zone would match a wall time, were it not skipped."""
     for part in parts_of(mask):
         if identity(zone_of(part.tz) or tz) == identity(wall.tzinfo):
             zoneless = part._without_zone()
@@ -208,7 +212,7 @@ def _allows_without_zone(mask: Schedule, wall: datetime, tz: tzinfo | None) -> b
 
 
 def _slots_over(mask: Schedule, batch: Batch, search_range: SearchRange) -> SearchRange:
-    """Forwards through the whole minutes or seconds of a mask in which a batch's fires lie."""
+    """Return the range of the mask's whole minutes or seconds that hold a batch's fires."""
     tz = zone_of(mask.tz) or search_range.start.tzinfo
     ends = sorted([instant(first_of(batch)), instant(last_of(batch))])
     first, last = (floor(time_at(end, tz), mask._resolution) for end in ends)
@@ -216,9 +220,9 @@ def _slots_over(mask: Schedule, batch: Batch, search_range: SearchRange) -> Sear
 
 
 def _answer_throughout(mask: Schedule, batch: Batch, search_range: SearchRange) -> bool | None:
-    """Whether a mask matches during a batch, if a count shows that it does so always or never.
+    """Return whether a mask matches always or never during a batch, or None if neither.
 
-    That settles a day of a season that is left out, however many fires the day has.
+    It only counts, so an excluded day is settled quickly however many fires it has.
     """
     for part in parts_of(mask):
         if not isinstance(part, CronExpression) or part._resolution != mask._resolution:
@@ -234,7 +238,7 @@ def _answer_throughout(mask: Schedule, batch: Batch, search_range: SearchRange) 
 
 
 def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) -> Batch | None:
-    """What is left of a batch once its fires have been held against those of the masks."""
+    """Filter a batch by comparing its fires with those of the masks."""
     search_range.count_work(cost_of(batch), batch)
     zero, offsets = spacing_of(batch)
     for mask, is_wanted in tests:
@@ -247,7 +251,7 @@ def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) ->
 
 
 def _cover(mask: Schedule, batch: Batch, zero: int, search_range: SearchRange) -> _Cover:
-    """A mask's cover during a batch, measured from `zero`."""
+    """Return where a mask matches during a batch, measured from `zero`."""
     search_range.count_work(2 * Cost.START, batch)
     slots = _slots_over(mask, batch, search_range)
     fires = []
@@ -269,7 +273,7 @@ def _passing(offsets: Sequence[int], covers: Iterable[_Cover], is_wanted: bool) 
 
 
 def _grouped(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """The same batches, but with the fires that come one by one gathered by day and zone."""
+    """Yield the same batches, with single fires grouped by day and zone."""
 
     def day_if_single(batch: Batch) -> object:
         origin, keys = batch

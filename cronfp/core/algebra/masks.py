@@ -1,7 +1,6 @@
-"""`a & b` and `a - b`: the fires of one schedule at which others do, or do not, match.
+"""`a & b` and `a - b`: keep the fires of one schedule at which others do, or do not, match.
 
-`MaskFilter` does the filtering. The code here sees to it that little time is spent on days that can have
-no fire.
+`MaskFilter` does the filtering. The code here skips quickly over days that can have no fire.
 """
 
 from __future__ import annotations
@@ -25,10 +24,10 @@ from cronfp.core.times.durations import MICROSECOND, ONE_MINUTE
 from cronfp.core.times.instants import to_datetime
 
 _EMPTY_DAYS_BEFORE_SEEKING = 10
-"""How many days in a row may be barren before a quicker way on is looked for."""
+"""After so many days in a row with no fire, a faster way to the next one is tried."""
 
 _LARGEST_PROOF = 5000
-"""Of the expressions, times their kinds of day, times their kinds of year."""
+"""The limit on expressions, times kinds of day, times kinds of year, for computing a pattern."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +44,7 @@ class Masked(Derived):
 
     @cached_property
     def mask_filter(self) -> MaskFilter:
-        """What tests the fires."""
+        """Return the filter that tests its fires."""
         return MaskFilter(self.base, self.excluded, self.required)
 
     def _is_finite(self, direction: Direction) -> bool:
@@ -71,7 +70,7 @@ class Masked(Derived):
 
     @cached_property
     def is_idle_on_ordinary_days(self) -> bool:
-        """Whether, in one zone, the fields show that it can only fire at a clock change."""
+        """Return whether its fields show that, in one zone, it can only fire at a clock change."""
         expressions = expressions_and_masks_in(self)
         kinds_of_day = {cron._days.key for cron in expressions}
         years = _one_year_of_each_kind({cron.year for cron in expressions if cron.year})
@@ -119,14 +118,14 @@ def _without_zones(masks: Sequence[Schedule]) -> tuple[Schedule, ...]:
 
 
 def _one_year_of_each_kind(year_fields: set[tuple[int, ...]]) -> list[int]:
-    """Years are of one kind if the same fields allow them. No field allows the year 1."""
+    """Return one year for each set of year fields that allow it. No field allows the year 1."""
     allowed = list(map(set, year_fields))
     kinds = {tuple(year in some for some in allowed): year for year in {1}.union(*allowed)}
     return list(kinds.values())
 
 
 def _covered_by(mask: Schedule, year: int) -> Pattern | None:
-    """The seconds at which a mask matches."""
+    """Return the pattern of the seconds at which a mask matches."""
     found: Pattern = {}
     for part in parts_of(mask):
         pattern = pattern_of(part, year)
@@ -139,7 +138,10 @@ def _covered_by(mask: Schedule, year: int) -> Pattern | None:
 
 
 def masked(base: Schedule, mask: Schedule | str, keeps: bool) -> Schedule:
-    """`base & mask` if it `keeps`, and else `base - mask`. A chain of them is one combination."""
+    """Return `base & mask` if it `keeps`, or else `base - mask`.
+
+    A chain becomes one combination.
+    """
     inner = base if isinstance(base, Masked) else Masked(base, (), ())
     if keeps:
         return Masked(inner.base, inner.excluded, (*inner.required, as_schedule(mask)))

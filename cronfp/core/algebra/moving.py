@@ -1,6 +1,6 @@
-"""`shift` and `jitter`: moving fires by real time.
+"""`shift` and `jitter`: move fires by real time.
 
-Neither changes the order or the number of a batch's fires, so neither makes one until it is asked.
+Neither changes the order or the number of a batch's fires, so each fire is computed on demand.
 """
 
 from __future__ import annotations
@@ -73,7 +73,7 @@ class Shifted(Moved):
 
 
 class Later(Origin):
-    """The origin of another's fires, moved."""
+    """An origin whose fires are those of another origin, moved by real time."""
 
     def __init__(self, origin: datetime | Origin, by: timedelta) -> None:
         self.origin = origin
@@ -115,7 +115,7 @@ class Jittered(Moved):
         return ONE_SECOND
 
     def delayed(self, fire: datetime, following: datetime | None) -> datetime:
-        """Where a fire ends up. The hash is the same in every process and release."""
+        """Return a fire with its delay. The hash is the same in every process and release."""
         at = instant(fire)
         room = min(self.within, instant(following) - at) if following else self.within
         choices = max(1, ceil(room / ONE_SECOND))
@@ -125,7 +125,7 @@ class Jittered(Moved):
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         direction = search_range.direction
-        # A fire just outside the route may be delayed into it, or limit the delay of one inside.
+        # A fire just outside the range may be delayed into it, or limit the delay of one inside.
         batches = self.base._batches(search_range.widened(self.within))
         followed = (
             _forwards(batches, search_range) if direction is FORWARDS else _backwards(batches)
@@ -143,7 +143,10 @@ class Jittered(Moved):
 
 
 def _forwards(batches: Iterator[Batch], search_range: SearchRange) -> Iterator[Followed]:
-    """Each batch waits for the next to be found. If that search gives up, it still comes."""
+    """Pair each batch with the fire after it.
+
+    If that search gives up, the batch is still yielded.
+    """
     batch = next(batches, None)
     while batch:
         try:
@@ -165,7 +168,10 @@ def _backwards(batches: Iterator[Batch]) -> Iterator[Followed]:
 
 
 class _Delayed(Origin):
-    """The origin of a batch's fires, jittered. A key is a place in that batch, which is rising."""
+    """An origin for a batch's jittered fires.
+
+    A key is an index into that batch, which is rising.
+    """
 
     def __init__(self, jitter: Jittered, batch: Batch, following: datetime | None) -> None:
         self._jitter = jitter
@@ -183,7 +189,10 @@ class _Delayed(Origin):
         return self._recent[place]
 
     def count_before(self, keys: Sequence[int], limit: Instant, direction: Direction) -> int:
-        """No fire overtakes the next, so only the last to start out before `limit` is in doubt."""
+        """Count the fires before `limit`.
+
+        No fire passes the next, so only the last one is in doubt.
+        """
         edge = limit if direction is FORWARDS else limit + MICROSECOND
         early = count_before((self._origin, self._keys), edge, FORWARDS)
         if early and instant(self + (early - 1)) >= edge:

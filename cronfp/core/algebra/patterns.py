@@ -1,8 +1,7 @@
-"""What cron expressions do on ordinary days, as sets that can be joined and cut without walking.
+"""Represent what cron expressions do on ordinary days as bit sets, which combine without a walk.
 
-A *cell* is one day of one month in one of that month's shapes. There are under 3,000, and every
-date is one of them. A set of cells is the bits of an integer, and so is a set of seconds of the
-day.
+A cell is one day of one month in one of that month's shapes. There are under 3,000, and every date
+is one of them. A set of cells is the bits of an integer, and so is a set of seconds of the day.
 """
 
 import re
@@ -25,22 +24,22 @@ _WHOLE_MINUTE = (1 << 60) - 1
 
 
 def union_of(sets: Iterable[int]) -> int:
-    """All the members of some sets."""
+    """Return the union of some bit sets."""
     return reduce(or_, sets, 0)
 
 
 def difference(ours: int, theirs: int) -> int:
-    """The members of one set that another lacks."""
+    """Return the members of one set that another lacks."""
     return ours & ~theirs
 
 
 def is_subset(ours: int, theirs: int) -> bool:
-    """Whether one set lies within another."""
+    """Return whether one set lies within another."""
     return not difference(ours, theirs)
 
 
 def members_of(bits: int) -> list[int]:
-    """A set as a list, in order.
+    """Return the members of a bit set, in order.
 
     >>> members_of(0b1010)
     [1, 3]
@@ -51,7 +50,7 @@ def members_of(bits: int) -> list[int]:
 
 @lru_cache(maxsize=4096)
 def cells_of(days: Days) -> int:
-    """The cells that match, the year aside."""
+    """Return the cells that match, ignoring the year."""
     shapes = {shape for month in days.month for shape in shapes_of(month)}
     in_month = {shape: sum(1 << day.days for day in days.of_shape(shape)) for shape in shapes}
     cells = 0
@@ -62,7 +61,7 @@ def cells_of(days: Days) -> int:
 
 
 def cell_of(day: date) -> int:
-    """The number of a date's bit."""
+    """Return the number of a date's bit."""
     return _BITS_A_MONTH * _PLACES[day.month, shape_of(day)] + day.day - 1
 
 
@@ -70,14 +69,14 @@ ALL_CELLS = cells_of(Days(ALL_DATES, ALL_MONTHS, ALL_WEEKDAYS, either=False))
 
 
 def seconds_of(expression: CronExpression) -> int:
-    """The seconds of the day that an expression allows."""
+    """Return the seconds of the day that an expression allows."""
     in_a_minute = sum(1 << second for second in expression.second)
     in_an_hour = sum(in_a_minute << (60 * minute) for minute in expression.minute)
     return sum(in_an_hour << (3600 * hour) for hour in expression.hour)
 
 
 def pattern_of_expression(expression: CronExpression, year: int) -> Pattern:
-    """An expression's pattern in a year."""
+    """Return an expression's pattern in a year."""
     if expression.year and year not in expression.year:
         return {}
     cells = cells_of(expression._days)
@@ -85,12 +84,12 @@ def pattern_of_expression(expression: CronExpression, year: int) -> Pattern:
 
 
 def whole_minutes(pattern: Pattern) -> Pattern:
-    """A pattern that fires only on the minute, as a mask: with all the seconds of those minutes."""
+    """Widen each fire of a pattern to its whole minute, as a mask matches it."""
     return {seconds * _WHOLE_MINUTE: cells for seconds, cells in pattern.items()}
 
 
 def combined(operation: Callable[[int, int], int], left: Pattern, right: Pattern) -> Pattern:
-    """The pattern that an operation on sets of seconds makes of two others.
+    """Combine two patterns with an operation on sets of seconds.
 
     >>> combined(or_, {0b01: 0b011}, {0b10: 0b110}) == {0b01: 0b001, 0b11: 0b010, 0b10: 0b100}
     True
@@ -112,7 +111,7 @@ def _with_idle_cells(pattern: Pattern) -> list[tuple[int, int]]:
 
 
 def by_time_of_day(pattern: Pattern) -> list[tuple[int, int]]:
-    """A pattern the other way round: each set of seconds that share all their cells, with those."""
+    """Invert a pattern: return each set of seconds that share all their cells, with those cells."""
     pieces = [(union_of(pattern), 0)]
     for seconds, cells in pattern.items():
         halves = []

@@ -1,4 +1,4 @@
-"""`every`, `first` and `during`: keeping fires by their place in the stream."""
+"""`every`, `first` and `during`: keep fires by their position in the stream."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _LARGEST_STRIDE = 1_000_000
 
 
 def within(search_range: SearchRange, first: datetime | None, end: datetime | None) -> SearchRange:
-    """The part of a route with `first <= t < end`. It may be empty."""
+    """Return the part of a search range with `first <= t < end`. It may be empty."""
     edges = [first and shift(first, -MICROSECOND), end]
     near, far = search_range.direction.ordered(edges)
     if near and search_range.has_begun_by(near):
@@ -64,7 +64,7 @@ class Every(Derived):
         return self._thinned(self.base._batches(search_range), (passed - 1) % self.n, search_range)
 
     def _counted(self, since: datetime, search_range: SearchRange) -> tuple[int, Iterator[Batch]]:
-        """How many fires `base` has from `since` through a route's start, and those along it.
+        """Count the fires of `base` from `since` to a range's start, and return those in the range.
 
         One walk gives both, so that the work does not double with each `every` inside another.
         """

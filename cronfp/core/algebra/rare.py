@@ -1,4 +1,4 @@
-"""Quick ways to the next fire of a masked schedule that has few."""
+"""Shortcuts to the next fire of a masked schedule that rarely fires."""
 
 from collections.abc import Iterator, Sequence
 from datetime import MAXYEAR, datetime
@@ -25,7 +25,7 @@ _LONGEST_CYCLE = 40
 
 
 def next_chance(required: Sequence[Schedule], search_range: SearchRange) -> datetime | None:
-    """A time before which some of the masks don't match. None if one never does again."""
+    """Return a time before which the masks can't all match, or None if they never will."""
     direction = search_range.direction
     chances = [instant(search_range.start)]
     for mask in required:
@@ -37,7 +37,10 @@ def next_chance(required: Sequence[Schedule], search_range: SearchRange) -> date
 
 
 def _next_matches(mask: Schedule, search_range: SearchRange) -> list[Instant]:
-    """Its next fire, and its next on paper: a time that is skipped can match a fire that moved."""
+    """Return a mask's next fire, with and without its zone.
+
+    A skipped time can match a moved fire.
+    """
     fires = [first_fire(mask._batches(search_range))]
     if zoneless := mask._without_zone():
         wall = first_fire(
@@ -50,7 +53,7 @@ def _next_matches(mask: Schedule, search_range: SearchRange) -> list[Instant]:
 def fires_at_clock_changes(
     mask_filter: MaskFilter, schedule: Schedule, search_range: SearchRange
 ) -> Iterator[Batch]:
-    """The fires of cron expressions that leave one another none on ordinary days."""
+    """Return the fires of cron expressions that cancel each other out on all ordinary days."""
     return beyond(
         _from_the_start_of_the_year(mask_filter, schedule, search_range),
         search_range.start,
@@ -61,7 +64,7 @@ def fires_at_clock_changes(
 def _from_the_start_of_the_year(
     mask_filter: MaskFilter, schedule: Schedule, search_range: SearchRange
 ) -> Iterator[Batch]:
-    """Changes that look alike act alike, so each fruitless kind is tried once."""
+    """Yield the fires at each clock change. A kind of change with no fires is tried only once."""
     tz = search_range.start.tzinfo
     if tz is None or tz.utcoffset(None) is not None:
         return
@@ -98,7 +101,7 @@ def _years_along(search_range: SearchRange) -> range:
 
 
 def _across(change: Change, search_range: SearchRange) -> SearchRange:
-    """Through both passes of a change's times, and the minute after."""
+    """Return a range over both passes of a clock change, and the minute after."""
     first = instant(change.start)
     length = 2 * (change.end - change.start) + ONE_MINUTE
     start, stop = search_range.direction.ordered([first - MICROSECOND, first + length])

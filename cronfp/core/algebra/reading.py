@@ -1,4 +1,4 @@
-"""From plain data to a schedule. The data may come from JSON, or from a DAG file."""
+"""Build a schedule from plain data, which may come from JSON or from a DAG file."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ _CALENDAR_KEYS = (*_CALENDAR_SOURCES, "subdiv", "categories", "observed")
 
 
 class _Scope(NamedTuple):
-    """What a part takes from the one that it lies in."""
+    """The settings that a part inherits from the part that contains it."""
 
     tz: Zone | None
     dialect: AnyDialect
@@ -46,7 +46,7 @@ def from_data(
     dialect: AnyDialect = DEFAULT_DIALECT,
     key: str | None = None,
 ) -> Schedule:
-    """The inverse of `to_data`. `tz`, `dialect` and `key` serve the parts that give none."""
+    """Build a schedule from its data. `tz`, `dialect` and `key` are the defaults for its parts."""
     if isinstance(data, Mapping) and "version" in data:
         version = Table.of(data).whole_number("version")
         if version != VERSION:
@@ -59,7 +59,7 @@ def from_data(
 
 @contextmanager
 def _at(place: str | int) -> Iterator[None]:
-    """Have an error name its place in the data, as in `schedule.then[1].nth`."""
+    """Add a place in the data to any error's field, as in `schedule.then[1].nth`."""
     try:
         yield
     except CronError as error:
@@ -77,10 +77,7 @@ def _path(place: str | int, within: str | None) -> str:
 
 
 class _Reader:
-    """Reads one schedule.
-
-    It counts what it reads, as YAML's aliases can make a little into a lot.
-    """
+    """Reads one schedule. It limits the number of parts, because YAML aliases can multiply them."""
 
     def __init__(self, dialect: AnyDialect, key: str | None) -> None:
         self._dialect = dialect
@@ -89,7 +86,7 @@ class _Reader:
         self._dates = 0
 
     def schedule(self, data: object, scope: _Scope) -> Schedule:
-        """Text, or a map with a source and its steps."""
+        """Read a schedule: text, or a map with a source and its steps."""
         self._count_part(scope.depth)
         if isinstance(data, str):
             return parse_schedule(data, tz=scope.tz, dialect=scope.dialect, key=self._key)
@@ -163,7 +160,7 @@ class _Reader:
         return _text(table, name)
 
     def _calendar(self, data: object, depth: int) -> Calendar:
-        """A date, a country's code, a map for the `holidays` package, or a list of these."""
+        """Read a calendar: a date, a country's code, a map for `holidays`, or a list of these."""
         if isinstance(data, str) and data[:1].isdigit():
             return self._date(data)
         self._count_part(depth)
@@ -202,7 +199,7 @@ def _source_of(data: object) -> str:
 
 
 def _narrowed(scope: _Scope, entry: Table) -> _Scope:
-    """A scope with the zone and the dialect that an entry gives."""
+    """Return a scope with the zone and the dialect that an entry gives."""
     if _has(entry, "tz"):
         with _at("tz"):
             scope = scope._replace(tz=zone_of(_text(entry, "tz")))
@@ -213,7 +210,7 @@ def _narrowed(scope: _Scope, entry: Table) -> _Scope:
 
 
 def _time(table: Table, name: str) -> When:
-    """Text, or a map of that and its zone."""
+    """Read a time: text, or a map with `at` and `tz`."""
     if not isinstance(table[name], Mapping):
         return _text(table, name)
     entry = _table(table[name], ("at", "tz"), needed=["at"])
@@ -221,7 +218,7 @@ def _time(table: Table, name: str) -> When:
 
 
 def _table(data: object, keys: Collection[str], needed: Collection[str] = ()) -> Table:
-    """A map that has none but some keys."""
+    """Check that some data is a map with only the given keys, and return it as a table."""
     if not isinstance(data, Mapping):
         shown = "a list" if isinstance(data, list) else quote(data)  # a list may be vast
         raise CronError(
@@ -239,7 +236,7 @@ def _table(data: object, keys: Collection[str], needed: Collection[str] = ()) ->
 
 
 def _has(table: Table, key: str) -> bool:
-    """A key that has no value counts as left out."""
+    """Return whether a key has a value. A null counts as missing."""
     return table.get(key) is not None
 
 

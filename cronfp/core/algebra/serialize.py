@@ -1,4 +1,4 @@
-"""Schedules as plain data and as JSON.
+"""Convert schedules to plain data and to JSON.
 
 A schedule is a map with one *source* (`cron`, `at`, `interval`, `rrule` or `any`) and, under
 `then`, the steps applied to it. A step is `except` for `-`, `only` for `&`, or the name of a method
@@ -37,18 +37,21 @@ def dumps(schedule: Schedule | str) -> str:
     """Write a schedule as JSON that keeps its zones, dialects, dates and `holidays` calendars.
 
     Args:
-        schedule: A schedule, or text. One with a class, calendar or dialect of your own in it is
-            refused.
+        schedule: A schedule, or text.
 
     Returns:
         Text that `loads` turns into an equal schedule.
+
+    Raises:
+        CronError: The schedule has a class, calendar or dialect of your own, or is too large to
+            load.
 
     >>> from cronfp import cron_parse
     >>> print(dumps(cron_parse("0 9 * * *", tz="UTC").shift("15m")))
     {"version": 1, "schedule": {"cron": "0 9 * * *", "tz": "UTC", "then": [{"shift": "15m"}]}}
     """
     text = json.dumps({"version": VERSION, "schedule": to_data(as_schedule(schedule))})
-    loads(text)  # what is past its limits is refused now, and not when it is wanted back
+    loads(text)  # refuse now what could not be loaded later
     return text
 
 
@@ -59,7 +62,10 @@ def loads(text: str | bytes) -> Schedule:
         text: JSON of up to a million characters, with combinations up to 64 deep.
 
     Returns:
-        The schedule. Bad data raises a `CronError` whose `field` is the place in it.
+        The schedule.
+
+    Raises:
+        CronError: The data is invalid. The error's `field` is the place in it.
 
     >>> loads('{"version": 1, "schedule": {"interval": "90m"}}')
     interval('1h30m')
@@ -79,7 +85,7 @@ def loads(text: str | bytes) -> Schedule:
     return from_data(data)
 
 
-# A pickle names a function by its module. This keeps the pickles of schedules free of private names.
+# A pickle names a function by its module. This keeps private names out of pickles.
 loads.__module__ = "cronfp"
 __test__ = {"loads": loads}  # doctest only finds it here, now that it claims another module
 
@@ -91,7 +97,7 @@ def _refuse(value: object) -> NoReturn:
 
 
 def to_data(schedule: Schedule, unknown: Unknown = _refuse) -> Data:
-    """A schedule as maps, lists and text. What has no such form goes to `unknown`."""
+    """Convert a schedule to maps, lists and text. Anything with no such form goes to `unknown`."""
     is_ours = type(schedule).__module__.startswith("cronfp.")
     match schedule if is_ours else None:
         case CronExpression() as cron:

@@ -37,7 +37,7 @@ from cronfp.core.times.zones import zone_of
 
 _USUAL_CHUNK = 64 * ONE_DAY
 _LONGEST_CHUNK = 2048 * ONE_DAY
-"""With those before it, this spans the eight years between some leap days."""
+"""With the shorter chunks before it, this spans the eight years between some leap days."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +108,7 @@ class Union(Combination):
         return merged([part._batches(search_range) for part in parts], search_range)
 
     def _chunk_by_chunk(self, search_range: SearchRange) -> Iterator[Batch]:
-        """Each part is searched only a little past the others' fires, as it may have none."""
+        """Merge the parts a chunk of time at a time, as one of them may never fire."""
         direction = search_range.direction
         while start := (yield from self._until_a_long_gap(search_range)):
             # Now the parts are left to find a fire, to end or to give up by themselves.
@@ -122,7 +122,10 @@ class Union(Combination):
     def _until_a_long_gap(
         self, search_range: SearchRange
     ) -> Generator[Batch, None, datetime | None]:
-        """The fires up to a very long stretch with none. Returns its end, unless the route ends."""
+        """Yield the fires up to a very long gap, and return its end.
+
+        Return None if the range ends.
+        """
         direction = search_range.direction
         length = ONE_DAY
         while length <= _LONGEST_CHUNK:
@@ -148,13 +151,16 @@ def _in_zone(part: Schedule, time: datetime) -> datetime:
 
 
 def union(*schedules: Schedule | str) -> Schedule:
-    """The one schedule that fires when any of some does. It is `a | b | ...` for a whole list.
+    """Return the schedule that fires when any of some does. It is `a | b | ...` for a whole list.
 
     Args:
         schedules: Schedules, or their texts.
 
     Returns:
         Their union. That of none never fires.
+
+    Raises:
+        CronError: A text can't be read.
 
     >>> from cronfp import next_fire
     >>> next_fire(union(*(f"{n} {n} * * *" for n in (9, 17))), "2027-01-01")[:2]
@@ -165,12 +171,12 @@ def union(*schedules: Schedule | str) -> Schedule:
 
 
 def parts_of(schedule: Schedule) -> tuple[Schedule, ...]:
-    """The parts of a union. Any other schedule is its own one."""
+    """Return the parts of a union. Any other schedule is its own only part."""
     return schedule.parts if isinstance(schedule, Union) else (schedule,)
 
 
 def is_plain(schedule: Schedule) -> bool:
-    """Whether it is only built-in sources, and so is hashable and quick to start."""
+    """Return whether it has only built-in sources, and so is hashable and quick to start."""
     return all(
         type(part) in (CronExpression, At, Interval, Recurrence) for part in parts_of(schedule)
     )

@@ -1,7 +1,4 @@
-"""A `Schedule` as the type of a pydantic field.
-
-Only pydantic calls this, so nobody else needs it installed.
-"""
+"""Let a `Schedule` be the type of a pydantic field. Only pydantic imports this module."""
 
 from typing import Any
 
@@ -15,8 +12,9 @@ from cronfp.core.schedules.schedule import Schedule
 
 
 def core_schema_of(wanted: type[Schedule]) -> Any:
-    """The field takes a schedule, its text, its data or its JSON. It is written as text if that
-    says all of it.
+    """Return the field's schema. It accepts a schedule, its text, its data or its JSON.
+
+    It is serialized as text if that loses nothing, and otherwise as data.
     """
 
     def validate(value: object) -> Schedule:

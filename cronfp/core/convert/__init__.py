@@ -1,5 +1,6 @@
-"""Writing a schedule in another dialect, with exactly the same wall times or not at all.
+"""Write a schedule in another dialect, with exactly the same wall times or not at all.
 
-Read `writing`, which spells one expression; `covering`, which finds a few expressions for days that
-no one can say; `expressions`, which chooses between them; `zones`; then `convert`.
+`writing` spells one expression. `covering` finds several for days that no single one can express,
+and `expressions` chooses between the two. `zones` moves times to another zone. `convert` is the
+entry point.
 """

@@ -1,4 +1,4 @@
-"""`convert`: the fewest texts of a dialect that say a schedule."""
+"""`convert`, which writes a schedule as the fewest texts of another dialect."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,7 +43,10 @@ def convert(schedule: Schedule | str, to: AnyDialect, *, tz: Zone | None = None)
 
     Returns:
         The fewest texts that have the same wall times between them. Two may share a time, as the
-        first pair below do on a Monday the 1st. What the dialect can't say raises a `CronError`.
+        first pair below do on a Monday the 1st.
+
+    Raises:
+        CronError: The dialect can't express the schedule exactly.
 
     >>> convert("0 9 1 * mon", "quartz")
     ['0 0 9 ? * MON', '0 0 9 1 * ?']
@@ -114,7 +117,7 @@ def _expressions(
 def _check_stays_in_its_years(
     schedule: Schedule, years: Sequence[int], ahead: timedelta, dialect: Dialect
 ) -> None:
-    """The year field is kept as it is, so no fire may move across New Year."""
+    """Raise if a change of zone moves a fire across New Year, as the year field is kept."""
     zoneless = schedule._without_zone() or schedule
     for year in years:
         for new_year in (datetime(year, 1, 1), datetime(year + 1, 1, 1)):
@@ -174,7 +177,7 @@ def _check_is_only_fields(schedule: Schedule, dialect: Dialect, tz: tzinfo | Non
 
 
 def _years(schedule: Schedule, dialect: Dialect) -> tuple[int, ...] | None:
-    """The one year field that all of its expressions have."""
+    """Return the year field that all of a schedule's expressions share."""
     own = {cron.year for cron in expressions_in(schedule)}
     limited = {cron.year for cron in expressions_and_masks_in(schedule) if cron.year}
     if len(own) > 1 or not own.issuperset(limited):

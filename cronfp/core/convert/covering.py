@@ -1,8 +1,8 @@
-"""Covering a set of days, or of times of day, with as few expressions as a dialect allows.
+"""Cover a set of days, or of times of day, with as few expressions as a dialect allows.
 
-The days are cells, as in `algebra.patterns`. Each item of a day field, such as `15` or `FRI#3`, has
-its cells. A *candidate* is an expression with all the items that fit, and the cover is a least
-choice of candidates.
+Days are cells, as in `algebra.patterns`. Each item of a day field, such as `15` or `FRI#3`, has its
+cells. A candidate is an expression with all the items that fit, and a cover is a smallest set of
+candidates.
 """
 
 from collections import defaultdict
@@ -72,7 +72,7 @@ def _months_touched(cells: int, months: Iterable[int]) -> tuple[int, ...]:
 
 @lru_cache(maxsize=256)
 def cover_days(cells: int, dialect: Dialect) -> Sequence[Days] | None:
-    """The date halves of some expressions that have just these cells between them, if any do."""
+    """Return the day fields of expressions that together have exactly these cells, if any do."""
     candidates = _candidates(cells, dialect)
     largest = _maximal(candidates)
     if union_of(largest) != cells:
@@ -88,7 +88,7 @@ def cover_days(cells: int, dialect: Dialect) -> Sequence[Days] | None:
 
 
 def _candidates(cells: int, dialect: Dialect) -> dict[int, Days]:
-    """Each under the cells that it covers. They are sought for all months, and then for each."""
+    """Return the candidates by the cells that they cover, trying all months and then each."""
     used = _months_touched(cells, ALL_MONTHS)
     candidates: dict[int, Days] = {}
     for months in [used, *((month,) for month in used)]:
@@ -110,7 +110,7 @@ def _can_say(dialect: Dialect, days: Days) -> bool:
 
 
 def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
-    """The widest day fields that have no unwanted cell within `scope`. The plainest come first."""
+    """Yield the widest day fields that have no unwanted cell within `scope`, the simplest first."""
     dates, weekdays = _items_of(dialect)
     unwanted = scope & ~cells
 
@@ -141,7 +141,7 @@ def _fitting(cells: int, scope: int, dialect: Dialect) -> Iterator[_DayFields]:
 
 @cache
 def _items_of(dialect: Dialect) -> tuple[DayItems, DayItems]:
-    """The items that a dialect has in each day field, at least for a month of full length."""
+    """Return the items that a dialect allows in each day field, for a full month."""
 
     def has(fields: _DayFields) -> bool:
         return _can_say(dialect, replace(fields.all_year(), month=(1,)))
@@ -155,7 +155,7 @@ def _items_of(dialect: Dialect) -> tuple[DayItems, DayItems]:
 
 
 def _needed(items: DayItems) -> tuple[Value, ...]:
-    """Some items without those that add nothing. Later ones are dropped first."""
+    """Drop the items that add no cell, trying the later ones first."""
     kept = dict(items)
     for item in reversed(list(items)):
         others = union_of(own for other, own in kept.items() if other != item)
@@ -165,7 +165,7 @@ def _needed(items: DayItems) -> tuple[Value, ...]:
 
 
 def _maximal(sets: Collection[int]) -> list[int]:
-    """Those that lie within no other."""
+    """Return the sets that lie within no other."""
 
     def is_within_another(ours: int) -> bool:
         return any(is_subset(ours, other) for other in sets if other != ours)
@@ -174,7 +174,7 @@ def _maximal(sets: Collection[int]) -> list[int]:
 
 
 def _fewest(candidates: Sequence[int], cells: int) -> Sequence[int]:
-    """Every choice of up to three is tried. Beyond that, whichever adds most is taken next."""
+    """Choose a small cover. Every choice of up to three is tried, and then it is greedy."""
     for number in (1, 2, 3):
         for chosen in combinations(candidates[:_MOST_TRIED_TOGETHER], number):
             if union_of(chosen) == cells:
@@ -201,7 +201,7 @@ def _without_spare_dates(days: Days, own_share: int) -> Days:
 
 @lru_cache(maxsize=256)
 def cover_times(seconds: int) -> list[TimesOfDay]:
-    """The time halves of some expressions that have just these seconds of the day between them."""
+    """Return the time fields of expressions that together have exactly these seconds of the day."""
     by_minute_of_day = _grouped(divmod(second, 60) for second in members_of(seconds))
     found = []
     for second, minutes_of_day in _sharing(by_minute_of_day).items():
@@ -216,7 +216,7 @@ def cover_times(seconds: int) -> list[TimesOfDay]:
 
 
 def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, tuple[V, ...]]:
-    """The second members of some pairs, under their first."""
+    """Group the second members of some pairs by their first."""
     found = defaultdict(list)
     for key, member in pairs:
         found[key].append(member)
@@ -224,6 +224,6 @@ def _grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, tuple[V, ...]]:
 
 
 def _sharing(values: Mapping[int, K]) -> dict[K, tuple[int, ...]]:
-    """Each distinct value of a mapping, with the keys that have it, in order."""
+    """Map each distinct value of a mapping to the keys that have it, in order."""
     groups = _grouped((value, key) for key, value in values.items())
     return {value: tuple(sorted(keys)) for value, keys in groups.items()}

@@ -1,4 +1,4 @@
-"""Writing what is made of fields alone: as it stands, or cut up anew if that takes fewer texts."""
+"""Write a schedule that is made only of cron fields, splitting it up anew if that is shorter."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ Texts = list[str] | None
 
 
 def cannot_say(dialect: Dialect, what: str, remedy: str | None = None) -> CronError:
-    """The refusal of something that a dialect lacks."""
+    """Return the error for something that a dialect can't express."""
     return CronError(f"{dialect.name} can't say {what}", remedy=remedy)
 
 
@@ -41,7 +41,7 @@ class ExpressionWriter:
     """How far the clocks that the texts are for are ahead of the parts' own."""
 
     def fewest_texts(self) -> list[str]:
-        """The shortest of the ways to write them. Of equals, the one that changes least."""
+        """Return the fewest texts. In a tie, prefer those closest to the original."""
         apart = _all_of(map(self._alone, self.parts))
         if apart and len(apart) == 1:
             return apart
@@ -62,7 +62,7 @@ class ExpressionWriter:
         return self._cut_up(self._pattern(part).items())
 
     def _can_stand(self, cron: CronExpression) -> bool:
-        """Whether its values may be written as they are. A system's own text always may."""
+        """Return whether an expression's values may be written unchanged in the dialect."""
         is_its_own = cron._grammar is self.dialect
         return not self.ahead and (is_its_own or not self.dialect.abilities.misreads(cron._days))
 

@@ -1,7 +1,4 @@
-"""The text of some values in a dialect, as a person would write it.
-
-It is read back before it is returned, to be sure that it says them.
-"""
+"""Write field values in a dialect, as a person would. Each text is parsed again to verify it."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -45,7 +42,7 @@ def written(
     zone: tzinfo | None = None,
     is_fixed: bool = False,
 ) -> str | None:
-    """One expression, or None if the dialect has no one for these values.
+    """Write one expression, or return None if the dialect has none for these values.
 
     With `is_fixed` no time field starts with a star, so that it stays a fixed time when the clocks
     change.
@@ -90,7 +87,10 @@ def _says(text: str, dialect: Dialect, times: TimesOfDay, days: Days) -> bool:
 
 
 def _trips_systemd(dates: str) -> bool:
-    """systemd 252 lowers its limit on `~` by three with each item of a list."""
+    """Return whether systemd 252 refuses some dates.
+
+    Its limit on `~` falls by three with each item.
+    """
     if not dates.startswith("~"):
         return False
     ends = [int(item.partition("/")[0][-2:]) for item in dates[1:].split(",")]
@@ -100,7 +100,7 @@ def _trips_systemd(dates: str) -> bool:
 def numbers_text(
     values: Sequence[int], field: Field, notation: Notation, may_star: bool = True
 ) -> str:
-    """A field's numbers as a star, a step, or a list with ranges."""
+    """Write a field's numbers as a star, a step, or a list with ranges."""
     if may_star and len(values) == field.size:
         return "*"
     step = stride(values) or 1
@@ -129,7 +129,7 @@ def _number(value: int, notation: Notation) -> str:
 
 
 def _listed(names_by_run: Sequence[Sequence[str]], notation: Notation) -> str:
-    """Three or more in a row are a range."""
+    """Join items with commas, writing three or more in a row as a range."""
     items: list[str] = []
     for run in names_by_run:
         if len(run) < 3:
@@ -153,7 +153,7 @@ def _dates(days: Days, dialect: Dialect) -> str:
 
 
 def _may_start_with_star(days: Days, dialect: Dialect) -> bool:
-    """A star among the dates has a say in how the two day fields join."""
+    """Return whether the dates may start with a star, which affects how the day fields combine."""
     if days.either:
         return False
     return len(days.dow) == 7 or len(days.dom) == 31 or dialect.days != "either"

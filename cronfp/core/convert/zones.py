@@ -1,4 +1,4 @@
-"""The same instants in another zone: how far two zones are apart, and a pattern moved by that."""
+"""Move a pattern to another zone, if the two zones always stay the same distance apart."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from cronfp.core.times.durations import ONE_DAY, ONE_HOUR, ONE_SECOND, format_du
 from cronfp.core.times.instants import Instant, instant, time_at
 
 COMING_YEARS = range(2027, 2047)
-"""Those in which two zones must keep their distance, for a schedule that names no years."""
+"""The years in which two zones must keep their distance, for a schedule that names no years."""
 
 _SECONDS_A_DAY = ONE_DAY // ONE_SECOND
 _WHOLE_DAY = (1 << _SECONDS_A_DAY) - 1
@@ -22,7 +22,7 @@ _EVERY_SHAPE_OF_YEAR = range(date(2001, 1, 1).toordinal(), date(2029, 1, 1).toor
 
 
 def distance(source: tzinfo, target: tzinfo, years: Iterable[int]) -> timedelta:
-    """How far the target's clocks are ahead of the source's, if that never changes."""
+    """Return how far the target's clocks are ahead of the source's. Raise if that ever changes."""
 
     def ahead_at(at: Instant) -> timedelta:
         theirs, ours = (time_at(at, zone).replace(tzinfo=None) for zone in (target, source))
@@ -57,7 +57,7 @@ def _spoken(ahead: timedelta) -> str:
 
 
 def moved(pattern: Pattern, by: timedelta) -> Pattern | None:
-    """A pattern with each wall time later by so much. None if its days then follow no pattern."""
+    """Move every wall time of a pattern later. Return None if its days then follow no pattern."""
     days, seconds = divmod(by // ONE_SECOND, _SECONDS_A_DAY)
     found: Pattern = {}
     for own_seconds, cells in pattern.items():
@@ -73,7 +73,7 @@ def moved(pattern: Pattern, by: timedelta) -> Pattern | None:
 
 
 def _moved_cells(cells: int, days: int) -> int | None:
-    """1 March follows one of two cells. If only one of those is in the set, there is no answer."""
+    """Move cells by some days. Return None if that is ambiguous, as 1 March follows two cells."""
     members = set(members_of(cells))
     found = 0
     for cell, sources in _cells_before(days).items():
@@ -86,7 +86,7 @@ def _moved_cells(cells: int, days: int) -> int | None:
 
 @cache
 def _cells_before(days: int) -> dict[int, set[int]]:
-    """For each cell, those that may lie so many days before it."""
+    """Map each cell to those that may lie so many days before it."""
     found = defaultdict(set)
     for ordinal in _EVERY_SHAPE_OF_YEAR:
         found[cell_of(date.fromordinal(ordinal))].add(cell_of(date.fromordinal(ordinal - days)))

@@ -1,4 +1,4 @@
-"""What a dialect's own system can do and how it spells things, beyond which fields it reads.
+"""Describe what a dialect's own system supports, and how it spells values.
 
 `parse_schedule`, `convert` and `lint` ask these, and never a dialect's name.
 """

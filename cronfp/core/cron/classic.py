@@ -1,4 +1,4 @@
-"""The three dialects that read all of cronfp's items: `dagu`, `vixie` and `seconds`."""
+"""The three dialects that accept all of cronfp's syntax: `dagu`, `vixie` and `seconds`."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -37,7 +37,7 @@ MACROS_WITH_SECONDS = {name: f"0 {text}" for name, text in MACROS.items()}
 
 
 def split_zone(text: str) -> tuple[tzinfo | None, str]:
-    """The zone of a leading `CRON_TZ=`, and the rest of the text."""
+    """Split a leading `CRON_TZ=` from an expression. Return the zone and the rest of the text."""
     if "=" not in text or not text.lstrip().upper().startswith(("CRON_TZ=", "TZ=")):
         return None, text
     prefix, *rest = text.split(None, 1)
@@ -46,10 +46,7 @@ def split_zone(text: str) -> tuple[tzinfo | None, str]:
 
 
 class _Classic(Layout):
-    """Words, after an optional `CRON_TZ=Zone`.
-
-    Each `H` becomes what it picks, so the key is needed once.
-    """
+    """Words, after an optional `CRON_TZ=Zone`. Each `H` is replaced by the values that it picks."""
 
     def split(
         self, text: str, dialect: Dialect, key: str | None

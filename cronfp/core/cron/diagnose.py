@@ -1,4 +1,4 @@
-"""What a refused expression most likely was. Nothing here runs for text that parses."""
+"""Work out the likely cause of an invalid expression. This only runs for text that fails."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ _QUOTES = "\"'`"
 
 
 def located(error: CronError, text: str, fields: Sequence[Field]) -> CronError:
-    """The error, pointing into the whole text. A stray character is blamed before anything else."""
+    """Point an error at its place in the whole text. A stray character is blamed first."""
     strays = [place for place, character in enumerate(text) if _is_stray(character)]
     if strays:
         error = _stray(text[strays[0]], strays[0])
@@ -61,7 +61,7 @@ def _stray(character: str, position: int) -> CronError:
 def wrong_shape(
     words: Sequence[str], fields: Sequence[Field], macros: Collection[str]
 ) -> CronError:
-    """The error for text that does not have the dialect's number of fields."""
+    """Return the error for text that does not have the dialect's number of fields."""
     text = " ".join(words)
     order = f"write {', '.join(field.name for field in fields)}"
     if not words:
@@ -93,7 +93,7 @@ def wrong_shape(
 
 
 def _likely_cause(words: Sequence[str], wanted: int) -> tuple[str | None, str | None]:
-    """Why there are too many fields or too few, and the remedy."""
+    """Return why there are too many fields or too few, and the remedy."""
     text = " ".join(words)
     has_one_more = wanted == 5 and len(words) == 6
     if text.lower().startswith("cron(") or (has_one_more and "?" in (words[2], words[4])):
@@ -132,7 +132,7 @@ def _wrong_macro(words: Sequence[str], macros: Collection[str]) -> CronError:
 
 
 def _step_like(interval: str) -> str:
-    """The step that keeps an interval's pace, or else any step."""
+    """Return a cron step with the same period as an interval, or else an example step."""
     if found := re.fullmatch(r"([1-9]\d?)([mh])", interval):
         number = int(found[1])
         if found[2] == "m" and 60 % number == 0:

@@ -31,7 +31,7 @@ _TIME_FIELDS = (SECOND, MINUTE, HOUR)
 
 
 class Refusal(NamedTuple):
-    """A pattern in some fields that a dialect's parsers would read, and its system does not."""
+    """A pattern in some fields that the parsers would accept, but the dialect's system does not."""
 
     fields: Sequence[str]
     pattern: str
@@ -40,7 +40,7 @@ class Refusal(NamedTuple):
 
 
 class Column:
-    """One field as a dialect reads it."""
+    """Parses one field for one dialect."""
 
     def __init__(self, field: Field, parser: Parser[Any], refusals: Sequence[Refusal] = ()) -> None:
         self.field = field
@@ -49,7 +49,7 @@ class Column:
         self._refusals = [refusal for refusal in refusals if field.name in refusal.fields]
 
     def read(self, text: str) -> tuple[Any, ...]:
-        """The values that a whole field allows."""
+        """Return the values that a whole field allows."""
         for refusal in self._refusals:
             if found := re.search(refusal.pattern, text):
                 raise self.field.error(found[0] or text, refusal.problem, refusal.remedy)
@@ -61,7 +61,7 @@ class Column:
         return values
 
     def _can_hold(self, value: object) -> bool:
-        """A parser may be a user's own. Only weekdays may have a numbering of their own."""
+        """Check a value from a parser, which may be a user's. Only weekdays may be renumbered."""
         standard = self._standard
         if not isinstance(value, int):
             return standard in (DAY_OF_MONTH, DAY_OF_WEEK) and hasattr(value, "days")
@@ -73,7 +73,7 @@ class Column:
 
 
 def split_words(text: str, fields: Sequence[Field], macros: Mapping[str, str]) -> list[str]:
-    """A word for each field. A macro stands for all of them."""
+    """Split an expression into one word for each field, expanding any macro."""
     words = text.split()
     if len(words) == 1 and words[0].lower() in macros:
         words = macros[words[0].lower()].split()
@@ -85,19 +85,19 @@ def split_words(text: str, fields: Sequence[Field], macros: Mapping[str, str]) -
 
 
 class Layout:
-    """How the fields stand in an expression: here, as words.
-
-    A system that differs has a subclass.
-    """
+    """Splits an expression into its fields, at spaces. A system that differs has a subclass."""
 
     def split(
         self, text: str, dialect: "Dialect", key: str | None
     ) -> tuple[tzinfo | None, list[str]]:
-        """The zone that an expression names, if any, and the text of each field."""
+        """Return the zone that an expression names, if any, and the text of each field."""
         return None, split_words(text, dialect.fields, dialect.macros)
 
     def join(self, words: Sequence[str], zone: tzinfo | None = None) -> str:
-        """The inverse of `split`. The zone is left out if there is no place for one."""
+        """Join the texts of the fields.
+
+        The zone is left out if the dialect has no place for one.
+        """
         return " ".join(words)
 
 
@@ -118,6 +118,9 @@ class Dialect:
         layout: How the fields stand in the text.
         abilities: What else its own system can do, for `parse_schedule`, `convert` and `lint`.
         notation: How `convert` spells values in it.
+
+    Raises:
+        CronError: A field is repeated or unknown, or `days` or `dst` is not a known rule.
 
     >>> from cronfp import cron_parse, explain
     >>> shifts = Dialect("shifts", {DAY_OF_WEEK: plain, HOUR: plain})
@@ -163,7 +166,7 @@ class Dialect:
         self._in_order = itemgetter(*map([*names, *unwritten].index, _STANDARD))
 
     def all_seven(self, words: list[str]) -> tuple[str, ...]:
-        """The text of each column, given those that are written."""
+        """Return the text of all seven columns, filling in those that the dialect lacks."""
         texts: tuple[str, ...] = self._in_order(words + self._defaults)
         return texts
 
@@ -179,14 +182,14 @@ def _check_fields(names: Sequence[str]) -> None:
 
 
 def _unwritten(names: Sequence[str]) -> dict[str, str]:
-    """What stands for each field that is left out."""
+    """Return the default text of each field that is left out."""
     too_fine = list(takewhile(lambda field: field.name not in names, _TIME_FIELDS))
     left_out = [field for field in ALL_FIELDS if field.name not in names]
     return {field.name: "0" if field in too_fine else "*" for field in left_out}
 
 
 def dst_named(name: Dst) -> Dst:
-    """A rule for clock changes, from text that no type checker has seen."""
+    """Validate the name of a rule for clock changes."""
     if name not in get_args(Dst):
         raise CronError(
             f"unknown rule {quote(name)}",

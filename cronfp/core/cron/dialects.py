@@ -1,4 +1,4 @@
-"""The dialects by name."""
+"""Look up the dialects by name."""
 
 from functools import cache
 from typing import Literal, get_args
@@ -18,7 +18,7 @@ _CLASSIC = {dialect.name: dialect for dialect in (DAGU, VIXIE, SECONDS)}
 
 
 def dialect_named(name: str) -> DialectName:
-    """A dialect's name, from text that no type checker has seen."""
+    """Validate the name of a dialect."""
     for known in DIALECT_NAMES:
         if name == known:
             return known
@@ -28,7 +28,7 @@ def dialect_named(name: str) -> DialectName:
 
 
 def dialect_of(dialect: AnyDialect) -> Dialect:
-    """What every function that takes a `dialect` does with it."""
+    """Convert any `dialect` argument to a `Dialect`."""
     if isinstance(dialect, str) and dialect in _CLASSIC:
         return _CLASSIC[dialect]
     if isinstance(dialect, Dialect):
@@ -39,7 +39,7 @@ def dialect_of(dialect: AnyDialect) -> Dialect:
 
 @cache
 def _other_dialects() -> dict[str, Dialect]:
-    """Only those who use them pay for these imports."""
+    """Import the less common dialects, on first use."""
     from cronfp.core.cron import systemd, systems
 
     defined = [*vars(systems).values(), *vars(systemd).values()]

@@ -1,4 +1,4 @@
-"""From the text of an expression to the values that it allows: text -> words -> values."""
+"""Parse an expression into the values that it allows: text -> words -> values."""
 
 import re
 from dataclasses import replace
@@ -22,7 +22,7 @@ class Values(NamedTuple):
     """All that the text of an expression says."""
 
     text: str
-    """The same, tidied."""
+    """The expression, normalized."""
 
     zone: tzinfo | None
     second: tuple[int, ...]
@@ -30,20 +30,20 @@ class Values(NamedTuple):
     hour: tuple[int, ...]
     days: Days
     is_fixed_time: bool
-    """Whether it names times of day, as `30 2` does, and not a pace, as `*/30 *` does."""
+    """Whether it names times of day, as `30 2` does, and not a frequency, as `*/30 *` does."""
 
 
 def read_expression(text: str, dialect: Dialect, key: str | None = None) -> Values:
-    """What an expression allows."""
+    """Parse an expression, and return the values that it allows."""
     zone, words = dialect.layout.split(text, dialect, key)
     second, minute, hour, dom, month, dow, year = dialect.all_seven(words)
     seconds = _read(dialect.columns[0], second)
     minutes = _read(dialect.columns[1], minute)
     hours = _read(dialect.columns[2], hour)
     days = _read_days(dom, month, dow, year, dialect)
-    is_a_pace = minute[0] in _STARS or hour[0] in _STARS or len(hours) == 24
+    is_a_frequency = minute[0] in _STARS or hour[0] in _STARS or len(hours) == 24
     tidied = dialect.layout.join(words, zone)
-    return Values(tidied, zone, seconds, minutes, hours, days, not is_a_pace)
+    return Values(tidied, zone, seconds, minutes, hours, days, not is_a_frequency)
 
 
 @lru_cache(maxsize=4096)
@@ -60,7 +60,7 @@ def _read_days(dom: str, month: str, dow: str, year: str, dialect: Dialect) -> D
 
 
 def _is_either(rule: DayRule, dom: str, dow: str) -> bool:
-    """Whether one day field matching is enough."""
+    """Return whether it is enough for one of the two day fields to match."""
     if rule == "either":
         return not (_BARE_STAR.search(dom) or _BARE_STAR.search(dow))
     if rule == "vixie":
@@ -75,7 +75,7 @@ def _is_either(rule: DayRule, dom: str, dow: str) -> bool:
 
 
 def _from_sunday(field: Field, weekdays: tuple[Value, ...]) -> tuple[Value, ...]:
-    """Weekdays with Sunday as 0. The field's names tell how the dialect numbers them."""
+    """Renumber weekdays so that Sunday is 0. The field's names show the dialect's numbering."""
     if field is DAY_OF_WEEK:
         return weekdays
     short_names = [name[:3].lower() for name in DAY_OF_WEEK.names]

@@ -1,4 +1,4 @@
-"""Day fields that a system takes and then gets wrong. `convert` writes the days another way.
+"""Detect day fields that a system accepts and then gets wrong, so that `convert` avoids them.
 
 Each was seen on the system itself: Quartz 2.3.2, which is still the most used, and Spring 6.1.
 """
@@ -17,7 +17,10 @@ _DAYS_IN_EVERY_MONTH = 28
 
 
 def by_quartz(days: Days) -> bool:
-    """It heeds one item of a list that has a rule, and may trip on a `W` in a short month."""
+    """Return whether Quartz misreads some days.
+
+    It uses only one item of a list with `L`, `W` or `#`, and may fail on a `W` in a short month.
+    """
     if any(rules_in(items) and len(items) > 1 for items in (days.dom, days.dow)):
         return True
     match days.dom[0]:
@@ -29,7 +32,7 @@ def by_quartz(days: Days) -> bool:
 
 
 def by_spring(days: Days) -> bool:
-    """It goes wrong at the edge of a month."""
+    """Return whether Spring misreads some days. Its bugs are at the end of a month."""
 
     def is_misread(item: Value) -> bool:
         match item:

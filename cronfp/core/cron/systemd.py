@@ -57,7 +57,7 @@ _NUMBERED = [field.name for field in ALL_FIELDS if field is not DAY_OF_WEEK]
 
 
 def _numbers(field: Field, text: str) -> Sequence[int] | None:
-    """`*`, `5`, `9..17`, `9..17/2` or `20/15`. The last must have room to repeat."""
+    """Parse `*`, `5`, `9..17`, `9..17/2` or `20/15`. The last must have room to repeat."""
     run = one_of(star, value, stepped(one_of(rising, onwards)), rising)(
         field, text.replace("..", "-")
     )
@@ -67,7 +67,7 @@ def _numbers(field: Field, text: str) -> Sequence[int] | None:
 
 
 def _years(field: Field, text: str) -> Sequence[int] | None:
-    """Two digits are a year from 1970 to 2069."""
+    """Parse years. Two digits mean a year from 1970 to 2069."""
 
     def in_full(found: re.Match[str]) -> str:
         return str(int(found[0]) + (2000 if int(found[0]) < 70 else 1900))
@@ -76,7 +76,7 @@ def _years(field: Field, text: str) -> Sequence[int] | None:
 
 
 def _from_the_end(field: Field, text: str) -> Sequence[LastDay] | None:
-    """`~1` is the last day, and `~7/2` steps towards it."""
+    """Parse `~1`, the last day, and `~7/2`, which steps towards it."""
     if not text.startswith("~"):
         return None
     head, slash, step = text[1:].partition("/")

@@ -1,6 +1,6 @@
-"""The cron of Quartz, AWS, Spring, Kubernetes and GitHub.
+"""The dialects of Quartz, AWS, Spring, Kubernetes and GitHub.
 
-What its own system refuses, each refuses.
+Each refuses what its own system refuses.
 """
 
 import re
@@ -80,9 +80,9 @@ _SUNDAY_IS_1 = Field(
 
 
 def _quartz_step(field: Field, text: str) -> Sequence[int] | None:
-    """`*/5`, `/5` or `20/5`, whose step may not exceed the field's largest value.
+    """Parse `*/5`, `/5` or `20/5`.
 
-    `20/0` is just 20.
+    The step may not exceed the field's maximum, and `20/0` is 20.
     """
     head, slash, step = text.partition("/")
     if not (slash and re.fullmatch(r"[0-9]+", step)) or "-" in head:
@@ -99,7 +99,7 @@ def _quartz_step(field: Field, text: str) -> Sequence[int] | None:
 
 
 def _saturday(field: Field, text: str) -> Sequence[int] | None:
-    """A bare `L`: the last day of the week."""
+    """Parse a bare `L`, the last day of the week."""
     return [field.high] if text in ("L", "l") else None
 
 
@@ -187,7 +187,7 @@ _SUNDAY_IS_0_OR_7 = Field(DAY_OF_WEEK.name, 0, 7, (*DAY_OF_WEEK.names, "Sunday")
 
 
 def _spring_weekday(field: Field, text: str) -> Sequence[Value] | None:
-    """Spring's Sunday is 0 at the start of a range, and 7 anywhere else."""
+    """Parse a weekday. Spring's Sunday is 0 at the start of a range, and 7 anywhere else."""
     text = re.sub(r"(?i)sun", "7", text)
     text = re.sub(r"^7-7\b", "7", text)
     text = re.sub(r"^\*", "1-7", text)

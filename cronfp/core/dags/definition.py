@@ -139,22 +139,22 @@ class DagDefinition:
 
     @property
     def workflow(self) -> object:
-        """The steps that `run_dag` runs, or None if the DAG has none that cronfp can run."""
+        """Return the steps that `run_dag` runs, or None if the DAG has none that cronfp can run."""
         return self.details.workflow
 
     @property
     def invalid(self) -> str | None:
-        """The mistake in the DAG's steps, if there is one."""
+        """Return the mistake in the DAG's steps, if there is one."""
         return self.details.invalid
 
     @property
     def unsupported(self) -> str | None:
-        """What the DAG needs that only Dagu can do, if anything."""
+        """Return what the DAG needs that only Dagu can do, if anything."""
         return self.details.unsupported
 
     @property
     def line(self) -> int | None:
-        """The line of the DAG's file on which its schedule is written."""
+        """Return the line of the DAG's file on which its schedule is written."""
         return self.details.line
 
     def __lt__(self, other: DagDefinition) -> bool:

@@ -8,7 +8,7 @@ from cronfp.core.dags.findings import Finding
 
 @dataclass(frozen=True)
 class Delegation:
-    """What is needed to have Dagu run a DAG, and the questions about it that only Dagu can answer."""
+    """What is needed to have Dagu run a DAG, and what only Dagu can validate."""
 
     version: str = field(default="", compare=False)  # a digest of the file's text
     home: Path | None = None  # what `DAGU_HOME` must be, if Dagu would not find it by itself

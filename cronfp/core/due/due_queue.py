@@ -139,14 +139,12 @@ class DueQueue:
             self.remove(dag.name, kind, schedule)
 
     def mark_missed(self, name: str, first: Instant, last: Instant) -> None:
-        """Record that a DAG's fires in a range did not run, so they may fire again after a step
-        back.
-        """
+        """Record that a DAG's fires in a range did not run, so a step back may repeat them."""
         if last > self._began:
             self._missed.setdefault(name, deque(maxlen=LONGEST_BACKLOG)).append((first, last))
 
     def note_arrival(self, name: str, at: Instant | None = None) -> None:
-        """Record that a DAG was added now, or at the instant `at`, so its earlier fires never ran."""
+        """Record that a DAG was added now, or at `at`, so its earlier fires never ran."""
         self.mark_missed(name, self._began, self._reached if at is None else at)
 
     def forget(self, name: str) -> None:
@@ -169,9 +167,7 @@ class DueQueue:
         return heap[0][0] if heap[0][0] <= self._last else self._last + MICROSECOND
 
     def names_due_by(self, at: Instant) -> Iterator[str]:
-        """Yield the names of the DAGs that will be due by an instant, without consuming their
-        fires.
-        """
+        """Yield the names of the DAGs that will be due by an instant. Nothing is consumed."""
         indexes = [0]
         # A breadth-first search of the heap. The list grows as it is read.
         for index in indexes:

@@ -37,9 +37,7 @@ class Progress(NamedTuple):
 
     @property
     def watermark(self) -> datetime:
-        """Return the time up to which fires are processed, in the zone for schedules that have
-        none.
-        """
+        """Return the time up to which its fires are processed."""
         return self.versions[0].since
 
     @property
@@ -135,7 +133,7 @@ def _advanced(progress: Progress, to: Instant) -> Progress:
 
 
 def rewound(progress: Progress, now: datetime) -> Progress:
-    """Return the progress with future fires due again, after a wrong clock marked them as missed."""
+    """Make future fires due again, after a wrong clock marked them as missed."""
     ahead = [missed for missed in progress.missed_ranges if missed[1] > instant(now)]
     if not ahead:
         return progress

@@ -104,9 +104,7 @@ class TickerState:
         return histories
 
     def _catch_up(self, name: str, versions: Sequence[DagVersion]) -> list[DueFire | Missed]:
-        """Put a DAG's last version back in the due queue, and return the due fires of all its
-        versions.
-        """
+        """Put a DAG back in the due queue, and return the due fires of all its versions."""
         due_queue = self.due_queue
         self.put(name, versions[-1].dag)
         if versions[-1].dag is None:

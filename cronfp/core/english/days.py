@@ -1,4 +1,4 @@
-"""The date half of an expression, in English."""
+"""Describe the day fields of an expression in English."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ _EVERY_OTHER_DATE = {ALL_DATES[0::2]: "odd", ALL_DATES[1::2]: "even"}
 
 
 def describe_days(days: Days) -> str:
-    """On which days it fires, as the end of a sentence. Empty for every day."""
+    """Describe the days, as the end of a sentence. Return "" for every day."""
     text = _in_any_year(days)
     if days.year is None:
         return text
@@ -103,12 +103,12 @@ def _weekdays_of(dow: Sequence[Value], month: str) -> str:
 
 
 def month_names(months: Sequence[int]) -> str:
-    """January through March and July."""
+    """Name some months, as in "January through March and July"."""
     return listing(ranges(months, lambda month: MONTH.names[month - 1]))
 
 
 def date_names(dom: Sequence[Value], joint: str = "and") -> str:
-    """The 1st, 15th and the last day."""
+    """Name some days of the month, as in "the 1st, 15th and the last day"."""
     if len(dom) > 2 and set(dom) == set(map(LastDay, range(len(dom)))):
         last_days = f"the last {len(dom)} days"
         return last_days if joint == "and" else f"one of {last_days}"
@@ -122,7 +122,7 @@ def date_names(dom: Sequence[Value], joint: str = "and") -> str:
 
 
 def weekday_names(dow: Sequence[Value], joint: str = "and", ending: str = "") -> str:
-    """Monday through Wednesday and the last Friday. A run may go through the weekend."""
+    """Name some weekdays, as in "Monday through Wednesday and the last Friday"."""
     numbers = numbers_in(dow)
     starts_of_runs = (day for day in range(1, 8) if day % 7 in numbers and day - 1 not in numbers)
     first = next(starts_of_runs, 1)

@@ -1,4 +1,4 @@
-"""All the fields of an expression, in one clause."""
+"""Describe all the fields of an expression in one clause."""
 
 from cronfp.core.cron.grammar import Values
 from cronfp.core.english.days import describe_days
@@ -6,7 +6,7 @@ from cronfp.core.english.times import describe_times
 
 
 def describe_values(values: Values) -> str:
-    """When an expression fires, its zone aside."""
+    """Describe when an expression fires, without its zone."""
     times = describe_times(values.second, values.minute, values.hour, values.is_fixed_time)
     days = describe_days(values.days)
     is_at_set_times = times.startswith("at ") and len(values.hour) < 24

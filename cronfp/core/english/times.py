@@ -1,4 +1,4 @@
-"""The time half of an expression, in English. Times of day are seconds since midnight here."""
+"""Describe the time fields of an expression in English. Times are seconds since midnight."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _ON_THE_MINUTE = (0,)
 def describe_times(
     seconds: Sequence[int], minutes: Sequence[int], hours: Sequence[int], is_fixed: bool
 ) -> str:
-    """When in the day it fires.
+    """Describe when in the day an expression fires.
 
     `*/30 9-17` and `0,30 9-17` differ at a clock change, so they never read alike.
     """
@@ -29,12 +29,12 @@ def describe_times(
 def describe_wall_times(
     seconds: Sequence[int], minutes: Sequence[int], hours: Sequence[int]
 ) -> str:
-    """The same for a calendar's rule, which has only the one way to meet a clock change."""
+    """Describe times of day for a recurrence rule, which treats all clock changes alike."""
     return _phrase(seconds, minutes, hours, is_fixed=False)
 
 
 def clock(seconds: int) -> str:
-    """09:30, or 09:30:15."""
+    """Format a time of day, as in 09:30 or 09:30:15."""
     minutes, second = divmod(seconds, 60)
     hour, minute = divmod(minutes, 60)
     text = f"{hour:02}:{minute:02}"
@@ -68,14 +68,14 @@ def _phrase(
 
 
 def _most_listed(step: int, minutes: Sequence[int]) -> int:
-    """Beyond so many times, a rule reads better than a list."""
+    """Return how many times may be listed before a pattern reads better."""
     if step == _HOUR:
         return 4
     return 8 if len(minutes) == 1 else 6
 
 
 def _in_broken_hours(times: Sequence[int], minutes: Sequence[int], hours: Sequence[int]) -> str:
-    """Times that have no one step, though those within each hour may have."""
+    """Describe times with no single step, although those within each hour may have one."""
     blocks = runs(hours)
     step = _HOUR if len(minutes) == 1 else _MINUTE * (stride(minutes) or 0)
     fills_each_hour = step * len(minutes) == _HOUR

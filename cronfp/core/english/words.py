@@ -9,7 +9,7 @@ _ENDINGS = {1: "st", 2: "nd", 3: "rd"}
 
 
 def listing(items: Iterable[str], joint: str = "and") -> str:
-    """Items joined as in a sentence.
+    """Join items as in a sentence.
 
     >>> listing("abc", "or")
     'a, b or c'
@@ -19,7 +19,7 @@ def listing(items: Iterable[str], joint: str = "and") -> str:
 
 
 def runs(values: Iterable[int]) -> list[list[int]]:
-    """Ascending values, split wherever one is not followed by the next."""
+    """Split rising values into runs of consecutive ones."""
     found: list[list[int]] = []
     for value in values:
         if found and found[-1][-1] == value - 1:
@@ -30,7 +30,7 @@ def runs(values: Iterable[int]) -> list[list[int]]:
 
 
 def ranges(values: Sequence[int], name: Callable[[int], str] = str) -> list[str]:
-    """A phrase for each value, with three or more in a row as one.
+    """Return a phrase for each value, with one for three or more in a row.
 
     >>> ranges([1, 2, 5, 6, 7])
     ['1', '2', '5 through 7']
@@ -45,20 +45,20 @@ def ranges(values: Sequence[int], name: Callable[[int], str] = str) -> list[str]
 
 
 def stride(values: Sequence[int]) -> int | None:
-    """The one distance between neighbours, if there is one."""
+    """Return the distance between neighbours, or None unless it is always the same."""
     steps = {after - before for before, after in pairwise(values)}
     return steps.pop() if len(steps) == 1 else None
 
 
 def ordinal(number: int) -> str:
-    """1st, 2nd, 11th, 23rd."""
+    """Format an ordinal, such as 1st, 2nd, 11th or 23rd."""
     if number % 100 in (11, 12, 13):
         return f"{number}th"
     return f"{number}{_ENDINGS.get(number % 10, 'th')}"
 
 
 def spoken_place(n: int) -> str:
-    """Third, last or second-to-last."""
+    """Name a position, such as "third", "last" or "second-to-last"."""
     if n == -1:
         return "last"
     word = _PLACE_NAMES.get(abs(n)) or ordinal(abs(n))
@@ -66,10 +66,10 @@ def spoken_place(n: int) -> str:
 
 
 def every_nth(n: int) -> str:
-    """Every, every other, every 3rd."""
+    """Name a frequency: "every", "every other", "every 3rd" and so on."""
     return {1: "every", 2: "every other"}.get(n, f"every {ordinal(n)}")
 
 
 def counted(number: int, unit: str) -> str:
-    """1 day, 2 days."""
+    """Format a number with its unit, as in "1 day" or "2 days"."""
     return f"1 {unit}" if number == 1 else f"{number:,} {unit}s"

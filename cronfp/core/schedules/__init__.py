@@ -1,11 +1,11 @@
-"""From values to fires.
+"""Schedules, and the streams of their fires.
 
-A *schedule* is anything that fires, and a *fire* is one time at which it does. A *walk* goes
-through the fires along a *route*, forwards or backwards. A *batch* is some fires that are not yet
-made into datetimes.
+A schedule is anything that fires, and a fire is one time at which it does. A walk produces the
+fires in a search range, forwards or backwards. A batch is a group of fires that have not been made
+into datetimes yet.
 
-Read `parse`, `expression` and `walk`, which lead from text to fires; then `schedule`, `ranges`,
-`batches`, `fires` and `queries`. `simple` has `at` and `interval`, with `anchors`, and
-`other_forms` their texts. `lookups` draws on `arrays`. `rrule` reads calendars' rules. `origins`,
-`merging` and `search` serve the algebra.
+`parse`, `expression` and `walk` lead from text to fires. `schedule` has the base class, `fires` the
+stream, and `queries` and `lookups` the public functions. `simple` has `at` and `interval`, and
+`rrule` has recurrence rules. `batches`, `origins`, `merging`, `search` and `search_range` are what
+the algebra is built on.
 """

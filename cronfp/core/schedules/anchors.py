@@ -1,6 +1,6 @@
-"""The times that schedules are given, such as `since`.
+"""Anchors: the times that schedules are given, such as `since`.
 
-One with no zone is wall time wherever the schedule runs.
+An anchor with no zone is a wall time in whichever zone the schedule runs.
 """
 
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -10,9 +10,7 @@ from cronfp.core.times.instants import When, shift, to_datetime
 
 
 def to_anchor(when: When, tz: tzinfo | None) -> datetime:
-    """A time as a schedule keeps it: at a fixed offset, so that it compares by instant and is
-    written exactly.
-    """
+    """Convert a time to an anchor. An aware one gets a fixed offset, so it compares by instant."""
     time = to_datetime(when, tz)
     if time.tzinfo is None:
         return time
@@ -21,7 +19,7 @@ def to_anchor(when: When, tz: tzinfo | None) -> datetime:
 
 
 def in_zone_of(start: datetime, anchor: datetime) -> datetime:
-    """An anchor in the zone that a walk runs in."""
+    """Convert an anchor to the zone of a walk's start."""
     if anchor.tzinfo is None:
         return skip_gap(anchor.replace(tzinfo=start.tzinfo))
     # Refuses a naive start.
@@ -29,5 +27,5 @@ def in_zone_of(start: datetime, anchor: datetime) -> datetime:
 
 
 def anchor_text(anchor: datetime) -> str:
-    """ISO 8601, as short as it can be."""
+    """Format an anchor in the shortest ISO 8601."""
     return anchor.isoformat(timespec="auto" if anchor.second or anchor.microsecond else "minutes")

@@ -1,4 +1,4 @@
-"""Fires as NumPy arrays, and the lookups of many times at once.
+"""Convert fires to NumPy arrays, and look up many times at once.
 
 Instants here are microseconds since 1970. Only the days that hold one of the times are listed, so a
 few times that lie decades apart cost little.
@@ -34,7 +34,7 @@ _IN_A_UNIT = {"s": 1_000_000, "ms": 1000, "us": 1, "ns": 1}
 
 
 def instants_of(batches: Iterable[Batch]) -> Instants:
-    """Some fires, made a batch at a time. Most days have the same times as the day before."""
+    """Convert batches to an array. A day with the same times as the last reuses its offsets."""
     pieces = [np.empty(0, np.int64)]
     known_keys: object = None
     offsets = pieces[0]
@@ -56,13 +56,13 @@ def _as_array(numbers: Sequence[int]) -> Instants:
 
 
 def index_of(instants: Instants, tz: tzinfo | None) -> Any:
-    """Instants as a DatetimeIndex in a zone."""
+    """Convert instants to a DatetimeIndex in a zone."""
     index = pd.DatetimeIndex(instants.view("datetime64[us]"))
     return index.tz_localize("UTC").tz_convert(tz) if tz else index
 
 
 def nearest_all(schedule: Schedule, times: Any, tz: Zone | None, direction: Direction) -> Any:
-    """`cron_ceil` of each time or, going backwards, `cron_floor`."""
+    """Return the `cron_ceil` of each time or, going backwards, its `cron_floor`."""
     index, instants, zone = _read(schedule, times, tz)
     found = np.full(len(instants), NOT_A_TIME)
     for places, some in _sorted_groups(instants):
@@ -78,7 +78,7 @@ def nearest_all(schedule: Schedule, times: Any, tz: Zone | None, direction: Dire
 def _nearest(
     schedule: Schedule, some: Instants, zone: tzinfo | None, direction: Direction
 ) -> Instants:
-    """Each time's fire lies among the times, or else is the first one beyond them all."""
+    """Find each time's fire, which lies among the times or is the first one beyond them all."""
     among = _listed(schedule, some[0], some[-1] + 1, zone)
     furthest = some[-1] if direction is FORWARDS else some[0]
     fire = nearest_fire(schedule, _time(furthest, zone), direction)
@@ -89,7 +89,7 @@ def _nearest(
 
 
 def match_all(schedule: Schedule, times: Any, tz: Zone | None) -> Any:
-    """`cron_match` of each time."""
+    """Return the `cron_match` of each time."""
     _, instants, zone = _read(schedule, times, tz)
     found = np.zeros(len(instants), bool)
     for places, some in _sorted_groups(instants):
@@ -99,7 +99,7 @@ def match_all(schedule: Schedule, times: Any, tz: Zone | None) -> Any:
 
 
 def _matching(schedule: Schedule, some: Instants, zone: tzinfo | None) -> NDArray[np.bool_]:
-    """Whether the minute or second that holds each time also holds a fire."""
+    """Return whether the minute or second that holds each time also holds a fire."""
     first = floor(_time(some[0], zone_of(schedule.tz) or zone), schedule._resolution)
     length = schedule._resolution // MICROSECOND
     starts = some - (some - instant(first) // MICROSECOND) % length
@@ -108,7 +108,7 @@ def _matching(schedule: Schedule, some: Instants, zone: tzinfo | None) -> NDArra
 
 
 def _read(schedule: Schedule, times: Any, tz: Zone | None) -> tuple[Any, Instants, tzinfo | None]:
-    """The times as an index and as instants, and the zone that the schedule runs in."""
+    """Return the times as an index and as instants, and the zone that the schedule runs in."""
     if getattr(times, "ndim", 0) != 1 or (times.dtype.kind != "M" and len(times)):
         remedy = "pass a Series or DatetimeIndex of one zone, as to_datetime(..., utc=True) gives"
         raise CronError("these are not times", remedy=remedy)
@@ -124,7 +124,7 @@ def _read(schedule: Schedule, times: Any, tz: Zone | None) -> tuple[Any, Instant
 
 
 def _as_wall_times(index: Any, tz: tzinfo) -> Any:
-    """As Python reads one: a time that is repeated or skipped has the offset from before."""
+    """Localize naive times as Python does: a repeated or skipped time gets the earlier offset."""
     first_pass = np.ones(len(index), bool)
     known = index.tz_localize(tz, ambiguous=first_pass, nonexistent="NaT")
     skipped = np.flatnonzero(known.isna() & index.notna())
@@ -137,7 +137,10 @@ def _as_wall_times(index: Any, tz: tzinfo) -> Any:
 
 
 def _sorted_groups(instants: Instants) -> Iterator[tuple[NDArray[np.intp], Instants]]:
-    """The times in order, with their places. They are cut at each empty day, and every month."""
+    """Yield the sorted times in groups, with their positions.
+
+    A group ends at an empty day, or monthly.
+    """
     is_sorted = np.all(instants[:-1] <= instants[1:])
     places = np.arange(len(instants)) if is_sorted else np.argsort(instants)
     ordered = instants[places]

@@ -1,4 +1,4 @@
-"""Fires in batches, so that streaming, counting and skipping them run no Python per fire.
+"""Operate on fires in batches, so that streaming and counting run no Python code per fire.
 
 A batch is `(origin, keys)`, and stands for `origin + key` with each key. It is never empty. For a
 cron expression the origin is a midnight, and the keys are times on that day, all at one UTC offset.
@@ -24,37 +24,37 @@ _LONGEST_RUN = 64
 
 
 def listed(fires: Sequence[datetime]) -> Batch:
-    """A batch of fires that are already made."""
+    """Make a batch from fires that are already datetimes."""
     return READY_MADE, fires
 
 
 def singly(fires: Iterable[datetime]) -> Iterator[Batch]:
-    """Each fire as a batch of its own."""
+    """Make a batch of each fire."""
     return (listed((fire,)) for fire in fires)
 
 
 def first_of(batch: Batch) -> datetime:
-    """The fire that a walk meets first."""
+    """Return a batch's first fire."""
     origin, keys = batch
     fire: datetime = origin + keys[0]
     return fire
 
 
 def last_of(batch: Batch) -> datetime:
-    """The fire that it meets last."""
+    """Return a batch's last fire."""
     origin, keys = batch
     fire: datetime = origin + keys[-1]
     return fire
 
 
 def first_fire(batches: Iterator[Batch]) -> datetime | None:
-    """The first fire of all, if there is any."""
+    """Return the first fire of some batches, or None if there is none."""
     batch = next(batches, None)
     return first_of(batch) if batch else None
 
 
 def runs_of(batches: Iterable[Batch]) -> Iterator[Iterable[datetime]]:
-    """The fires, in runs that are made in C."""
+    """Yield the fires in groups, each of which is iterated in C."""
     for origin, keys in batches:
         if len(keys) == 1:
             yield (origin + keys[0],)
@@ -66,12 +66,12 @@ def runs_of(batches: Iterable[Batch]) -> Iterator[Iterable[datetime]]:
 
 
 def flatten(batches: Iterable[Batch]) -> Iterator[datetime]:
-    """The fires themselves."""
+    """Return the fires of some batches, as datetimes."""
     return chain.from_iterable(runs_of(batches))
 
 
 def size(batches: Iterable[Batch], limit: int | None = None) -> int:
-    """How many fires there are, looking no further than `limit`."""
+    """Count the fires, stopping at `limit`."""
     total = 0
     for _, keys in batches:
         total += len(keys)
@@ -81,7 +81,7 @@ def size(batches: Iterable[Batch], limit: int | None = None) -> int:
 
 
 def skip(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
-    """All but the first `count` fires."""
+    """Yield all but the first `count` fires."""
     for origin, keys in batches:
         if count < len(keys):
             yield origin, keys[count:]
@@ -91,7 +91,7 @@ def skip(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
 
 
 def take(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
-    """The first `count` fires."""
+    """Yield the first `count` fires."""
     while count > 0 and (batch := next(batches, None)):
         origin, keys = batch
         yield origin, keys[:count]
@@ -99,7 +99,7 @@ def take(batches: Iterator[Batch], count: int) -> Iterator[Batch]:
 
 
 def count_before(batch: Batch, limit: Instant, direction: Direction) -> int:
-    """How many of a batch's fires come before the walk reaches `limit`."""
+    """Count the fires of a batch that come before `limit`, in a direction."""
     origin, keys = batch
     if not isinstance(origin, datetime):
         return origin.count_before(keys, limit, direction)
@@ -108,7 +108,7 @@ def count_before(batch: Batch, limit: Instant, direction: Direction) -> int:
 
 
 def up_to(batches: Iterator[Batch], limit: Instant, direction: Direction) -> Iterator[Batch]:
-    """The fires that come before the walk reaches `limit`."""
+    """Yield the fires that come before `limit`, in a direction."""
     for batch in batches:
         origin, keys = batch
         if direction.has_reached(instant(origin + keys[-1]), limit):
@@ -119,7 +119,7 @@ def up_to(batches: Iterator[Batch], limit: Instant, direction: Direction) -> Ite
 
 
 def beyond(batches: Iterator[Batch], start: datetime, direction: Direction) -> Iterator[Batch]:
-    """The fires strictly beyond `start`, in real time."""
+    """Yield the fires strictly beyond `start`, in real time."""
     limit = instant(start) + direction.sign * MICROSECOND
     for batch in batches:
         origin, keys = batch
@@ -131,7 +131,7 @@ def beyond(batches: Iterator[Batch], start: datetime, direction: Direction) -> I
 
 
 def cut_at_a_gap(day: Batch, direction: Direction) -> list[tuple[Batch, bool]]:
-    """A day's fires in pieces, each with whether its fires may have been moved out of a gap."""
+    """Split a day's fires at a clock change. Flag the piece whose fires may have been moved."""
     origin, keys = day
     change = change_touching(midnight_of(to_datetime(first_of(day), None)))
     if change is None or change.back:
@@ -145,7 +145,7 @@ def cut_at_a_gap(day: Batch, direction: Direction) -> list[tuple[Batch, bool]]:
 
 
 def by_day(batches: Iterable[Batch], direction: Direction = FORWARDS) -> Iterator[Batch]:
-    """The same fires, cut so that those of each batch share a wall date and an offset."""
+    """Split batches so that the fires of each share a date and a UTC offset."""
     for origin, keys in batches:
         if isinstance(origin, datetime) or len(keys) == 1:
             yield origin, keys
@@ -157,7 +157,7 @@ def by_day(batches: Iterable[Batch], direction: Direction = FORWARDS) -> Iterato
 
 
 def by_day_in(tz: tzinfo | None, batches: Iterable[Batch], direction: Direction) -> Iterator[Batch]:
-    """As `by_day`, with the fires and their dates in one zone."""
+    """Split batches as `by_day` does, after converting them to one zone."""
     for batch in by_day(batches, direction):
         if first_of(batch).tzinfo is tz:
             yield batch
@@ -167,12 +167,12 @@ def by_day_in(tz: tzinfo | None, batches: Iterable[Batch], direction: Direction)
 
 
 def date_of(day: Batch) -> date:
-    """The wall date of one day's fires."""
+    """Return the wall date of one day's fires."""
     return first_of(day).date()
 
 
 def spacing_of(batch: Batch) -> Spacing:
-    """The instants of a batch's fires, as numbers."""
+    """Return the instants of a batch's fires, as numbers."""
     origin, keys = batch
     if not isinstance(origin, datetime):
         return origin.spacing(keys)
@@ -186,12 +186,12 @@ def _in_microseconds(times: tuple[Any, ...]) -> tuple[int, ...]:
 
 
 def microseconds(batch: Batch) -> list[int]:
-    """The instant of each fire, in microseconds since 1970."""
+    """Return the instant of each fire, in microseconds since 1970."""
     zero, offsets = spacing_of(batch)
     return [zero + offset for offset in offsets]
 
 
 def cost_of(batch: Batch) -> float:
-    """What it costs to learn a batch's spacing, in the unit of `search.Cost`."""
+    """Return the cost of computing a batch's spacing, in the unit of `search.Cost`."""
     origin, keys = batch
     return 0 if isinstance(origin, datetime) else origin.cost * len(keys)

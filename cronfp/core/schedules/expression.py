@@ -1,4 +1,4 @@
-"""`CronExpression`: what parsing gives, and all that later stages look at."""
+"""`CronExpression`, the parsed form of a cron expression."""
 
 from __future__ import annotations
 
@@ -44,42 +44,42 @@ class CronExpression(BuiltIn):
 
     @property
     def text(self) -> str:
-        """What it was parsed from, with macros and `H` written out."""
+        """Return the text that it was parsed from, with macros and `H` written out."""
         return self._values.text
 
     @property
     def second(self) -> tuple[int, ...]:
-        """The seconds: just 0, in a dialect that has none."""
+        """Return the seconds of the minute. In a dialect without seconds, that is just 0."""
         return self._values.second
 
     @property
     def minute(self) -> tuple[int, ...]:
-        """The minutes of the hour."""
+        """Return the minutes of the hour."""
         return self._values.minute
 
     @property
     def hour(self) -> tuple[int, ...]:
-        """The hours of the day."""
+        """Return the hours of the day."""
         return self._values.hour
 
     @property
     def dom(self) -> tuple[Value, ...]:
-        """The days of the month, followed by any rules such as `L`."""
+        """Return the days of the month, followed by any rules such as `L`."""
         return self._days.dom
 
     @property
     def month(self) -> tuple[int, ...]:
-        """The months, January being 1."""
+        """Return the months, January being 1."""
         return self._days.month
 
     @property
     def dow(self) -> tuple[Value, ...]:
-        """The days of the week, followed by any rules such as `5#3`."""
+        """Return the days of the week, followed by any rules such as `5#3`."""
         return self._days.dow
 
     @property
     def year(self) -> tuple[int, ...] | None:
-        """The years, or None for any."""
+        """Return the years, or None for any."""
         return self._days.year
 
     @property
@@ -92,7 +92,7 @@ class CronExpression(BuiltIn):
 
     @property
     def _clock_rule(self) -> Dst:
-        """What a clock change does to it. Under `once`, only fixed times fire once."""
+        """Return what a clock change does to it. Under `once`, only fixed times fire once."""
         if self.dst == "once" and not self._values.is_fixed_time:
             return "both"
         return self.dst
@@ -122,14 +122,14 @@ class CronExpression(BuiltIn):
         return when.second in values.second or self._resolution == ONE_MINUTE
 
     def _is_near_a_change(self, when: datetime, midnight: datetime) -> bool:
-        """Elsewhere on that day the fields alone decide, however many fires it has."""
+        """Return whether a time is close to a clock change. Elsewhere, the fields alone decide."""
         change = change_touching(midnight)
         if change is None:
             return False
         return change.start - self._resolution <= when <= change.end + self._resolution
 
     def _allows(self, wall: datetime) -> bool:
-        """Whether the fields allow this wall time, clock changes aside."""
+        """Return whether the fields allow this wall time, ignoring clock changes."""
         is_on_time = wall.second in self.second and wall.minute in self.minute
         return is_on_time and wall.hour in self.hour and wall in self._days
 
@@ -149,13 +149,13 @@ class CronExpression(BuiltIn):
         return replace(self, _values=self._values._replace(text=text, zone=None), tz=None)
 
     def _field_texts(self) -> dict[Field, str]:
-        """Each of its dialect's fields, as it was written."""
+        """Return the text of each of its dialect's fields."""
         grammar = self._grammar
         _, words = grammar.layout.split(self.text, grammar, None)
         return dict(zip(grammar.fields, words, strict=True))
 
     def _rewritten(self, changes: Mapping[str, str]) -> str:
-        """Its text with some fields, given by name, replaced."""
+        """Return its text with some fields, given by name, replaced."""
         words = [changes.get(field.name, text) for field, text in self._field_texts().items()]
         return self._grammar.layout.join(words, self._values.zone)
 

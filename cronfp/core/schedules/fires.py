@@ -32,7 +32,10 @@ class Fires(_Counted):
     """A lazy stream of fires. `next`, `for` and `islice` consume it; everything else looks ahead.
 
     Indexes, slices, `count()`, `in`, `bool` and the display start from the current position and
-    leave it there. They hold no fires in memory, and pass over whole days at a time.
+    leave it there. They hold no fires in memory, and skip whole days at a time.
+
+    Raises:
+        CronError: An endless stream is counted or listed, or the search for the next fire gives up.
 
     >>> from cronfp import next_fire
     >>> fires = next_fire("*/15 * * * *", "2027-01-01")
@@ -44,9 +47,9 @@ class Fires(_Counted):
     2027-01-01 00:15:00
     """
 
-    # A Fires is a range of positions along a route. As a `compress` over a `repeat(True)`, its
-    # `next` stays in C, and what is left of the repeat tells how far it has gone. To look ahead, it
-    # starts the walk again.
+    # A Fires is a range of positions in a search range. It is a `compress` over a `repeat(True)`,
+    # so `next` stays in C, and what is left of the repeat shows how far it has gone. To look ahead,
+    # it starts the walk again.
     __slots__ = ("_is_bounded", "_positions", "_schedule", "_search_range", "_ticks")
     _schedule: Schedule
     _search_range: SearchRange
@@ -71,7 +74,7 @@ class Fires(_Counted):
         return self
 
     def count(self) -> int:
-        """How many fires are ahead. An endless stream raises."""
+        """Count the remaining fires. An endless stream raises a `CronError`."""
         return len(self._filled("count"))
 
     @overload
@@ -118,7 +121,7 @@ class Fires(_Counted):
         return any(instant(fire) == instant(time) for fire in there)
 
     def _comparable(self, when: object) -> datetime | None:
-        """A time that could be one of its fires. Nothing else is in it."""
+        """Convert a value to a time that could be one of its fires, or else return None."""
         tz = self._search_range.start.tzinfo
         if isinstance(when, datetime):
             return when if (when.tzinfo is None) == (tz is None) else None
@@ -141,7 +144,7 @@ class Fires(_Counted):
         return f"Fires({', '.join(shown)})"
 
     def _batches(self) -> Iterator[Batch]:
-        """What is ahead, as batches. An endless stream raises."""
+        """Return the remaining fires as batches. An endless stream raises a `CronError`."""
         ahead = self._filled("convert")
         if ahead.step != 1:
             return singly(self._at(ahead))
@@ -151,12 +154,12 @@ class Fires(_Counted):
         return _pick(self._schedule, self._search_range, positions)
 
     def _ahead(self) -> range:
-        """The positions that have not been consumed. The fires may end before they do."""
+        """Return the positions that have not been consumed. The fires may end before they do."""
         consumed = sys.maxsize - length_hint(self._ticks)
         return self._positions[consumed:]
 
     def _filled(self, action: str) -> range:
-        """Those of them that hold a fire."""
+        """Return the remaining positions that hold a fire."""
         self._refuse_endless(action)
         ahead = self._ahead()
         if ahead.step < 0 or not ahead:
@@ -165,7 +168,7 @@ class Fires(_Counted):
         return range(ahead.start, total, ahead.step)
 
     def _refuse_endless(self, action: str) -> None:
-        """Nothing says whether a user's schedule ends, so it is judged by a look at its fires."""
+        """Raise if the stream is endless. For a user's schedule, that is guessed from its fires."""
         if self._is_bounded or self._schedule._is_finite(self._search_range.direction) or not self:
             return
         first = instant(self[0])
@@ -179,7 +182,7 @@ class Fires(_Counted):
 
 
 def _pick(schedule: Schedule, search_range: SearchRange, positions: range) -> Iterator[datetime]:
-    """The fires at some positions along a route."""
+    """Return the fires at some positions in a search range."""
     if positions is _ALL:
         return _unbroken(schedule._batches(search_range))
     if not positions:
@@ -194,16 +197,16 @@ def _pick(schedule: Schedule, search_range: SearchRange, positions: range) -> It
 def _pick_backwards(
     schedule: Schedule, search_range: SearchRange, positions: range
 ) -> Iterator[datetime]:
-    """A walk goes one way, so it is turned round a block at a time."""
+    """Yield the fires at falling positions, by reversing the walk a block at a time."""
     for first in range(0, len(positions), _BLOCK):
         block = positions[first : first + _BLOCK]
         yield from reversed(list(_pick(schedule, search_range, block[::-1])))
 
 
 def _unbroken(batches: Iterator[Batch]) -> Iterator[datetime]:
-    """`flatten`, for a reader who may share it.
+    """Flatten batches, and raise if two threads read at once.
 
-    When two threads meet in a `chain` it ends, with runs left over.
+    A bare `chain` would just end early.
     """
     runs = runs_of(batches)
     return chain(chain.from_iterable(runs), map(_refuse_broken, runs))

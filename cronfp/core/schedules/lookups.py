@@ -1,4 +1,4 @@
-"""Which fire a time belongs to.
+"""Look up the fire that a time belongs to.
 
 Each function takes one time, or a whole pandas Series or DatetimeIndex of them.
 """
@@ -31,9 +31,9 @@ def cron_match(schedule: Schedule | str, when: When, *, tz: Zone | None = None) 
 @overload
 def cron_match(schedule: Schedule | str, when: TimeArray, *, tz: Zone | None = None) -> Any: ...
 def cron_match(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | None = None) -> Any:
-    """Whether a schedule fires in the minute that holds a time.
+    """Return whether a schedule fires in the minute that holds a time.
 
-    If it can fire off the minute, in the second.
+    For a schedule that has seconds, it tests that second.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -43,6 +43,9 @@ def cron_match(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | N
     Returns:
         True exactly on the minutes that `next_fire` yields. For many times, booleans of the same
         shape.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> cron_match("*/5 9-17 * * 1-5", "2027-01-04T09:35:20")
     True
@@ -62,7 +65,7 @@ def cron_floor(
 @overload
 def cron_floor(schedule: Schedule | str, when: T, *, tz: Zone | None = None) -> T: ...
 def cron_floor(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | None = None) -> Any:
-    """The latest fire at or before a time: the one whose period the time lies in.
+    """Return the latest fire at or before a time.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -72,6 +75,9 @@ def cron_floor(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | N
     Returns:
         The fire, or None if there is none. Many times keep their index and zone, and have `NaT` for
         None.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> print(cron_floor("0 */6 * * *", "2027-01-01T14:20"))
     2027-01-01 12:00:00
@@ -86,7 +92,7 @@ def cron_ceil(
 @overload
 def cron_ceil(schedule: Schedule | str, when: T, *, tz: Zone | None = None) -> T: ...
 def cron_ceil(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | None = None) -> Any:
-    """The earliest fire at or after a time: the one that will deal with it.
+    """Return the earliest fire at or after a time.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -96,6 +102,9 @@ def cron_ceil(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | No
     Returns:
         The fire, or None if there is none. Many times keep their index and zone, and have `NaT` for
         None.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> print(cron_ceil("0 */6 * * *", "2027-01-01T14:20"))
     2027-01-01 18:00:00

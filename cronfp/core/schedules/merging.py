@@ -1,7 +1,7 @@
-"""Merging streams of batches into one, a row at a time.
+"""Merge streams of batches into one, a row at a time.
 
-A *row* is what all the streams have in one stretch of time, which is at most a day. Rows that look
-alike merge alike, so most are merged by remembering an earlier one.
+A row is what all the streams have in one range of time, which is at most a day. Most rows look like
+an earlier one, so their merged result is cached.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,14 +26,14 @@ _CHEAP_ROW = 500
 
 
 class _Stream:
-    """Some batches, and the first that has not been taken."""
+    """An iterator of batches, with one batch of look-ahead."""
 
     def __init__(self, batches: Iterator[Batch]) -> None:
         self._batches = batches
         self.head = next(batches, None)
 
     def take(self, horizon: Instant, direction: Direction) -> Iterator[Batch]:
-        """The fires that come before the walk reaches `horizon`."""
+        """Yield the fires that come before `horizon`."""
         while self.head:
             origin, keys = self.head
             count = count_before(self.head, horizon, direction)
@@ -46,7 +46,7 @@ class _Stream:
 
 
 class _Queue:
-    """Streams in order of their next fires. Each is known by its rank."""
+    """A heap of streams by their next fires. A stream's rank is its index."""
 
     def __init__(self, streams: Sequence[_Stream], direction: Direction) -> None:
         self._streams = streams
@@ -56,11 +56,11 @@ class _Queue:
             self._file(rank)
 
     def next_fire(self) -> datetime | None:
-        """The soonest fire of all."""
+        """Return the soonest fire of all."""
         return self._heap[0][-1] if self._heap else None
 
     def take(self, horizon: Instant) -> list[Batch]:
-        """All the fires that come before the walk reaches `horizon`, in order of rank."""
+        """Return all the fires that come before `horizon`, in order of rank."""
         limit = self._distance(horizon)
         ranks = []
         while self._heap and self._heap[0][0] < limit:
@@ -82,7 +82,7 @@ class _Queue:
 
 
 def merged(streams: Iterable[Iterator[Batch]], search_range: SearchRange) -> Iterator[Batch]:
-    """The fires of all the streams, in order. Of those that meet, the first stream's is kept."""
+    """Yield the fires of all the streams, in order. Of equal fires, the first stream's is kept."""
     direction = search_range.direction
     queue = _Queue([_Stream(batches) for batches in streams], direction)
     length = ONE_MINUTE
@@ -95,7 +95,7 @@ def merged(streams: Iterable[Iterator[Batch]], search_range: SearchRange) -> Ite
 
 
 def merged_row(row: Sequence[Batch], search_range: SearchRange) -> Sequence[Batch]:
-    """Some batches that overlap, as batches that don't."""
+    """Merge overlapping batches into batches that don't overlap."""
     search_range.count_work(len(row) * Cost.MERGED_PIECE, row[0])
     if len(row) == 1:
         return row
@@ -125,7 +125,7 @@ def merged_row(row: Sequence[Batch], search_range: SearchRange) -> Sequence[Batc
 
 
 def _share_a_midnight(row: Sequence[Batch]) -> bool:
-    """Whether equal keys are equal fires."""
+    """Return whether all the batches have one origin, so that equal keys are equal fires."""
     first = row[0][0]
     return isinstance(first, datetime) and all(
         isinstance(origin, datetime) and origin.tzinfo is first.tzinfo and origin == first
@@ -142,7 +142,7 @@ def _merged_times(
 def _merged_offsets(
     pieces: Sequence[tuple[int, Spacing]], direction: Direction
 ) -> list[tuple[int, tuple[int, ...]]]:
-    """Given the number of each piece's zone, each run of fires that share a zone."""
+    """Merge spacings that are tagged with a zone's number, and group the result by zone."""
     zone_at: dict[int, int] = {}
     for zone, (zero, offsets) in reversed(pieces):
         zone_at.update(dict.fromkeys(map(zero.__add__, offsets), zone))

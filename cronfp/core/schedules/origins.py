@@ -1,4 +1,4 @@
-"""`Origin`: what turns the keys of a batch into fires, where that is not a plain midnight."""
+"""`Origin`, which turns the keys of a batch into fires when a plain midnight can't."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -12,9 +12,9 @@ from cronfp.core.times.instants import Instant, instant, time_at
 
 
 class Spacing(NamedTuple):
-    """Some instants in microseconds: `zero` since 1970, and each of `offsets` from there.
+    """Some instants in microseconds: `zero` since 1970, and `offsets` from there.
 
-    Days that look alike have equal offsets. So what is worked out for one serves for the others.
+    Days that look alike have equal offsets, so a result for one can be reused for the others.
     """
 
     zero: int
@@ -22,7 +22,7 @@ class Spacing(NamedTuple):
 
 
 class Origin:
-    """The keys of this plainest kind are the fires themselves."""
+    """Turns keys into fires. In this base class, the keys are the fires themselves."""
 
     cost: float = 1
     """What `spacing` costs for each fire, in the unit of `search.Cost`."""
@@ -32,17 +32,17 @@ class Origin:
         return fire
 
     def fires(self, keys: Sequence[Any]) -> Iterable[datetime]:
-        """`self + key` for each key."""
+        """Return the fire for each key."""
         return [self + key for key in keys]
 
     def count_before(self, keys: Sequence[Any], limit: Instant, direction: Direction) -> int:
-        """How many of the same come before the walk reaches `limit`."""
+        """Count the keys whose fires come before `limit`, in a direction."""
         return bisect_left(
             keys, True, key=lambda key: direction.has_reached(instant(self + key), limit)
         )
 
     def spacing(self, keys: Sequence[Any]) -> Spacing:
-        """The instants of the same."""
+        """Return the instants of the keys' fires."""
         instants = [instant(fire) // MICROSECOND for fire in self.fires(keys)]
         return Spacing(instants[0], tuple(at - instants[0] for at in instants))
 
@@ -51,7 +51,7 @@ READY_MADE = Origin()
 
 
 class Elapsed(Origin):
-    """The keys are the offsets of a `Spacing`: real time, whatever the wall clock does."""
+    """An origin whose keys are microseconds of real time after `zero`."""
 
     cost = 0
 

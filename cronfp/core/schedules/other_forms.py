@@ -1,4 +1,4 @@
-"""The texts that are no cron expressions: `@every 90m`, `rate(90 minutes)` and `at(...)`."""
+"""Parse the texts that are not cron expressions: `@every 90m`, `rate(...)` and `at(...)`."""
 
 import re
 from datetime import tzinfo
@@ -10,7 +10,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.instants import When
 
 is_other_form = re.compile(r"[@(=:]").search
-"""A quick test that lets cron expressions go by."""
+"""A quick test that rules out ordinary cron expressions."""
 
 is_calendar_text = re.compile(r"(?i)\b(FREQ=|RRULE[:;]|DTSTART[:;])").search
 
@@ -20,7 +20,7 @@ _FORM = re.compile(r"((?i:@every)|rate|at)(?:[\s(](.*))?", re.DOTALL)
 def read_other_form(
     text: str, tz: tzinfo | None, dialect: Dialect, since: When | None
 ) -> Schedule | None:
-    """The schedule, if the text has one of these forms and the dialect has that form."""
+    """Return the schedule, or None unless the text has a form that the dialect allows."""
     try:
         return _read(text, tz, dialect, since)
     except CronError as error:

@@ -1,4 +1,4 @@
-"""From text to a schedule."""
+"""Parse text into a schedule."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -37,7 +37,10 @@ def cron_parse(
             dialect's system does.
 
     Returns:
-        The expression. Text that can't be read raises a `CronError` that points at the place.
+        The expression.
+
+    Raises:
+        CronError: The text can't be read. The error points at the place, and suggests a fix.
 
     >>> cron_parse("0 9 * * mon-fri", tz="Europe/Madrid")
     cron_parse('0 9 * * mon-fri', tz='Europe/Madrid')
@@ -63,7 +66,7 @@ def _check_text(text: str) -> None:
 
 
 def _explained(error: CronError, text: str, grammar: Dialect) -> CronError:
-    """The error with its place in the text, and with what other dialects would make of that."""
+    """Add to an error its place in the text, and what other dialects would make of the text."""
     from cronfp.core.cron.diagnose import located  # only mistakes pay for this import
 
     error._add_other_readings(_other_readings(text))
@@ -110,6 +113,9 @@ def parse_schedule(
     Returns:
         The schedule. This is what text means wherever a schedule goes.
 
+    Raises:
+        CronError: The text can't be read.
+
     >>> parse_schedule("@every 90m")
     interval('1h30m')
     """
@@ -131,9 +137,9 @@ _cached_parse = lru_cache(maxsize=4096)(parse_schedule)
 
 
 def as_schedule(schedule: Schedule | str) -> Schedule:
-    """What every function that takes "a schedule or text" does with it."""
+    """Convert any "schedule or text" argument to a `Schedule`."""
     if isinstance(schedule, str):
         return _cached_parse(schedule)
     if isinstance(schedule, Schedule):
         return schedule
-    return parse_schedule(schedule)  # which words the refusal
+    return parse_schedule(schedule)  # which raises the error

@@ -1,4 +1,4 @@
-"""Asking a schedule when it next fires, when it last did, and when between two times."""
+"""Ask a schedule when it next fires, when it last did, and when it fires between two times."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -17,7 +17,7 @@ from cronfp.core.times.zones import Zone, zone_of
 
 
 def local_time(schedule: Schedule, when: When, tz: Zone | None) -> datetime:
-    """A time in the zone that a schedule runs in: its own, or else `tz`, or else the time's."""
+    """Convert a time to the schedule's zone, or else to `tz`, or else leave its own."""
     if tz is not None:
         when = given_time(when, tz)
     return to_datetime(when, schedule.tz and zone_of(schedule.tz))
@@ -26,7 +26,7 @@ def local_time(schedule: Schedule, when: When, tz: Zone | None) -> datetime:
 def local_window(
     schedule: Schedule, start: When, end: When, tz: Zone | None
 ) -> tuple[datetime, datetime]:
-    """The same for both ends of a window."""
+    """Convert both ends of a window, as `local_time` does."""
     if tz is not None:
         start = given_time(start, tz)
         end = given_time(end, tz)
@@ -34,7 +34,7 @@ def local_window(
 
 
 def next_fire(schedule: Schedule | str, after: When, *, tz: Zone | None = None) -> Fires:
-    """The endless, lazy stream of a schedule's fires after a time.
+    """Return the endless, lazy stream of a schedule's fires after a time.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -44,6 +44,9 @@ def next_fire(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
     Returns:
         The fires in order, in the schedule's zone or else that of `after`.
 
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
+
     >>> next_fire("0 9 * * mon", "2027-01-01")[:2]
     Fires(2027-01-04 09:00, 2027-01-11 09:00)
     """
@@ -52,7 +55,7 @@ def next_fire(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
 
 
 def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None) -> Fires:
-    """The endless, lazy stream of a schedule's fires before a time, latest first.
+    """Return the endless, lazy stream of a schedule's fires before a time, latest first.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -62,6 +65,9 @@ def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None)
     Returns:
         The fires going back in time.
 
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
+
     >>> prev_fire("0 0 29 2 *", "2027-01-01")[:2]
     Fires(2024-02-29 00:00, 2020-02-29 00:00)
     """
@@ -70,7 +76,7 @@ def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None)
 
 
 def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = None) -> Fires:
-    """The fires in a window: `start <= fire < end`.
+    """Return the fires in a window: `start <= fire < end`.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -81,6 +87,9 @@ def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None
     Returns:
         A bounded stream, which can be counted and indexed from its end.
 
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
+
     >>> between("* * * * *", "2027-01-01", "2028-01-01").count()
     525600
     """
@@ -90,7 +99,7 @@ def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None
 
 
 def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) -> datetime | None:
-    """The first fire strictly after a time.
+    """Return the first fire strictly after a time.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -100,6 +109,10 @@ def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
     Returns:
         The fire, or None if the schedule never fires again.
 
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous. Or the
+            search for a fire gave up.
+
     >>> print(cron_next("CRON_TZ=Europe/Madrid 30 2 * * *", "2027-03-28"))
     2027-03-28 03:00:00+02:00
     """
@@ -108,14 +121,14 @@ def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
 
 
 def nearest_fire(schedule: Schedule, when: datetime, direction: Direction) -> datetime | None:
-    """The fire at a time, or else the first one beyond it."""
+    """Return the fire at a time, or else the first one beyond it."""
     return first_fire(
         schedule._batches(SearchRange(direction.back(when, MICROSECOND), None, direction))
     )
 
 
 class Window(NamedTuple):
-    """The stretch from one fire to the next."""
+    """The interval from one fire to the next."""
 
     start: datetime
     end: datetime
@@ -124,7 +137,7 @@ class Window(NamedTuple):
 def windows(
     schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = None
 ) -> Iterator[Window]:
-    """The period that each fire in a window opens: from it to the fire after it.
+    """Return the period from each fire in a window to the fire after it.
 
     Args:
         schedule: A schedule, or the text of a cron expression.
@@ -134,6 +147,9 @@ def windows(
 
     Returns:
         The periods, lazily. A schedule's very last fire opens none.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> months = windows("@monthly", "2027-01-01", "2027-02-15")
     >>> [f"{first:%d %b} to {last:%d %b}" for first, last in months]

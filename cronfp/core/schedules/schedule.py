@@ -1,4 +1,4 @@
-"""`Schedule`, the base that everything is written against, and the algebra that it passes down."""
+"""`Schedule`, the base class of everything that fires, with the methods that combine schedules."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ Dates = Container[date] | Iterable[When]
 
 
 class _NoZone:
-    """`tz` is None until a subclass sets it.
+    """Makes `tz` None until a subclass sets it.
 
-    A plain default would leak into subclasses' dataclass fields.
+    A plain default would leak into the dataclass fields of subclasses.
     """
 
     def __get__(self, instance: object, owner: type) -> None:
@@ -54,7 +54,7 @@ class Schedule(ABC):
     # The rest of the library reads a schedule through the private methods that follow.
 
     def _batches(self, search_range: SearchRange) -> Iterator[Batch]:
-        """The fires along a route, in the schedule's zone or else that of the route."""
+        """Return the fires in a range, in the schedule's zone or else that of the range."""
         if self.tz is not None and self.tz is not search_range.start.tzinfo:
             search_range = search_range.starting(to_datetime(search_range.start, zone_of(self.tz)))
         found = self._find(search_range)
@@ -65,37 +65,37 @@ class Schedule(ABC):
         )
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
-        """As `_batches`, but it need not stop where the route does."""
+        """Return the fires as `_batches` does. It may continue past the end of the range."""
         if search_range.direction is FORWARDS:
             return singly(self.fires(search_range.start, reverse=False))
         return singly(_going_back(self.fires(search_range.start, reverse=True), search_range.start))
 
     @property
     def _resolution(self) -> timedelta:
-        """The stretch of time that `cron_match` looks at."""
+        """Return the length of time that `cron_match` tests: a minute or a second."""
         return ONE_MINUTE
 
     def _matches(self, when: datetime, search: Search | None = None) -> bool:
-        """Whether it fires in the minute or second that holds a time, which is in its zone."""
+        """Return whether it fires in the minute or second that holds a time, given in its zone."""
         first = floor(when, self._resolution)
         return any(
             self._batches(SearchRange.over(first, instant(first) + self._resolution, search))
         )
 
     def _intended(self, fire: datetime) -> Sequence[datetime]:
-        """The wall times that a fire stands for: itself, unless a clock change moved some here."""
+        """Return a fire's intended wall times, which differ if a clock change moved it."""
         return (fire,)
 
     def _is_finite(self, direction: Direction) -> bool:
-        """Whether its fires are known to end."""
+        """Return whether its fires are known to end."""
         return False
 
     def _alternatives(self) -> Sequence[Schedule]:
-        """The schedules that it is a union of. Each matches at its own resolution."""
+        """Return the schedules that it is a union of. Each matches at its own resolution."""
         return (self,)
 
     def _without_zone(self) -> Schedule | None:
-        """The same wall times on a clock that never changes, if it is made of wall times."""
+        """Return the same wall times with no zone, or None if it counts real time."""
         return None if self.tz else self
 
     # The results below are schedules themselves, so their modules can only be imported once this
@@ -126,7 +126,11 @@ class Schedule(ABC):
         return _read(other) - self
 
     def except_on(self, dates: Dates) -> Schedule:
-        """Leave out the fires on any of `dates`: a list, a set or a `holidays` calendar."""
+        """Leave out the fires on any of `dates`: a list, a set or a `holidays` calendar.
+
+        Raises:
+            CronError: `dates` is not a collection of dates.
+        """
         from cronfp.core.algebra.days_off import ExceptOn
 
         return ExceptOn.of(self, dates)
@@ -140,6 +144,9 @@ class Schedule(ABC):
         """Move each fire on a day off to the same time on the previous or next business day.
 
         The `weekend`, such as `"fri,sat"`, is by default the calendar's, or Saturday and Sunday.
+
+        Raises:
+            CronError: An argument can't be read.
         """
         from cronfp.core.algebra.days_off import Rolled
 
@@ -149,6 +156,9 @@ class Schedule(ABC):
         """Keep the first fire from `since` on, and each n-th one after it.
 
         With `per`, keep all the fires of every n-th day, week, month, quarter or year instead.
+
+        Raises:
+            CronError: `n` is not from 1 to a million, or `since` or `per` can't be read.
         """
         from cronfp.core.algebra.by_period import EveryPeriod
         from cronfp.core.algebra.picking import Every
@@ -158,13 +168,21 @@ class Schedule(ABC):
         return EveryPeriod.of(self, n, since, per)
 
     def first(self, n: int, since: When) -> Schedule:
-        """Keep the first `n` fires from `since` on. After those it never fires again."""
+        """Keep the first `n` fires from `since` on. After those it never fires again.
+
+        Raises:
+            CronError: `n` is not from 0 to a million, or `since` can't be read.
+        """
         from cronfp.core.algebra.picking import First
 
         return First.of(self, n, since)
 
     def during(self, start: When | None = None, end: When | None = None) -> Schedule:
-        """Keep the fires with `start <= fire < end`."""
+        """Keep the fires with `start <= fire < end`.
+
+        Raises:
+            CronError: A time can't be read, or `end` is before `start`.
+        """
         from cronfp.core.algebra.picking import During
 
         return During.of(self, start, end)
@@ -173,13 +191,20 @@ class Schedule(ABC):
         """Keep the n-th fire of each day, week, month, quarter or year.
 
         The last is -1, and a week starts on Monday.
+
+        Raises:
+            CronError: `n` is 0, or `per` is unknown.
         """
         from cronfp.core.algebra.by_period import Nth
 
         return Nth.of(self, n, per)
 
     def shift(self, by: Duration) -> Schedule:
-        """Move each fire later by some real time, or earlier if that is negative."""
+        """Move each fire later by some real time, or earlier if that is negative.
+
+        Raises:
+            CronError: `by` is not a whole number of seconds.
+        """
         from cronfp.core.algebra.moving import Shifted
 
         return Shifted.of(self, by)
@@ -187,7 +212,10 @@ class Schedule(ABC):
     def jitter(self, within: Duration, key: str = "") -> Schedule:
         """Delay each fire by less than `within`, by a stable hash of `key` and the fire.
 
-        None overtakes the next.
+        No fire is delayed past the next one.
+
+        Raises:
+            CronError: `within` is not a positive whole number of seconds.
         """
         from cronfp.core.algebra.moving import Jittered
 
@@ -201,7 +229,7 @@ class Schedule(ABC):
 
 
 def _going_back(fires: Iterable[datetime], start: datetime) -> Iterator[datetime]:
-    """The same fires, unless they show that a user's `fires` pays no heed to `reverse`."""
+    """Yield the same fires, and raise if a user's `fires` ignores `reverse`."""
     last = start
     for fire in fires:
         if instant(fire) > instant(last):
@@ -218,7 +246,7 @@ def _read(text: str) -> Schedule:
 
 
 class BuiltIn(Schedule):
-    """A schedule that writes `_find`, and so knows where a search for its next fire may stop."""
+    """One of cronfp's own schedules. It implements `_find`, so a search can be bounded."""
 
     def fires(self, start: When, *, reverse: bool = False) -> Iterator[datetime]:
         search_range = SearchRange(

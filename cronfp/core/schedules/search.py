@@ -1,8 +1,8 @@
-"""`Search`: the work that a combination does on its way to the next fire.
+"""Limit the work that a combination of schedules does to find its next fire.
 
-Some combinations never fire, and nothing short of looking can tell. So all their parts count their
-work together, and give up after about half a second with no fire. The count is made from a table
-of prices, and so gives the same answer on every machine.
+Some combinations never fire, and only searching can show that. So all their parts count their work
+together, and give up after about half a second with no fire. The count uses a table of costs and
+not a clock, so the result is the same on every host.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence, Sized
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Cost:
-    """What each kind of work takes, roughly in microseconds."""
+    """The cost of each kind of work, roughly in microseconds."""
 
     COUNTED_DAY = 0.7
     SKIPPED_DAY = 2.5
@@ -25,16 +25,16 @@ class Cost:
     JITTERED_FIRE = 8
     MERGED_PIECE = 10
     START = 12
-    """Of a walk, as when a mask is asked about one fire or one day."""
+    """Starting a walk, as when a mask is tested against one fire or one day."""
 
     CUT_TIME = 0.008
     YEAR_OF_CHANGES = 150
 
     COMPARED_FIRE = 0.2
-    """Of one among many that are merged or sifted, the first time that their day is met."""
+    """Merging or filtering one fire among many, the first time that its kind of day is seen."""
 
     RECOGNISED_FIRE = 0.02
-    """The same, once it is remembered."""
+    """The same fire, once the result is cached."""
 
 
 _MOST_WORK = 550_000.0
@@ -45,26 +45,30 @@ _MOST_FIRES_REMEMBERED = 1_000_000
 
 
 class Search:
-    """Shared by all the parts of a combination for the length of one walk."""
+    """The work counter and the cache that all the parts of a combination share during one walk."""
 
     def __init__(self) -> None:
         self._spent = 0.0
         self._limit = _MOST_WORK
         self.bookmarks: dict[Hashable, Any] = {}
-        """Where a part may keep its place, for when it is started again further on."""
+        """Where a part can save its position, for when it is restarted further on."""
 
         self._answers: dict[Hashable, Any] = {}
         self._fires_remembered = 0
 
     def watched(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        """The batches of the whole combination. With each, the count starts again."""
+        """Yield the batches of the whole combination, and reset the counter at each."""
         for batch in batches:
             self._spent = 0
             self._limit = _MOST_WORK
             yield batch
 
     def count_work(self, work: float, near: Batch | datetime) -> None:
-        """Count some work that is about to be done near a time, unless there has been too much."""
+        """Count work that is about to be done near a time.
+
+        Raises:
+            CronError: The search has passed its limit.
+        """
         if self._spent > self._limit or work > _MOST_AT_ONCE:
             time = near if isinstance(near, datetime) else first_of(near)
             problem = f"gave up at {time.date()}, after a long search for the schedule's next fire"
@@ -73,12 +77,12 @@ class Search:
         self._spent += work
 
     def extend_limit(self) -> None:
-        """Let a fire that was found before the search gave up make its way out."""
+        """Allow a little more work, to return a fire found before the search gave up."""
         if self._limit == _MOST_WORK:
             self._limit = self._spent + _EXTENSION
 
     def recall(self, key: Hashable, fires: int, work_out: Callable[[], T]) -> T:
-        """The answer to a question about so many fires, which is worked out only once."""
+        """Return the cached answer for a key, or work it out. `fires` is its size in the cache."""
         answer: T | None = self._answers.get(key)
         if answer is None:
             answer = work_out()
@@ -89,7 +93,10 @@ class Search:
     def remembered(
         self, function: Callable[..., T], *arguments: Hashable, over: Sequence[Sized]
     ) -> T:
-        """The same for a pure function. The fires that it works `over` set its price."""
+        """Call a pure function through the cache.
+
+        Its cost depends on the fires that it works `over`.
+        """
         fires = sum(map(len, over))
         hashed = sum(len(some) for some in over if not isinstance(some, range))
 

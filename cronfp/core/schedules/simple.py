@@ -1,4 +1,4 @@
-"""`at` and `interval`: the schedules that are no expressions, and are made of no others."""
+"""`at` and `interval`, the two simplest schedules."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class At(BuiltIn):
 
     @property
     def time(self) -> datetime:
-        """The same, in the schedule's zone."""
+        """Return its fire, in the schedule's zone."""
         return to_datetime(self.anchor, self.tz)
 
     @property
@@ -59,7 +59,7 @@ class At(BuiltIn):
 
 
 def at(instant: When, *, tz: Zone | None = None) -> Schedule:
-    """A schedule that fires once.
+    """Return a schedule that fires once.
 
     Args:
         instant: A datetime or ISO text. Without a zone it is wall time wherever the schedule is
@@ -68,6 +68,9 @@ def at(instant: When, *, tz: Zone | None = None) -> Schedule:
 
     Returns:
         The schedule.
+
+    Raises:
+        CronError: The time or the zone can't be read.
 
     >>> from cronfp import next_fire
     >>> next_fire(at("2027-01-01T12:00") | "0 9 * * *", "2027-01-01")[:3]
@@ -97,7 +100,7 @@ class Interval(BuiltIn):
         return None
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
-        """All its fires are one batch, whose keys are a `range`."""
+        """Return all its fires as one batch, whose keys are a `range`."""
         first = instant(in_zone_of(search_range.start, self.since)) if self.since else Instant()
         step = self.length // MICROSECOND
         offsets = range(0, (LAST_INSTANT - first) // MICROSECOND + 1, step)
@@ -112,7 +115,7 @@ class Interval(BuiltIn):
 
 
 def interval(length: Duration, since: When | None = None, *, tz: Zone | None = None) -> Schedule:
-    """A schedule that fires at a steady pace of real time, whatever the wall clock does.
+    """Return a schedule that fires at a fixed interval of real time, whatever the wall clock does.
 
     Args:
         length: The time between fires, such as `90m`, in whole seconds.
@@ -122,6 +125,9 @@ def interval(length: Duration, since: When | None = None, *, tz: Zone | None = N
 
     Returns:
         The schedule.
+
+    Raises:
+        CronError: The length is not a positive whole number of seconds, or `since` can't be read.
 
     >>> from cronfp import next_fire
     >>> next_fire(interval("90m", since="2027-01-01T08:00"), "2027-01-01")[:3]

@@ -1,4 +1,4 @@
-"""From an expression's values to its fires: months -> days -> wall times -> instants.
+"""Turn an expression's values into its fires: months -> days -> wall times -> instants.
 
 Each stage is a generator that reads the one before. A day's fires travel together, as its midnight
 and its times, so the work done here follows the days and not the fires.
@@ -38,7 +38,7 @@ LONGEST_CHANGE = 3 * ONE_DAY
 def times_of_day(
     seconds: tuple[int, ...], minutes: tuple[int, ...], hours: tuple[int, ...]
 ) -> Times:
-    """Each time of day that the three fields allow, in order."""
+    """Return each time of day that the three fields allow, in order."""
     in_an_hour = [_MINUTES[minute] + _SECONDS[second] for minute in minutes for second in seconds]
     return tuple([_HOURS[hour] + rest for hour in hours for rest in in_an_hour])
 
@@ -46,7 +46,7 @@ def times_of_day(
 def walk(
     days: Days, times: Times, dst: Dst, start: datetime, direction: Direction
 ) -> Iterator[Batch]:
-    """The fires strictly beyond `start`, in its zone."""
+    """Yield the fires strictly beyond `start`, in its zone."""
     today, is_ordinary, is_allowed = facts_of_day(days, start.toordinal(), start.tzinfo)
     if not is_ordinary:
         # Here wall time and real time disagree on the order. Start earlier, and cut by real time.
@@ -64,13 +64,13 @@ def walk(
 
 @lru_cache(maxsize=4096)
 def facts_of_day(days: Days, ordinal: int, tz: tzinfo | None) -> tuple[datetime, bool, bool]:
-    """A day's midnight, whether no clock change touches it, and whether `days` allows it."""
+    """Return a day's midnight, whether it has no clock change, and whether `days` allows it."""
     midnight = datetime.combine(date.fromordinal(ordinal), time(), tz)
     return midnight, change_touching(midnight) is None, midnight in days
 
 
 def matching_months(days: Days, today: datetime, direction: Direction) -> Iterator[datetime]:
-    """The first midnight of each month that is allowed, from today's month on."""
+    """Yield the first midnight of each allowed month, from today's month on."""
     if not days.ever:
         return
     for year in days.years_from(today.year, direction):
@@ -85,21 +85,21 @@ def matching_months(days: Days, today: datetime, direction: Direction) -> Iterat
 def matching_days(
     months: Iterable[datetime], days: Days, today: datetime, direction: Direction
 ) -> Iterator[datetime]:
-    """The midnight of each day that is allowed, strictly beyond today."""
+    """Yield the midnight of each allowed day, strictly beyond today."""
     for first in months:
         distances = direction.past(today - first, days.of_shape(shape_of(first)))
         yield from map(first.__add__, distances)
 
 
 def wall_times(midnights: Iterable[datetime], times: Times, direction: Direction) -> Iterator[Day]:
-    """Each day with its times, of which there is only ever the one copy."""
+    """Pair each day with its times. All the days share one copy of the times."""
     return zip(midnights, repeat(direction.ordered(times)))
 
 
 def instants(
     walls: Iterable[Day], at_a_change: ChangeRule, direction: Direction
 ) -> Iterator[Batch]:
-    """The real fires. On an ordinary day, those are just the wall times."""
+    """Turn wall times into real fires. On a day with no clock change, the two are the same."""
     for change, days in groupby(walls, lambda day: change_touching(day[0])):
         if change is None:
             yield from days
@@ -113,7 +113,7 @@ def instants(
 
 
 def across(change: Change, days: Sequence[Day], dst: Dst) -> Iterator[Batch]:
-    """The `ChangeRule` of cron."""
+    """Yield the fires of the days that a clock change touches, by cron's rules."""
     before = walls_between(days, days[0][0], change.start)
     affected = walls_between(days, change.start, change.end)
     resumes = change.end
@@ -131,7 +131,7 @@ def across(change: Change, days: Sequence[Day], dst: Dst) -> Iterator[Batch]:
 
 
 def walls_between(days: Iterable[Day], start: datetime, end: datetime) -> list[Day]:
-    """The wall times with `start <= t < end`."""
+    """Return the wall times with `start <= t < end`."""
     found = []
     for midnight, times in days:
         first = bisect_left(times, start - midnight)

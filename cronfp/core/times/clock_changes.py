@@ -1,4 +1,4 @@
-"""Finding the places where a zone's clock skips or repeats some wall times.
+"""Find where a zone's clock skips or repeats some wall times.
 
 A `tzinfo` can't list its changes, so it is asked for its offset on either side of a day. No zone
 has had two changes within three days of each other.
@@ -18,7 +18,7 @@ LONGEST_SHIFT = timedelta(hours=3)
 """A clock that moves further has dropped a day or been corrected: it is not daylight saving."""
 
 STANDING_YEARS = range(2040, 2047)
-"""Years in which each zone follows its standing rule, for answers that don't depend on today."""
+"""Years in which each zone follows its permanent rule, for answers that don't depend on today."""
 
 _EVENING_BEFORE = timedelta(hours=-4)
 _TWO_DAYS = 2 * ONE_DAY
@@ -34,23 +34,23 @@ class Change(NamedTuple):
 
     @property
     def at(self) -> Instant:
-        """When the clock is moved."""
+        """Return the instant at which the clock is moved."""
         repeated = self.end - self.start if self.back else timedelta(0)
         return instant(self.end) - repeated
 
     @property
     def settles(self) -> datetime:
-        """No fire is moved out of a gap to this wall time or a later one."""
+        """Return the wall time from which on no fire can have been moved out of the gap."""
         return self.end + (self.end - self.start)
 
     @property
     def catches_up(self) -> bool:
-        """Whether fixed times that it skips fire at its end."""
+        """Return whether the fixed times that it skips fire at its end."""
         return not self.back and self.end - self.start <= LONGEST_SHIFT
 
 
 def change_touching(midnight: datetime) -> Change | None:
-    """The change that touches the day that starts here. On an *ordinary* day there is none."""
+    """Return the change that affects the day starting at `midnight`, or None on an ordinary day."""
     tz = midnight.tzinfo
     if tz is None:
         return None
@@ -67,7 +67,7 @@ def change_touching(midnight: datetime) -> Change | None:
 
 
 def _first_change_after(origin: datetime, tz: tzinfo) -> Change:
-    """Found by halving. `origin` is read as a time in UTC."""
+    """Find the next change by bisection. `origin` is read as a time in UTC."""
 
     def offset_after(length: timedelta) -> timedelta:
         utc = origin + length
@@ -86,12 +86,12 @@ def _first_change_after(origin: datetime, tz: tzinfo) -> Change:
 
 
 def midnight_of(time: datetime) -> datetime:
-    """00:00 on the same wall date, whether or not the clock shows it."""
+    """Return 00:00 on the same date, even if the clock skips that time."""
     return datetime(time.year, time.month, time.day, 0, 0, 0, 0, time.tzinfo)
 
 
 def end_of_day(time: datetime, direction: Direction) -> Instant:
-    """The first instant beyond a time that has another wall date or, sooner, another offset."""
+    """Return the first instant beyond a time that has another date or another UTC offset."""
     midnight = midnight_of(time)
     at = instant(time)
     gone = time - midnight
@@ -105,7 +105,7 @@ def end_of_day(time: datetime, direction: Direction) -> Instant:
 
 @lru_cache(maxsize=256)
 def changes_in(tz: tzinfo, year: int) -> tuple[Change, ...]:
-    """The clock changes of a year, in order."""
+    """Return the clock changes of a year, in order."""
     new_year = datetime(year, 1, 1, tzinfo=tz)
     midnights = (new_year + day * ONE_DAY for day in range(sum(month_lengths(year))))
     changes = filter(None, map(change_touching, midnights))
@@ -114,7 +114,7 @@ def changes_in(tz: tzinfo, year: int) -> tuple[Change, ...]:
 
 @lru_cache(maxsize=256)
 def hours_that_change(tz: tzinfo) -> frozenset[int]:
-    """The hours of the day of which a zone's standing rule skips or repeats some part."""
+    """Return the hours of the day that a zone's permanent rule partly skips or repeats."""
     hours = set()
     for year in STANDING_YEARS:
         for start, end, _ in changes_in(tz, year):
@@ -124,7 +124,7 @@ def hours_that_change(tz: tzinfo) -> frozenset[int]:
 
 
 def change_over(wall: datetime) -> Change | None:
-    """The change that skips or repeats a wall time, if one does."""
+    """Return the change that skips or repeats a wall time, if one does."""
     change = change_touching(midnight_of(wall))
     if change and change.start <= wall < change.end:
         return change
@@ -132,7 +132,7 @@ def change_over(wall: datetime) -> Change | None:
 
 
 def skip_gap(wall: datetime) -> datetime:
-    """When a clock first reaches a wall time. For one that is skipped, that is the gap's end."""
+    """Return a wall time, or the end of the gap if a clock change skips it."""
     change = change_over(wall)
     if change and not change.back:
         return change.end
@@ -140,7 +140,7 @@ def skip_gap(wall: datetime) -> datetime:
 
 
 def gap_just_before(time: datetime) -> Change | None:
-    """The forward change that ended less than its own length ago. Its fires may have moved here."""
+    """Return the gap that ended less than its own length ago. Its fires may have moved here."""
     change = change_touching(midnight_of(time))
     if change and not change.back and change.end <= time < change.settles:
         return change
@@ -148,7 +148,7 @@ def gap_just_before(time: datetime) -> Change | None:
 
 
 def gap_ending_at(time: datetime) -> Change | None:
-    """The forward change at whose end a time lies. Skipped fires may have been moved there."""
+    """Return the gap that ends at a time. Its fires may have moved there."""
     if time.tzinfo is None or time.year == MINYEAR:
         return None
     change = change_over(time - ONE_SECOND)

@@ -1,4 +1,4 @@
-"""Which days of a month a schedule falls on.
+"""Work out which days of a month a schedule falls on.
 
 The answer depends only on the month's shape: its first weekday and its length. So there are at most
 28 answers for any schedule, and each is worked out once.
@@ -27,7 +27,7 @@ _FROM_THE_FIRST = {day: (day - 1) * ONE_DAY for day in ALL_DATES}
 
 
 def month_lengths(year: int) -> tuple[int, ...]:
-    """The length of each month of the year, indexed from 1."""
+    """Return the length of each month of the year, indexed from 1."""
     is_leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     return _LEAP_YEAR if is_leap else _COMMON_YEAR
 
@@ -39,15 +39,15 @@ class Shape(NamedTuple):
     length: int
 
     def weekday(self, day: int) -> int:
-        """The cron weekday (Sunday is 0) of a day of this month."""
+        """Return the cron weekday (Sunday is 0) of a day of this month."""
         return (self.first + day) % 7
 
     def every(self, weekday: int) -> range:
-        """The days that fall on a cron weekday."""
+        """Return the days that fall on a cron weekday."""
         return range((weekday - self.first - 1) % 7 + 1, self.length + 1, 7)
 
     def is_workday(self, day: int) -> bool:
-        """Whether the month has such a day, and it is a Monday to Friday."""
+        """Return whether the month has this day, and it is a Monday to Friday."""
         return 1 <= day <= self.length and self.weekday(day) not in (SATURDAY, SUNDAY)
 
 
@@ -55,13 +55,13 @@ _SHAPES = {length: [Shape(first, length) for first in range(7)] for length in ra
 
 
 def shape_of(day: date) -> Shape:
-    """The shape of the month that holds `day`."""
+    """Return the shape of the month that holds `day`."""
     first = (day.weekday() - day.day + 1) % 7
     return _SHAPES[month_lengths(day.year)[day.month]][first]
 
 
 def shapes_of(month: int) -> list[Shape]:
-    """Every shape that a month takes sooner or later."""
+    """Return every shape that a month can have."""
     lengths = sorted({_COMMON_YEAR[month], _LEAP_YEAR[month]})
     return [shape for length in lengths for shape in _SHAPES[length]]
 
@@ -116,12 +116,12 @@ Value = int | RelativeDay
 
 
 def numbers_in(values: Sequence[Value]) -> tuple[int, ...]:
-    """The plain numbers of a day field."""
+    """Return the plain numbers of a day field."""
     return tuple(value for value in values if isinstance(value, int))
 
 
 def rules_in(values: Sequence[Value]) -> tuple[RelativeDay, ...]:
-    """The rest of it, such as `L`. Rules come last."""
+    """Return the relative days of a day field, such as `L`. They always come last."""
     if isinstance(values[-1], int):
         return ()
     return tuple(value for value in values if not isinstance(value, int))
@@ -129,7 +129,7 @@ def rules_in(values: Sequence[Value]) -> tuple[RelativeDay, ...]:
 
 @lru_cache(maxsize=1024)
 def by_date(dom: tuple[Value, ...], shape: Shape) -> frozenset[int]:
-    """The days that the day-of-month field picks."""
+    """Return the days that the day-of-month field picks."""
     days = set(range(1, shape.length + 1)).intersection(dom)
     for rule in rules_in(dom):
         days.update(rule.days(shape))
@@ -138,7 +138,7 @@ def by_date(dom: tuple[Value, ...], shape: Shape) -> frozenset[int]:
 
 @lru_cache(maxsize=1024)
 def by_weekday(dow: tuple[Value, ...], shape: Shape) -> frozenset[int]:
-    """The days that the day-of-week field picks."""
+    """Return the days that the day-of-week field picks."""
     days: set[int] = set()
     for value in dow:
         days.update(shape.every(value) if isinstance(value, int) else value.days(shape))
@@ -158,22 +158,22 @@ class Days:
 
     @property
     def key(self) -> tuple[object, ...]:
-        """What to compare to learn whether two of these say the same."""
+        """Return a value that is equal for two `Days` with the same fields."""
         return self.dom, self.month, self.dow, self.either, self.year
 
     @property
     def shortest_month(self) -> int:
-        """The fewest days that any of its months ever has."""
+        """Return the fewest days that any of its months ever has."""
         return min(shape.length for month in self.month for shape in shapes_of(month))
 
     def years_from(self, year: int, direction: Direction) -> Sequence[int]:
-        """The years that it allows, from one on."""
+        """Return the allowed years, starting from one and going in a direction."""
         if self.year:
             return direction.starting_at(year, self.year)
         return range(year, MAXYEAR + 1) if direction is FORWARDS else range(year, MINYEAR - 1, -1)
 
     def of_shape(self, shape: Shape) -> tuple[timedelta, ...]:
-        """The days that the two day fields pick in a month, as distances from its first."""
+        """Return the days that the two day fields pick in a month, as distances from its first."""
         known = self._by_shape
         if shape not in known:
             known[shape] = tuple(_FROM_THE_FIRST[day] for day in sorted(self._pick(shape)))
@@ -193,7 +193,7 @@ class Days:
 
     @cached_property
     def ever(self) -> bool:
-        """Whether any day matches."""
+        """Return whether any day ever matches."""
         if self.year:
             firsts = (date(year, month, 1) for year in self.year for month in self.month)
             return any(self.of_shape(shape_of(first)) for first in firsts)

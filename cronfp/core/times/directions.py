@@ -1,4 +1,4 @@
-"""`Direction`: forwards or backwards in time, so that what goes both ways is written once."""
+"""`Direction`: forwards or backwards in time, so that a search is written once for both."""
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
@@ -13,7 +13,7 @@ Ordered = TypeVar("Ordered", int, timedelta, Instant)
 
 
 class Direction(ABC):
-    """A way to go. *Ahead*, *past* and *soonest* are all meant as seen by someone who goes it.
+    """A direction in time. Words such as ahead, past and soonest are relative to it.
 
     >>> BACKWARDS.starting_at(20, [10, 20, 30])
     [20, 10]
@@ -23,50 +23,50 @@ class Direction(ABC):
 
     sign: int
     end: Instant
-    """Where the calendar runs out."""
+    """The last instant of the calendar in this direction."""
 
     @property
     def opposite(self) -> "Direction":
-        """The other way."""
+        """Return the other direction."""
         return BACKWARDS if self is FORWARDS else FORWARDS
 
     def ahead(self, time: datetime, length: timedelta) -> datetime:
-        """The time that lies some real time further on."""
+        """Move a time on by some real time."""
         return shift(time, self.sign * length)
 
     def back(self, time: datetime, length: timedelta) -> datetime:
-        """The time that lies some real time behind."""
+        """Move a time back by some real time."""
         return shift(time, -self.sign * length)
 
     def ordered(self, rising: Sequence[T]) -> Sequence[T]:
-        """Rising values in the order that they are met. Done twice, it undoes itself."""
+        """Put rising values in the order in which they are met. Applied twice, it restores them."""
         return rising if self is FORWARDS else rising[::-1]
 
     def soonest(self, values: Iterable[Ordered]) -> Ordered:
-        """The one that is met first."""
+        """Return the value that is met first."""
         return min(values) if self is FORWARDS else max(values)
 
     def furthest(self, values: Iterable[Ordered]) -> Ordered:
-        """The one that is met last."""
+        """Return the value that is met last."""
         return max(values) if self is FORWARDS else min(values)
 
     @abstractmethod
     def has_reached(self, place: Ordered, limit: Ordered) -> bool:
-        """Whether a place is at a limit, or past it."""
+        """Return whether a value is at a limit or past it."""
 
     def count_before(self, limit: Ordered, met: Sequence[Ordered]) -> int:
-        """How many of some values, which are in the order met, come before a limit is reached."""
+        """Count the values that are met before a limit. They must be in the order met."""
         if self is FORWARDS:
             return bisect_left(met, limit)
         return bisect_left(met, True, key=lambda value: value <= limit)
 
     @abstractmethod
     def starting_at(self, first: Ordered, rising: Sequence[Ordered]) -> Sequence[Ordered]:
-        """The values that are met from `first` on."""
+        """Return the values that are met from `first` on."""
 
     @abstractmethod
     def past(self, place: Ordered, rising: Sequence[Ordered]) -> Sequence[Ordered]:
-        """The values that are met strictly after a place."""
+        """Return the values that are met strictly after `place`."""
 
 
 class _Forwards(Direction):

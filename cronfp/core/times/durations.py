@@ -1,4 +1,4 @@
-"""Lengths of time, as Dagu's files write them and as people read them."""
+"""Parse and format lengths of time."""
 
 import re
 from datetime import timedelta
@@ -21,7 +21,7 @@ LONGEST_DURATION = timedelta(days=100_000)
 
 
 def parse_duration(text: str) -> timedelta:
-    """A Go duration, with `d` for days. It must be positive.
+    """Parse a positive duration in Go's notation, with `d` for days.
 
     >>> parse_duration("2d12h")
     datetime.timedelta(days=2, seconds=43200)
@@ -45,7 +45,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def format_duration(length: timedelta) -> str:
-    """A length of time in the same notation, to the second.
+    """Format a length of time, to the second.
 
     >>> format_duration(timedelta(hours=25, seconds=5))
     '1d 1h 5s'
@@ -57,12 +57,12 @@ def format_duration(length: timedelta) -> str:
 
 
 def roughly(length: timedelta) -> str:
-    """A length of time, to its two largest units."""
+    """Format a length of time, keeping only its two largest units."""
     return " ".join(format_duration(abs(length)).split()[:2])
 
 
 def to_timedelta(length: Duration, field: str, least: timedelta = MICROSECOND) -> timedelta:
-    """A duration as a user gives it, which must be `least` or more."""
+    """Convert a user's duration, which must be at least `least`. `field` names it in errors."""
     try:
         found = _read(length) if isinstance(length, str) else length
     except CronError as error:
@@ -86,7 +86,7 @@ def _read(text: str) -> timedelta:
 
 
 def duration_text(length: timedelta) -> str:
-    """A whole number of seconds as text that `to_timedelta` reads.
+    """Format a whole number of seconds as text that `to_timedelta` reads.
 
     >>> duration_text(timedelta(minutes=-90))
     '-1h30m'
@@ -96,7 +96,7 @@ def duration_text(length: timedelta) -> str:
 
 
 def whole_seconds(length: Duration, field: str, least: timedelta = ONE_SECOND) -> timedelta:
-    """A duration that is part of a schedule."""
+    """Convert a user's duration, which must be a whole number of seconds."""
     found = to_timedelta(length, field, least)
     if found.microseconds:
         raise CronError(

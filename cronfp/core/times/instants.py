@@ -1,4 +1,4 @@
-"""Points in time: reading them as people write them, and comparing them in real time.
+"""Parse points in time, and compare them in real time.
 
 Two datetimes of one zone compare and subtract by wall time, so the two passes of a repeated hour
 look equal. Everything that orders, merges or measures fires goes through `instant` instead.
@@ -50,15 +50,15 @@ LAST_INSTANT = Instant() + (datetime(9999, 12, 31) - _NAIVE_EPOCH)
 
 
 def instant(time: datetime) -> Instant:
-    """The time since 1970.
+    """Return the time since 1970.
 
-    Unlike `timestamp()` it is exact, and asks the machine nothing about naive times.
+    Unlike `timestamp()`, it is exact and does not use the host's zone for a naive time.
     """
     return time - (_NAIVE_EPOCH if time.tzinfo is None else EPOCH)  # type: ignore[return-value]
 
 
 def time_at(since_epoch: Instant, tz: tzinfo | None) -> datetime:
-    """The inverse of `instant`, held within the range of `datetime`."""
+    """Convert an instant to a time in a zone, clamped to the range of `datetime`."""
     try:
         return _NAIVE_EPOCH + since_epoch if tz is None else (EPOCH + since_epoch).astimezone(tz)
     except OverflowError:
@@ -74,19 +74,19 @@ def _near_an_edge(since_epoch: Instant, tz: tzinfo | None) -> datetime:
 
 
 def shift(time: datetime, by: timedelta) -> datetime:
-    """A time moved by real, not wall, time."""
+    """Move a time by real time, not wall time."""
     return time_at(instant(time) + by, time.tzinfo)
 
 
 def floor(time: datetime, resolution: timedelta) -> datetime:
-    """The start of the minute or second that holds a time."""
+    """Return the start of the minute or second that holds a time."""
     return shift(time, -(timedelta(0, time.second, time.microsecond) % resolution))
 
 
 def to_datetime(when: When, tz: tzinfo | None) -> datetime:
-    """A plain `datetime` in `tz`, if there is one.
+    """Convert a time to a plain `datetime` in `tz`, if that is given.
 
-    A date, or ISO text with no offset, is wall time there.
+    A date, or ISO text with no offset, is a wall time in that zone.
     """
     if (
         type(when) is datetime
@@ -117,7 +117,7 @@ def to_datetime(when: When, tz: tzinfo | None) -> datetime:
 
 
 def given_time(when: When, tz: Zone | None) -> datetime:
-    """A time that a user passes beside `tz=`. A naive one is wall time there too."""
+    """Convert a time that a user passes beside `tz=`. A naive datetime is a wall time there too."""
     zone = zone_of(tz)
     time = to_datetime(when, None)
     if time.tzinfo is None:
@@ -126,7 +126,7 @@ def given_time(when: When, tz: Zone | None) -> datetime:
 
 
 def ambiguous(naive: datetime, tz: tzinfo | None) -> CronError:
-    """The refusal of a time with no zone beside something that has one."""
+    """Return the error for a time with no zone beside something that has one."""
     return CronError(
         f"{naive.isoformat()} is naive, which is ambiguous beside {tz}",
         remedy="pass an aware datetime, or say which zone is meant with tz=",
@@ -135,16 +135,16 @@ def ambiguous(naive: datetime, tz: tzinfo | None) -> CronError:
 
 
 def window(start: When, end: When, tz: tzinfo | None) -> tuple[datetime, datetime]:
-    """Both ends of a window in one zone: `tz`, or else that of the first end to have one."""
+    """Convert both ends of a window to one zone: `tz`, or else that of the first end with one."""
     tz = tz or to_datetime(start, None).tzinfo or to_datetime(end, None).tzinfo
     return to_datetime(start, tz), to_datetime(end, tz)
 
 
 def format_time(time: datetime) -> str:
-    """A time for people to read: ISO 8601 with a space, and seconds only when there are some."""
+    """Format a time for people: ISO 8601 with a space, and seconds only if there are some."""
     return time.isoformat(" ", "seconds" if time.second else "minutes")
 
 
 def utc_stamp(time: datetime) -> str:
-    """A time in UTC to the second, as Dagu and the logs write it."""
+    """Format a time in UTC to the second, as Dagu and the logs do."""
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,4 +1,4 @@
-"""Days, weeks, months, quarters and years, each numbered from the start of the calendar."""
+"""Number the days, weeks, months, quarters and years from the start of the calendar."""
 
 from datetime import MAXYEAR, date, datetime, time, tzinfo
 from typing import Literal, get_args
@@ -14,7 +14,7 @@ _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 
 
 def period_named(name: str) -> Period:
-    """A kind of period, from text that no type checker has seen."""
+    """Validate the name of a kind of period."""
     known: tuple[Period, ...] = get_args(Period)
     for period in known:
         if name == period:
@@ -23,14 +23,14 @@ def period_named(name: str) -> Period:
 
 
 def number_of(day: date, per: Period) -> int:
-    """The period that holds a day. Weeks start on Monday, as the calendar itself does."""
+    """Return the number of the period that holds a day. Weeks start on Monday."""
     if per in _DAYS_IN:
         return (day.toordinal() - 1) // _DAYS_IN[per]
     return (12 * (day.year - 1) + day.month - 1) // _MONTHS_IN[per]
 
 
 def first_day(number: int, per: Period) -> date | None:
-    """The day on which a period starts, unless that is outside the calendar.
+    """Return the day on which a period starts, or None if that is outside the calendar.
 
     >>> first_day(number_of(date(2027, 5, 20), "quarter"), "quarter")
     datetime.date(2027, 4, 1)
@@ -45,7 +45,7 @@ def first_day(number: int, per: Period) -> date | None:
 
 
 def start_of(number: int, per: Period, tz: tzinfo | None) -> datetime:
-    """When a period starts. One outside the calendar starts at its edge."""
+    """Return when a period starts, clamped to the calendar."""
     day = first_day(number, per)
     if day is None:
         edge = datetime.min if number < 0 else datetime.max
@@ -54,7 +54,7 @@ def start_of(number: int, per: Period, tz: tzinfo | None) -> datetime:
 
 
 def number_at(when: datetime, per: Period) -> int:
-    """The period that holds a time. Once one has started, no clock change brings back the last."""
+    """Return the number of the period that holds a time. A repeated hour never reopens a period."""
     number = number_of(when, per)
     if when.fold and instant(when) >= instant(start_of(number + 1, per, when.tzinfo)):
         return number + 1

@@ -1,4 +1,4 @@
-"""Time zones: one standard `tzinfo` for each way that people and libraries name one."""
+"""Convert the many ways of naming a time zone to one standard `tzinfo`."""
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -17,7 +17,7 @@ def zone_of(zone: Zone) -> tzinfo: ...
 @overload
 def zone_of(zone: None) -> None: ...
 def zone_of(zone: Zone | None) -> tzinfo | None:
-    """The standard library's zone for a name in any letter case, or for a pytz or dateutil zone."""
+    """Convert a zone's name in any letter case, or a pytz or dateutil zone, to a `tzinfo`."""
     if isinstance(zone, KNOWN_ZONES):
         return zone
     if isinstance(zone, str):
@@ -38,7 +38,7 @@ def zone_of(zone: Zone | None) -> tzinfo | None:
 
 
 class _Foreign(tzinfo):
-    """Any other `tzinfo`, made hashable for use in a cache's key. dateutil's are not."""
+    """Wraps any other `tzinfo` to make it hashable, which dateutil's are not."""
 
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
@@ -99,15 +99,16 @@ def _named(name: str) -> tzinfo:
 
 
 def identity(tz: tzinfo | None) -> object:
-    """What to compare to learn whether two zones are one. All the ways to say UTC are."""
+    """Return a value that is equal for equal zones, including all the spellings of UTC."""
     offset = tz.utcoffset(None) if tz else None
     return tz if offset is None else offset
 
 
 @lru_cache(maxsize=256)
 def zone_name(tz: tzinfo | None) -> str | None:
-    """The text that `zone_of` turns back into this zone, if there is any: an IANA name or an
-    offset.
+    """Return a zone's IANA name or offset, which `zone_of` reads back.
+
+    Return None if it has neither.
     """
     if isinstance(tz, timezone):
         if tz.utcoffset(None) == timedelta(0):
@@ -120,5 +121,5 @@ def zone_name(tz: tzinfo | None) -> str | None:
 
 
 def zone_argument(tz: tzinfo | None) -> str:
-    """The `, tz=...` of a `repr`."""
+    """Return the `, tz=...` for a `repr`."""
     return f", tz={zone_name(tz) or tz!r}" if tz else ""

@@ -1,6 +1,6 @@
-"""Checking and measuring schedules.
+"""Check and measure schedules.
 
-A *finding* is something legal that was probably not meant. `lint` gathers those of `expressions`,
-`steps`, `paces` and `rules`, and draws on `dst`. `advice` words a mend for the place where it is
-read. `measure` stands alone.
+A finding is something legal that was probably not meant. `lint` gathers the findings of
+`expressions`, `steps`, `frequencies` and `rules`. `dst` reports the effects of clock changes,
+`advice` words the suggestions, and `measure` compares fires.
 """

@@ -1,4 +1,4 @@
-"""How to get the schedule that was meant, in the words of the place where it has to be written."""
+"""Word a suggestion for the medium in which the schedule is written."""
 
 import json
 from enum import Enum, auto
@@ -18,18 +18,18 @@ class Medium(Enum):
     PROGRAM = auto()
     DAG_FILE = auto()
     TEXT = auto()
-    """Another system's file or the command line, which takes only the text of a dialect."""
+    """Another system's file or the command line, which accepts only the text of a dialect."""
 
 
 def medium_of(dag: DagDefinition) -> Medium:
-    """Where a DAG's schedule was written."""
+    """Return where a DAG's schedule was written."""
     if dag.details.delegation:
         return Medium.DAG_FILE
     return Medium.TEXT if dag.path else Medium.PROGRAM
 
 
 def how_to_get(meant: Schedule, medium: Medium, dialect: Dialect = DAGU) -> str:
-    """The end of a sentence such as "For a steady interval, ..."."""
+    """Say how to write a schedule, to end a sentence such as "For a steady interval"."""
     if medium is Medium.PROGRAM:
         return f"use {meant!r}"
     try:

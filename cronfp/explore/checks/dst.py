@@ -1,4 +1,4 @@
-"""What the clock changes of a year do to a schedule."""
+"""Report what the clock changes of a year do to a schedule."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -29,9 +29,7 @@ Effect = Literal["moved", "merged", "dropped", "doubled"]
 
 
 class DstEffect(NamedTuple):
-    """A wall time that is `moved`, `merged` with others, `dropped` or `doubled`, and the fires that
-    it gives.
-    """
+    """What a clock change does to one wall time, and the fires that result."""
 
     wall: datetime
     effect: Effect
@@ -39,7 +37,7 @@ class DstEffect(NamedTuple):
 
 
 class DagDstEffect(NamedTuple):
-    """The same, with the name of the DAG that it happens to."""
+    """A `DstEffect`, with the name of the DAG that it affects."""
 
     wall: datetime
     effect: Effect
@@ -71,6 +69,9 @@ def dst_report(
         The wall times affected, in order. A time that fires once in a repeated hour is not among
         them.
 
+    Raises:
+        CronError: A schedule can't be read or has no zone, or the year is out of range.
+
     >>> for wall, effect, fires in dst_report("30 2 * * *", 2027, tz="Europe/Madrid"):
     ...     print(wall, effect, *fires)
     2027-03-28 02:30:00 moved 2027-03-28 03:00:00+02:00
@@ -87,7 +88,7 @@ def dst_report(
 
 
 def check_year(year: int) -> None:
-    """Refuse what is not a whole year of the calendar."""
+    """Raise a `CronError` unless a value is a year within the calendar."""
     if not isinstance(year, int) or not MINYEAR <= year < MAXYEAR:
         remedy = f"pass a number from {MINYEAR} to {MAXYEAR - 1}"
         raise CronError(f"{quote(year)} is not a year", remedy=remedy)
@@ -108,7 +109,7 @@ def _in_a_year(schedule: Schedule, year: int, tz: Zone | None, dst: Dst | None) 
 
 
 def _under(dst: Dst, schedule: Schedule) -> Schedule:
-    """A schedule whose fires come from expressions with another rule for clock changes."""
+    """Return a schedule with another rule for clock changes in all its expressions."""
     match schedule:
         case CronExpression():
             return replace(schedule, dst=dst)
@@ -130,7 +131,7 @@ def _effects(schedule: Schedule, change: Change) -> Iterable[DstEffect]:
 
 
 def _moved_on(schedule: Moved, effect: DstEffect) -> DstEffect:
-    """An effect on the base, with the fires that those of the base become."""
+    """Convert an effect on the base to one on the shifted or jittered schedule."""
     lead = schedule.by if isinstance(schedule, Shifted) else timedelta(0)
     fires = (cron_ceil(schedule, shift(fire, lead)) or fire for fire in effect.fires)
     return effect._replace(fires=tuple(fires))

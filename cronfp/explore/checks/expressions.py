@@ -1,4 +1,4 @@
-"""The checks of one cron expression. Each is a generator of findings."""
+"""Lint one cron expression. Each check is a generator of findings."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -36,7 +36,7 @@ _WEEKS_OF_A_MONTH: dict[tuple[Value, ...], int] = {
 
 
 def expression_findings(expression: CronExpression, medium: Medium) -> Iterator[Finding]:
-    """All that is doubtful in an expression, its zone aside."""
+    """Yield all the findings of an expression, except those about its zone."""
     yield from _never(expression)
     yield from step_findings(expression, medium)
     yield from _day_rule(expression)
@@ -62,7 +62,7 @@ def _too_often(expression: CronExpression) -> Iterator[Finding]:
 
 
 def _or_the_last_day(expression: CronExpression) -> str:
-    """How its system says the last day of the month, as the end of some advice."""
+    """Return advice on how the expression's system writes the last day of the month."""
     word = expression._grammar.abilities.last_day
     return f", or {word} for the last day of the month" if word else ""
 
@@ -90,7 +90,7 @@ def _day_rule(expression: CronExpression) -> Iterator[Finding]:
 
 
 def _for_both_day_fields(expression: CronExpression) -> str:
-    """How to get the days that have the date and also the weekday."""
+    """Suggest how to get only the days that match both the date and the weekday."""
     nth = _WEEKS_OF_A_MONTH.get(expression.dom)
     weekdays = weekday_names(expression.dow)
     if nth is None or rules_in(expression.dow):
@@ -128,7 +128,7 @@ def _texts_by_name(expression: CronExpression) -> dict[str, str]:
 
 
 def _every_tick(expression: CronExpression) -> Iterator[Finding]:
-    """`* 9-17` is a stretch of the day, but `* 9` and `* */6` look like single times."""
+    """Find a `*` that is probably a mistake. `* 9-17` is a range, but `* 9` looks like one time."""
     if len(expression.second) > 1:
         fine = SECOND
         coarse = MINUTE
@@ -174,7 +174,7 @@ def _short_months(expression: CronExpression) -> Iterator[Finding]:
 
 
 def _dates_named(expression: CronExpression) -> set[int]:
-    """The first, and those that are written out. The end of a range is not missed."""
+    """Return the first date and those written out. A missing end of a range is not a finding."""
     items = _texts_by_name(expression).get(DAY_OF_MONTH.name, "*").split(",")
     named = {int(item) for item in items if item.isdigit()}
     named.update(numbers_in(expression.dom)[:1])

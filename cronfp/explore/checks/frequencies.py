@@ -1,4 +1,4 @@
-"""Ways to say "every other week" or "every day" that don't quite mean it."""
+"""Lint attempts at "every other week" or "every day" that don't quite mean that."""
 
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
@@ -19,11 +19,11 @@ from cronfp.core.times.periods import Period
 from cronfp.explore.checks.advice import Medium, how_to_get
 
 _MOST_IN_A_LIST = 4
-"""More than so many days or times are a pace, which it makes sense to thin."""
+"""With more days or times than this, an expression is a frequency, and thinning it makes sense."""
 
 
 def counts_fires(every: Every, medium: Medium) -> Iterator[Finding]:
-    """`every` over a few named days or times, where whole weeks, months or days were meant."""
+    """Find an `every` that counts fires where whole weeks, months or days were probably meant."""
     if not isinstance(every.base, CronExpression) or every.n == 1:
         return
     per, count = _cycle(every.base)
@@ -39,26 +39,26 @@ def counts_fires(every: Every, medium: Medium) -> Iterator[Finding]:
 
 
 def _cycle(cron: CronExpression) -> tuple[Period, int]:
-    """The period in which an expression repeats, and how many days or times it names in that."""
+    """Return an expression's period, and how many days or times it names in that."""
     if cron.dom != ALL_DATES:
         return "month", _count_of_days(len(cron.dom), cron)
     if rules_in(cron.dow):
         return "month", _count_of_days(len(cron.dow), cron)
     if cron.dow != ALL_WEEKDAYS:
         return "week", _count_of_days(len(cron.dow), cron)
-    is_a_pace = not cron._values.is_fixed_time
-    return "day", 1 if is_a_pace else cron._times_a_day
+    is_a_frequency = not cron._values.is_fixed_time
+    return "day", 1 if is_a_frequency else cron._times_a_day
 
 
 def _count_of_days(days: int, cron: CronExpression) -> int:
-    """A day with very many fires is a pace too."""
+    """Return how many days or times are named. A day with very many fires counts as one."""
     if cron._times_a_day > _MOST_IN_A_LIST:
         return 1
     return days if days > 1 else cron._times_a_day
 
 
 def drifts(interval: Interval, tz: tzinfo | None, medium: Medium) -> Iterator[Finding]:
-    """Whole days of real time, in a zone whose days are not all 24 hours long."""
+    """Find an interval of whole days in a zone whose days are not all 24 hours long."""
     days, rest = divmod(interval.length, ONE_DAY)
     if rest or tz is None or not hours_that_change(tz):
         return

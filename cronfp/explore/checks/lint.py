@@ -1,4 +1,4 @@
-"""Schedules that are legal but probably not what their author meant."""
+"""`lint`, which finds schedules that are legal but probably not what their author meant."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -54,10 +54,13 @@ def lint(
     Args:
         schedule: A schedule or its text; or some DAGs, and each finding then names its `dag`.
         tz: The zone in which to check clock changes, for a schedule that has none.
-        now: The time by which years are judged to be past. By default, today.
+        now: The time before which a schedule's last fire counts as past. By default, today.
 
     Returns:
         The findings. An ordinary schedule has none.
+
+    Raises:
+        CronError: A schedule, the zone or `now` can't be read.
 
     >>> print(*lint("* 9 * * *"))
     every-minute: It fires every minute of the hours that it names. To fire once, write '0 9 * * *'.
@@ -85,7 +88,7 @@ def _of_dags(dags: list[DagDefinition], tz: tzinfo | None, today: date) -> Itera
 def findings_in(
     schedule: Schedule, medium: Medium, tz: tzinfo | None, today: date
 ) -> list[Finding]:
-    """The findings of one schedule, with advice for the place where it was written."""
+    """Return the findings of one schedule, with advice for the medium in which it was written."""
     found: list[Finding] = []
     for expression in expressions_in(schedule):
         found += expression_findings(expression, medium)
@@ -117,7 +120,7 @@ def _nothing_left(schedule: Schedule, tz: tzinfo | None) -> Iterator[Finding]:
 
 
 def _is_empty(schedule: Schedule, tz: tzinfo | None) -> bool:
-    """Only what the fields decide is looked at, so that no search is long."""
+    """Return whether the fields alone show that a schedule never fires. No long search is made."""
     start = datetime(STANDING_YEARS[0], 1, 1, tzinfo=tz)
     match schedule:
         case Masked() if schedule.is_idle_on_ordinary_days and is_cron_in(schedule, tz):
@@ -135,7 +138,7 @@ def _is_empty(schedule: Schedule, tz: tzinfo | None) -> bool:
 
 
 def _past(schedule: Schedule, tz: tzinfo | None, today: date) -> Iterator[Finding]:
-    """Only a schedule of years, one-offs and rules that end is judged."""
+    """Yield a finding if a finite schedule has had its last fire."""
     if not (is_plain(schedule) and schedule._is_finite(FORWARDS)):
         return
     zones = [schedule.tz, tz, *(part.tz for part in parts_of(schedule))]
@@ -148,13 +151,13 @@ def _past(schedule: Schedule, tz: tzinfo | None, today: date) -> Iterator[Findin
 
 def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
     if all(len(hours) == 24 for hours in mapcat(_hours_of, sources(schedule))):
-        return  # it keeps its pace through the night
+        return  # it fires all through the night anyway
     if isinstance(schedule, CronExpression) and hours_that_change(tz).isdisjoint(schedule.hour):
         return
     effects = _effects_under_the_standing_rule(schedule, tz)
     all_fires = _without_every(schedule)
     if all_fires != schedule:
-        # Counting fires up to those years is dear, so look for no more kinds than there can be.
+        # Counting fires up to those years is slow, so stop once every possible kind is found.
         effects = islice(effects, len(list(_effects_under_the_standing_rule(all_fires, tz))))
     for wall, effect, fires in effects:
         if effect == "doubled":
@@ -171,13 +174,13 @@ def _clock_changes(schedule: Schedule, tz: tzinfo) -> Iterator[Finding]:
 
 
 def _effects_under_the_standing_rule(schedule: Schedule, tz: tzinfo) -> Iterator[DstEffect]:
-    """The first of each kind."""
+    """Yield the first effect of each kind, under the zone's permanent rule."""
     effects = (effect for year in STANDING_YEARS for effect in dst_report(schedule, year, tz=tz))
     return unique(effects, key=lambda effect: effect.effect)
 
 
 def _without_every(schedule: Schedule) -> Schedule:
-    """The same with all the fires that an `every` would leave out."""
+    """Return a schedule without its `every` steps."""
     match schedule:
         case Every(base):
             return _without_every(base)

@@ -1,4 +1,4 @@
-"""Measuring one schedule, or comparing two, in real time."""
+"""Measure one schedule, or compare two, in real time."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ from cronfp.core.times.zones import Zone
 class GapStats(NamedTuple):
     """The real time between neighbouring fires.
 
-    `usual` is the commonest. All None with fewer than two fires.
+    `usual` is the most common gap. All three are None if there are fewer than two fires.
     """
 
     shortest: timedelta | None
@@ -50,6 +50,9 @@ def gaps(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = 
     Returns:
         The shortest, the longest and the commonest gap.
 
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
+
     >>> print(*gaps("0 9 * * *", "2027-01-01", "2028-01-01", tz="Europe/Madrid"), sep=" | ")
     23:00:00 | 1 day, 1:00:00 | 1 day, 0:00:00
     """
@@ -63,7 +66,7 @@ def gaps(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = 
 
 
 def _count_gaps(days: Iterable[Batch]) -> Counter[int]:
-    """How often each gap occurs, in microseconds. Days that look alike are measured once."""
+    """Count how often each gap occurs, in microseconds. Days that look alike are measured once."""
     gaps_within = lru_cache(maxsize=8)(_gaps_within)
     counts = Counter[int]()
     previous = None
@@ -93,6 +96,9 @@ def diff(
 
     Returns:
         The fires added and the fires removed.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> diff("0 9 * * 1-5", "0 9 * * 1-6", "2027-01-01", "2027-01-08")
     ScheduleDiff(added=[datetime.datetime(2027, 1, 2, 9, 0)], removed=[])

@@ -1,4 +1,4 @@
-"""The checks of a calendar's rule."""
+"""Lint a recurrence rule."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from cronfp.core.schedules.rrule.parts import Frequency
 
 
 def rule_findings(expansion: Expansion) -> Iterator[Finding]:
-    """All that is doubtful in a rule, its zone aside."""
+    """Yield all the findings of a rule, except those about its zone."""
     rule = expansion.rule
     if not expansion.ever:
         message = "It never fires: no time fits all of the rule's parts and its start."

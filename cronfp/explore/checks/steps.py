@@ -1,4 +1,4 @@
-"""Steps that don't do what they seem to, such as `*/45`, and the schedule that does."""
+"""Lint steps that don't do what they seem to, such as `*/45`, and suggest what does."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class _Step(NamedTuple):
     field: Field
     item: str
     run: Sequence[int]
-    """The values that it counts along."""
+    """The values that the step counts along."""
 
     size: int
 
@@ -66,7 +66,7 @@ class _Step(NamedTuple):
 
 
 def step_findings(expression: CronExpression, medium: Medium) -> Iterator[Finding]:
-    """The findings of each stepped item."""
+    """Yield the findings of each stepped item."""
     # In a program it is cronfp that runs the schedule, and it has no such fault.
     may_overshoot = expression._grammar.abilities.overshoots and medium is not Medium.PROGRAM
     for step in _steps_in(expression):
@@ -101,9 +101,9 @@ def _run(field: Field, head: str) -> Sequence[int] | None:
 
 
 def _overshoots(step: _Step) -> bool:
-    """Whether systemd, in going on from a step's last value, lands past the next fire.
+    """Return whether systemd skips a fire after a step's last value.
 
-    It adds the step once more, carries what is over into the next field, and looks on from there.
+    It adds the step once more, carries the excess into the next field, and searches from there.
     """
     expression = step.expression
     field = step.field
@@ -114,7 +114,7 @@ def _overshoots(step: _Step) -> bool:
     changes = hours_that_change(expression.tz) if expression.tz else ()
     if field.name == HOUR.name and any(lands_on >= hour for hour in changes):
         return True  # twice a year that takes it across a clock change, where it gives up
-    # It mends a carry into the next field, but not one that goes on into a third.
+    # It corrects a carry into the next field, but not one that goes on into a third.
     carries_twice = {
         SECOND.name: MINUTE.high in expression.minute,
         MINUTE.name: HOUR.high in expression.hour,
@@ -180,7 +180,7 @@ def _instead(step: _Step, medium: Medium) -> str:
 
 
 def _steady(step: _Step, text: str, medium: Medium) -> str | None:
-    """How to get a schedule that keeps a step's pace, where its field is `text` instead."""
+    """Suggest a schedule with even gaps, made by thinning the field `text`."""
     expression = step.expression
     if step.size > _LARGEST_STRIDE or not _fires_once_in_each_unit(expression, step.field):
         return None
@@ -195,7 +195,7 @@ def _steady(step: _Step, text: str, medium: Medium) -> str | None:
 
 
 def _finer(expression: CronExpression, field: Field) -> list[Sequence[object]]:
-    """The values of the fields that divide a field's unit."""
+    """Return the values of the fields that are finer than a field."""
     values: list[Sequence[object]] = [
         expression.second,
         expression.minute,
@@ -215,7 +215,7 @@ def _fires_once_in_each_unit(expression: CronExpression, field: Field) -> bool:
 
 
 def _is_round_the_clock(expression: CronExpression, field: Field) -> bool:
-    """Whether it fires at the start of every second, minute or hour of every day."""
+    """Return whether it fires at the start of every second, minute or hour of every day."""
     fires_a_day = {SECOND.name: 86400, MINUTE.name: 1440, HOUR.name: 24}.get(field.name)
     is_at_the_start = all(values[0] == 0 for values in _finer(expression, field))
     is_daily = not describe_days(expression._days)

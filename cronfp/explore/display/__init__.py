@@ -1,4 +1,1 @@
-"""What a notebook shows.
-
-`html` is for a value that ends a cell, `frames` for pandas, and `plots` for pictures.
-"""
+"""Show results in a notebook: `html` for a cell's value, `frames` for pandas, and `plots`."""

@@ -1,4 +1,4 @@
-"""Results as pandas objects."""
+"""Convert results to pandas objects."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
@@ -31,6 +31,10 @@ def to_pandas(result: object, tz: Zone | None = None) -> Any:
     Returns:
         A DatetimeIndex for fires, and otherwise a DataFrame with names as text and lengths as
         timedeltas.
+
+    Raises:
+        CronError: pandas is not installed, the result is of an unknown kind, or a stream is
+            endless.
 
     >>> from cronfp import timeline
     >>> jobs = {"sync": "@hourly", "backup": "@daily"}
@@ -103,7 +107,10 @@ def _listed(dag: DagDefinition) -> _Listed:
 
 
 def _frame(rows: Sequence[Any], kind: type | None, zone: tzinfo | None) -> Any:
-    """The columns' types come from the rows' class, so that a column of None has its type too."""
+    """Build a DataFrame.
+
+    Column types come from the rows' class, so a column of None has one too.
+    """
     import pandas as pd
 
     hints = get_type_hints(kind) if kind else {}
@@ -142,7 +149,7 @@ def _times(times: Sequence[datetime | None], zone: tzinfo | None) -> Any:
 
 
 def _in_zone(index: Any, zone: tzinfo | None) -> Any:
-    """Naive times are wall times there, on their first pass."""
+    """Convert an index to a zone. Naive times are wall times there, on their first pass."""
     if zone is None:
         return index
     if index.tz is not None:

@@ -1,4 +1,4 @@
-"""What Jupyter shows for a schedule and for a stream of fires."""
+"""Render a schedule, or a stream of fires, as HTML for Jupyter."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -21,12 +21,12 @@ _FINDING_STYLE = "border-left:3px solid #e69f00;padding-left:8px"
 
 
 def to_html(value: Schedule | Fires) -> str:
-    """A value as Jupyter shows it."""
+    """Render a schedule or a stream of fires."""
     return _fires_html(value) if isinstance(value, Fires) else _schedule_html(value)
 
 
 def _schedule_html(schedule: Schedule) -> str:
-    """A schedule's description, fields and findings."""
+    """Render a schedule's description, fields and findings."""
     parts = [html_title(explain(schedule))]
     if isinstance(schedule, CronExpression):
         parts.append(html_table(("field", "written", "matches"), _field_rows(schedule)))
@@ -50,7 +50,7 @@ def _field_rows(cron: CronExpression) -> Iterator[tuple[str, str, str]]:
 
 
 def _fires_html(fires: Fires) -> str:
-    """The first few fires, each with its real distance from the one above."""
+    """Render the first few fires, each with the real time since the one above."""
     shown = list(fires[:_FIRES_SHOWN])
     if not shown:
         return html_tag("p", "No fires.")

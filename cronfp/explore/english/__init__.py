@@ -1,4 +1,4 @@
-"""Schedules in English.
+"""Describe schedules in English.
 
-`explain` draws on `idioms`, `rules` and `values`, and `why` on `why_fields` and `why_rules`.
+`explain` uses `idioms`, `rules` and `values`. `why` uses `why_fields` and `why_rules`.
 """

@@ -1,4 +1,4 @@
-"""A schedule in one English sentence."""
+"""`explain`, which describes a schedule in one English sentence."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -50,6 +50,9 @@ def explain(schedule: Schedule | str, *, tz: Zone | None = None) -> str:
     Returns:
         One sentence, with no full stop.
 
+    Raises:
+        CronError: The schedule or the zone can't be read.
+
     >>> explain("*/5 9-17 * * 1-5")
     'Every 5 minutes from 09:00 through 17:55, Monday through Friday'
     >>> explain("0 0 13 * fri")
@@ -63,7 +66,7 @@ def explain(schedule: Schedule | str, *, tz: Zone | None = None) -> str:
 
 
 def describe(schedule: Schedule, named: tzinfo | None = None) -> str:
-    """The same as a clause, to be part of a longer sentence that may have `named` a zone."""
+    """Describe a schedule as a clause. The sentence may already have `named` a zone."""
     zone = _zone(schedule, named)
     match schedule:
         case CronExpression():
@@ -92,7 +95,7 @@ def _zone(schedule: Schedule, named: tzinfo | None) -> str:
 
 
 def _at_clock_changes(cron: CronExpression) -> str:
-    """Its rule, if that is not the usual one and its zone's changes touch its hours."""
+    """Describe an expression's rule for clock changes, if it is unusual and affects its hours."""
     usual = "once" if cron._values.is_fixed_time else "both"
     if cron.tz is None or cron._clock_rule == usual:
         return ""
@@ -102,7 +105,7 @@ def _at_clock_changes(cron: CronExpression) -> str:
 
 
 def _interval(interval: Interval) -> str:
-    """A day of real time is not one of the calendar, and must not read like one."""
+    """Describe an interval. A day of real time must not read like a calendar day."""
     length = spoken_length(interval.length)
     if interval.length == ONE_DAY:
         length = "24 hours"
@@ -135,7 +138,7 @@ def _apart(parts: Sequence[Schedule]) -> tuple[list[At], list[Schedule]]:
 
 
 def _clause(derived: Derived) -> str:
-    """What a combination does to its base."""
+    """Describe what a combination does to its base."""
     tz = derived.tz
     match derived:
         case Masked():
@@ -174,7 +177,7 @@ def _weekend(days: Sequence[int] | None) -> str:
 
 
 def _of_several(clause: str) -> str:
-    """A clause, so that it is seen to apply to all the parts of a union."""
+    """Reword a clause, so that it clearly applies to all the parts of a union."""
     if clause.startswith("but "):
         return f"of all those, {clause.removeprefix('but ')}"
     return f"in each case {clause}"
@@ -190,12 +193,12 @@ def _masks(masked: Masked) -> str:
 
 
 def only(masks: Sequence[Schedule], tz: tzinfo | None) -> str:
-    """When all of some masks match."""
+    """Describe when all of some masks match."""
     return " and ".join(f"only {describe_mask(mask, tz)}" for mask in masks)
 
 
 def describe_mask(mask: Schedule, tz: tzinfo | None) -> str:
-    """When a mask matches, as it would follow "except"."""
+    """Describe when a mask matches, in words that can follow "except"."""
     one_offs, others = _apart(parts_of(mask))
     clauses = [_one_mask(part, tz) for part in others]
     if one_offs:

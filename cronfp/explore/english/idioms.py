@@ -1,4 +1,4 @@
-"""Combinations that people have a shorter name for, such as "the third business day"."""
+"""Recognise combinations that have a shorter name, such as "the third business day"."""
 
 import re
 from dataclasses import replace
@@ -24,7 +24,7 @@ _KINDS_OF_DAY: dict[tuple[Value, ...], str] = {
 
 
 def as_one_expression(masked: Masked) -> CronExpression | None:
-    """Dates that are masked by weekdays, as a person would put them: Friday the 13th."""
+    """Merge dates and a weekday mask into one expression, to describe it as "Friday the 13th"."""
     cron = masked.base
     if not isinstance(cron, CronExpression):
         return None
@@ -56,7 +56,7 @@ def _names_only_weekdays(cron: CronExpression) -> bool:
 
 
 def numbered_day(nth: Nth, zone: str) -> str | None:
-    """The n-th fire of something that fires once on certain weekdays, as the n-th such day."""
+    """Describe the n-th fire of a once-a-day schedule as the n-th such day, if that fits."""
     cron = nth.base.base if isinstance(nth.base, ExceptOn) else nth.base
     if not isinstance(cron, CronExpression) or cron._times_a_day > 1 or nth.per == "day":
         return None
@@ -71,13 +71,13 @@ def numbered_day(nth: Nth, zone: str) -> str | None:
 
 
 def covers_whole_hours(mask: CronExpression) -> bool:
-    """Whether, as a mask, it is a stretch of time and not some moments."""
+    """Return whether a mask matches during whole hours, and not just at some moments."""
     covers_whole_minutes = mask._resolution == ONE_MINUTE or len(mask.second) == 60
     return covers_whole_minutes and len(mask.minute) == 60
 
 
 def describe_time_range(mask: CronExpression) -> str:
-    """From 09:00 through 17:59 on weekdays."""
+    """Describe a mask of whole hours, as in "from 09:00 through 17:59 on weekdays"."""
     days = describe_days(mask._days)
     days = days.replace("Saturdays and Sundays", "weekends")
     days = days.replace(", Monday through Friday", " on weekdays", 1)

@@ -1,4 +1,4 @@
-"""A calendar's rule in English."""
+"""Describe a recurrence rule in English."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ _MOST_TIMES = 4
 
 
 def describe_recurrence(recurrence: Recurrence, zone: str) -> str:
-    """All its rules and dates, as a clause."""
+    """Describe all of a recurrence's rules and dates, as a clause."""
     tz = recurrence.tz
     clauses = [
         describe_rule(expansion) + zone + _bounds(expansion, tz)
@@ -46,7 +46,7 @@ def describe_recurrence(recurrence: Recurrence, zone: str) -> str:
 
 
 def spoken_wall(time: datetime, tz: tzinfo | None) -> str:
-    """One of a recurrence's times, in a zone that the sentence has named if it has one."""
+    """Format one of a recurrence's times, without a zone that the sentence has already named."""
     if time.tzinfo and tz:
         time = in_zone(time, tz).replace(tzinfo=None)
     return format_time(time)
@@ -78,7 +78,7 @@ def _into_day(time: datetime) -> timedelta:
 
 
 def describe_rule(expansion: Expansion) -> str:
-    """When a rule fires, its start and end aside."""
+    """Describe when a rule fires, without its start and its end."""
     rule = expansion.rule
     if rule.freq < Frequency.DAILY:
         return _within_a_day(expansion) + _days(expansion)
@@ -88,33 +88,33 @@ def describe_rule(expansion: Expansion) -> str:
     if not table.seconds:
         return "at a leap second"
     times = describe_wall_times(table.seconds, table.minutes, table.hours)
-    return times + _paced(_days(expansion), rule, times) + _positions(rule)
+    return times + _with_frequency(_days(expansion), rule, times) + _positions(rule)
 
 
-def pace_of(rule: Rule) -> str:
-    """Every other week."""
+def frequency_of(rule: Rule) -> str:
+    """Describe a rule's frequency, as in "every other week"."""
     return f"{every_nth(rule.interval)} {UNITS[rule.freq]}"
 
 
-def _paced(days: str, rule: Rule, times: str) -> str:
-    """The days, with the rule's interval worked in."""
-    pace = pace_of(rule)
+def _with_frequency(days: str, rule: Rule, times: str) -> str:
+    """Combine the description of the days with the rule's interval."""
+    frequency = frequency_of(rule)
     if rule.interval == 1:
         names_no_day = not days or days.startswith(" in ")
         return f" every day{days}" if names_no_day and times.startswith("at ") else days
     if not days:
-        return f" {pace}" if rule.freq == Frequency.DAILY else f" on each day of {pace}"
+        return f" {frequency}" if rule.freq == Frequency.DAILY else f" on each day of {frequency}"
     if rule.freq == Frequency.MONTHLY and days.endswith(" of every month"):
-        return days.removesuffix("every month") + pace
+        return days.removesuffix("every month") + frequency
     if rule.freq == Frequency.DAILY:
-        return f" {pace}, but only {days.lstrip(', ')}"
+        return f" {frequency}, but only {days.lstrip(', ')}"
     if rule.freq == Frequency.WEEKLY and rule.wkst != Rule.wkst and len(rule.byday) > 1:
-        return f"{days}, {pace} (weeks start on {DAY_OF_WEEK.names[rule.wkst.day]})"
-    return f"{days}, {pace}"
+        return f"{days}, {frequency} (weeks start on {DAY_OF_WEEK.names[rule.wkst.day]})"
+    return f"{days}, {frequency}"
 
 
 def _days(expansion: Expansion) -> str:
-    """As the end of a sentence. Empty for every day."""
+    """Describe a rule's days, as the end of a sentence. Return "" for every day."""
     rule = expansion.rule
     days = expansion.days
     of_the_year = []
@@ -138,7 +138,7 @@ def _weekday_of_a_year(weekday: Weekday) -> str:
 
 
 def places(numbers: Sequence[int]) -> str:
-    """First, third and last."""
+    """Name some positions, as in "first, third and last"."""
     in_order = sorted(numbers, key=lambda number: (number < 0, number))
     return listing(map(spoken_place, in_order))
 
@@ -150,7 +150,7 @@ def _positions(rule: Rule) -> str:
 
 
 def _at_a_numbered_day(expansion: Expansion) -> str | None:
-    """The last weekday of every month, and its like."""
+    """Describe a rule such as "the last weekday of every month", if it is one."""
     rule = expansion.rule
     days = expansion.days
     times = expansion.timetable.of_a_whole_day
@@ -159,7 +159,7 @@ def _at_a_numbered_day(expansion: Expansion) -> str | None:
     if not (expansion.picks_among_days and len(times) == 1 and names_only_weekdays) or is_numbered:
         return None
     if days.month == ALL_MONTHS:
-        period = pace_of(rule)
+        period = frequency_of(rule)
     elif rule.interval == 1 and (rule.freq == Frequency.MONTHLY or len(days.month) == 1):
         period = month_names(days.month)
     else:
@@ -171,7 +171,7 @@ def _at_a_numbered_day(expansion: Expansion) -> str | None:
 
 
 def _within_a_day(expansion: Expansion) -> str:
-    """The times of a rule of hours, minutes or seconds."""
+    """Describe the times of an hourly, minutely or secondly rule."""
     rule = expansion.rule
     table = expansion.timetable
     are_days_alike = not ONE_DAY % (rule.interval * table.slot)
@@ -189,7 +189,7 @@ def _within_a_day(expansion: Expansion) -> str:
 
 
 def _as_fields(times: Sequence[timedelta]) -> tuple[list[int], list[int], list[int]] | None:
-    """Seconds, minutes and hours, if the times are every mix of those."""
+    """Split times into seconds, minutes and hours, if they are every combination of those."""
     seconds = sorted({time.seconds % 60 for time in times})
     minutes = sorted({time.seconds // 60 % 60 for time in times})
     hours = sorted({time.seconds // 3600 for time in times})

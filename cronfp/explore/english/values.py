@@ -1,4 +1,4 @@
-"""The arguments of combinations as a person says them: lengths, times and calendars."""
+"""Describe the arguments of combinations in English: lengths, times and calendars."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -17,7 +17,7 @@ _MOST_TIMES = 6
 
 
 def spoken_length(length: timedelta) -> str:
-    """90 minutes, or 2 days and 5 minutes."""
+    """Describe a length, as in "90 minutes" or "2 days and 5 minutes"."""
     for unit, size in _UNITS.items():
         number, rest = divmod(length, size)
         if not rest and 0 < number <= _MOST_OF_A_UNIT:
@@ -31,7 +31,7 @@ def spoken_length(length: timedelta) -> str:
 
 
 def spoken_time(anchor: datetime, tz: tzinfo | None) -> str:
-    """A time in a zone that the sentence has named, if it has. Midnight is just the date."""
+    """Format a time, without a zone that the sentence has named. Midnight is just the date."""
     wall = to_datetime(anchor, tz).replace(tzinfo=None) if tz else anchor
     if wall.tzinfo is None and wall.time() == time():
         return str(wall.date())
@@ -39,7 +39,7 @@ def spoken_time(anchor: datetime, tz: tzinfo | None) -> str:
 
 
 def spoken_one_offs(parts: Sequence[At], joint: str) -> str:
-    """A few times, or how many there are."""
+    """List a few one-off times, or say how many there are."""
     times = list(map(format_time, sorted((part.time for part in parts), key=instant)))
     if len(times) <= _MOST_TIMES:
         return listing(times, joint)
@@ -47,7 +47,7 @@ def spoken_one_offs(parts: Sequence[At], joint: str) -> str:
 
 
 def spoken_calendar(dates: Calendar) -> str:
-    """Any one of a calendar's dates. Empty if it has none."""
+    """Describe any one date of a calendar. Return "" if it has none."""
     match dates:
         case Holidays(code, _, subdiv):
             article = "an" if code[0] in _LETTERS_THAT_TAKE_AN else "a"

@@ -1,4 +1,4 @@
-"""Why a schedule does or does not fire at a given time."""
+"""`why`, which says why a schedule does or does not fire at a given time."""
 
 from datetime import datetime
 
@@ -50,6 +50,9 @@ def why(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> str:
 
     Returns:
         One sentence.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> why("0 9 * * *", "2027-01-02T10:00")
     'Does not fire at 2027-01-02 10:00: the hour is 10, and the hour field allows 9.'
@@ -136,7 +139,7 @@ def _jittered(schedule: Jittered, when: datetime, fires: bool) -> str:
 
 
 def _left_out(schedule: Derived, fire: datetime) -> str:
-    """Why a combination drops a fire of its base."""
+    """Say why a combination drops a fire of its base."""
     tz = schedule.tz
     match schedule:
         case Masked():

@@ -1,4 +1,4 @@
-"""Why a cron expression does or does not fire at a time: its fields, or a clock change."""
+"""Say why a cron expression does or does not fire at a time: its fields, or a clock change."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,7 +13,7 @@ from cronfp.core.times.durations import ONE_SECOND
 
 
 def spoken_change(change: Change) -> str:
-    """What a clock change does."""
+    """Describe what a clock change does."""
     if change.back:
         move = f"back from {change.end:%H:%M} to {change.start:%H:%M}"
     else:
@@ -22,7 +22,7 @@ def spoken_change(change: Change) -> str:
 
 
 def reason_of_expression(expression: CronExpression, when: datetime, fires: bool) -> str:
-    """The reason, as a clause."""
+    """Return the reason, as a clause."""
     if not expression._allows(when):
         if fires and (gap := change_over(when - ONE_SECOND)):
             skipped = expression._intended(gap.end)[0]

@@ -1,4 +1,4 @@
-"""Why a calendar's rule does or does not fire at a time."""
+"""Say why a recurrence rule does or does not fire at a time."""
 
 from datetime import datetime
 
@@ -11,12 +11,12 @@ from cronfp.core.schedules.rrule.recurrence import Recurrence, in_zone
 from cronfp.core.times.clock_changes import change_over, gap_just_before, midnight_of
 from cronfp.core.times.days import by_date, by_weekday, shape_of
 from cronfp.core.times.instants import format_time, instant
-from cronfp.explore.english.rules import UNITS, describe_rule, pace_of, places, spoken_wall
+from cronfp.explore.english.rules import UNITS, describe_rule, frequency_of, places, spoken_wall
 from cronfp.explore.english.why_fields import spoken_change
 
 
 def reason_of_recurrence(recurrence: Recurrence, when: datetime, fires: bool) -> str:
-    """The reason, as a clause."""
+    """Return the reason, as a clause."""
 
     def is_among(times: tuple[datetime, ...]) -> bool:
         return any(instant(in_zone(time, when.tzinfo)) == instant(when) for time in times)
@@ -101,7 +101,7 @@ def _wrong_time(expansion: Expansion, wall: datetime) -> str | None:
 
 
 def _keeps(expansion: Expansion) -> str:
-    return f"the rule keeps {pace_of(expansion.rule)} from {format_time(expansion.start)}"
+    return f"the rule keeps {frequency_of(expansion.rule)} from {format_time(expansion.start)}"
 
 
 def _not_at_a_position(expansion: Expansion) -> str:

@@ -1,8 +1,6 @@
-"""Many DAGs together.
+"""Study a fleet: many DAGs that share the same hosts.
 
-A *fleet* is the DAGs that share some machines, and a *peak* is an instant at which many of them
-run.
-
-Read `concurrency`; `minutes`, `nudges` and `spread`; `chance`, `playing`, `summary` and
-`simulation`. `reconcile` stands alone.
+`concurrency` finds the peaks of load. `spread` flattens them, with `minutes` and `nudges`.
+`simulation` predicts what the scheduler would do, with `chance`, `driver` and `summary`.
+`reconcile` compares a real history with the schedules.
 """

@@ -1,4 +1,4 @@
-"""What a simulation leaves to chance: how long each run takes, and whether it fails."""
+"""The random parts of a simulation: how long each run takes, and whether it fails."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,21 +20,19 @@ _RUNS_KEPT = 1000
 
 
 def _draw(*about: object) -> float:
-    """A number from 0 up to 1 that depends on nothing else, so that changing one DAG leaves the
-    others' luck alone.
-    """
+    """Hash some values to a number from 0 up to 1, so that changing one DAG affects no other."""
     return int.from_bytes(sha256(repr(about).encode()).digest()[:6]) / 2**48
 
 
 class RunFate(NamedTuple):
-    """What becomes of one launch."""
+    """How long one launch takes, and whether it fails."""
 
     length: timedelta
     fails: bool
 
 
 class RunFates:
-    """Each launch's fate. A user's functions may be random, so their answers are kept."""
+    """Decides each launch's fate. A user's functions may be random, so their answers are cached."""
 
     def __init__(
         self, dags: Sequence[DagDefinition], durations: Durations, failures: Failures, seed: int
@@ -51,7 +49,7 @@ class RunFates:
         self._answers: list[RunFate] = []
 
     def of(self, number: int, launch: Launch) -> RunFate:
-        """The fate of a simulation's launch that has so many before it."""
+        """Return the fate of a launch, given how many launches came before it."""
         if number < len(self._answers):
             return self._answers[number]
         fate = RunFate(self._length(launch.dag, launch.run.scheduled), self._fails(launch))
@@ -102,7 +100,7 @@ def _checked(name: str, chance: float) -> float:
 
 
 class HasRuns(Protocol):
-    """A `Store`."""
+    """Anything that has runs, such as a `Store`."""
 
     def runs(self) -> Iterable[Run]: ...
 
@@ -125,7 +123,7 @@ class RecordedDurations:
 
 
 def durations_from(store: HasRuns) -> RecordedDurations:
-    """How long runs take, drawn from what they took.
+    """Return durations for a simulation, drawn from how long real runs took.
 
     Args:
         store: A `Store`. Of each DAG, its latest thousand runs that ran to their end are used.
@@ -133,6 +131,9 @@ def durations_from(store: HasRuns) -> RecordedDurations:
     Returns:
         A function of the `Due`, to pass as `durations`. Its draws follow the `seed` of a
         simulation.
+
+    Raises:
+        CronError: `store` is not a store, or can't be read.
 
     >>> from cronfp import Store, simulate
     >>> recorded = durations_from(Store(":memory:"))

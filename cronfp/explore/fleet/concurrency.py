@@ -1,4 +1,4 @@
-"""How many DAGs run at once."""
+"""Count how many DAGs run at once."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -37,10 +37,7 @@ class Peak(NamedTuple):
 
 
 def duration_of(durations: Durations) -> Callable[[DagDefinition, datetime], timedelta]:
-    """How long a DAG's run takes, from any form of `durations`.
-
-    One that is not listed takes no time.
-    """
+    """Convert any form of `durations` to a function. A DAG that is not listed takes no time."""
     if callable(durations):
         return lambda dag, time: _checked(dag.name, durations(Due(dag, time)))
     if isinstance(durations, str | timedelta):
@@ -67,9 +64,7 @@ def _checked(name: str, length: Duration) -> timedelta:
 
 
 class Moment(NamedTuple):
-    """An instant at which a DAG starts or ends, and who is `running` until the next is asked
-    for.
-    """
+    """An instant at which a DAG starts or ends. `running` is only valid until the next moment."""
 
     at: Instant
     is_start: bool
@@ -77,7 +72,7 @@ class Moment(NamedTuple):
 
 
 class _Running:
-    """The runs that are going, and when each ends."""
+    """The runs that are running, and when each ends."""
 
     def __init__(self) -> None:
         self.names: dict[_Key, str] = {}
@@ -85,7 +80,7 @@ class _Running:
         self._ends: list[tuple[Instant, _Key]] = []
 
     def start(self, dag: DagDefinition, at: Instant, end: Instant) -> None:
-        """A DAG that may not run beside itself has one key, so its runs count as one."""
+        """Start a run. The runs of a DAG that may not overlap itself count as one."""
         key = dag.name, (at if dag.overlap_policy == "allow" else Instant.min)
         if end > self._until.get(key, at):
             self._until[key] = end
@@ -103,7 +98,7 @@ class _Running:
 
 
 def occupancy(dues: Iterable[Due], durations: Durations) -> Iterator[Moment]:
-    """Each change in who is running."""
+    """Yield each change in which DAGs are running."""
     length = duration_of(durations)
     running = _Running()
     for at, starts in groupby(dues, lambda due: instant(due.time)):
@@ -130,6 +125,9 @@ def busiest(
     Returns:
         A peak for each instant at which something starts: most at once first, then earliest.
 
+    Raises:
+        CronError: A schedule, a time or a duration can't be read.
+
     >>> busiest({"a": "0 * * * *", "b": "0 9 * * *"}, "2027-01-01", "2027-01-02")[0]
     Peak(time=datetime.datetime(2027, 1, 1, 9, 0), count=2, dags=('a', 'b'))
     """
@@ -145,10 +143,7 @@ def busiest(
 
 
 def collisions(dags: Dags, start: datetime, end: datetime, most: int) -> list[Peak]:
-    """The first few of `busiest` without durations, if several DAGs share them.
-
-    It counts, and lists no fire.
-    """
+    """Return the instants at which the most DAGs start together. It only counts fires."""
     fleet = active(dags)
     counts = Counter[int]()
     sharers = toolz.groupby(sharing_key, [schedule for _, schedule in fleet])

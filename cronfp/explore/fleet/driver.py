@@ -1,4 +1,4 @@
-"""The scheduler's own machine, driven by imagined runs and outages and not by real ones."""
+"""Drive the scheduler's own state machine with simulated runs and outages."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,7 +49,7 @@ class _End(NamedTuple):
 
 
 class _Records:
-    """The records that have not been handed out. It stands for the store."""
+    """The records that have not been yielded yet. It takes the place of the store."""
 
     def __init__(self) -> None:
         self.entries: dict[str, Run | Queued | Launch] = {}
@@ -61,7 +61,7 @@ class _Records:
         self.entries[run_id] = entry
 
     def ended(self) -> Iterator[Run]:
-        """Hand out the oldest records, up to the first that is still open."""
+        """Yield the oldest records, up to the first that is still open."""
         while self._order:
             entry = self.entries[self._order[0]]
             if not isinstance(entry, Run):
@@ -71,7 +71,7 @@ class _Records:
 
 
 class SimulationDriver:
-    """One go through a scenario."""
+    """Runs a scenario once."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
@@ -80,7 +80,7 @@ class SimulationDriver:
         self._ends: list[_End] = []
 
     def runs(self) -> Iterator[Run]:
-        """Each record, oldest first."""
+        """Yield each record, oldest first."""
         up = self._scenario.start
         watermark = instant(up) - MICROSECOND
         for down, over in self._scenario.outages:
@@ -92,7 +92,7 @@ class SimulationDriver:
         yield from self._uptime(up, Instant.max, watermark)
 
     def _uptime(self, now: datetime, down: Instant, watermark: Instant) -> Iterator[Run]:
-        """One scheduler's life: it takes over what is in the book, and dies at `down`."""
+        """Simulate one scheduler process, which takes over the queued runs and dies at `down`."""
         dags, _, end, _, _, workers, queues = self._scenario
         machine = StateMachine(DueQueue(now, now, end), workers, folder_of(dags), queues)
         events: list[SchedulerEvent] = [
@@ -117,7 +117,7 @@ class SimulationDriver:
     def _carry_out(
         self, decisions: Sequence[Decision], now: datetime, at: Instant
     ) -> list[SchedulerEvent]:
-        """Returns what happens at once as a result."""
+        """Apply some decisions, and return the events that follow at once."""
         events: list[SchedulerEvent] = []
         for decision in decisions:
             if isinstance(decision, Launch):

@@ -1,6 +1,6 @@
-"""The minutes in which DAGs run, as the bits of integers.
+"""Represent the minutes in which DAGs run as the bits of integers.
 
-So a nudge is a shift, an overlap is an AND, and neither runs any Python per fire.
+Moving a schedule is then a shift and an overlap is an AND, so neither runs Python code per fire.
 """
 
 from collections.abc import Hashable, Sequence
@@ -28,7 +28,7 @@ BusyMinutes = list[int]
 
 
 class BusyMinutesBuilder:
-    """Writes the diaries of one window."""
+    """Works out the busy minutes of DAGs in one window."""
 
     def __init__(self, start: datetime, end: datetime, durations: Durations) -> None:
         self._search_range = SearchRange.over(start, instant(end))
@@ -40,20 +40,20 @@ class BusyMinutesBuilder:
         self._covered = cache(_minutes_covered)
 
     def of(self, dag: DagDefinition, schedule: Schedule) -> BusyMinutes:
-        """The diary of a DAG that has some schedule."""
-        diary = [0] * self._length
+        """Return the busy minutes of a DAG with some schedule."""
+        busy = [0] * self._length
         longest = self._length * ONE_DAY
         if self._durations_vary:
             for fire in flatten(schedule._batches(self._search_range)):
                 took = min(self._duration_of(dag, fire), longest)
-                self._enter(diary, Spacing(instant(fire) // MICROSECOND, (0,)), took // MICROSECOND)
+                self._enter(busy, Spacing(instant(fire) // MICROSECOND, (0,)), took // MICROSECOND)
         else:
             takes = min(self._duration_of(dag, self._search_range.start), longest) // MICROSECOND
             for spacing in self._spacings_of(schedule):
-                self._enter(diary, spacing, takes)
+                self._enter(busy, spacing, takes)
         for day in range(self._length - 1):
-            diary[day + 1] |= diary[day] >> MINUTES_A_DAY
-        return [minutes & _WHOLE_DAY for minutes in diary]
+            busy[day + 1] |= busy[day] >> MINUTES_A_DAY
+        return [minutes & _WHOLE_DAY for minutes in busy]
 
     def _spacings_of(self, schedule: Schedule) -> list[Spacing]:
         key = sharing_key(schedule)
@@ -63,14 +63,14 @@ class BusyMinutesBuilder:
             )
         return self._spacings[key]
 
-    def _enter(self, diary: BusyMinutes, starts: Spacing, took: int) -> None:
+    def _enter(self, busy: BusyMinutes, starts: Spacing, took: int) -> None:
         minute, into_it = divmod(starts.zero + starts.offsets[0], _MINUTE)
         day, minute_of_day = divmod(minute - self._first_minute, MINUTES_A_DAY)
-        diary[day] |= self._covered(starts.offsets, into_it, took) << minute_of_day
+        busy[day] |= self._covered(starts.offsets, into_it, took) << minute_of_day
 
 
 def _minutes_covered(offsets: Sequence[int], into_it: int, took: int) -> int:
-    """Counted from the minute of the first run, which starts some microseconds `into_it`."""
+    """Return the minutes that runs cover. The first starts `into_it` microseconds into minute 0."""
     minutes = 0
     for offset in offsets:
         start = offset - offsets[0] + into_it
@@ -80,26 +80,26 @@ def _minutes_covered(offsets: Sequence[int], into_it: int, took: int) -> int:
     return minutes
 
 
-def condensed(diaries: Sequence[BusyMinutes], margin: int) -> tuple[list[int], int]:
-    """Each diary as one set, which leaves out the days on which all of them repeat an earlier one.
+def condensed(all_busy: Sequence[BusyMinutes], margin: int) -> tuple[list[int], int]:
+    """Pack each DAG's days into one bit set, leaving out repeated days.
 
-    Each day has a margin of its neighbours' minutes, for a shift to draw on. The last set that is
-    returned has the minutes that are in no margin.
+    Each day has a margin of its neighbours' minutes, for a shift to draw on. The second result has
+    the minutes that are in no margin.
     """
     width = MINUTES_A_DAY + 2 * margin
-    padded = [_with_margins(diary, margin) for diary in diaries]
+    padded = [_with_margins(busy, margin) for busy in all_busy]
     distinct_days = list(unique(zip(*padded, strict=True)))
     sets = [_end_to_end(days, width) for days in zip(*distinct_days, strict=True)]
     return sets, _end_to_end([_WHOLE_DAY << margin] * len(distinct_days), width)
 
 
-def _with_margins(diary: BusyMinutes, margin: int) -> list[int]:
+def _with_margins(busy: BusyMinutes, margin: int) -> list[int]:
     early = (1 << margin) - 1
     return [
         before >> (MINUTES_A_DAY - margin)
         | day << margin
         | (after & early) << (margin + MINUTES_A_DAY)
-        for before, day, after in sliding_window(3, [0, *diary, 0])
+        for before, day, after in sliding_window(3, [0, *busy, 0])
     ]
 
 
@@ -115,7 +115,7 @@ class Load:
         """Item `k` is the set of minutes in which more than `k` run."""
 
     def add(self, minutes: int) -> None:
-        """One more runs in each of some minutes."""
+        """Count one more DAG in each of some minutes."""
         for level, busy in enumerate(self.levels):
             self.levels[level] = busy | minutes
             minutes &= busy
@@ -123,7 +123,7 @@ class Load:
             self.levels.append(minutes)
 
     def take(self, minutes: int) -> None:
-        """One fewer runs in each of them."""
+        """Count one DAG fewer in each of some minutes."""
         for level in reversed(range(len(self.levels))):
             lowered = self.levels[level] & minutes
             self.levels[level] ^= lowered

@@ -1,4 +1,4 @@
-"""Moving all of an expression's fires by some minutes, where that changes nothing else."""
+"""Nudge an expression: move all its fires by some minutes, if that changes nothing else."""
 
 from datetime import MAXYEAR, datetime, timedelta, tzinfo
 
@@ -18,7 +18,7 @@ from cronfp.explore.fleet.minutes import MINUTES_A_DAY
 
 
 class Nudger:
-    """Judges the nudges for one window. Most are never chosen, so each is checked once it is."""
+    """Validates nudges for one window. Most are never chosen, so each is only checked on demand."""
 
     def __init__(self, start: datetime, end: datetime, within: timedelta) -> None:
         self._start = start
@@ -30,7 +30,7 @@ class Nudger:
         self._checked: dict[tuple[object, ...], CronExpression | None] = {}
 
     def options(self, schedule: Schedule) -> list[int]:
-        """The minutes by which it could move with every fire still in its day, smallest first."""
+        """Return the nudges that keep every fire within its day, smallest first."""
         if not isinstance(schedule, CronExpression):
             return [0]
         room_before = 60 * schedule.hour[0] + schedule.minute[0]
@@ -39,7 +39,7 @@ class Nudger:
         return sorted(nudges, key=lambda nudge: (abs(nudge), -nudge))
 
     def nudged(self, old: Schedule, nudge: int) -> Schedule | None:
-        """The result. None if it can't be written, loses a run, strays or gains a finding."""
+        """Return the nudged schedule, or None if it would lose a run or gain a finding."""
         if nudge == 0:
             return old
         assert isinstance(old, CronExpression)
@@ -62,7 +62,10 @@ class Nudger:
         return {finding.code for finding in findings}
 
     def _count_at_the_ends(self, expression: CronExpression, tz: tzinfo | None) -> int:
-        """Its fires on the window's first and last days. A nudge keeps the count of a whole day."""
+        """Count its fires on the window's first and last days.
+
+        A whole day's count never changes.
+        """
         start = to_datetime(self._start, tz)
         end = to_datetime(self._end, tz)
         first_ends = midnight_of(start) + ONE_DAY
@@ -73,7 +76,7 @@ class Nudger:
         return on_the_first + between(expression, last_begins, end).count()
 
     def _doubtful_days(self, tz: tzinfo | None) -> list[SearchRange]:
-        """The window's start, which stands for ordinary days, and each clock change."""
+        """Return the ranges to check: the window's first days, and each clock change."""
         start = self._start
         ranges = [SearchRange.over(start, min(instant(self._end), instant(start) + 2 * ONE_DAY))]
         if tz is not None:
@@ -99,7 +102,10 @@ def _instants(expression: CronExpression, search_range: SearchRange) -> list[int
 
 
 def _moved(old: CronExpression, nudge: int) -> CronExpression | None:
-    """None if the new times are not every one of some minutes in every one of some hours."""
+    """Move an expression's times.
+
+    Return None unless the result is still a set of hours by minutes.
+    """
     times = [divmod(60 * hour + minute + nudge, 60) for hour in old.hour for minute in old.minute]
     hours = tuple(sorted({hour for hour, _ in times}))
     minutes = tuple(sorted({minute for _, minute in times}))

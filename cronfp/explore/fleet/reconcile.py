@@ -1,4 +1,4 @@
-"""Holding any system's history against the schedules: which fires were on time, late or missed."""
+"""Compare any system's history with the schedules: which fires were on time, late or missed."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,9 +38,10 @@ def reconcile(
     tolerance: Duration = "1m",
     tz: Zone | None = None,
 ) -> Iterator[Reconciled]:
-    """Match what started with what should have. A start belongs to the latest fire at or before it.
+    """Match what started with what should have started.
 
-    One that is a moment early, as by another machine's clock, belongs to the next fire.
+    A start belongs to the latest fire at or before it. One that is a moment early, as by another
+    host's clock, belongs to the next fire.
 
     Args:
         dags: DAG definitions, or a mapping of name to schedule.
@@ -54,6 +55,9 @@ def reconcile(
     Returns:
         Each fire in the window with its first start, and each other start in the window, in order
         of time.
+
+    Raises:
+        CronError: The schedule or a time can't be read, or a time with no zone is ambiguous.
 
     >>> starts = [("sync", f"2027-01-01T{time}") for time in ("00:00:20", "02:10", "02:15")]
     >>> rows = reconcile({"sync": "@hourly"}, starts, "2027-01-01", "2027-01-01T03:00")
@@ -77,7 +81,7 @@ def reconcile(
 
 
 def _pairs_of(starts: Any) -> Iterable[tuple[str | DagDefinition, When]]:
-    """A DataFrame's rows with no start are of runs that never began."""
+    """Return the `(name, time)` pairs. A DataFrame's rows with no start time are dropped."""
     if not hasattr(starts, "itertuples"):
         return cast(Iterable[tuple[str, When]], starts)
     if {"dag", "started"} <= set(starts.columns):
@@ -122,10 +126,7 @@ def _rows(
 def _is_for_the_next(
     time: datetime, unstarted: datetime | None, following: datetime | None, allowed: timedelta
 ) -> bool:
-    """Whether a start belongs to the following fire or a later one.
-
-    One that is `unstarted` has first claim.
-    """
+    """Return whether a start belongs to a later fire. An `unstarted` fire takes precedence."""
     if following is None:
         return False
     early_by = instant(following) - instant(time)
@@ -138,9 +139,7 @@ def _is_for_the_next(
 def _fires_round(
     schedule: Schedule | None, start: datetime, end: datetime
 ) -> Iterator[datetime | None]:
-    """None, the last fire before the window if there is one, those in it, and the first after it or
-    None.
-    """
+    """Yield None, the last fire before a window, the fires in it, and the next one or None."""
     yield None
     if schedule:
         yield from prev_fire(schedule, start)[:1]

@@ -1,4 +1,4 @@
-"""`simulate`: what a scheduler would do, and how that is shown."""
+"""`simulate`, which predicts what a scheduler would do, and the display of its result."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,27 +40,27 @@ class Simulation:
 
     @property
     def dags(self) -> list[DagDefinition]:
-        """What is simulated."""
+        """Return the simulated DAGs."""
         return self._scenario.dags
 
     @property
     def start(self) -> datetime:
-        """The first moment of its window."""
+        """Return the first moment of its window."""
         return self._scenario.start
 
     @property
     def end(self) -> datetime:
-        """The first moment after it."""
+        """Return the first moment after its window."""
         return self._scenario.end
 
     @property
     def outages(self) -> list[tuple[datetime, datetime]]:
-        """When no scheduler runs, in order."""
+        """Return the periods in which no scheduler runs, in order."""
         return self._scenario.outages
 
     @property
     def workers(self) -> int:
-        """How many runs may go at once."""
+        """Return how many runs may be running at once."""
         return self._scenario.workers
 
     def __iter__(self) -> Iterator[Run]:
@@ -68,12 +68,12 @@ class Simulation:
 
     @cached_property
     def summary(self) -> list[Tally]:
-        """A tally for each DAG, in order of name."""
+        """Return a tally for each DAG, in order of name."""
         return tally(self, self.dags)
 
     @property
     def utilization(self) -> float:
-        """The runs' time as a share of all the time that the workers had in the window."""
+        """Return the runs' time as a share of all the time that the workers had in the window."""
         return self._busy_workers(self.summary) / self.workers
 
     def _busy_workers(self, tallies: Iterable[Tally]) -> float:
@@ -88,7 +88,7 @@ class Simulation:
         )
 
     def report(self, tallies: Sequence[Tally]) -> str:
-        """Its tallies as text."""
+        """Format some tallies as text."""
         return f"{self.title}\n{columns(summary_rows(tallies))}\n{self._about_workers(tallies)}"
 
     def __repr__(self) -> str:
@@ -96,7 +96,7 @@ class Simulation:
 
     @property
     def title(self) -> str:
-        """What was simulated."""
+        """Return a title that names its window."""
         return f"Simulation from {format_time(self.start)} to {format_time(self.end)}"
 
     def _repr_html_(self) -> str:
@@ -122,26 +122,29 @@ def simulate(
     failures: Failures = None,
     seed: int = 0,
 ) -> Simulation:
-    """Predict what `run_scheduler` would do in a window, by running the same machine.
+    """Predict what `run_scheduler` would do in a window, by running the same state machine.
 
     Args:
         dags: DAG definitions, or a mapping of name to schedule.
         start: The first moment of the window.
-        end: The first moment after it. Runs that are going or queued then are followed to their
+        end: The first moment after it. Runs that are running or queued then are followed to their
             finish.
         durations: One duration for all, one by name, or a function of the `Due`. Without one, a run
             takes no time.
         outages: `(start, end)` windows in which no scheduler runs. A run that one cuts short is
             `interrupted`.
-        workers: How many runs may go at once.
+        workers: How many runs may be running at once.
         tz: The zone for dates, text without an offset and schedules without a zone.
-        queues: How many runs each named queue lets go at once.
+        queues: The limit on running runs for each named queue.
         failures: The probability that a run fails: for all, by name, or from a function of the
             `Due`.
         seed: Picks which runs fail, and the draws of `durations_from`.
 
     Returns:
-        A lazy iterable of `Run` that displays a summary. It tells the same story each time.
+        A lazy iterable of `Run` that displays a summary. It yields the same runs each time.
+
+    Raises:
+        CronError: A schedule, time or duration can't be read, or an argument names an unknown DAG.
 
     >>> simulate({"sync": "*/10 * * * *"}, "2027-01-01", "2027-01-02", durations={"sync": "15m"})
     Simulation from 2027-01-01 00:00 to 2027-01-02 00:00
@@ -164,7 +167,7 @@ def simulate(
 def _read_outages(
     outages: Iterable[tuple[When, When]], start: datetime, tz: Zone | None
 ) -> list[tuple[datetime, datetime]]:
-    """Those that take some time, in order and in the zone of the simulation's start."""
+    """Return the outages that are not empty, in order and in the zone of the simulation's start."""
     found = []
     for given in outages:
         edges = given if tz is None else (given_time(edge, tz) for edge in given)

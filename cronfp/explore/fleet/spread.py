@@ -1,4 +1,4 @@
-"""Flattening a fleet's load by nudging its schedules."""
+"""`spread`, which flattens a fleet's load by moving its schedules a little."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _MOST_PASSES = 6
 
 @dataclass
 class _Job:
-    """A schedule's busy minutes, the nudges open to it (smallest first), and the one chosen."""
+    """A schedule's busy minutes, its possible nudges (smallest first), and the chosen one."""
 
     schedule: Schedule
     busy: int
@@ -56,6 +56,9 @@ def spread(
         An expression, moved or not, for each DAG that has just one. Other DAGs count as load that
         stays.
 
+    Raises:
+        CronError: A schedule, a time or a duration can't be read.
+
     >>> spread({"a": "0 9 * * *", "b": "0 9 * * *"}, "2027-01-01", "2027-01-08")
     {'a': cron_parse('0 9 * * *'), 'b': cron_parse('1 9 * * *')}
     """
@@ -64,18 +67,21 @@ def spread(
     members = [dag for dag, _ in fleet]
     schedules = [schedule for _, schedule in fleet]
     start, end = common_window(schedules, start, end, tz)
-    diaries = BusyMinutesBuilder(start, end, durations)
+    busy_minutes = BusyMinutesBuilder(start, end, durations)
 
-    def peak(some: Sequence[Schedule], their_diaries: Iterable[BusyMinutes]) -> int:
-        """Whole minutes tell it exactly, if all start on the minute and none overlaps itself."""
+    def peak(some: Sequence[Schedule], their_minutes: Iterable[BusyMinutes]) -> int:
+        """Return the peak load.
+
+        Whole minutes are exact if all start on the minute and none overlaps itself.
+        """
         is_by_the_minute = all(schedule._resolution == ONE_MINUTE for schedule in some)
         if is_by_the_minute and all(dag.overlap_policy != "allow" for dag in members):
-            return _peak_of_diaries(list(their_diaries))
+            return _peak_of_minutes(list(their_minutes))
         return _peak_of_runs(members, some, start, end, durations)
 
-    as_written = list(map(diaries.of, members, schedules))
+    as_written = list(map(busy_minutes.of, members, schedules))
     moved = _nudged(schedules, as_written, Nudger(start, end, reach))
-    is_better = peak(moved, map(diaries.of, members, moved)) < peak(schedules, as_written)
+    is_better = peak(moved, map(busy_minutes.of, members, moved)) < peak(schedules, as_written)
     best = moved if is_better else schedules
     return {
         dag.name: schedule
@@ -85,9 +91,9 @@ def spread(
 
 
 def _nudged(
-    schedules: Sequence[Schedule], diaries: Sequence[BusyMinutes], nudger: Nudger
+    schedules: Sequence[Schedule], busy_minutes: Sequence[BusyMinutes], nudger: Nudger
 ) -> list[Schedule]:
-    busy, counted = condensed(diaries, margin=nudger.reach)
+    busy, counted = condensed(busy_minutes, margin=nudger.reach)
     jobs = list(map(_Job, schedules, busy, map(nudger.options, schedules)))
     fixed_then_busiest = sorted(
         jobs, key=lambda job: (len(job.options) > 1, -(job.busy & counted).bit_count())
@@ -97,7 +103,7 @@ def _nudged(
 
 
 def _place_all(jobs: Sequence[_Job], counted: int, nudger: Nudger) -> None:
-    """Place each job where it is quietest, and go round again while any finds a better place."""
+    """Move each job to where the load is lowest, and repeat while any job moves."""
     load = Load()
     for passes_done in range(_MOST_PASSES):
         before = [job.nudge for job in jobs]
@@ -118,7 +124,7 @@ def _place(job: _Job, load: Load, nudger: Nudger) -> None:
 
 
 def _quietest(job: _Job, load: Load) -> int:
-    """The nudge that meets the highest level least; of equals, the next level; and so on."""
+    """Return the nudge that overlaps the highest load least, breaking ties by the next level."""
     best = {nudge: job.minutes(nudge) for nudge in job.options}
     for busy in reversed(load.levels):
         if len(best) == 1:
@@ -135,9 +141,9 @@ def _least(clashes: dict[int, int]) -> list[int]:
     return [nudge for nudge, size in sizes.items() if size == least]
 
 
-def _peak_of_diaries(diaries: Sequence[BusyMinutes]) -> int:
+def _peak_of_minutes(busy_minutes: Sequence[BusyMinutes]) -> int:
     load = Load()
-    busy, _ = condensed(diaries, margin=0)
+    busy, _ = condensed(busy_minutes, margin=0)
     for minutes in busy:
         load.add(minutes)
     return len(load.levels)

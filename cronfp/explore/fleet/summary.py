@@ -1,4 +1,4 @@
-"""Adding up a simulation's runs."""
+"""Add up a simulation's runs."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -34,7 +34,7 @@ class Tally(NamedTuple):
 
 
 def tally(runs: Iterable[Run], dags: Iterable[DagDefinition]) -> list[Tally]:
-    """Add up some runs by DAG. A retry's wait is its policy's doing, so it is left out."""
+    """Add up some runs by DAG. A retry's wait comes from its policy, so it is left out."""
     counts: Counter[tuple[str, str]] = Counter()
     waits: defaultdict[str, Counter[timedelta]] = defaultdict(Counter)
     busy: defaultdict[str, timedelta] = defaultdict(timedelta)
@@ -57,16 +57,16 @@ def tally(runs: Iterable[Run], dags: Iterable[DagDefinition]) -> list[Tally]:
 
 
 def _percentile(waits: Counter[timedelta], percent: int) -> timedelta:
-    """The least wait that so many percent of them do not exceed."""
+    """Return the smallest wait that `percent` percent of the waits do not exceed."""
     ordered = sorted(waits)
     so_far = list(accumulate(100 * waits[wait] for wait in ordered))
     return ordered[bisect_left(so_far, percent * waits.total())] if waits else _NO_TIME
 
 
 def summary_rows(tallies: Sequence[Tally]) -> list[list[str]]:
-    """Tallies as a table of text, under a row of headings.
+    """Format tallies as rows of text under headings.
 
-    The two rarest statuses are shown only if they occur.
+    The two rarest statuses appear only if they occur.
     """
     rare = [status for status in _RARE if any(getattr(row, status) for row in tallies)]
     shown = [*_USUAL, *rare]

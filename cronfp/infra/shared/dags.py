@@ -31,8 +31,7 @@ if TYPE_CHECKING:
     from sqlalchemy import URL, Engine
 
 _WORST_SKEW = ONE_HOUR
-"""How long a removed DAG's last fire is remembered, in case a host with a slow clock sets it again.
-"""
+"""How long a removed DAG's last fire is remembered, in case a slow host sets it again."""
 
 
 class ChangeListener(Protocol):
@@ -53,7 +52,7 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
     Args:
         database: A SQLAlchemy URL or Engine.
         table: The table's name. It is created on first use.
-        clock: Tells when a change is made, and the zone of schedules that have none.
+        clock: Gives the time of each change, and the zone of schedules that have none.
 
     Raises:
         CronError: The URL, the table's name or a schedule is invalid.

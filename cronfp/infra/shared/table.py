@@ -68,9 +68,7 @@ class DagTable:
         return self._read(lambda db: db.execute(query).scalar_one())
 
     def soonest(self, limit: int, offset: int, excluding: Collection[str]) -> list[DagRow]:
-        """Return a page of rows in order of their next fires, without those that have certain
-        revisions.
-        """
+        """Return a page of rows in order of their next fires, leaving out some revisions."""
         columns = self._table.c
         query = self._table.select().where(
             columns.next_fire.is_not(None), *self._not_among(excluding)
@@ -128,9 +126,7 @@ class DagTable:
         return self._read(lambda db: [DagRow(*values) for values in db.execute(query)])
 
     def _read(self, work: Callable[[sql.Connection], T]) -> T:
-        """Run a read, and retry it once: after a restart of the database, a pooled connection is
-        stale.
-        """
+        """Run a read, and retry once: a restart of the database leaves stale connections."""
         if self._is_created:
             with suppress(DatabaseUnavailable):
                 return self._run(work)

@@ -28,7 +28,7 @@ def dag_ticker(
 
     Args:
         dags: DAG definitions, a mapping of name to schedule, `LiveDags` or `SharedDags`.
-        clock: Where time comes from. By default, the machine.
+        clock: Where time comes from. By default, the system clock.
         stop: An event that ends the ticker, even in mid-sleep.
         since: Start strictly after this time. By default, the time of the call.
         until: End at this time. A fire at exactly this time is left out.

@@ -41,7 +41,7 @@ class Channel:
             self._changed.notify()
 
     def withdraw(self, notification: PendingNotification) -> None:
-        """Stop trying to send a letter."""
+        """Stop trying to send a notification."""
         with self._changed:
             self._waiting.pop(notification.id, None)
 

@@ -37,8 +37,7 @@ class MessageFormatter(NamedTuple):
         return self.store.log_files(alert.run_id) if self.store and alert.run_id else []
 
     def _last_lines(self, alert: Alert) -> list[str]:
-        """Return the end of the output of the run's last step, which is usually the one that
-        failed.
+        """Return the end of the last step's output. That step is usually the one that failed.
 
         Handlers are ignored.
         """

@@ -22,7 +22,7 @@ _LONGEST_TITLE = 100
 
 
 class Receiver(NamedTuple):
-    """An Apprise URL: its key in the store, its name in the log, and a function that sends to it."""
+    """An Apprise URL: its key in the store, its name in the log, and its sender."""
 
     key: str
     name: str

@@ -157,7 +157,7 @@ def _done_or_open(runs_of_fire: Sequence[Run]) -> Run | None:
 
 
 class Backfill(NamedTuple):
-    """The fires that need a run, oldest first, and how many were left out because they are pruned."""
+    """The fires that need a run, oldest first, and how many pruned ones were left out."""
 
     fires: list[datetime]
     pruned: int

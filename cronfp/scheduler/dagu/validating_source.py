@@ -161,7 +161,7 @@ class ValidatingSource:
         while self._queue and len(self._threads) < _THREADS:
             self._threads.append(
                 threading.Thread(
-                    target=self._validate_queued, name="cronfp-dagu-verdicts", daemon=True
+                    target=self._validate_queued, name="cronfp-dagu-validate", daemon=True
                 )
             )
             self._threads[-1].start()

@@ -86,7 +86,7 @@ class FolderFacts(NamedTuple):
 def empty_folder_of(
     dags: Iterable[tuple[Schedule | None, Mapping[NoteKind, Note]]],
 ) -> EmptyFolder | None:
-    """Describe a folder with no scheduled DAG, from the last schedule and notes of its former DAGs."""
+    """Describe a folder with no scheduled DAG, from its former DAGs' schedules and notes."""
     times = []
     schedules = []
     for schedule, notes in dags:

@@ -105,9 +105,11 @@ def _of_dagu(folder: FolderFacts) -> Iterator[Problem]:
     """Yield the problems with Dagu. Their notes are only current while a scheduler is running."""
     if not folder.has_scheduler:
         return
-    if rival := folder.notes.get("rival"):
+    if competitor := folder.notes.get("rival"):
         yield Problem(
-            "rival", folder.name, f"{rival.text}, so every fire is skipped; stop one of the two"
+            "rival",
+            folder.name,
+            f"{competitor.text}, so every fire is skipped; stop one of the two",
         )
     if stranded := folder.notes.get("stranded"):
         yield Problem("stranded", folder.name, stranded.text)

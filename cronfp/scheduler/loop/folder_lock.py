@@ -29,9 +29,7 @@ _PROBLEM = (
 
 
 class _Holder(NamedTuple):
-    """Identifies a lock's holder by three hashes: its one file if any, its name if any, and its
-    state file.
-    """
+    """Identifies a lock's holder by hashes of its DAG file, its name and its state file."""
 
     file: int
     name: int

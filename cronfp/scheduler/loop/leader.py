@@ -130,7 +130,7 @@ class Leader:
         return dict.fromkeys(self._tracker.present, self._reached)
 
     def _launched_before_a_restore(self, now: datetime) -> dict[str, Instant]:
-        """Return the previous scheduler's watermarks, if the store has been restored from a backup."""
+        """Return the previous scheduler's watermarks, if the store has been restored since."""
         reached = self._leader_store.launched_beyond_the_file()
         if reached is None or reached > instant(now):
             return {}

@@ -173,7 +173,7 @@ class Loop:
         self._iterate_while(self._workers.is_busy, _LONGEST_CLEAN_UP)
 
     def _iterate_while(self, is_waiting: Callable[[], bool], seconds: float) -> None:
-        """Iterate at least once, and then while a condition holds, for up to so many real seconds."""
+        """Iterate once, and then while a condition holds, for up to `seconds` of real time."""
         deadline = time.monotonic() + seconds
         while True:
             self._workers.wake.clear()

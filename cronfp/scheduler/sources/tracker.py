@@ -119,7 +119,7 @@ class Tracker:
         return [Removed(dag.name) for dag in gone]
 
     def recalls(self, launches: Sequence[Launch]) -> list[SchedulerEvent]:
-        """Return an event that takes back each launch whose file has changed, and reread that file."""
+        """Reread each launched DAG's file that has changed, and take back its launch."""
         if not self.source.has_files:
             return []
         stale: list[SchedulerEvent] = [

@@ -75,7 +75,7 @@ def _final_failure(run: OpenRun, failure: Failure) -> FinalFailure:
 
 
 def is_done(last_attempt: Run) -> bool:
-    """Return whether a fire needs no more attempts: it succeeded, or its precondition skipped it."""
+    """Return whether a fire has succeeded, or was skipped by its precondition."""
     if last_attempt.status == "skipped":
         return last_attempt.started is not None and last_attempt.attempt == 1
     return last_attempt.status == "success"

@@ -76,9 +76,7 @@ class OpenRuns:
         return self._backfills_for_worker if run.is_backfill else self._for_worker
 
     def launch(self, now: datetime, at: Instant) -> None:
-        """Give free slots to the oldest fires, and free workers to the runs that have waited
-        longest.
-        """
+        """Give free slots to the oldest fires, and free workers to the longest waiters."""
         while self._free_workers > 0 and (run := self._next_in_line()):
             run.is_ready = False
             if run.id in self.by_id and _may_start(run):
@@ -129,7 +127,7 @@ class OpenRuns:
             run.slot = None
 
     def is_behind_a_backfill(self, state: DagState) -> bool:
-        """Return whether a backfill delays a DAG's next fire, directly or through an earlier fire."""
+        """Return whether a backfill delays a DAG's next fire, directly or indirectly."""
         for backfill in self._running_backfills:
             if self._blocks(backfill, state):
                 return True

@@ -97,7 +97,7 @@ class FactCollector:
     def of_folder(
         self, dags: Sequence[DagFacts], files: Collection[str] | None = None
     ) -> FolderFacts:
-        """Return the facts about the folder, or about some of its files, given those of its DAGs."""
+        """Return the facts about the folder or some of its files, given those of its DAGs."""
         options = self._queries.options_of(self._key)
         return FolderFacts(
             self._key,

@@ -321,7 +321,7 @@ def _stored_in(db: sqlite3.Connection, run_id: str) -> Run | None:
 def _filters(
     statuses: Collection[str], since: datetime | None
 ) -> Iterator[tuple[str, list[object]]]:
-    """Yield indexed SQL conditions that together select the records of some statuses since a time."""
+    """Yield indexed SQL conditions that together select some statuses since a time."""
     start = micros(since) if since else -(2**63)
     if not statuses:
         yield "AND scheduled >= ?", [start]

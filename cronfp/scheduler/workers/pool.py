@@ -129,9 +129,7 @@ class Workers:
         self._threads = 0
 
     def warm_up(self) -> None:
-        """Start the launcher now, so that the first run of shell steps starts as fast as later
-        ones.
-        """
+        """Start the launcher now, so that the first run is not delayed."""
         if self._uses_the_launcher():
             LAUNCHER.warm_up()
 
@@ -334,16 +332,14 @@ class Workers:
         return not all(active_run.context.is_supervised for active_run in self.active.values())
 
     def leave_to_dagu(self) -> None:
-        """Stop tracking the runs that continue inside Dagu, if a later scheduler can record them."""
+        """Stop tracking runs that continue inside Dagu, if a later scheduler can record them."""
         if not (self._keeps_logs and self._is_only_steps) or self._executor:
             return
         for active_run in list(self.active.values()):
             if active_run.cancel is None and LiveRun(active_run.context.live_folder).is_detached():
                 del self.active[active_run.run.id]
-                log_line(
-                    logging.INFO,
-                    f"{active_run.run.dag}: leaving its run to Dagu, for the next scheduler to record",
-                )
+                text = "leaving its run to Dagu, for the next scheduler to record"
+                log_line(logging.INFO, f"{active_run.run.dag}: {text}")
 
     def cancel(self, cancel: Cancel, at: Instant) -> None:
         """Stop a run's processes or its coroutine.

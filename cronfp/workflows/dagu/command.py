@@ -74,7 +74,7 @@ class Dagu(NamedTuple):
 
 
 def fallback_for(given: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Return the template for DAGs that can't run here: the given one, or Dagu if it is on `PATH`."""
+    """Return the given fallback template, or else Dagu's if it is on `PATH`."""
     if given is not None:
         return given
     return DAGU_START if shutil.which("dagu") else ()

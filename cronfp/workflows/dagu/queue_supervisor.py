@@ -78,7 +78,7 @@ class QueueSupervisor:
 
     def __init__(self, wanted: Callable[[], Dagu | None], live: Path, gives_way: bool) -> None:
         self.error: str | None = None
-        """Why the helper has ended by itself or would not start, until one has lasted."""
+        """Why the worker last exited or failed to start. It is cleared once one stays up."""
         self._wanted = wanted
         self._live = live
         self._gives_way = gives_way

@@ -52,7 +52,7 @@ def _die_with_parent() -> None:
 
 
 def _mark(lock: Path, group: int) -> str | None:
-    """If the worker holds the lock, mark the lock as ours and return the text of its `owner` file."""
+    """Mark the lock as ours if the worker holds it, and return its `owner` text."""
     with suppress(OSError, ValueError, IndexError):
         owner = (lock / "owner").read_text(encoding="utf-8")
         if os.getpgid(int(owner.split("-")[-2])) == group:

@@ -61,7 +61,7 @@ def load_dags(
     Args:
         path: The folder or file.
         tz: The zone of schedules that name none. By default Dagu's, for its own folder, else the
-            machine's.
+            host's.
         dialect: How to read the cron expressions.
         on_error: Called with the error of each bad file. Without it, one error lists them all.
         dagu_home: The home of the Dagu whose folder this is, if that can't be found.
@@ -402,7 +402,7 @@ def is_dag_file(name: str) -> bool:
 
 
 def _stem(path: str) -> str:
-    """Return a file's stem without building a `Path`, which is too slow for every file of a scan."""
+    """Return a file's stem. Building a `Path` for every file of a scan is too slow."""
     return path.rpartition(os.sep)[2].rpartition(".")[0]
 
 

@@ -81,7 +81,7 @@ class DaguHome(NamedTuple):
 
     def dag_settings(self) -> DagSettings:
         """Read the profiles and notifications that DAGs have been given."""
-        of_dags, profiles, notifications, ranges, workspace_routes = map(
+        of_dags, profiles, notifications, routes, workspace_routes = map(
             _records_in, self.settings_folders()
         )
         try:
@@ -89,7 +89,7 @@ class DaguHome(NamedTuple):
                 of_dags,
                 profiles,
                 notifications.values(),
-                [*ranges.values(), *workspace_routes.values()],
+                [*routes.values(), *workspace_routes.values()],
             )
         except (AttributeError, TypeError, ValueError):
             raise CronError(
@@ -277,9 +277,7 @@ class _Settings:
         return None
 
     def get(self, variables: str, *keys: str) -> tuple[str, ...]:
-        """Return the first of some variables that is set, or else the texts under the first key
-        found.
-        """
+        """Return the first of some variables that is set, or else the first key's texts."""
         if value := next(filter(None, map(os.environ.get, variables.split())), None):
             return (value,)
         return next(filter(None, (self._find(key, Table.texts) for key in keys)), ())

@@ -82,7 +82,7 @@ def signature_of(path: StrPath) -> Signature:
 
 
 def settled(signature: Signature) -> Signature | None:
-    """Return a signature to cache, or None if the file is so new that an edit might not change it."""
+    """Return a signature to cache, or None if the file is too new for that to be safe."""
     if signature and 0 <= time.time_ns() - signature[0] < _TIMESTAMP_GRAIN_NS:
         return None
     return signature

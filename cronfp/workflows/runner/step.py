@@ -131,7 +131,7 @@ async def run_step(
 
 
 def _skipped(step: Step, unmet: Mapping[Condition, int]) -> StepResult:
-    """Return the result of a step with unmet preconditions, naming first one that could not be run."""
+    """Return the result of a step with unmet preconditions. One that can't run is named."""
     result = StepResult(step.name, "skipped", tolerated=step.continue_on.skipped)
     for condition, code in unmet.items():
         if code in NOT_RUNNABLE and not _ASKS_FOR_A_PROGRAM.search(condition.condition):

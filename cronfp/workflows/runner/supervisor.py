@@ -124,7 +124,7 @@ def _prepare(resources: RunResources) -> Scope:
 
 
 def _tidy(resources: RunResources) -> None:
-    """Delete empty logs and an empty scratch folder, unless a background process may still write."""
+    """Delete empty logs and scratch folders, unless a background process may write there."""
     request = resources.request
     if not resources.processes.reap():
         for log in resources.logs:
@@ -161,9 +161,7 @@ class _Run:
             )
 
     async def run(self, scope: Scope) -> Outcome:
-        """Run the preconditions, `init`, the steps, one of `success`, `failure` and `abort`, and
-        `exit`.
-        """
+        """Run the preconditions, `init`, the steps, and then the closing handlers."""
         self._limit(self.resources.request.timeout, self.workflow.clean_up_time)
         status, reason, scope = await self._main_part(scope)
         dagu_status = _DAGU_STATUS[status] if self._reached_steps else "aborted"

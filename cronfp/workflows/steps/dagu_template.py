@@ -53,8 +53,7 @@ class DaguTemplate(NamedTuple):
         return None
 
     def argv(self, command: str, options: Mapping[str, str], params: Pairs) -> tuple[str, ...]:
-        """Return its words with `command` in place of `start`, adding missing options and some
-        params.
+        """Return its words with `command` for `start`, adding missing options and params.
 
         >>> template = dagu_template(["nice", "dagu", "start", "-r", "mine", "a.yaml"])
         >>> template.argv("enqueue", {"run-id": "ours", "profile": "eu"}, (("A", "1"),))

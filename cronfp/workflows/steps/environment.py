@@ -108,9 +108,7 @@ def _by_name(pairs: Iterable[tuple[str, T]]) -> list[tuple[str, T]]:
 
 
 def _unpacked(overrides: Pairs) -> Pairs:
-    """Unpack a single JSON argument, as Dagu does: an object into named values, a list into
-    positional.
-    """
+    """Unpack a single JSON argument into named or positional values, as Dagu does."""
     if len(overrides) != 1:
         return overrides
     [(name, text)] = overrides

@@ -45,17 +45,13 @@ class LogBudget:
         self._for_starts = limit - self._for_ends
 
     def take_for_start(self, wanted: int) -> int:
-        """Use up to `wanted` bytes of the budget for early output, and return how many were
-        granted.
-        """
+        """Take up to `wanted` bytes for early output, and return how many were granted."""
         taken = min(wanted, self._for_starts)
         self._for_starts -= taken
         return taken
 
     def take_for_end(self) -> int:
-        """Reserve half of the remaining budget for ends, so that some is always left for later
-        steps.
-        """
+        """Reserve half of what is left for ends, so that later steps always get some."""
         taken = self._for_ends // 2
         self._for_ends -= taken
         return taken

@@ -50,7 +50,7 @@ class Scope:
         )
 
     def as_written(self, name: str, value: str, written: "UnexpandedText") -> "Scope":
-        """Return this scope with the original text of one value, if that value still holds a `$`."""
+        """Return this scope with a value's original text, if the value still holds a `$`."""
         if "$" not in value:
             return self
         return replace(self, unexpanded={**self.unexpanded, name: written})

@@ -1,9 +1,8 @@
-"""The recurrence rules of calendars, as RFC 5545 has them.
+"""Recurrence rules, as RFC 5545 defines them for calendars.
 
-A *rule* is one `RRULE` line, and a *part* is one `NAME=value` of it. A *recurrence* is some rules
-with their start, and the dates that are added to them or removed.
+A rule is one `RRULE` line, and a part is one `NAME=value` in it. A recurrence is some rules with
+their start, and any added or removed dates.
 
-Read `parts` and `lines`, which read the text; `expansion`, which turns a rule into wall times
-with `periods`, `days` and `times`; then
-`recurrence`, which is the schedule.
+`parts` and `lines` parse the text. `expansion` turns a rule into wall times, with `periods`, `days`
+and `times`. `recurrence` is the schedule.
 """

@@ -1,4 +1,7 @@
-"""The days that a rule's BY parts allow. What a month alone decides is left to cron's `Days`."""
+"""Work out which days a rule's BY parts allow.
+
+Cron's `Days` handles what depends only on the month.
+"""
 
 from datetime import date
 
@@ -16,7 +19,10 @@ from cronfp.core.times.days import (
 
 
 def days_of(rule: Rule, start: date) -> Days:
-    """The months, dates and weekdays. A rule that names no day has that of its start."""
+    """Return a rule's months, dates and weekdays.
+
+    A rule that names no day uses that of its start.
+    """
     months = rule.bymonth or ALL_MONTHS
     dates = in_order(map(_date, rule.bymonthday)) or ALL_DATES
     weekdays = in_order(_weekday(each, rule) for each in rule.byday) or ALL_WEEKDAYS
@@ -42,13 +48,13 @@ def _weekday(weekday: Weekday, rule: Rule) -> Value:
 
 
 def counts_weekdays_in_the_year(rule: Rule) -> bool:
-    """Whether `20MO` is the 20th Monday of the year, and not of a month."""
+    """Return whether `20MO` is the 20th Monday of the year, and not of a month."""
     is_numbered = any(weekday.nth for weekday in rule.byday)
     return is_numbered and rule.freq == Frequency.YEARLY and not rule.bymonth
 
 
 def fits_the_year(rule: Rule, day: date) -> bool:
-    """Whether the parts that count through a year allow a day."""
+    """Return whether the parts that count through a year, such as `BYYEARDAY`, allow a day."""
     before, after = _days_either_side(day.toordinal(), day.year)
     if rule.byyearday and not _is_named(before, after, rule.byyearday):
         return False
@@ -61,12 +67,15 @@ def fits_the_year(rule: Rule, day: date) -> bool:
 
 
 def _is_named(before: int, after: int, places: tuple[int, ...]) -> bool:
-    """Whether the one that has so many before and after it is at one of some places."""
+    """Return whether an item with so many before and after it is at one of some positions."""
     return before + 1 in places or -(after + 1) in places
 
 
 def _is_in_a_named_week(day: date, rule: Rule) -> bool:
-    """A week belongs to the year that has four of its days, and so has its fourth."""
+    """Return whether `BYWEEKNO` allows a day.
+
+    A week belongs to the year that has its fourth day.
+    """
     into_the_week = (day.isoweekday() - rule.wkst.day) % 7
     fourth = day.toordinal() - into_the_week + 3
     year = day.year
@@ -83,6 +92,6 @@ def _days_either_side(ordinal: int, year: int) -> tuple[int, int]:
 
 
 def _new_year(year: int) -> int:
-    """The ordinal of 1 January, even of a year just outside the calendar."""
+    """Return the ordinal of 1 January, even of a year just outside the calendar."""
     gone = year - 1
     return 365 * gone + gone // 4 - gone // 100 + gone // 400 + 1

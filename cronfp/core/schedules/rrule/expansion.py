@@ -1,4 +1,4 @@
-"""From a rule and its start to wall times: periods -> days -> times -> positions.
+"""Expand a rule into wall times: periods -> days -> times -> positions.
 
 No stage looks back to the start of the rule, so a seek takes the same time at any age.
 """
@@ -21,7 +21,7 @@ _DAYS_IN_400_YEARS = 146_097
 
 
 class Expansion:
-    """A rule with what it leaves unsaid filled in from `start`, which is a naive wall time."""
+    """A rule, with its missing parts filled in from `start`, which is a naive wall time."""
 
     def __init__(self, rule: Rule, start: datetime) -> None:
         self.rule = rule
@@ -35,7 +35,7 @@ class Expansion:
         self._positions: dict[int, list[tuple[int, Times]]] = {}
 
     def wall_times(self, today: datetime, direction: Direction) -> Iterator[Day]:
-        """The days from the period that holds today on, as if the rule had no start or end."""
+        """Yield the days from the period that holds today on, ignoring the rule's start and end."""
         if not (self.days.ever and self.timetable.has_any):
             return
         midnight = time(tzinfo=today.tzinfo)
@@ -51,7 +51,7 @@ class Expansion:
                 return
 
     def periods_since_the_last_kept(self, day: date) -> int:
-        """0 if `INTERVAL` keeps the week, month or year that holds a day."""
+        """Count the periods from the last that `INTERVAL` keeps to a day. 0 means kept."""
         return (self._periods.number_of(day) - self._periods.number_of(self.start)) % self._stride
 
     def _kept_periods(self, today: date, direction: Direction) -> range:
@@ -64,7 +64,7 @@ class Expansion:
     def _times_on(
         self, first: int, distances: Sequence[timedelta], direction: Direction
     ) -> Iterable[tuple[timedelta, Times]]:
-        """Each day of a period that has any times, with those, all in the order met."""
+        """Return each day of a period that has any times, with those times, in the order met."""
         if self.picks_among_days:
             picked = direction.ordered(self._at_positions(len(distances)))
             return [(distances[place], direction.ordered(times)) for place, times in picked]
@@ -79,7 +79,7 @@ class Expansion:
         return ((distance, direction.ordered(times)) for distance, times in days if times)
 
     def _at_positions(self, days: int) -> list[tuple[int, Times]]:
-        """Which of a period's so many days `BYSETPOS` picks, and which times on each."""
+        """Return which of a period's days `BYSETPOS` picks, and which times on each."""
         if days not in self._positions:
             times = self.timetable.of_a_whole_day
             places = places_in(days * len(times), self.rule.bysetpos)
@@ -91,7 +91,7 @@ class Expansion:
 
     @cached_property
     def _periods_in_a_cycle(self) -> int:
-        """After so many kept periods, the rule and the calendar are back in step."""
+        """Return after how many kept periods the rule and the calendar repeat together."""
         interval = self.rule.interval
         periods = self._periods.in_400_years
         if self.rule.freq > Frequency.DAILY:
@@ -104,12 +104,12 @@ class Expansion:
 
     @cached_property
     def ever(self) -> bool:
-        """Whether it has any time, its end aside."""
+        """Return whether the rule has any time, ignoring its end."""
         return any(self._from_the_start())
 
     @cached_property
     def last_counted(self) -> datetime | None:
-        """The wall time at which `COUNT` runs out, if it does."""
+        """Return the wall time at which `COUNT` runs out, or None if it doesn't."""
         left = self.rule.count
         if left is None:
             return None
@@ -121,7 +121,7 @@ class Expansion:
 
 
 def from_wall(days: Iterator[Day], first: datetime, direction: Direction) -> Iterator[Day]:
-    """The wall times from one on, which is in their zone."""
+    """Yield the wall times from `first` on, which is in their zone."""
     for midnight, times in days:
         rest = times[direction.count_before(first - midnight, times) :]
         if rest:
@@ -131,7 +131,7 @@ def from_wall(days: Iterator[Day], first: datetime, direction: Direction) -> Ite
 
 
 def through_wall(days: Iterator[Day], last: datetime, direction: Direction) -> Iterator[Day]:
-    """The wall times up to and including one, which is in their zone."""
+    """Yield the wall times up to and including `last`, which is in their zone."""
     last_midnight = midnight_of(last)
     for midnight, times in days:
         if midnight == last_midnight:

@@ -1,4 +1,4 @@
-"""From a calendar's lines to what they say of one recurrence: its start, rules and dates."""
+"""Parse the lines of one recurrence: its start, its rules and its dates."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -43,7 +43,7 @@ class Event:
 
 
 def read_event(text: str) -> Event:
-    """A bare rule, some lines, or a calendar that has one event."""
+    """Parse a bare rule, some lines, or a calendar that has one event."""
     if len(text) > LONGEST_TEXT:
         raise CronError(f"the rule has {len(text):,} characters; the limit is {LONGEST_TEXT:,}")
     event = Event()
@@ -95,7 +95,7 @@ def _read_line(text: str) -> _Line:
 
 
 def _of_the_event(lines: Iterable[_Line]) -> Iterator[_Line]:
-    """The lines that matter. A calendar's zones have starts and rules too, which don't."""
+    """Yield the event's lines, skipping the starts and rules of zone definitions."""
     components: list[str] = []
     for line in lines:
         if line.name == "BEGIN":
@@ -122,7 +122,7 @@ def _read_value(text: str, line: _Line) -> date | datetime:
 
 
 def _zone(name: str) -> tzinfo:
-    """Outlook writes the names that Windows has for zones."""
+    """Look up a `TZID`. Outlook writes Windows's names for zones."""
     if " " in name:
         from tzlocal.windows_tz import win_tz
 

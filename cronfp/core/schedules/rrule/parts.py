@@ -1,4 +1,4 @@
-"""From a rule such as `FREQ=WEEKLY;BYDAY=TU,TH` to a value, with a parser for each part."""
+"""Parse a rule such as `FREQ=WEEKLY;BYDAY=TU,TH`, with a parser for each part."""
 
 import re
 from collections.abc import Callable
@@ -73,7 +73,7 @@ def _written(value: object) -> str:
 
 
 def read_time(text: str) -> date | datetime:
-    """`20270105`, `20270105T090000` or, in UTC, `20270105T090000Z`."""
+    """Parse `20270105`, `20270105T090000` or, in UTC, `20270105T090000Z`."""
     found = re.fullmatch(r"([0-9]{8})(T[0-9]{6})?(Z)?", text.upper())
     try:
         if found and found[2]:
@@ -88,7 +88,7 @@ def read_time(text: str) -> date | datetime:
 
 
 def write_time(time: date | datetime) -> str:
-    """The inverse of `read_time`. An aware time is in UTC."""
+    """Format a time as `read_time` reads it. An aware time must be in UTC."""
     if not isinstance(time, datetime):
         return time.isoformat().replace("-", "")
     text = re.sub("[-:]", "", time.replace(tzinfo=None).isoformat())
@@ -104,7 +104,10 @@ def _frequency(text: str) -> Frequency:
 
 
 def _number(low: int, high: int) -> Callable[[str], int]:
-    """Where `low` is negative, such numbers count from the end, and there is no 0."""
+    """Make a parser for a number.
+
+    If `low` is negative, 0 is refused and negatives count from the end.
+    """
     remedy = f"write a whole number from {max(low, 1) if low else 0} to {high:,}"
     if low < 0:
         remedy += f", or from -1 to {low} to count from the end"
@@ -135,7 +138,7 @@ def _numbered_weekday(text: str) -> Weekday:
 
 
 def _until(text: str) -> datetime:
-    """A date includes the whole of its day."""
+    """Parse `UNTIL`. A date includes the whole of its day."""
     time = read_time(text)
     if isinstance(time, datetime):
         return time
@@ -165,7 +168,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 
 
 def read_rule(text: str) -> Rule:
-    """A rule, in any letter case. An error's `field` is the part.
+    """Parse a rule, in any letter case. An error's `field` names the part.
 
     >>> print(read_rule("byday=th,tu;freq=weekly;interval=1"))
     FREQ=WEEKLY;BYDAY=TU,TH
@@ -198,7 +201,7 @@ def _check_name(name: str) -> None:
 
 
 def _check_together(rule: Rule) -> None:
-    """Refuse the parts that the RFC says must not meet."""
+    """Raise a `CronError` for parts that the RFC does not allow together."""
 
     def refuse(part: str, beside: str, remedy: str) -> CronError:
         return CronError(f"it can't go with {beside}", field=part, remedy=remedy)

@@ -1,4 +1,4 @@
-"""Weeks, months and years by number, and the days that a rule allows in each."""
+"""Number the weeks, months and years, and find the days that a rule allows in each."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ PeriodDays = tuple[int, Sequence[timedelta]]
 
 
 class Periods(ABC):
-    """One way to cut the calendar."""
+    """One way to divide the calendar."""
 
     in_400_years: int
     """After so many, the calendar repeats."""
@@ -27,15 +27,15 @@ class Periods(ABC):
 
     @abstractmethod
     def number_of(self, day: date) -> int:
-        """The period that holds a day."""
+        """Return the number of the period that holds a day."""
 
     @abstractmethod
     def days_in(self, number: int) -> PeriodDays:
-        """The days of a period that the rule's BY parts allow."""
+        """Return the days of a period that the rule's BY parts allow."""
 
 
 class Weeks(Periods):
-    """They start on the rule's `WKST`."""
+    """Weeks that start on the rule's `WKST`."""
 
     in_400_years = 20_871
 
@@ -58,7 +58,7 @@ class Weeks(Periods):
 
 
 class Months(Periods):
-    """Their numbers count from the year 0."""
+    """Months, numbered from the year 0."""
 
     in_400_years = 4800
 
@@ -73,9 +73,7 @@ class Months(Periods):
 
 
 class Years(Periods):
-    """Years that start on one weekday, and are as long as are their neighbours, have the same
-    days.
-    """
+    """Years. The days are cached by first weekday, and by the lengths of three successive years."""
 
     in_400_years = 400
 
@@ -101,10 +99,7 @@ class Years(Periods):
 
 
 def periods_of(rule: Rule, days: Days) -> Periods:
-    """A rule's own periods.
-
-    One of a day or less goes by months, or by years if it counts in them.
-    """
+    """Return the periods to expand a rule by. A daily or shorter rule uses months or years."""
     if rule.freq == Frequency.WEEKLY:
         return Weeks(rule, days)
     if rule.freq == Frequency.YEARLY or rule.byyearday:

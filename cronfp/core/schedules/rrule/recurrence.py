@@ -48,7 +48,7 @@ class Recurrence(BuiltIn):
 
     @cached_property
     def expansions(self) -> list[Expansion]:
-        """Each rule, ready to be walked."""
+        """Return the expansion of each rule."""
         return [Expansion(rule, self.start) for rule in self.rules]
 
     @cached_property
@@ -114,7 +114,7 @@ class Recurrence(BuiltIn):
                 yield origin, keys
 
     def lines(self, start_line: str = "DTSTART:{}") -> str:
-        """Its text, which by default leaves out its zone."""
+        """Return its text, which by default leaves out its zone."""
         lines = [start_line.format(write_time(self.start))]
         lines += [f"RRULE:{rule}" for rule in self.rules]
         lists = {
@@ -145,13 +145,13 @@ def _is_in_utc(when: date) -> bool:
 
 
 def in_zone(when: datetime, tz: tzinfo | None) -> datetime:
-    """One of a recurrence's times, as the fire that it stands for in the zone of a walk."""
+    """Convert one of a recurrence's times to the fire that it stands for in a zone."""
     aware = when if when.tzinfo else when.replace(tzinfo=tz)
     return time_at(instant(aware), tz)
 
 
 def _fires_of(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch]:
-    """One rule's fires along a route: its wall times from its start to its end, as instants."""
+    """Return one rule's fires in a search range, limited by the rule's start and end."""
     tz = search_range.start.tzinfo
     first = expansion.start.replace(tzinfo=tz)
     last_wall, until = _ends_of(expansion, tz)
@@ -177,7 +177,7 @@ def _fires_of(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch
 
 
 def _ends_of(expansion: Expansion, tz: tzinfo | None) -> tuple[datetime | None, Instant | None]:
-    """A rule ends at a wall time, at an instant, or never."""
+    """Return a rule's end as a wall time or as an instant. Both are None if it never ends."""
     last = expansion.last_counted or expansion.rule.until
     if last is None:
         return None, None
@@ -187,7 +187,10 @@ def _ends_of(expansion: Expansion, tz: tzinfo | None) -> tuple[datetime | None, 
 
 
 def _as_calendars_do(change: Change, days: Sequence[Day]) -> Iterable[Batch]:
-    """A skipped time comes later by the length of the gap, and a repeated one comes once."""
+    """Apply a clock change.
+
+    A skipped time moves on by the gap's length, and a repeated one fires once.
+    """
     skipped = [] if change.back else walls_between(days, change.start, change.end)
     if not skipped:
         return across(change, days, dst="first")
@@ -203,7 +206,7 @@ def _as_calendars_do(change: Change, days: Sequence[Day]) -> Iterable[Batch]:
 
 
 def rrule(text: str, since: When | None = None, *, tz: Zone | None = None) -> Schedule:
-    """Read a calendar's recurrence rule, as RFC 5545 has it.
+    """Parse a calendar's recurrence rule, as RFC 5545 defines it.
 
     Args:
         text: A rule, alone or among `DTSTART`, `RDATE` and `EXDATE` lines.
@@ -212,7 +215,11 @@ def rrule(text: str, since: When | None = None, *, tz: Zone | None = None) -> Sc
         tz: The schedule's zone, unless `DTSTART` has one. By default, that of `since`.
 
     Returns:
-        The schedule. An error's `field` is the part or the line at fault.
+        The schedule.
+
+    Raises:
+        CronError: The rule can't be read or has no start. The error's `field` names the part or the
+            line.
 
     >>> from cronfp import next_fire
     >>> fortnightly = rrule("FREQ=WEEKLY;INTERVAL=2;BYDAY=TU,TH", since="2027-01-04T09:00")
@@ -261,7 +268,7 @@ def _with_a_time(when: date | datetime, time_of_day: time) -> datetime:
 
 
 def _tidied(times: Iterable[datetime], zone: tzinfo | None) -> tuple[datetime, ...]:
-    """Times in a recurrence's own zone as wall times, and any others in UTC."""
+    """Normalize times: wall times if they are in the recurrence's own zone, and otherwise UTC."""
 
     def tidy(when: datetime) -> datetime:
         if when.tzinfo is None or when.tzinfo is zone:

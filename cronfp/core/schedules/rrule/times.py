@@ -1,8 +1,8 @@
-"""The times of day that a rule has.
+"""Work out the times of day that a rule has.
 
-A rule of a day or less cuts time into *slots*: days, hours, minutes or seconds. `INTERVAL` keeps
-every n-th, so which of a day's slots are kept depends on where in that count the day begins: its
-*phase*.
+A daily or shorter rule divides time into slots: days, hours, minutes or seconds. `INTERVAL` keeps
+every n-th slot. Which of a day's slots are kept depends on where in that count the day begins,
+which is its phase.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ _SLOTS = {
 
 
 def places_in(size: int, positions: Iterable[int]) -> Sequence[int]:
-    """The indexes that `BYSETPOS` picks from a set, in order.
+    """Return the indexes that `BYSETPOS` picks from a set, in order.
 
     >>> places_in(5, [-1, 2, 9])
     [1, 4]
@@ -57,7 +57,7 @@ class Timetable:
 
     @cached_property
     def of_a_whole_day(self) -> Times:
-        """The times of a day on which every slot is kept."""
+        """Return the times of a day on which every slot is kept."""
         times = times_of_day(self.seconds, self.minutes, self.hours)
         if not self._positions:
             return times
@@ -77,12 +77,12 @@ class Timetable:
         return {phase: tuple(times) for phase, times in groups.items()}
 
     def on(self, ordinal: int) -> Times:
-        """The times of the day that has this `toordinal()`. There may be none."""
+        """Return the times of the day that has this `toordinal()`. There may be none."""
         phase = (self._first_slot - ordinal * self.slots_a_day) % self._interval
         return self._by_phase.get(phase, ())
 
     @property
     def has_any(self) -> bool:
-        """Whether some day's phase has a time. From day to day, it moves by a day's slots."""
+        """Return whether any day's phase has a time."""
         step = gcd(self._interval, self.slots_a_day)
         return any((phase - self._first_slot) % step == 0 for phase in self._by_phase)

@@ -1,1 +1,1 @@
-"""Pictures, with matplotlib: one to a file, and `axes` for what they share."""
+"""Plots, drawn with matplotlib. Each has its own module, and `axes` has what they share."""

@@ -23,7 +23,7 @@ NO_ZONE = "wall clock, no zone"
 
 
 def axes_or_new(ax: Axes | None, height: float) -> Axes:
-    """The axes that were given, or those of a new figure."""
+    """Return the axes that were given, or those of a new figure."""
     try:
         from matplotlib import pyplot
     except ImportError:
@@ -34,12 +34,12 @@ def axes_or_new(ax: Axes | None, height: float) -> Axes:
 
 
 def plain(text: str) -> str:
-    """Users' text, kept from being read as mathematics."""
+    """Escape a user's text, so that matplotlib does not read it as mathematics."""
     return printable(text).replace("$", r"\$")
 
 
 def x_of(time: datetime) -> float:
-    """Days since 1970. That is matplotlib's own measure, so the axis runs in real time."""
+    """Convert a time to days since 1970, which is matplotlib's own unit."""
     return instant(time) / ONE_DAY
 
 

@@ -1,4 +1,4 @@
-"""A year as a heat map."""
+"""Plot a year of fires as a heat map."""
 
 from __future__ import annotations
 
@@ -47,6 +47,9 @@ def plot_calendar(
 
     Returns:
         The axes.
+
+    Raises:
+        CronError: matplotlib is not installed, or the schedule or the year is invalid.
 
     >>> plot_calendar("0 9 * * mon", 2027).get_title()
     'At 09:00 on Mondays: 52 fires in 2027'

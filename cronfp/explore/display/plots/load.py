@@ -1,4 +1,4 @@
-"""How many DAGs run at once, over time."""
+"""Plot how many DAGs run at once, over time."""
 
 from __future__ import annotations
 
@@ -47,6 +47,9 @@ def plot_load(
     Returns:
         The axes.
 
+    Raises:
+        CronError: matplotlib is not installed, or a schedule, a time or a duration can't be read.
+
     >>> plot_load({"a": "0 * * * *", "b": "0 9 * * *"}, "2027-01-01", "2027-01-02").get_title()
     'DAGs running at once (peak 2)'
     """
@@ -64,7 +67,7 @@ def plot_load(
 
 
 def _heights(moments: Iterable[Moment], origin: Instant, grain: timedelta) -> list[int]:
-    """For each column, the most that ran during it."""
+    """Return the most DAGs that ran at once during each column."""
     heights = [0] * COLUMNS
     column = 0
     level = 0

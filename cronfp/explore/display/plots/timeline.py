@@ -1,4 +1,4 @@
-"""A row of runs for each DAG."""
+"""Plot a row of runs for each DAG."""
 
 from __future__ import annotations
 
@@ -35,12 +35,12 @@ _POINTS_AN_INCH = 72
 
 
 class _Style(NamedTuple):
-    """Each status has a shape as well as a colour."""
+    """How one status is drawn. Each has a shape as well as a colour."""
 
     colour: str
     marker: str
     is_aside: bool = False
-    """What never ran, and waits, lie just below a row's runs and so hide none of them."""
+    """Whether it is drawn just below the row, so that it hides no run."""
 
 
 # The later ones are drawn on top.
@@ -87,6 +87,9 @@ def plot_timeline(
 
     Returns:
         The axes.
+
+    Raises:
+        CronError: matplotlib is not installed, a stream is endless, or an item can't be drawn.
 
     >>> from cronfp import timeline
     >>> dues = timeline({"a": "0 * * * *"}, "2027-01-01", "2027-01-02", tz="UTC")
@@ -136,7 +139,10 @@ def _spans(item: Run | Due | datetime) -> Iterator[_Span]:
 
 
 def _bars_by_status(spans: Sequence[_Span], names: Sequence[str]) -> dict[str, set[_Bar]]:
-    """The ends are rounded to columns, so that bars which can't be told apart are one."""
+    """Group the bars by status.
+
+    Their ends are rounded, which merges bars that would look the same.
+    """
     rows = {name: row for row, name in enumerate(names)}
     lefts = [x_of(span.first) for span in spans]
     rights = [x_of(span.last) for span in spans]
@@ -149,7 +155,7 @@ def _bars_by_status(spans: Sequence[_Span], names: Sequence[str]) -> dict[str, s
 
 
 def _draw(ax: Axes, bars: Sequence[_Bar], status: str, thickness: float) -> None:
-    """All the bars of a status are one line, which is broken between them."""
+    """Draw all the bars of one status, as one line with breaks."""
     colour, marker, is_aside = _STYLES[status]
     drop = 0.34 if is_aside else 0
     xs = [x for bar in bars for x in (bar.left, bar.right, nan)]
@@ -157,7 +163,7 @@ def _draw(ax: Axes, bars: Sequence[_Bar], status: str, thickness: float) -> None
     width = thickness / 5 if is_aside else thickness
     [line] = ax.plot(xs, ys, color=colour, linewidth=width, solid_capstyle="butt", alpha=0.7)
     if marker:
-        stride = 1 if status == "missed" else 3  # a missed stretch is marked at both ends
+        stride = 1 if status == "missed" else 3  # a missed range is marked at both ends
         size = thickness * _marker_size(marker, is_aside)
         [line] = ax.plot(xs[::stride], ys[::stride], marker, color=colour, markersize=size)
     line.set_label(status)

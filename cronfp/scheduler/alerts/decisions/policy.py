@@ -171,9 +171,8 @@ class AlertPolicy:
             return
         alert = alert_state.pending
         if alert_state.pending_count > 1:
-            alert = alert._replace(
-                detail=f"{alert.detail} (and {alert_state.pending_count - 1} more since the last alert)"
-            )
+            more = alert_state.pending_count - 1
+            alert = alert._replace(detail=f"{alert.detail} (and {more} more since the last alert)")
         pause = (
             alert_state.pause
             if alert_state.sent_at is None

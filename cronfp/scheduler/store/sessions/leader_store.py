@@ -140,7 +140,7 @@ class LeaderStore:
         )
 
     def note_launch(self, run_id: str, reached: Instant) -> None:
-        """Note a launch outside the state file after the commit, so that a restore can be detected."""
+        """Note a launch outside the state file, so that a restore can be detected."""
         self._session.on_commit(partial(self._last_launch().note, run_id, reached))
 
     def launched_beyond_the_file(self) -> Instant | None:
@@ -197,9 +197,7 @@ class LeaderStore:
         names: Container[str],
         to: Instant,
     ) -> None:
-        """Move the watermarks of the named DAGs that have new records, and store changed
-        definitions.
-        """
+        """Move the watermarks of the DAGs with new records, and store new definitions."""
         db = self._session.db
         key = self._session.folder_key
         watermark = to // MICROSECOND

@@ -201,7 +201,7 @@ class Session:
     def write(
         self, decisions: Sequence[Decision], steps: Mapping[str, Sequence[StepResult]]
     ) -> WriteResult:
-        """Store the records among some decisions, and the step results of the runs that have ended."""
+        """Store the records among some decisions, and the step results of ended runs."""
         records = [each for each in decisions if isinstance(each, Record)]
         written = WriteResult([], set())
         for record in records:

@@ -27,7 +27,7 @@ from cronfp.workflows.steps.workflow import Step, Workflow
 _NAME_COMMENT = re.compile(r"#\s*name\s*:(.*)", re.IGNORECASE)
 _NAME = re.compile(r"\w[^/]{0,99}")
 _WITHOUT_EFFECT = {
-    "MAILTO": "MAILTO has no effect: use --notify to be told of failures",
+    "MAILTO": "MAILTO has no effect: use --notify to be notified of failures",
     "RANDOM_DELAY": "RANDOM_DELAY has no effect",
 }
 _MOST_ERRORS = 100

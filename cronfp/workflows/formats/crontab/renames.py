@@ -11,9 +11,7 @@ _REACH = 100
 
 
 def fingerprint(program: str, command: str) -> tuple[str, ...]:
-    """Return a job's program and a one-byte hash of each word, which is too little to leak a
-    secret.
-    """
+    """Return a job's program and a hash of each word, too short to leak a secret."""
     words = (word.encode(errors="surrogateescape") for word in command.split())
     return (program, *(sha256(word).hexdigest()[:2] for word in words))
 

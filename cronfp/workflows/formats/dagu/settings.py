@@ -51,7 +51,7 @@ def read_dag_settings(
     of_dags: Mapping[str, SettingsRecord],
     profiles: Mapping[str, SettingsRecord],
     notifications: Iterable[SettingsRecord],
-    ranges: Iterable[SettingsRecord],
+    routes: Iterable[SettingsRecord],
 ) -> DagSettings:
     """Parse Dagu's records. `of_dags` and `profiles` are keyed by their files' stems."""
     inherited = {
@@ -71,7 +71,7 @@ def read_dag_settings(
         notifies={each.get("dagName", ""): bool(each.get("enabled")) for each in notifications},
         workspace_notifies={
             each.get("workspace", _EVERYWHERE): _has_routes(each)
-            for each in ranges
+            for each in routes
             if _applies(each)
         },
     )
@@ -86,11 +86,11 @@ def _workspace_of(profile: str) -> str | None:
     return None
 
 
-def _applies(ranges: SettingsRecord) -> bool:
-    return not (ranges.get("workspace") and ranges.get("inheritGlobal"))
+def _applies(routes: SettingsRecord) -> bool:
+    return not (routes.get("workspace") and routes.get("inheritGlobal"))
 
 
-def _has_routes(ranges: SettingsRecord) -> bool:
-    return bool(ranges.get("enabled")) and any(
-        search_range.get("enabled") for search_range in ranges.get("routes") or ()
+def _has_routes(routes: SettingsRecord) -> bool:
+    return bool(routes.get("enabled")) and any(
+        route.get("enabled") for route in routes.get("routes") or ()
     )

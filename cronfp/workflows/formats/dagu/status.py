@@ -110,7 +110,7 @@ def _outcome(record: StatusRecord) -> Outcome:
             return outcome._replace(status="success", reason=None)
         case _Status.PARTIALLY_SUCCEEDED:
             return outcome._replace(
-                status="partial", reason=reason or "a step failed, and the run went on"
+                status="partial", reason=reason or "a step failed, and the run continued"
             )
         case _Status.REJECTED:
             return outcome._replace(status="cancelled", reason="it was rejected in Dagu")
