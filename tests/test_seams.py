@@ -67,8 +67,8 @@ def test_a_new_form_can_be_shown_stored_and_read_from_a_dag_file(package):
             method = "in_year"
             year: int
 
-            def _find(self, route):
-                days = route.days_of(self.base._batches(route))
+            def _find(self, search_range):
+                days = search_range.days_of(self.base._batches(search_range))
                 return (day for day in days if date_of(day).year == self.year)
         """,
     )
@@ -79,7 +79,7 @@ def test_a_new_form_can_be_shown_stored_and_read_from_a_dag_file(package):
         return InYear(self, year)
 """
     insert(package / "core/schedules/schedule.py", "        tz = _NoZone()\n", method)
-    row = '"in_year": [needed("year", Kind.NUMBER)],'
+    row = '"in_year": [needed("year", ArgumentKind.NUMBER)],'
     insert(package / "core/algebra/forms.py", "STEPS: dict[str, list[Argument]] = {", row)
     (package.parent / "a.yaml").write_text("schedule: [{cron: '@daily', then: [in_year: 2030]}]")
     program = """

@@ -41,7 +41,7 @@ def leave_a_failure_behind(site, later):
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-def test_a_scheduler_goes_on_after_a_left_run_was_retried_by_hand(site, is_killed):
+def test_a_scheduler_continues_after_a_left_run_was_retried_by_hand(site, is_killed):
     leave_a_failure_behind(site, f"touch again; {WAIT}")
     retry = site.spawn("a", command="retry")
     eventually((site.root / "again").exists)

@@ -125,7 +125,7 @@ def test_status_puts_problems_first_and_exits_by_them(site):
     assert "exit code 1" in site.ask("logs", "fails", "--run", failed[0]["id"][:10]).stdout
 
 
-def test_an_interrupted_start_does_not_go_on_printing_its_backlog(site):
+def test_an_interrupted_start_does_not_keep_printing_its_backlog(site):
     site.write("a", "seq 1000000; touch printed; sleep 100", "")
     argv = [*CRONFP, "start", site.root / "a.yaml", "--state", site.state]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

@@ -135,7 +135,7 @@ def test_deleting_the_logs_wakes_no_standby(site):
     assert len(set(lines(site.root / "o"))) == len(lines(site.root / "o"))
 
 
-def test_a_run_keeps_its_timeout_after_kill_9_and_history_tells_the_truth(site):
+def test_a_run_keeps_its_timeout_after_kill_9_and_history_is_accurate(site):
     site.write("a", "echo $$ >> o; sleep 100", "schedule: '* * * * * *'\ntimeout_sec: 2")
     process = site.spawn(site.root)
     [pid] = eventually(lambda: lines(site.root / "o"))
@@ -161,7 +161,7 @@ def test_a_step_that_closes_its_spare_descriptors_is_not_doubled(site):
 
 
 @pytest.mark.parametrize("on_stop", ["wait", "leave"])
-def test_a_standby_takes_over_while_the_old_schedulers_run_goes_on(site, on_stop):
+def test_a_standby_takes_over_while_the_old_schedulers_run_continues(site, on_stop):
     site.write("long", f"echo >> o; {WAIT}; exit 3")
     site.write("short", "true")
     first = site.spawn(site.root, "--on-stop", on_stop, "--grace", "100")

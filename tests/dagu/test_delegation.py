@@ -1,4 +1,4 @@
-"""A run that is handed over is Dagu's: its status, its retries and its stopping."""
+"""A delegated run is Dagu's: its status, its retries and its stopping."""
 
 import json
 import time
@@ -86,7 +86,7 @@ def test_a_param_is_not_put_into_dagus_own_environment(home):
     assert home.trail() == ["two words"]
 
 
-def test_a_retry_is_dagus_and_goes_on_from_the_failed_step(home):
+def test_a_retry_is_dagus_and_resumes_from_the_failed_step(home):
     home.write_foreign(
         "a",
         "    schedule: '* * * * *'\n    retry_policy: "
@@ -116,7 +116,7 @@ def test_a_command_with_no_scheduler_sees_the_retries_through(home):
     ("edit", "trail"),
     [("", "paid tried handled tried"), ("# mended", "paid tried handled paid tried")],
 )
-def test_a_retry_by_hand_goes_on_from_the_failed_step_unless_the_file_is_edited(home, edit, trail):
+def test_a_retry_by_hand_resumes_from_the_failed_step_unless_the_file_is_edited(home, edit, trail):
     home.ask("start", home.write_foreign("a", PAY_THEN_FAIL_ONCE))
     home.write_foreign("a", f"{PAY_THEN_FAIL_ONCE}    {edit}")
     assert home.ask("retry", "a").returncode == 0

@@ -28,7 +28,7 @@ def test_the_minute_that_dagu_has_fired_is_not_fired_again(home):
     assert home.runs("a") == []
 
 
-def test_a_command_that_starts_a_helper_first_does_not_make_us_forget_that(home):
+def test_a_command_that_starts_a_queue_worker_first_does_not_make_us_forget_that(home):
     home.write("a", EACH_MINUTE)
     home.write("witness", "schedule: '@every 1s'\nsteps: [run: 'true']")
     home.wait_for_room_in_the_minute(30)
@@ -129,7 +129,7 @@ def test_a_step_can_enqueue_another_dag(home):
     assert eventually(home.trail)[0] == "child"
 
 
-def test_the_helper_has_no_dags_no_port_and_changes_no_setting(home):
+def test_the_queue_worker_has_no_dags_no_port_and_changes_no_setting(home):
     home.write_foreign("a", FOREIGN)
     home.serve()
     helper = eventually(home.lock_holder)
@@ -141,7 +141,7 @@ def test_the_helper_has_no_dags_no_port_and_changes_no_setting(home):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_the_helper_ends_with_us_and_the_run_that_it_started_goes_on(home, number):
+def test_the_queue_worker_ends_with_us_and_the_run_that_it_started_continues(home, number):
     home.write_foreign(
         "a",
         f"steps: [run: 'echo began >> $TRAIL; until [ -e {home.root}/release ]; do sleep 0.1; "
@@ -158,7 +158,7 @@ def test_the_helper_ends_with_us_and_the_run_that_it_started_goes_on(home, numbe
     eventually(lambda: home.history("a")[0]["status"] == "succeeded")
 
 
-def test_neither_a_standby_nor_a_restart_takes_the_helper_for_a_rival(home):
+def test_neither_a_standby_nor_a_restart_takes_the_queue_worker_for_a_competing_scheduler(home):
     home.write_foreign("a", FOREIGN)
     home.write("b", "schedule: '@every 1s'\noverlap_policy: allow\nsteps: [run: 'true']")
     first = home.serve()
@@ -176,7 +176,9 @@ def test_neither_a_standby_nor_a_restart_takes_the_helper_for_a_rival(home):
     assert "skipped" not in home.statuses("b")
 
 
-def test_on_another_folder_the_helper_gives_way_to_dagus_own_scheduler(home, tmp_path, monkeypatch):
+def test_on_another_folder_the_queue_worker_gives_way_to_dagus_own_scheduler(
+    home, tmp_path, monkeypatch
+):
     monkeypatch.setenv("DAGU_HOME", str(home.root))
     (tmp_path / "ours").mkdir()
     home.write_foreign("a", FOREIGN).rename(tmp_path / "ours" / "a.yaml")

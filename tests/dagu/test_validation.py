@@ -71,7 +71,9 @@ def test_it_runs_here_if_it_has_a_type_or_dagu_would_not_take_it(home, text):
     assert check(home.dags)[1] == "runs here"
 
 
-def test_a_slow_verdict_delays_no_other_dag_and_still_decides_where_its_own_runs(home, wrap_dagu):
+def test_a_slow_validation_delays_no_other_dag_and_still_decides_where_its_own_runs(
+    home, wrap_dagu
+):
     wrap_dagu(
         f"if [ $1 = validate ]; then until [ -e {home.root}/release ]; do sleep 0.05; done; fi"
     )
@@ -98,10 +100,10 @@ def test_dagu_is_asked_once_for_each_version_of_a_file(home, wrap_dagu):
     assert len(lines(home.root / "asked")) == 2
 
 
-def test_after_a_typo_that_looks_like_a_key_of_dagus_the_last_good_version_goes_on(home):
+def test_after_a_typo_that_looks_like_a_key_of_dagus_the_last_good_version_stays_in_use(home):
     home.write("a", "schedule: '@every 1s'\nsteps: [run: 'true']")
     home.serve()
     home.write("a", "schedule: '@every 1s'\nretries: 3\nsteps: [run: 'true']")
-    assert "last good version goes on" in eventually(home.problems)["invalid"]
+    assert "last good version stays in use" in eventually(home.problems)["invalid"]
     time.sleep(2)
     assert set(home.statuses()) <= {"success", "running"}

@@ -26,7 +26,7 @@ from cronfp import CronError, FakeClock, Store, run_scheduler
 from cronfp.core.records import next_attempt
 from cronfp.scheduler.control.operations import plan_backfill, request_backfill, request_retry
 from tests.support.model import MINUTE, utc
-from tests.support.scenes import errand_for
+from tests.support.scenes import requester_for
 
 NAMES = st.sampled_from("ab")
 PERIODS = st.sampled_from([5, 10, 30])
@@ -255,7 +255,7 @@ class Accounting(RuleBasedStateMachine):
         return self.scheduler and not self.store_is_away and "b" in self.leader_store
 
     def requester(self):
-        return errand_for(self.store, "b", FakeClock(self.now))
+        return requester_for(self.store, "b", FakeClock(self.now))
 
     @precondition(can_steer)
     @rule()
@@ -340,7 +340,7 @@ class Accounting(RuleBasedStateMachine):
     @precondition(lambda self: self.scheduler and not self.store_is_away)
     @rule(crash=st.booleans())
     def goes_down(self, crash):
-        # Go on from a copy of the store as it is now, which is all that `kill -9` would leave.
+        # Continue from a copy of the store as it is now, which is all that `kill -9` would leave.
         if crash:
             copy = self.root / f"{next(self.serial)}.db"
             with self.store._file.reading() as source, closing(sqlite3.connect(copy)) as target:

@@ -78,7 +78,7 @@ def test_a_line_that_is_added_with_the_edit_is_not_paused(edit):
     assert edit(PRUNE, f"{SYNC}\n* * * * * prune --days 60") == [(1, "sync")]
 
 
-def test_two_lines_of_one_program_are_told_apart_by_their_words(edit):
+def test_two_lines_of_one_program_are_distinguished_by_their_words(edit):
     before = "* * * * * prune /logs --days 30\n* * * * * prune /cache --days 30"
     after = "* * * * * prune /cache --days 60\n* * * * * prune /logs --days 60"
     assert edit(before, after) == [(1, "prune")]

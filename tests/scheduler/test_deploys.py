@@ -241,7 +241,7 @@ def test_programs_need_names_to_share_the_real_store():
 
 def test_a_file_is_looked_at_before_each_launch(dags, store):
     class Quick(SystemClock, Stage):
-        """Counts as real, so that the folder is not read at every turn."""
+        """Counts as real, so that the folder is not read in every iteration."""
 
         __init__ = Stage.__init__
         now = Stage.now
@@ -284,7 +284,9 @@ steps: [exit 1]
 """
 
 
-def test_a_handler_that_is_owed_while_its_file_is_broken_runs_once_that_is_mended(dags, store, cli):
+def test_a_handler_that_is_pending_while_its_file_is_broken_runs_once_that_is_fixed(
+    dags, store, cli
+):
     (dags / "a.yaml").write_text(RETRIED)
     run_steps(dags, store, "08:59", "09:01")
     (dags / "a.yaml").write_text("steps: [")

@@ -7,7 +7,7 @@ import pytest
 from cronfp import DagDefinition, FakeClock, load_dags, run_scheduler
 from cronfp.scheduler.control.operations import request_backfill
 from tests.support.model import MINUTE
-from tests.support.scenes import errand_for, play, records, t
+from tests.support.scenes import play, records, requester_for, t
 from tests.support.stage import Stage
 
 
@@ -62,7 +62,7 @@ def play_with_steps(dags, store, start, steps, last):
 
 
 @pytest.mark.parametrize("with_store", [True, False])
-def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_launched_does_not(
+def test_a_fire_that_was_missed_comes_again_and_one_that_was_launched_does_not(
     store, with_store, caplog
 ):
     steps = [("15:00:30", "17:00:00"), ("17:00:30", "15:00:40")]
@@ -77,7 +77,7 @@ def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_launched_does_
 
 def test_a_missed_fire_that_was_backfilled_does_not_run_when_its_time_comes_again(store):
     def ask_for_a_backfill():
-        with errand_for(store, "a", stage) as requester:
+        with requester_for(store, "a", stage) as requester:
             request_backfill(requester, [t("10:00")])
 
     dags = {"a": "0 * * * *"}

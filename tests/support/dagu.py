@@ -33,7 +33,7 @@ def write_state(home, last_tick, dags):
 
 
 def write_heartbeat(home, name, run_id, started):
-    """The file of a run that is going."""
+    """The file of a running run."""
     file = (
         home
         / "data"

@@ -44,8 +44,8 @@ class Web(ThreadingHTTPServer):
         """Those of the messages that it has taken, without the host's name."""
         return [body["title"].partition(": ")[2] for _, body in self.got if body]
 
-    def told(self):
-        """The subject and the state of each alert that it has been spelled out."""
+    def alerts(self):
+        """The subject and the state of each alert that it has received in full."""
         return [
             ": ".join(line.split(": ")[:2])
             for line in self.text().splitlines()

@@ -49,13 +49,13 @@ def start_file(path, store, clock=None, stop=None, params=()):
         return requester.finish([request_start(requester, params)], stop or threading.Event())[0]
 
 
-def errand_for(store, name, clock):
+def requester_for(store, name, clock):
     with store._file.queries() as queries:
         return closing(RunRequester(store._file, queries.find_dag(name), clock))
 
 
 def backfill(store, name, clock, start, end):
     """What `cronfp backfill` does."""
-    with errand_for(store, name, clock) as requester:
+    with requester_for(store, name, clock) as requester:
         fires = plan_backfill(requester, start, end, None).fires
         return list(run_backfill(requester, fires, threading.Event(), on_queued=len))

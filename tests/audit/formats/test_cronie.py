@@ -1,4 +1,4 @@
-"""An audit judges a crontab as cron does. The verdicts are those of cronie 1.7's `crontab -T`."""
+"""An audit validates a crontab as cron does. The results are those of cronie 1.7's `crontab -T`."""
 
 import pytest
 

@@ -254,6 +254,6 @@ def test_a_fire_is_rolled_by_its_calendars_own_weekend_and_working_days(calendar
     assert str(cron_next(at(f"{day}T09:00").roll(calendar), "2000-01-01").date()) == want
 
 
-def test_a_pair_of_dates_in_a_list_is_refused_as_it_may_mean_a_stretch():
+def test_a_pair_of_dates_in_a_list_is_refused_as_it_may_mean_a_range():
     with pytest.raises(CronError, match="may mean two dates"):
         cron_parse("0 9 * * *").except_on([("2027-08-01", "2027-08-15")])

@@ -64,7 +64,7 @@ def open_steps_in(schedule):
 @pytest.mark.parametrize(
     "text", ["*:00/7", "00/5:00", "02/6:30", "08/6:00", "*-*-01/7", "*-01/5-01", "*:*:00/7"]
 )
-def test_the_mend_of_an_open_step_has_the_fires_that_were_meant(text):
+def test_the_fix_for_an_open_step_has_the_fires_that_were_meant(text):
     schedule = cron_parse(text, tz="Europe/Madrid", dialect="systemd")
     [finding] = open_steps_in(schedule)
     open_step = finding.message.split("'")[1]

@@ -25,7 +25,7 @@ def change(made, time, name, schedule):
 
 
 def handed_over(made, time, most=99):
-    """What it has to hand over at a time."""
+    """What it yields at a time."""
     found = []
     while len(found) < most and not isinstance(due := made.next(t(time)), timedelta | None):
         match due:
@@ -34,11 +34,11 @@ def handed_over(made, time, most=99):
             case Missed():
                 found.append(f"{due.name} missed {due.time:%H:%M} x{due.total}")
             case ScheduleFailed():
-                found.append(f"{due.name} retired")
+                found.append(f"{due.name} disabled")
     return found
 
 
-def test_of_what_was_found_and_not_yet_handed_over_only_the_part_that_is_still_past_stays():
+def test_of_what_was_found_and_not_yet_yielded_only_the_part_that_is_still_past_stays():
     made = ticking("09:01", a="5 9 * * *", b="*/10 * * * *", c="20 9 * * *")
     assert handed_over(made, "09:55", most=1) == ["a 09:05"]
     assert handed_over(made, "09:20") == ["b missed 09:10 x2", "c 09:20"]
@@ -71,8 +71,8 @@ def test_every_schedule_that_raises_is_reported():
             raise ValueError
 
     assert sorted(handed_over(ticking("09:00", a=Broken(), b=Broken()), "09:01")) == [
-        "a retired",
-        "b retired",
+        "a disabled",
+        "b disabled",
     ]
 
 
@@ -80,7 +80,7 @@ STRETCHES = st.tuples(st.integers(0, 9), st.integers(0, 9)).map(sorted)
 
 
 @given(whole=STRETCHES, holes=st.lists(STRETCHES, max_size=3))
-def test_a_stretch_without_some_others_is_the_difference_of_their_instants(whole, holes):
+def test_a_range_without_some_others_is_the_difference_of_their_instants(whole, holes):
     def as_stretch(pair):
         return pair[0] * MICROSECOND, pair[1] * MICROSECOND
 

@@ -52,7 +52,7 @@ def test_a_slice_equals_islice(cron, start, skip, step, walk):
     assert iso(walk(cron.text, start)[skip : skip + 20 : step]) == want
 
 
-def test_a_long_stream_turns_round():
+def test_a_long_stream_can_be_reversed():
     fires = between("* * * * *", "2027-01-01", "2027-01-08")
     assert list(reversed(fires)) == list(fires)[::-1]
 

@@ -117,7 +117,7 @@ def pasted(finding):
     ("text", "per"),
     [("0 9 * * tue,thu", "week"), ("0 9 1,15 * *", "month"), ("0 9,17 * * *", "day")],
 )
-def test_every_over_a_few_days_or_times_is_told_of_per(text, per):
+def test_every_over_a_few_days_or_times_gets_advice_to_use_per(text, per):
     [finding] = lint(cron_parse(text).every(2, since="2027-01-04"))
     assert finding.code == "every-fire"
     assert pasted(finding) == cron_parse(text).every(2, since="2027-01-04", per=per)
@@ -131,7 +131,7 @@ def test_every_over_a_pace_has_no_finding(text):
 
 @pytest.mark.parametrize("since", [None, "2027-01-04T09:30"])
 @pytest.mark.parametrize("days", [1, 14])
-def test_an_interval_of_days_is_told_of_what_keeps_its_time_of_day(days, since):
+def test_an_interval_of_days_gets_advice_on_what_keeps_its_time_of_day(days, since):
     drifting = interval(f"{days}d", since, tz="America/New_York")
     [finding] = lint(drifting)
     winter = "2027-01-01", "2027-03-01"

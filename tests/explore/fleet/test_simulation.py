@@ -121,7 +121,7 @@ def test_bad_arguments_raise_at_the_call(options):
         simulate({"a": "@daily"}, "2027-01-01", "2027-01-03", **options)
 
 
-def test_a_simulation_tells_one_story():
+def test_a_simulation_yields_the_same_runs_each_time():
     def lengths(due):
         return timedelta(minutes=random.uniform(1, 20))
 

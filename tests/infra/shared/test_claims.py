@@ -17,7 +17,6 @@ from cronfp import (
     dag_ticker,
     interval,
 )
-from cronfp.core.records import describe_fires
 
 
 def at(time, day="2027-01-01"):
@@ -46,7 +45,7 @@ def test_after_downtime_the_usual_rule_holds_across_all_tickers(jobs):
     jobs["a"] = DagDefinition("a", "*/10 * * * *", catchup_window="25m")
     missed = []
     tickers = [
-        dag_ticker(jobs, at("12:00"), on_missed=lambda *missed: missed.append(describe_fires[-1]))
+        dag_ticker(jobs, at("12:00"), on_missed=lambda *args: missed.append(args[-1]))
         for _ in range(3)
     ]
     assert [take(ticker) for ticker in tickers] == [["a 11:40"], ["a 11:50"], ["a 12:00"]]
@@ -120,11 +119,11 @@ def test_a_job_that_a_fast_clock_set_starts_afresh_if_it_is_removed_first(databa
 @pytest.mark.parametrize(
     "damage", ["schedule = 'nonsense'", "progress = '[]'", "settings = '7'", "format_version = 2"]
 )
-def test_a_row_that_cannot_be_read_retires_only_itself(database, jobs, damage, caplog):
+def test_a_row_that_cannot_be_read_disables_only_itself(database, jobs, damage, caplog):
     jobs.update(bad="* * * * *", good="0 * * * *")
     database.execute("UPDATE {table} SET " + damage + " WHERE name = 'bad'")
     assert take(dag_ticker(jobs, at("09:00")), 2) == ["good 10:00", "good 11:00"]
-    assert caplog.text.count("bad: retired") == 1
+    assert caplog.text.count("bad: disabled") == 1
     del jobs["bad"]
     assert list(jobs) == ["good"]
 
@@ -141,7 +140,7 @@ def test_a_damaged_row_fires_again_once_it_is_set(database, jobs):
 def test_a_schedule_whose_search_gives_up_still_gives_its_last_fire(jobs, caplog):
     jobs["a"] = cron_parse("0 10 * * *") - interval("1d", since="2027-01-02T10:00")
     assert take(dag_ticker(jobs, at("09:00"), until="2027-02-01"), 9) == ["a 10:00"]
-    assert "a: retired" in caplog.text
+    assert "a: disabled" in caplog.text
 
 
 def with_a_hook(database, event, hook):
@@ -194,7 +193,9 @@ def test_a_ticker_that_is_cancelled_in_mid_claim_leaves_the_fire_for_another(dat
     assert take(dag_ticker(jobs, at("10:00"))) == ["a 10:00"]
 
 
-def test_while_the_database_is_away_a_ticker_says_so_once_and_waits(postgres, on_postgres, caplog):
+def test_while_the_database_is_unavailable_a_ticker_logs_that_once_and_waits(
+    postgres, on_postgres, caplog
+):
     jobs = on_postgres.jobs(at("09:00"))
     jobs["a"] = "0 * * * *"
     clock = at("09:00")

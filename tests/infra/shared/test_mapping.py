@@ -163,7 +163,7 @@ def test_a_bad_url_is_refused_without_its_password(url):
     assert "s3cret" not in str(refused.value)
 
 
-def test_a_database_that_is_away_is_named_without_its_password(tmp_path):
+def test_a_database_that_is_unavailable_is_named_without_its_password(tmp_path):
     jobs = SharedDags(f"postgresql+psycopg://me:s3cret@/db?host={tmp_path}&password=s3cret")
     with pytest.raises(DatabaseUnavailable) as refused:
         jobs["a"] = "@daily"

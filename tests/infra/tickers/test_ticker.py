@@ -210,14 +210,14 @@ def test_it_starts_from_since_and_warns_of_what_is_missed(any_ticker, caplog):
     assert "a: missed (2 fires from 2027-01-01 07:00" in caplog.text
 
 
-def test_a_schedule_that_raises_retires_only_its_dag(any_ticker, caplog):
+def test_a_schedule_that_raises_disables_only_its_dag(any_ticker, caplog):
     class Broken(Schedule):
         def fires(self, start, *, reverse=False):
             raise ValueError("a user's own mistake")
 
     ticker = any_ticker({"bad": Broken(), "good": "0 * * * *"}, FakeClock("2027-01-01T00:00Z"))
     assert take(ticker, 2) == ["good 01:00", "good 02:00"]
-    assert "bad: retired" in caplog.text
+    assert "bad: disabled" in caplog.text
 
 
 def test_a_fake_clock_needs_a_zone():
@@ -225,7 +225,7 @@ def test_a_fake_clock_needs_a_zone():
         FakeClock("2027-01-01")
 
 
-def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_not(ticking):
+def test_a_fire_that_was_missed_comes_again_and_one_that_was_yielded_does_not(ticking):
     clock, missed, ticker = ticking({"a": "* * * * *"}, "2027-01-01T15:00")
     clock.advance(120 * MINUTE)
     assert (take(ticker, 1), missed) == (["a 17:00"], [("a", "15:01", "16:59", 119)])
@@ -235,7 +235,7 @@ def test_a_fire_that_was_passed_over_comes_again_and_one_that_was_yielded_does_n
 
 
 @only_in_memory
-def test_a_spell_in_the_year_2000_invents_nothing(ticking):
+def test_a_visit_to_the_year_2000_invents_nothing(ticking):
     clock, missed, ticker = ticking({"a": "* * * * *", "yearly": "0 0 1 6 *"}, "2027-01-01T15:00")
     next(ticker)
     clock.advance(utc("2000-01-01") - clock.now())

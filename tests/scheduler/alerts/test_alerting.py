@@ -1,4 +1,4 @@
-"""What a scheduler tells over a fake day, to a real HTTP server."""
+"""What a scheduler sends over a fake day, to a real HTTP server."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ from cronfp.scheduler.listener import IterationReport
 from cronfp.scheduler.store.sessions.session import Session
 from tests.support.model import DAY, MINUTE
 from tests.support.processes import eventually
-from tests.support.scenes import errand_for, play, start_file, t
+from tests.support.scenes import play, requester_for, start_file, t
 from tests.support.stage import Stage
 
 EACH_MINUTE = "schedule: '* * * * *'\n"
@@ -48,31 +48,31 @@ def writing(path, text):
     return lambda: path.write_text(text)
 
 
-def test_a_hung_job_is_told_and_then_its_end(any_store, web):
+def test_a_hung_job_is_notified_and_then_its_end(any_store, web):
     play({"a": "0-9 9 * * *"}, any_store, "08:59:30", "09:30", {"a": 20 * MINUTE}, notify=[web.url])
-    assert web.told() == ["a: blocked", "a: recovered"]
+    assert web.alerts() == ["a: blocked", "a: recovered"]
     assert "has been running for 5m, and has blocked 5 fires" in web.text()
 
 
-def test_a_failure_is_told_only_once_it_is_final(dags, any_store, web):
+def test_a_failure_is_notified_only_once_it_is_final(dags, any_store, web):
     (dags / "a.yaml").write_text(
         "schedule: 0 9 * * *\nretry_policy: {limit: 2, interval_sec: 60}\nsteps: ['false']"
     )
     run_steps(dags, any_store, web, "08:59", "09:30")
-    assert web.told() == ["a: failed"]
+    assert web.alerts() == ["a: failed"]
     assert "attempt 3" in web.text()
 
 
-def test_a_failure_whose_retry_a_stop_schedule_drops_is_told(dags, any_store, web):
+def test_a_failure_whose_retry_a_stop_schedule_drops_is_notified(dags, any_store, web):
     schedule = "schedule: {start: 0 9 * * *, stop: 5 9 * * *}"
     (dags / "a.yaml").write_text(
         f"{schedule}\nretry_policy: {{limit: 1, interval_sec: 3600}}\nsteps: ['false']"
     )
     run_steps(dags, any_store, web, "08:59", "09:30")
-    assert web.told() == ["a: failed"]
+    assert web.alerts() == ["a: failed"]
 
 
-def test_a_run_that_a_shutdown_cuts_short_is_told_once(store, web):
+def test_a_run_that_a_shutdown_cuts_short_is_notified_once(store, web):
     stop = threading.Event()
     dags = {"backup": "0 9 * * *"}
     play(
@@ -86,19 +86,19 @@ def test_a_run_that_a_shutdown_cuts_short_is_told_once(store, web):
         grace=0,
         notify=[web.url],
     )
-    assert web.told() == ["backup: cancelled"]
+    assert web.alerts() == ["backup: cancelled"]
     play(dags, store, "09:06", "2027-01-02T10:00", notify=[web.url])
-    assert web.told() == ["backup: cancelled", "backup: recovered"]
+    assert web.alerts() == ["backup: cancelled", "backup: recovered"]
 
 
-def test_a_failure_from_before_there_was_anybody_to_tell_is_told_at_the_start(dags, store, web):
+def test_a_failure_from_before_there_was_any_receiver_is_notified_at_the_start(dags, store, web):
     (dags / "a.yaml").write_text("schedule: 0 9 * * *\nsteps: ['false']")
     run_scheduler(dags, clock=FakeClock(t("09:00")), until=t("09:01"), store=store, tz="UTC")
     run_steps(dags, store, web, "10:00", "10:05")
-    assert web.told() == ["a: failed"]
+    assert web.alerts() == ["a: failed"]
 
 
-def test_a_run_that_a_command_records_is_told_too(dags, store, web):
+def test_a_run_that_a_command_records_is_notified_too(dags, store, web):
     (dags / "a.yaml").write_text("schedule: '@yearly'\nsteps: ['false']")
     run_steps(
         dags,
@@ -108,13 +108,13 @@ def test_a_run_that_a_command_records_is_told_too(dags, store, web):
         "09:30",
         [("09:10", lambda: start_file(dags / "a.yaml", store, FakeClock(t("09:10"))))],
     )
-    assert web.told() == ["a: failed"]
+    assert web.alerts() == ["a: failed"]
 
 
-def test_a_failure_that_a_pause_has_hidden_is_told_when_it_ends(dags, store, web):
+def test_a_failure_that_a_pause_has_hidden_is_notified_when_it_ends(dags, store, web):
     def set_paused(paused):
         with (
-            errand_for(store, "a", FakeClock(t("09:00"))) as requester,
+            requester_for(store, "a", FakeClock(t("09:00"))) as requester,
             store._file.requests() as requests,
         ):
             requests.set_paused(requester.dag, paused, t("10:00"))
@@ -123,47 +123,47 @@ def test_a_failure_that_a_pause_has_hidden_is_told_when_it_ends(dags, store, web
     run_scheduler(dags, clock=FakeClock(t("09:00")), until=t("09:01"), store=store, tz="UTC")
     set_paused(True)
     run_steps(dags, store, web, "10:00", "10:05")
-    assert web.told() == []
+    assert web.alerts() == []
     run_steps(dags, store, web, "10:10", "10:30", [("10:20", lambda: set_paused(False))])
-    assert web.told() == ["a: failed"]
+    assert web.alerts() == ["a: failed"]
 
 
-def test_an_emptied_folder_is_told_and_so_is_each_dag_that_it_lost(dags, any_store, web):
+def test_an_emptied_folder_is_notified_and_so_is_each_dag_that_it_lost(dags, any_store, web):
     (dags / "a.yaml").write_text(f"{EACH_MINUTE}steps: ['true']")
     run_steps(dags, any_store, web, "09:00", "09:30", [("09:01:30", (dags / "a.yaml").unlink)])
-    assert web.told() == [f"{dags}: empty", "a: unscheduled"]
+    assert web.alerts() == [f"{dags}: empty", "a: unscheduled"]
 
 
-def test_a_schedule_that_is_commented_out_is_told_once(dags, any_store, web):
+def test_a_schedule_that_is_commented_out_is_notified_once(dags, any_store, web):
     for name in "ab":
         (dags / f"{name}.yaml").write_text("schedule: '@yearly'")
     run_steps(
         dags, any_store, web, "09:00", "15:00", [("09:05", writing(dags / "a.yaml", "steps: [x]"))]
     )
     run_steps(dags, any_store, web, "15:00", "15:30")
-    assert web.told() == ["a: unscheduled"]
+    assert web.alerts() == ["a: unscheduled"]
 
 
-def test_the_same_is_told_if_it_was_done_while_the_scheduler_was_down(dags, store, web):
+def test_the_same_is_notified_if_it_was_done_while_the_scheduler_was_down(dags, store, web):
     for name in "ab":
         (dags / f"{name}.yaml").write_text("schedule: '@yearly'")
     run_steps(dags, store, web, "09:00", "09:01")
     (dags / "a.yaml").write_text("steps: [x]")
     run_steps(dags, store, web, "09:02", "09:03")
-    assert web.told() == ["a: unscheduled"]
+    assert web.alerts() == ["a: unscheduled"]
 
 
 @pytest.mark.parametrize(
     "text",
     ["preconditions: /no/such/script\nsteps: [x]", "steps: [{run: x, preconditions: ./gone}]"],
 )
-def test_a_precondition_whose_command_is_not_there_is_told(dags, any_store, web, text):
+def test_a_precondition_whose_command_is_not_there_is_notified(dags, any_store, web, text):
     (dags / "a.yaml").write_text(f"schedule: 1 9 * * *\n{text}")
     run_steps(dags, any_store, web, "09:00", "09:05")
-    assert web.told() == ["a: cannot-run"]
+    assert web.alerts() == ["a: cannot-run"]
 
 
-def test_a_schedule_that_raises_is_told(any_store, web):
+def test_a_schedule_that_raises_is_notified(any_store, web):
     class Broken(Schedule):
         def fires(self, start, *, reverse=False):
             raise ValueError("no calendar")
@@ -178,17 +178,17 @@ def test_a_schedule_that_raises_is_told(any_store, web):
     assert web.text().startswith("a: cannot-run: its schedule raised: no calendar")
 
 
-def test_a_broken_file_is_told_once_across_restarts_and_then_its_mending(dags, store, web):
+def test_a_broken_file_is_notified_once_across_restarts_and_then_its_recovery(dags, store, web):
     (dags / "a.yaml").write_text("shedule: 1")
     run_steps(dags, store, web, "09:00", "09:05")
     run_steps(
         dags, store, web, "09:10", "09:30", [("09:20", writing(dags / "a.yaml", "steps: [x]"))]
     )
-    assert web.told() == ["a.yaml: invalid", "a.yaml: recovered"]
+    assert web.alerts() == ["a.yaml: invalid", "a.yaml: recovered"]
     assert f"  cronfp check {dags}\n" in web.text()
 
 
-def test_a_store_that_cannot_be_written_is_told(impatient_store, web):
+def test_a_store_that_cannot_be_written_is_notified(impatient_store, web):
     with closing(impatient_store._file.connect()) as rival:
         cues = [
             (t("09:05"), lambda: rival.execute("BEGIN IMMEDIATE")),
@@ -203,7 +203,7 @@ def test_a_store_that_cannot_be_written_is_told(impatient_store, web):
             notify=[web.url],
             name="billing",
         )
-    assert web.told() == ["billing: store", "billing: recovered"]
+    assert web.alerts() == ["billing: store", "billing: recovered"]
 
 
 def test_a_scheduler_that_crashes_says_so(store, web):
@@ -217,7 +217,7 @@ def test_a_scheduler_that_crashes_says_so(store, web):
             notify=[web.url],
             name="x",
         )
-    assert web.told() == ["x: crashed"]
+    assert web.alerts() == ["x: crashed"]
 
 
 def test_an_alert_that_is_refused_outlasts_a_restart(dags, store, web):
@@ -228,10 +228,10 @@ def test_an_alert_that_is_refused_outlasts_a_restart(dags, store, web):
     web.status = 200
     for start, end in (("09:02", "09:03"), ("09:04", "09:05")):
         run_steps(dags, store, web, start, end)
-    assert web.told() == ["a: failed"]
+    assert web.alerts() == ["a: failed"]
 
 
-def test_an_alert_for_a_mistyped_url_goes_to_the_mended_one(dags, store, web):
+def test_an_alert_for_a_mistyped_url_goes_to_the_fixed_one(dags, store, web):
     (dags / "a.yaml").write_text("schedule: 0 9 * * *\nsteps: ['false']")
     web.status = 404
     run_steps(dags, store, web, "09:00", "09:01")
@@ -274,7 +274,7 @@ def test_a_steps_output_is_in_an_alert_only_if_that_is_asked_for(
     assert "line-50" not in web.text()
 
 
-def test_a_scheduler_that_takes_no_more_turns_is_told_of_by_another_thread(monkeypatch, store):
+def test_a_scheduler_that_has_stalled_is_reported_by_another_thread(monkeypatch, store):
     sent = []
     clock = SystemClock("UTC")
     outbox = Outbox([Receiver("key", "ops", sent.extend)], MessageFormatter(None))

@@ -10,7 +10,7 @@ from tests.support.processes import eventually, lines
 from tests.support.site import stop
 
 
-def test_on_record_hears_each_stored_record_off_the_scheduling_thread(store):
+def test_on_record_receives_each_stored_record_off_the_scheduling_thread(store):
     heard = []
 
     def on_record(run):
@@ -32,7 +32,7 @@ def test_on_record_hears_each_stored_record_off_the_scheduling_thread(store):
     assert len(heard) >= 3
 
 
-def test_a_failure_and_its_recovery_are_told_and_the_urls_stay_secret(site, web, monkeypatch):
+def test_a_failure_and_its_recovery_are_notified_and_the_urls_stay_secret(site, web, monkeypatch):
     monkeypatch.setenv("CRONFP_NOTIFY", f"json://{web.host}/s3cret")
     site.write("billing", "env >> o; test -e mended")
     process = site.spawn(site.root, "--heartbeat", f"http://{web.host}/s3cret-beat")

@@ -1,4 +1,4 @@
-"""The heartbeat, told of turns directly."""
+"""The heartbeat, notified of iterations directly."""
 
 from contextlib import closing
 
@@ -17,7 +17,7 @@ def iteration(heartbeat, time, store_error=None, is_standing_by=False):
 
 
 def beats(web, *turns, login="", alerts_get_through=None):
-    """How many fetches some turns lead to, if each fetch has ended before the next turn."""
+    """How many fetches some iterations cause, if each fetch ends before the next one."""
     with closing(Heartbeat(f"http://{login}{web.host}/s3cret", alerts_get_through)) as heartbeat:
         for each in turns:
             iteration(heartbeat, *each)
@@ -29,7 +29,7 @@ def test_it_beats_once_a_minute(web):
     assert beats(web, ["09:00:00"], ["09:00:59"], ["09:01:00"], ["09:01:30"]) == 2
 
 
-def test_it_goes_on_beating_when_the_clock_goes_back(web):
+def test_it_keeps_beating_when_the_clock_goes_back(web):
     assert beats(web, ["09:00"], ["08:00"]) == 2
 
 

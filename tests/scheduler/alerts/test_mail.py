@@ -72,7 +72,7 @@ def test_a_recipient_that_is_refused_is_logged_and_the_others_get_the_mail(serve
     assert "the server refused nobody@example.com (550)" in caplog.text
 
 
-def test_mail_that_nobody_took_is_sent_once_its_address_is_mended(serve, inbox, caplog):
+def test_mail_that_nobody_took_is_sent_once_its_address_is_fixed(serve, inbox, caplog):
     serve(dag_text(inbox.port, to="nobody@example.com"))
     assert "the server refused nobody@example.com (550)" in caplog.text
     serve(dag_text(inbox.port), "09:02", "09:03")

@@ -50,7 +50,7 @@ def test_what_has_come_since_is_downtime(dags, dagu_home, store, window, want):
     assert records(store.runs()) == want
 
 
-def test_a_one_off_that_dagu_still_owed_is_accounted_for_and_nothing_else(dags, dagu_home, store):
+def test_a_one_off_that_was_pending_in_dagu_is_processed_and_nothing_else(dags, dagu_home, store):
     (dags / "a.yaml").write_text(
         "schedule: ['*/10 * * * *', at: '2027-01-01T08:55:00Z']\ncatchup_window: 1h"
     )
@@ -79,7 +79,7 @@ def test_a_lost_state_file_does_not_send_us_back_to_where_dagu_stopped(dags, dag
     assert play(dags, Store(store.path), "09:26", "09:27") == []
 
 
-def test_the_ticks_of_our_own_helper_count_for_nothing(dags, dagu_home, store):
+def test_the_ticks_of_our_own_queue_worker_count_for_nothing(dags, dagu_home, store):
     play(dags, store, "09:00", "09:05")
     write_state(dagu_home, t("09:20").isoformat(), {})
     play(dags, store, "09:25", "09:26")
@@ -112,7 +112,7 @@ def problems_at(cli, store, found, monkeypatch, time):
     )
 
 
-def test_fires_are_skipped_for_as_long_as_a_rival_holds_the_lock(
+def test_fires_are_skipped_for_as_long_as_a_competing_scheduler_holds_the_lock(
     dags, dagu_home, store, cli, monkeypatch
 ):
     found = []
@@ -127,7 +127,9 @@ def test_fires_are_skipped_for_as_long_as_a_rival_holds_the_lock(
     assert found == [["rival"], []]
 
 
-def test_a_fire_that_was_waiting_is_not_launched_beside_a_rival(dags, dagu_home, store):
+def test_a_fire_that_was_waiting_is_not_launched_beside_a_competing_scheduler(
+    dags, dagu_home, store
+):
     (dags / "a.yaml").write_text(f"{EVERY_TEN}overlap_policy: all")
     assert play(
         dags,

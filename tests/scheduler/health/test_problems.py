@@ -88,7 +88,7 @@ CASES = {
         [],
     ),
     "an unfit DAG": (dag(notes={"unfit": NOTE}), ["cannot-run"]),
-    "a retired DAG": (dag(notes={"retired": NOTE}), ["cannot-run"]),
+    "a disabled DAG": (dag(notes={"retired": NOTE}), ["cannot-run"]),
     "a precondition that could not be run": (dag(missing_command="why"), ["cannot-run"]),
     "an unfit DAG with no schedule": (dag(notes={"unfit": NOTE}, is_scheduled=False), []),
     "an unfit DAG that is paused": (dag(notes={"unfit": NOTE}, is_off=True), []),
@@ -185,7 +185,7 @@ def test_facts_give_their_problems(name):
         (
             "one fire and an hour",
             "a",
-            "gone on for 1h, and has blocked 1 fire",
+            "running for 1h, and has blocked 1 fire",
             "logs a --run 11:00-a",
         ),
         ("alerts that have waited for five", "/dags", "1 alert could not be sent for 5m", "status"),

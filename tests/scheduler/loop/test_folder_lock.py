@@ -40,7 +40,7 @@ def test_the_second_is_refused_until_the_first_has_gone(lock, first, second):
     lock("two.db", **second).close()
 
 
-def test_a_rival_is_found_among_many_that_are_none(lock):
+def test_a_competitor_is_found_among_many_other_lock_holders(lock):
     others = [lock("one.db"), *(lock(f"{name}.db", name) for name in "abcdef")]
     for name in "abcdef":
         with pytest.raises(CronError):
@@ -49,7 +49,7 @@ def test_a_rival_is_found_among_many_that_are_none(lock):
         other.close()
 
 
-def test_those_of_different_files_or_of_one_state_file_are_no_rivals(lock):
+def test_those_of_different_files_or_of_one_state_file_do_not_compete(lock):
     held = [lock("one.db", file="a"), lock("two.db", file="b"), lock("one.db", file="a")]
     with pytest.raises(CronError):
         lock("two.db", file="a")

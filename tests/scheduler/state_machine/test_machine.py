@@ -1,4 +1,4 @@
-"""The machine, driven directly.
+"""The state machine, driven directly.
 
 Each row of a table is a time, the events given then, and the decisions made. An event may be
 written in words, about the oldest open run of a DAG: `end a`, `fail a`, `stop a` and so on.
@@ -136,7 +136,7 @@ def told(decision):
 
 
 class Play:
-    """A machine that has been through some rows.
+    """A state machine that has been through some rows.
 
     A launch is written `try` if its failure would be retried.
     """
@@ -250,7 +250,9 @@ OVERLAP = {
     ],
 }
 
-UNTIL_MENDED = record("09:00", "schedule")._replace(reason="it waits for its DAG to be mended")
+WAITING_SINCE_0_3_0 = record("09:00", "schedule")._replace(
+    reason="it waits for its DAG to be mended"
+)
 
 
 class RaisesAfterNine(Schedule):
@@ -298,7 +300,11 @@ DOWNTIME = {
         ("09:10", [], ""),
     ],
     "a stored fire goes on waiting for its DAG to be mended, for no longer than before": [
-        ("09:10", [load(daily(invalid="typo", catchup_window="15m")), Queued(UNTIL_MENDED)], ""),
+        (
+            "09:10",
+            [load(daily(invalid="typo", catchup_window="15m")), Queued(WAITING_SINCE_0_3_0)],
+            "",
+        ),
         ("09:15", [], "missed a 09:00"),
     ],
     "a schedule that raises keeps the fire that it gave, and stops no other": [
@@ -841,7 +847,7 @@ TABLES = (
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_the_machine_decides_as_the_table_says(name):
+def test_the_state_machine_decides_as_the_table_says(name):
     Play(TABLES[name])
 
 
@@ -880,11 +886,11 @@ def test_runs_that_end_together_each_free_a_worker():
     Play(rows, workers=2)
 
 
-def test_a_fire_that_waits_for_its_dag_to_be_mended_is_stored_as_such():
+def test_a_fire_that_waits_for_its_dag_to_be_fixed_is_stored_as_such():
     *_, queued = Play([("09:00", [], "")]).machine.advance(
         t("09:00"), [load(dag(invalid="typo", catchup_window="1h"))]
     )
-    assert queued.run.reason == UNTIL_MENDED.reason
+    assert queued.run.reason == "it waits for its DAG to be fixed"
 
 
 def test_another_processs_run_frees_no_worker_when_it_ends():

@@ -47,7 +47,7 @@ def test_a_fire_that_has_ended_cannot_be_claimed_again(store, write, ending, aga
 
 
 @pytest.mark.parametrize("again", ["pending", "running", "skipped", "missed"])
-def test_a_fire_that_is_running_cannot_be_launched_or_passed_over(store, write, again):
+def test_a_fire_that_is_running_cannot_be_launched_or_marked_missed(store, write, again):
     write(record("running"))
     assert not write(record(again), owner="second")
     assert stored_status(store) == "running"

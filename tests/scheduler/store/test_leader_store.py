@@ -7,7 +7,7 @@ import pytest
 from cronfp import CronError, DagDefinition, FakeClock, run_scheduler
 from cronfp.scheduler.control.operations import request_backfill, request_retry
 from tests.support.model import DAY, MINUTE
-from tests.support.scenes import errand_for, play, records, start_file, t
+from tests.support.scenes import play, records, requester_for, start_file, t
 from tests.support.stage import Stage
 
 HOURLY = DagDefinition("a", "0 * * * *", catchup_window=DAY)
@@ -49,7 +49,7 @@ def test_a_missed_fire_comes_again_after_the_clock_goes_back_unless_its_retry_su
     store, fails, launched
 ):
     def retry():
-        with errand_for(store, "a", stage) as requester:
+        with requester_for(store, "a", stage) as requester:
             request_retry(requester)
 
     dags = {"a": "0 * * * *"}
@@ -70,7 +70,7 @@ def test_a_record_from_a_wrong_clocks_future_is_not_the_one_to_retry(store):
     )
     play({"a": "0 9 * * *"}, store, "07:00", "07:01")
     with (
-        errand_for(store, "a", FakeClock(t("07:02"))) as requester,
+        requester_for(store, "a", FakeClock(t("07:02"))) as requester,
         pytest.raises(CronError, match="no run that failed"),
     ):
         request_retry(requester)
@@ -101,7 +101,7 @@ def test_a_scheduler_with_no_store_makes_a_failure_final_when_it_stops(tmp_path)
 
 def test_a_backfill_of_twenty_fires_costs_no_live_one(store):
     def ask():
-        with errand_for(store, "a", FakeClock(t("09:01"))) as requester:
+        with requester_for(store, "a", FakeClock(t("09:01"))) as requester:
             request_backfill(requester, [t("00:00") + n * 10 * MINUTE for n in range(20)])
 
     play(

@@ -53,7 +53,7 @@ def test_one_folders_retention_leaves_anothers_records_alone(store):
     assert [run.folder for run in store.runs()] == ["keeps"]
 
 
-def test_a_run_that_is_still_going_is_not_pruned(store):
+def test_a_run_that_is_still_running_is_not_pruned(store):
     seen = []
     dags = [DagDefinition("a", "0 9 1 1 *", hist_retention_days=1)]
     cues = [(t("2027-01-04T12:00"), lambda: seen.extend(records(store.runs())))]
@@ -80,7 +80,7 @@ def test_a_pruned_runs_steps_logs_and_scratch_folder_go_with_it(tmp_path, store)
     assert [file.suffix for file in store.path.parent.glob("state.db.*/*")] == [".launched"]
 
 
-def test_more_records_than_one_turn_takes_are_all_pruned(store):
+def test_more_records_than_one_iteration_takes_are_all_pruned(store):
     dags = [DagDefinition("a", "* 0-9 1 1 *", hist_retention_days=0)]
     play(dags, store, "00:00", "2027-01-04T00:00")
     assert len(list(store.runs())) > PRUNED_AT_ONCE
@@ -126,7 +126,7 @@ def test_a_backfill_leaves_out_the_fires_whose_backfills_are_pruned(
     assert [line[5:10] for line in listed.splitlines()] == fires
 
 
-def test_a_missed_stretch_is_kept_from_its_last_fire(store):
+def test_a_missed_range_is_kept_from_its_last_fire(store):
     dags = [DagDefinition("a", "0 9 1-9 1 *", hist_retention_days=2)]
     play(dags, store, "2027-01-01T00:00", "2027-01-01T00:01")
     play(dags, store, "2027-01-09T10:00", "2027-01-11T08:00")

@@ -76,14 +76,14 @@ def they(store):
         yield process
 
 
-def test_a_pending_run_is_told_once_to_a_session_that_takes_it(we, they):
+def test_a_pending_run_is_reported_once_to_a_session_that_takes_it(we, they):
     they.write(Queued(FIRE))
     assert we.new_events() == [Queued(FIRE)]
     they.write(Queued(asked("manual", folder_key="theirs")))
     assert we.new_events() == []
 
 
-def test_a_pending_run_is_not_told_to_a_session_that_does_not(we, they):
+def test_a_pending_run_is_not_reported_to_a_session_that_does_not(we, they):
     they.write(Queued(FIRE))
     assert we.new_events(takes=False) == []
 
@@ -120,7 +120,7 @@ def test_a_request_to_stop_is_passed_on(store, we):
     assert we.new_events() == [Stop(FIRE.id, "why")]
 
 
-def test_only_a_manual_runs_success_is_told_as_one(we, they):
+def test_only_a_manual_runs_success_is_reported_as_one(we, they):
     they.write(ended(asked("backfill"), "success"), ended(asked("manual"), "failed"))
     assert we.new_events() == []
     they.write(ended(asked("manual"), "success"))
@@ -196,7 +196,7 @@ def test_a_retry_that_an_earlier_release_left_for_a_fire_that_has_succeeded_is_s
     ]
 
 
-def test_an_idle_scheduler_does_not_go_on_judging_its_healthy_dags(store):
+def test_an_idle_scheduler_does_not_keep_checking_its_healthy_dags(store):
     play({"a": "0 9 * * *", "b": "0 9 * * *"}, store, "08:00", "09:30", name="ours")
     with closing(Session(store._file, timeout=1, folder_key="ours")) as session:
         with session.transaction(AT):

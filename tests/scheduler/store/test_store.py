@@ -141,7 +141,7 @@ def test_migration_keeps_every_record_log_and_claim(tmp_path):
 OLD_DAGS = [("daily", "0 9 * * *"), ("fails", "0 9 5 * *"), ("waits", "0 9 6 * *")]
 
 
-def test_a_version_2_file_opens_whole_and_goes_on(tmp_path):
+def test_a_version_2_file_opens_whole_and_keeps_working(tmp_path):
     path = restored("state-v2.sql", tmp_path / "old.db")
     _, before = format_of(path)
     store = Store(path)
@@ -157,6 +157,14 @@ def test_a_version_2_file_opens_whole_and_goes_on(tmp_path):
     assert play(dags, store, "12:00:30", "13:30", name="billing") == ["bill 12:00", "backup 13:00"]
 
 
+def test_a_version_3_file_remembers_which_alerts_were_sent(tmp_path, web):
+    store = Store(restored("state-v3.sql", tmp_path / "old.db"))
+    assert records(store.runs()) == ["09:00 failed", "09:10 failed", "09:20 failed", "09:30 failed"]
+    play({"bill": "*/10 * * * *"}, store, "09:35", "09:45", name="billing", notify=[web.url])
+    assert web.alerts() == ["bill: recovered"]
+    assert "after 3 more that did not" in web.text()
+
+
 @pytest.mark.parametrize("dump", ["state-v1.sql", "state-v2.sql"])
 def test_status_reads_a_migrated_file(tmp_path, cli, dump):
     code, out, _ = cli("status", "--state", restored(dump, tmp_path / "old.db"))
@@ -164,7 +172,7 @@ def test_status_reads_a_migrated_file(tmp_path, cli, dump):
     assert "no-scheduler" in out
 
 
-def test_a_writer_of_format_2_goes_on_through_the_migration(tmp_path):
+def test_a_writer_of_format_2_keeps_working_through_the_migration(tmp_path):
     with closing(sqlite3.connect(restored("state-v2.sql", tmp_path / "old.db"))) as older:
         store = Store(tmp_path / "old.db")
         with older:
@@ -284,7 +292,7 @@ def test_an_older_copy_put_back_launches_nothing_twice(store, tmp_path):
     assert launched == [f"a {t('09:00') + n * 10 * MINUTE:%H:%M}" for n in range(10)]
 
 
-def test_a_file_that_was_read_only_is_used_once_it_is_mended(store, caplog):
+def test_a_file_that_was_read_only_is_used_once_it_is_fixed(store, caplog):
     class ReadOnly(StateFile):  # root may write to any file, so its mode would not do
         is_mended = False
 

@@ -116,7 +116,7 @@ def test_a_run_that_no_worker_takes_times_out(tmp_path, store):
     ]
 
 
-def test_it_connects_again_after_dasks_scheduler_has_been_away(store):
+def test_it_connects_again_after_dasks_scheduler_was_unavailable(store):
     def statuses():
         return [run.status for run in store.runs()]
 

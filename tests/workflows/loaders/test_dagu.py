@@ -109,7 +109,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
 )
-def test_a_bad_file_is_named_and_the_others_go_on(tmp_path, content, line, says):
+def test_a_bad_file_is_named_and_the_others_continue(tmp_path, content, line, says):
     (tmp_path / "good.yaml").write_text(CLEAN)
     with pytest.raises(CronError):
         load(tmp_path, content)

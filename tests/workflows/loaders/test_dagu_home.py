@@ -51,7 +51,7 @@ def test_dagus_queues_are_read_from_its_settings(dagu_home):
     assert (find_home().queues, load_dags(dagu_home / "dags")[0].queue) == ({"db": 2}, "db")
 
 
-def test_dagus_zone_spares_the_machines(dagu_home):
+def test_dagus_zone_makes_the_hosts_zone_unnecessary(dagu_home):
     (path := dagu_home / "dags" / "a.yaml").write_text("steps: [echo in $TZ]")
     assert (
         "in Asia/Shanghai"
@@ -69,7 +69,7 @@ def test_steps_get_the_zone_of_a_zoneinfo(tmp_path):
 
 @pytest.fixture
 def unknown_home(tmp_path):
-    """A home of which no variable tells. It suspends its one DAG, and has a zone."""
+    """A home that no variable names. It suspends its one DAG, and has a zone."""
     root = tmp_path / "dagu"
     (root / "dags").mkdir(parents=True)
     (root / "dags" / "a.yaml").write_text("schedule: 0 9 * * *")

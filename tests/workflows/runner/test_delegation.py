@@ -29,7 +29,7 @@ def run(tmp_path, store):
 
 @pytest.fixture
 def old_dagu(tmp_path, monkeypatch):
-    """It only tells its version, on stderr as those did."""
+    """It only prints its version, on stderr as those did."""
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin" / "dagu").write_text('#!/bin/sh\ntest "$1" = version && echo 1.30.3 >&2')
     (tmp_path / "bin" / "dagu").chmod(0o755)
@@ -59,7 +59,7 @@ def test_with_no_dagu_a_key_that_dagu_lacks_too_is_a_mistake(run, cli, store, te
     assert "invalid" in codes_of(cli, store)
 
 
-def test_a_dagu_that_is_too_old_is_told_of_with_the_version_needed(
+def test_a_dagu_that_is_too_old_is_reported_with_the_version_needed(
     run, old_dagu, cli, store, tmp_path
 ):
     [record] = run()

@@ -111,7 +111,7 @@ def test_a_first_start_replays_nothing_whatever_the_window(tmp_path, store):
     assert records(store.runs()) == []
 
 
-def test_when_a_second_file_takes_a_running_dags_name_the_running_one_goes_on(
+def test_when_a_second_file_takes_a_running_dags_name_the_running_one_continues(
     tmp_path, store, caplog
 ):
     load(tmp_path, "schedule: 0 * * * *")

@@ -64,7 +64,7 @@ def test_what_is_cut_from_the_log_still_reaches_an_output_a_pattern_and_a_file(r
     assert (len(lines(tmp_path / "whole")), len(lines(tmp_path / "o"))) == (1_000_000, 10_000)
 
 
-def test_a_process_that_a_crontab_job_leaves_in_the_background_can_go_on_writing(store, tmp_path):
+def test_a_process_that_a_crontab_job_leaves_in_the_background_can_keep_writing(store, tmp_path):
     (tmp_path / "tab").write_text(f"0 9 * * * cd {tmp_path}; ({WAIT}; echo late; touch lived) &\n")
     clock = FakeClock("2027-01-01T08:59Z")
     run_scheduler(

@@ -11,7 +11,7 @@ def failure(name, detail="why"):
     return Alert("failed", name, "failed", detail, f"logs {name}")
 
 
-def test_each_alert_says_what_to_type_next_and_bad_news_comes_first():
+def test_each_alert_says_what_to_type_next_and_problems_come_first():
     alerts = [
         Alert("failed", "a", "recovered", "fine"),
         failure("b"),

@@ -1,4 +1,4 @@
-"""What is told, and when. A look is taken each minute."""
+"""Which alerts are sent, and when. Problems are checked each minute."""
 
 from datetime import timedelta
 
@@ -51,7 +51,7 @@ def test_a_night_of_failures_is_a_handful_of_alerts():
     assert told(["failed"] * 700 + ["success"] * 9) == [*failures, (700, "recovered")]
 
 
-def test_an_alert_counts_the_failures_that_were_not_told():
+def test_an_alert_counts_the_failures_that_were_not_sent():
     first, second, recovery = (
         alert.detail for _, alert in alerts_for(["failed"] * 63 + ["success"])
     )
@@ -60,7 +60,7 @@ def test_an_alert_counts_the_failures_that_were_not_told():
     assert recovery == "its latest run succeeded, after 2 more that did not"
 
 
-def test_a_job_that_flaps_all_night_is_told_twice_at_once_and_then_rarely():
+def test_a_job_that_flaps_all_night_is_notified_twice_at_once_and_then_rarely():
     alerts = told(["failed", "success"] * 300)
     assert alerts[:5] == [
         (0, "failed"),
@@ -72,7 +72,7 @@ def test_a_job_that_flaps_all_night_is_told_twice_at_once_and_then_rarely():
     assert len(alerts) <= 12
 
 
-def test_a_failure_after_hours_of_health_is_news_again():
+def test_a_failure_after_hours_of_health_alerts_again():
     alerts = told(["failed", "success"] * 2 + ["success"] * 300 + ["partial", "success"] * 2)
     assert alerts[-4:] == [
         (304, "partial"),
@@ -82,7 +82,7 @@ def test_a_failure_after_hours_of_health_is_news_again():
     ]
 
 
-def test_one_failed_run_is_told_once_however_long_it_stays_the_latest():
+def test_one_failed_run_is_notified_once_however_long_it_stays_the_latest():
     assert states((minute, [failure_of(run(0))]) for minute in range(600)) == [(0, "failed")]
 
 
@@ -92,7 +92,7 @@ def test_a_failure_that_is_only_silenced_has_not_recovered():
     ]
 
 
-def test_a_failure_that_was_told_in_a_pause_is_not_told_again_at_its_end_and_still_recovers():
+def test_a_failure_notified_in_a_pause_is_not_repeated_at_its_end_and_still_recovers():
     policy = AlertPolicy()
     problem = failure_of(run(0))
     assert review(policy, 0, notices=[alert_of(problem)]) == [alert_of(problem)]
@@ -100,14 +100,14 @@ def test_a_failure_that_was_told_in_a_pause_is_not_told_again_at_its_end_and_sti
     assert [alert.state for alert in review(policy, 2, succeeding=["a"])] == ["recovered"]
 
 
-def test_a_failure_that_is_no_problem_is_told_with_no_recovery():
+def test_a_failure_that_is_no_problem_is_notified_with_no_recovery():
     policy = AlertPolicy()
     notice = alert_of(failure_of(run(0)))
     assert review(policy, 0, notices=[notice], succeeding=["a"]) == [notice]
     assert review(policy, 1, succeeding=["a"]) == []
 
 
-def test_missed_fires_are_told_and_then_ever_more_rarely():
+def test_missed_fires_are_notified_and_then_ever_more_rarely():
     policy = AlertPolicy()
     minutes = [
         minute
@@ -117,18 +117,18 @@ def test_missed_fires_are_told_and_then_ever_more_rarely():
     assert minutes == [0, 60, 180]
 
 
-def test_a_lasting_problem_is_told_again_and_then_its_end():
+def test_a_lasting_problem_is_notified_again_and_then_its_end():
     looks = [(minute, [BROKEN] if minute < 200 else []) for minute in range(300)]
     assert states(looks) == [(0, "invalid"), (60, "invalid"), (180, "invalid"), (200, "recovered")]
 
 
-def test_a_problem_that_ends_within_its_patience_is_never_told():
+def test_a_problem_that_ends_within_its_debounce_time_is_never_notified():
     problem = BROKEN._replace(debounce=timedelta(minutes=2))
     assert states([(0, [problem]), (1, [problem]), (2, []), (3, [problem]), (4, [problem])]) == []
     assert states([(0, [problem]), (2, [problem])]) == [(2, "invalid")]
 
 
-def test_a_policy_that_takes_over_anothers_troubles_tells_nothing_twice():
+def test_a_policy_that_takes_over_anothers_alert_states_sends_nothing_twice():
     first = AlertPolicy()
     review(first, 0, [BROKEN])
     second = AlertPolicy(first.alert_states)
