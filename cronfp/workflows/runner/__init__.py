@@ -4,7 +4,6 @@ Each run has its own process, the supervisor, so it outlives whoever started it.
 forked from the launcher, a small idle process, because the caller may have threads. A run's live
 folder holds its lock, any request to stop, and finally its outcome.
 
-The caller's side is `run`, with `context`, `request`, `spawn`, `delegation` and `live`. The other
-side is `launcher` and `supervisor`, with `step`, `dagu_run`, `scope`, `processes`, `output` and
-`cancelling`. `preflight` finds out in advance what can't run.
+Read `run` first. It uses `context`, `request`, `spawn`, `delegation` and `live`, and the other side
+is in `supervisor`. `preflight` finds out in advance what can't run.
 """

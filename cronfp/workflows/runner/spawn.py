@@ -18,8 +18,8 @@ from cronfp.workflows.runner.request import SupervisorRequest
 
 _MOST_SPARES = 128
 _START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from cronfp.workflows.runner.launcher import serve; "
-    "serve()"
+    "import sys; sys.path[:] = sys.argv[1:]; "
+    "from cronfp.workflows.runner.supervisor.launcher import serve; serve()"
 )
 # Under an ASCII locale, no step could otherwise be given an accent.
 _ENCODING = ["-X", "utf8"] if sys.getfilesystemencoding() == "ascii" else []

@@ -10,11 +10,11 @@ import psutil
 from cronfp.core.errors import CronError
 from cronfp.workflows.dagu.runs import folder_of_run, run_in, run_in_history, stop_run
 from cronfp.workflows.formats.dagu.status import DaguRun, error_in
-from cronfp.workflows.runner.cancelling import Cancellation
 from cronfp.workflows.runner.live import LiveRun
-from cronfp.workflows.runner.processes import Process
 from cronfp.workflows.runner.request import LOGS_PER_PART, DelegatedRun
-from cronfp.workflows.runner.step import RunResources
+from cronfp.workflows.runner.supervisor.cancelling import Cancellation
+from cronfp.workflows.runner.supervisor.processes import Process
+from cronfp.workflows.runner.supervisor.step import RunResources
 from cronfp.workflows.steps.progress import Outcome
 
 _POLL_FILES_EVERY = 0.5

@@ -10,15 +10,15 @@ from typing import Literal
 from cronfp.core.errors import CronError
 from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
-from cronfp.workflows.runner.cancelling import Cancellation
 from cronfp.workflows.runner.context import make_run_folder
-from cronfp.workflows.runner.dagu_run import DaguRunWatcher
 from cronfp.workflows.runner.live import LiveRun
-from cronfp.workflows.runner.output import Pipes
-from cronfp.workflows.runner.processes import Processes
 from cronfp.workflows.runner.request import LOGS_PER_PART, SupervisorRequest
 from cronfp.workflows.runner.scope import dag_scope, resolve_path
-from cronfp.workflows.runner.step import Halt, RunResources, run_step
+from cronfp.workflows.runner.supervisor.cancelling import Cancellation
+from cronfp.workflows.runner.supervisor.dagu_run import DaguRunWatcher
+from cronfp.workflows.runner.supervisor.output import Pipes
+from cronfp.workflows.runner.supervisor.processes import Processes
+from cronfp.workflows.runner.supervisor.step import Halt, RunResources, run_step
 from cronfp.workflows.steps.environment import check_variable, with_context
 from cronfp.workflows.steps.log_limit import LogBudget
 from cronfp.workflows.steps.progress import (

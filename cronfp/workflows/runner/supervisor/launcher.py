@@ -20,9 +20,9 @@ from typing import NoReturn
 
 from cronfp.infra.clock import now
 from cronfp.workflows.runner.live import encode
-from cronfp.workflows.runner.processes import adopt_orphans
 from cronfp.workflows.runner.spawn import receive, send
-from cronfp.workflows.runner.supervisor import supervise
+from cronfp.workflows.runner.supervisor.processes import adopt_orphans
+from cronfp.workflows.runner.supervisor.supervise import supervise
 from cronfp.workflows.steps.progress import Outcome
 
 _SPARES_LIFE = 5

@@ -18,10 +18,10 @@ from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
 from cronfp.workflows.runner.context import make_run_folder
-from cronfp.workflows.runner.output import Capture, Log, PatternSearch, Pipes, Sink
-from cronfp.workflows.runner.processes import Process, Processes
 from cronfp.workflows.runner.request import LOGS_PER_PART, RUN_MARK, SupervisorRequest, name_in_logs
 from cronfp.workflows.runner.scope import resolve_path
+from cronfp.workflows.runner.supervisor.output import Capture, Log, PatternSearch, Pipes, Sink
+from cronfp.workflows.runner.supervisor.processes import Process, Processes
 from cronfp.workflows.steps.environment import check_variable, with_context
 from cronfp.workflows.steps.log_limit import LogBudget
 from cronfp.workflows.steps.patterns import any_line_matches
