@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cronfp.core.errors import CronError
 from cronfp.workflows.steps.interpolation import for_program, for_shell
+from cronfp.workflows.steps.pipe_failures import for_pipefail
 from cronfp.workflows.steps.variables import Scope, expand
 from cronfp.workflows.steps.workflow import Step, Workflow
 
@@ -22,6 +23,7 @@ class Invocation(NamedTuple):
     argv: tuple[str, ...]
     env: Mapping[str, str] = {}
     script: str | None = None
+    needs_pipefail: bool = False
 
 
 def shell_of(
@@ -64,13 +66,36 @@ def command_texts(step: Step, shell: tuple[str, ...]) -> list[CommandText]:
 
 def invocations(step: Step, shell: tuple[str, ...], scope: Scope) -> list[Invocation]:
     """Return the processes that a step runs, in order."""
+    if step.is_crontab_line and is_posix(step.argv[:1]):
+        return [_failing_with_its_pipes(Invocation(step.argv))]
     if step.argv:
         return [Invocation(step.argv)]
     step = step._replace(interpreter=tuple(expand(word, scope) for word in step.interpreter))
-    return [
-        _script(text, program, shell, scope) if is_script else command(text, program, scope)
-        for text, program, is_script in command_texts(step, shell)
-    ]
+    found = []
+    for text, program, is_script in command_texts(step, shell):
+        if is_script:
+            invocation = _script(text, program, shell, scope)
+        else:
+            invocation = command(text, program, scope)
+        has_own_shell = step.shell or step.interpreter or (is_script and text.startswith("#!"))
+        if not has_own_shell and len(shell) == 1 and is_posix(shell):
+            invocation = _failing_with_its_pipes(invocation)
+        found.append(invocation)
+    return found
+
+
+def _failing_with_its_pipes(invocation: Invocation) -> Invocation:
+    """Make a shell's pipelines fail when a command on their left does."""
+    argv = list(invocation.argv)
+    if invocation.script is not None:
+        script = for_pipefail(invocation.script)
+        return invocation._replace(script=script, needs_pipefail=True) if script else invocation
+    position = argv.index("-c") + 1
+    line = for_pipefail(argv[position])
+    if line is None:
+        return invocation
+    argv[position] = line
+    return invocation._replace(argv=tuple(argv), needs_pipefail=True)
 
 
 def command(text: str, shell: tuple[str, ...], scope: Scope) -> Invocation:

@@ -62,6 +62,7 @@ class Step(NamedTuple):
     preconditions: tuple[Condition, ...] = ()
     timeout: float | None = None
     stop_signal: str = "SIGTERM"
+    is_crontab_line: bool = False  # its `argv` is a shell, `-c` and the line's command
 
 
 class Smtp(NamedTuple):

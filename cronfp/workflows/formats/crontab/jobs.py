@@ -188,7 +188,9 @@ def _label(command: str) -> str:
 def _workflow(
     shell_text: str, stdin: str | None, settings: Mapping[str, str], account: Account
 ) -> Workflow:
-    step = Step("job", argv=(settings["SHELL"], "-c", shell_text), stdin=stdin)
+    step = Step(
+        "job", argv=(settings["SHELL"], "-c", shell_text), stdin=stdin, is_crontab_line=True
+    )
     who = {"LOGNAME": account.user, "USER": account.user}  # no setting can change these
     home = settings.get("HOME", account.home)
     return Workflow(

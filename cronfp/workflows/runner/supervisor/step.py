@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -142,6 +143,19 @@ def _skipped(step: Step, unmet: Mapping[Condition, int]) -> StepResult:
     return result._replace(
         reason=f"the precondition {quote(next(iter(unmet)).condition)} is not met"
     )
+
+
+def _with_pipefail(shell: str, search_path: str | None) -> list[str]:
+    """Return the words that start a shell with `pipefail`.
+
+    Debian's `sh` is dash, which lacked that option until 2024. So bash stands in for it, set up to
+    behave as dash does.
+    """
+    program = shutil.which(shell, path=search_path) or shell
+    bash = shutil.which("bash", path=os.defpath)
+    if bash and Path(program).resolve().name == "dash":
+        return [bash, "--posix", "+B", "-O", "xpg_echo", "-o", "pipefail"]
+    return [shell, "-o", "pipefail"]
 
 
 class _Stream(NamedTuple):
@@ -337,6 +351,8 @@ class _RunningStep:
             script.write_text(invocation.script, encoding="utf-8", errors="surrogateescape")
         argv = [str(script) if word == SCRIPT else word for word in invocation.argv]
         env = {**self.scope.env, **invocation.env, RUN_MARK: str(live)}
+        if invocation.needs_pipefail:
+            argv[:1] = _with_pipefail(argv[0], env.get("PATH"))
         if self.step.stdin is None:
             return self.resources.processes.start(
                 argv, env, self.cwd, (subprocess.DEVNULL, stdout, stderr)
