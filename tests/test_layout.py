@@ -51,6 +51,7 @@ PURE_MODULES = {
     "pathlib",
     "re",
     "shlex",
+    "urllib.parse",
     "signal",
     "sys",
     "toolz",

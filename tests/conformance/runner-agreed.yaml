@@ -413,8 +413,9 @@
   dag: |
     type: chain
     steps:
-      - run: echo "[$DIR] [$P]"
-  prints: ['[/x] [:/opt]']
+      - run: test "$DIR $P" = "$HOME/x $PATH:/opt" && echo expanded
+  prints: [expanded]
+  ours: true
 - name: dotenv names DAG env
   files:
     .env: |
@@ -424,7 +425,8 @@
     env: {A: a}
     steps:
       - run: echo "[$B]"
-  prints: ['[-b]']
+  prints: ['[a-b]']
+  ours: true
 - name: dotenv with CRLF
   files: {.env: "A=1\r\nB=\"2\"\r\n"}
   dag: |
@@ -1369,7 +1371,10 @@
     type: chain
     steps:
       - run: echo "[$A]"
-  prints: ['[]']
+  prints: ["there is no dotenv file 'shared.env'"]
+  never: ['[]']
+  exit: 1
+  ours: true
 - name: base env against own params
   home:
     base.yaml: |

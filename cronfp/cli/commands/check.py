@@ -27,14 +27,14 @@ from cronfp.cli.output import show, show_error, show_info, show_json
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import counted, listing
-from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.errors import CronError, printable
 from cronfp.explore.english.explain import explain
 from cronfp.infra.clock import now
 from cronfp.workflows.dagu.command import fallback_for
 from cronfp.workflows.dagu.validate import validated
 from cronfp.workflows.loaders.crontab import CrontabFile
 from cronfp.workflows.loaders.dagu import DagFolder
-from cronfp.workflows.runner.preflight import missing_dotenv_files, why_not_runnable
+from cronfp.workflows.runner.preflight import findings_on_this_host, why_not_runnable
 from cronfp.workflows.runner.run import NOT_RUNNABLE_REMEDY
 from cronfp.workflows.steps.dagu_template import dagu_template
 from cronfp.workflows.steps.exec_template import read_fallback
@@ -84,7 +84,7 @@ def check(
     shared_notes = _shared_notes(dags)
     verdicts: Counter[str] = Counter()
     for dag in dags:
-        findings = [*findings_of.get(dag.name, []), *map(_no_dotenv, missing_dotenv_files(dag))]
+        findings = [*findings_of.get(dag.name, []), *findings_on_this_host(dag)]
         has_findings = has_findings or bool(findings)
         verdict, reason = _verdict(dag, template, is_crontab)
         verdicts[verdict] += 1
@@ -105,11 +105,6 @@ def check(
     show_info(", ".join([*counts, counted(len(errors), "error")]))
     has_failed = errors or verdicts[_CANNOT_RUN] or (strict and has_findings)
     raise Exit(1 if has_failed else 0)
-
-
-def _no_dotenv(name: str) -> Finding:
-    message = f"Its dotenv file {quote(name)} is not there, so a run would lack its variables."
-    return Finding("no-dotenv", message, "Put it in the working folder or beside the DAG.")
 
 
 def _plural(verdict: str, total: int) -> str:

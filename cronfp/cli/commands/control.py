@@ -32,7 +32,7 @@ from cronfp.cli.output import progress_bar, show, show_info, show_json
 from cronfp.cli.stores import stored_dag
 from cronfp.cli.streaming import follow
 from cronfp.core.english.words import counted
-from cronfp.core.errors import CronError
+from cronfp.core.errors import CronError, quote
 from cronfp.core.records import UNFINISHED, Run, describe_fires
 from cronfp.core.times.instants import format_time
 from cronfp.infra.clock import SystemClock, now
@@ -83,6 +83,9 @@ def start(
 
 
 def _param(text: str) -> tuple[str, str]:
+    if re.match(r"--|-[A-Za-z]", text):
+        remedy = "write NAME=VALUE after --; to pass this text as $1, write 1=TEXT"
+        raise CronError(f"{quote(text)} looks like an option, and a DAG has none", remedy=remedy)
     found = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
     return (found[1], found[2]) if found else ("", text)
 

@@ -13,6 +13,9 @@ class Delegation:
     version: str = field(default="", compare=False)  # a digest of the file's text
     home: Path | None = None  # what `DAGU_HOME` must be, if Dagu would not find it by itself
     dags: Path | None = None  # the folder that Dagu must use as its DAG folder
+    # As much of the workflow as could be read. Its variables are checked and masked here.
+    workflow: object = field(default=None, compare=False, repr=False)
+    lacks_scheduled_time: bool = False  # it uses `CRONFP_SCHEDULED`, which Dagu would not set
     profile: str | None = None
     is_for_a_worker: bool = False
     unknown_keys: str | None = None  # names the keys that Dagu 2.15 lacks

@@ -1,14 +1,18 @@
 """Call an action, and turn its result or its exception into an outcome."""
 
 import inspect
+import os
 from collections.abc import Callable, Sequence
 
 from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError
+from cronfp.core.secrets import redact, secrets_in
 from cronfp.workflows.runner.context import CURRENT, RunContext
 from cronfp.workflows.steps.progress import Outcome, combined
 
 Action = Callable[[Due], object]
+_LONGEST_REASON = 1000
+_LONGEST_READ = 100_000
 
 
 def perform(action: Action, due: Due, context: RunContext) -> Outcome:
@@ -43,9 +47,8 @@ def _after_error(error: BaseException, outcomes: Sequence[Outcome]) -> Outcome:
 
 def describe_error(error: BaseException) -> str:
     """Describe an exception, as the reason in a record."""
-    if isinstance(error, CronError):
-        return error.summary
-    return f"{type(error).__name__}: {error}"[:1000]
+    text = error.summary if isinstance(error, CronError) else f"{type(error).__name__}: {error}"
+    return redact(text[:_LONGEST_READ], secrets_in(os.environ))[:_LONGEST_REASON]
 
 
 def _await_if_needed(result: object, context: RunContext) -> None:

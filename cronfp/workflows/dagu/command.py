@@ -18,6 +18,10 @@ from cronfp.workflows.steps.dagu_template import DAGU_START, DaguTemplate, dagu_
 OLDEST_DAGU = (2, 4, 1)
 """The first version with `--context`. The other features that cronfp needs came in 2.3."""
 _OLDEST_WITH_PROFILES = (2, 7, 8)
+_NO_SCHEDULED_TIME = (
+    "it uses CRONFP_SCHEDULED, which Dagu does not set; "
+    "add this under its env: CRONFP_SCHEDULED: ${context.run.scheduled_at}"
+)
 _TIMEOUT = 60
 _SETTINGS = {
     # Without this, any command writes a base.yaml, which changes the order of steps, and fills an
@@ -64,8 +68,10 @@ class Dagu(NamedTuple):
             env={**self.env, "DAGU_DAGS_DIR": str(folder)}, home=self.home._replace(dags=folder)
         )
 
-    def why_too_old(self, delegation: Delegation) -> str | None:
-        """Return a message if this Dagu is too old for a DAG, or else None."""
+    def why_it_cannot_run(self, delegation: Delegation) -> str | None:
+        """Return why this Dagu can't run a DAG, or None if it can."""
+        if delegation.lacks_scheduled_time:
+            return _NO_SCHEDULED_TIME
         needed = _OLDEST_WITH_PROFILES if delegation.profile else OLDEST_DAGU
         version = _version_of(self)
         if version is None or version >= needed:

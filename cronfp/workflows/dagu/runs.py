@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from cronfp.core.times.instants import Instant, instant
 from cronfp.infra.clock import now
 from cronfp.workflows.dagu.command import Dagu
 from cronfp.workflows.formats.dagu.status import DaguRun, read_history_entry, read_status
@@ -105,12 +106,22 @@ def run_in(folder: Path, home: DaguHome) -> DaguRun | None:
 
 def run_in_history(dagu: Dagu, name: str, run_id: str) -> DaguRun | None:
     """Read a run's status from `dagu history`. This is the fallback if its files are not found."""
-    answer = dagu.ask("history", name, "--run-id", run_id, "-f", "json")
     with suppress(*NOT_AS_EXPECTED):
+        answer = dagu.ask("history", name, "--run-id", run_id, "-f", "json")
         for entry in json.loads(answer.output):
             if entry["dagRunId"] == run_id:  # Dagu lists every ID that this one is a part of
                 return read_history_entry(entry, now(UTC))
     return None
+
+
+def fires_run_by_dagu(home: DaguHome, name: str) -> set[Instant]:
+    """Return the fires of a DAG that have succeeded in Dagu, or are still open there."""
+    runs = filter(None, (run_in(folder, home) for _, folder in _run_folders(home, name)))
+    return {
+        instant(run.scheduled)
+        for run in runs
+        if run.scheduled and (run.stage != "ended" or run.outcome.status == "success")
+    }
 
 
 def last_success_by_hand(home: DaguHome, name: str) -> datetime | None:

@@ -100,7 +100,7 @@ def _cache_entry(dag: DagDefinition, installation: Hashable) -> _CacheEntry:
 
 def _validate_if_unchanged(dagu: Dagu, dag: DagDefinition) -> ValidationResult | None:
     assert dag.path and dag.details.delegation
-    if obstacle := dagu.why_too_old(dag.details.delegation):
+    if obstacle := dagu.why_it_cannot_run(dag.details.delegation):
         return ValidationResult(obstacle=obstacle)
     signature = signature_of(dag.path)
     if digest_of(read_text(dag.path)) != dag.details.delegation.version:

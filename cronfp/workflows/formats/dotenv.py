@@ -1,6 +1,7 @@
 """Parse `.env` files as godotenv does, which is the library that Dagu uses."""
 
 import re
+from collections.abc import Mapping
 
 from cronfp.core.errors import CronError
 
@@ -9,15 +10,16 @@ _SETTING = re.compile(
     (?:'(?P<single>(?:\\'|[^'])*)'|"(?P<double>(?:\\"|[^"])*)"|(?P<plain>[^\n]*))""",
     re.MULTILINE | re.VERBOSE,
 )
-_VARIABLE = r"\\\$|\$\{?(?P<name>[A-Z0-9_]+)\}?"
+_VARIABLE = r"\\\$|\$(?P<brace>\{)?(?P<name>[A-Z0-9_]+)(?(brace)\})"
 _ESCAPES = {"n": "\n", "r": "\r"}
 _LONGEST = 1024 * 1024
 
 
-def read_dotenv(text: str) -> dict[str, str]:
+def read_dotenv(text: str, variables: Mapping[str, str] | None = None) -> dict[str, str]:
     r"""Parse the `NAME=value` lines of a file.
 
-    Outside single quotes, `$NAME` is a value from a line above, or nothing.
+    Outside single quotes, `$NAME` is a value from a line above, or else from `variables`. If it is
+    in neither, it stays as written, because it is probably part of a password.
 
     >>> read_dotenv("export A=1 # one\nB: '$A'\nC=\"$A two\"\nD=\\$A")
     {'A': '1', 'B': '$A', 'C': '1 two', 'D': '$A'}
@@ -28,7 +30,7 @@ def read_dotenv(text: str) -> dict[str, str]:
     def filled(found: re.Match[str]) -> str:
         nonlocal room
         if found["name"]:
-            value = values.get(found["name"], "")
+            value = values.get(found["name"], (variables or {}).get(found["name"], found[0]))
         else:
             value = _ESCAPES.get(found[0][1], found[0][1])
         if (room := room - len(value)) < 0:

@@ -30,7 +30,11 @@ def delegate(words: tuple[str, ...], due: Due, context: RunContext) -> Workflow 
     """Return the run to give to Dagu or, for any other command, a workflow with that one step."""
     dag, when = due
     argv = fill_template(
-        words, path=str(dag.path), name=dag.name, time=when.isoformat(), run_id=context.id
+        words,
+        path=str(dag.path),
+        name=dag.name,
+        time=when.replace(microsecond=0).isoformat(),
+        run_id=context.id,
     )
     if template := dagu_template(argv):
         return _to_dagu(template, due, context)
@@ -57,7 +61,7 @@ def _to_dagu(template: DaguTemplate, due: Due, context: RunContext) -> Delegated
         raise CronError(
             f"there is no program {quote(template.program)}", remedy="check its name and PATH"
         )
-    if obstacle := dagu.why_too_old(delegation):
+    if obstacle := dagu.why_it_cannot_run(delegation):
         raise CronError(obstacle)
 
     name = template.option("name") or due.dag.name

@@ -50,6 +50,7 @@ class SupervisorRequest(NamedTuple):
     is_whole_run: bool
     is_only_handler: bool
     max_log: int
+    secrets: frozenset[str]  # those that the supervisor can't find in `workflow`
     part: int = 0
 
 

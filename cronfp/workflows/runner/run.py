@@ -12,7 +12,7 @@ from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.times.instants import utc_stamp
 from cronfp.workflows.dagu.command import fallback_for
 from cronfp.workflows.dagu.queue_supervisor import QueueSupervisor
-from cronfp.workflows.dagu.validate import validated
+from cronfp.workflows.dagu.validate import calls_dagu, validated
 from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.host import host_environment
 from cronfp.workflows.loaders.dagu import is_dag_file, load_dags
@@ -20,6 +20,11 @@ from cronfp.workflows.runner.context import CURRENT, RunContext, RunFolders
 from cronfp.workflows.runner.delegation import DAGU_TRIGGERS, delegate
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.request import DelegatedRun, SupervisorRequest
+from cronfp.workflows.runner.scope import (
+    check_dotenv_files,
+    secrets_of_delegated,
+    workflow_to_check,
+)
 from cronfp.workflows.runner.spawn import LAUNCHER
 from cronfp.workflows.steps.workflow import Pairs, Workflow
 
@@ -57,6 +62,7 @@ def run_dag(due: Due) -> None:
         elif (
             dag.path and is_dag_file(dag.path.name) and (template := fallback_for(context.fallback))
         ):
+            _check_dotenv_files(Due(dag, due.time), context)
             _supervise(due, delegate(template, Due(dag, due.time), context), context)
         else:
             raise CronError(not_runnable(dag))
@@ -92,6 +98,8 @@ class Exec:
 
     def __call__(self, due: Due) -> None:
         with _context() as context:
+            if calls_dagu(self.words):
+                _check_dotenv_files(due, context)
             _supervise(due, delegate(self.words, due, context), context)
 
 
@@ -115,6 +123,16 @@ def _context() -> Iterator[RunContext]:
             context.folders = None
 
 
+def _check_dotenv_files(due: Due, context: RunContext) -> None:
+    """Stop a delegated run whose `dotenv` files are all missing. Dagu would run it without them."""
+    workflow = workflow_to_check(due.dag)
+    if workflow and due.dag.path:
+        # The params are for Dagu to validate.
+        lenient = workflow._replace(required=(), params=(*workflow.params, *context.params))
+        bindings = _bindings(due, context)
+        check_dotenv_files(lenient, host_environment(), due.dag.path.parent, bindings)
+
+
 def _supervise(
     due: Due,
     work: Workflow | DelegatedRun,
@@ -125,13 +143,15 @@ def _supervise(
     assert context.folders
     live = LiveRun(context.live_folder)
     delegated = work if isinstance(work, DelegatedRun) else None
+    is_own = work is due.dag.workflow
+    secrets = set() if is_own else secrets_of_delegated(due.dag, _bindings(due, context))
     request = SupervisorRequest(
         work if isinstance(work, Workflow) else Workflow(()),
         delegated,
         _bindings(due, context),
         params,
         host_environment(),
-        due.time.isoformat(),
+        due.time.replace(microsecond=0).isoformat(),
         due.dag.path.absolute().parent if due.dag.path else Path.cwd(),
         context.folders.logs / context.id,
         context.folders.work / context.id,
@@ -142,6 +162,7 @@ def _supervise(
         context.is_only_steps,
         context.is_only_handler,
         context.max_log,
+        frozenset(secrets),
     )
     try:
         with LAUNCHER.start(request) as outcome_file, _supervise_dagu_queue(delegated, context):

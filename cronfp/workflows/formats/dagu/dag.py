@@ -13,7 +13,7 @@ from cronfp.workflows.formats.dagu.graph import Cycle
 from cronfp.workflows.formats.dagu.problems import VERSIONED, Problems
 from cronfp.workflows.formats.dagu.step import read_backoff
 from cronfp.workflows.formats.dagu.workflow import Layers, read_workflow, texts_of
-from cronfp.workflows.steps.workflow import Pairs
+from cronfp.workflows.steps.workflow import Pairs, Workflow
 
 _DEFAULT_RETRY_WAIT = 60
 _DEFAULT_LONGEST_RETRY_WAIT = 3600
@@ -41,12 +41,20 @@ def with_workflow(
         unsupported=problems.unsupported,
         notes=tuple(dict.fromkeys([*dag.details.notes, *problems.notes])),
         delegation=Delegation(
+            workflow=workflow,
+            lacks_scheduled_time=_uses_scheduled_time(layers, workflow),
             is_for_a_worker=_has_selector(layers),
             unknown_keys=problems.unknown_keys,
             open_order=problems.open_order,
             has_cycle=any(isinstance(error, Cycle) for error in problems.errors),
         ),
     )
+
+
+def _uses_scheduled_time(layers: Layers, workflow: Workflow) -> bool:
+    """Return whether a DAG mentions `CRONFP_SCHEDULED` without setting it."""
+    name = "CRONFP_SCHEDULED"
+    return name not in dict(workflow.env) and name in repr(layers.tables)
 
 
 def _has_selector(layers: Layers) -> bool:

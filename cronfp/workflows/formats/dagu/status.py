@@ -63,6 +63,7 @@ class DaguRun(NamedTuple):
     pid: int | None = None  # set if its process is on this host
     queue: str | None = None
     log: str | None = None
+    scheduled: datetime | None = None
 
 
 def read_status(record: StatusRecord, now: datetime, retry_window: timedelta) -> DaguRun:
@@ -88,6 +89,7 @@ def read_status(record: StatusRecord, now: datetime, retry_window: timedelta) ->
         pid=record.get("pid") if record.get("workerId", "local") == "local" else None,
         queue=record.get("procGroup"),
         log=record.get("log"),
+        scheduled=_time_at(record, "scheduleTime"),
     )
 
 
@@ -96,15 +98,16 @@ def read_history_entry(entry: StatusRecord, now: datetime) -> DaguRun:
     return read_status({**entry, "status": _Status[entry["status"].upper()]}, now, timedelta(0))
 
 
+def _time_at(record: StatusRecord, key: str) -> datetime | None:
+    text = record.get(key)
+    return datetime.fromisoformat(text) if text and text != "-" else None
+
+
 def _outcome(record: StatusRecord) -> Outcome:
     steps = tuple(_steps(record))
     failed = [step for step in steps if step.status == "failed"]
     reason = failure_of(failed[0]) if failed else _first_line(record.get("error"))
-    if record.get("finishedAt", "-") not in ("", "-"):
-        finished = datetime.fromisoformat(record["finishedAt"])
-    else:
-        finished = None
-    outcome = Outcome("failed", reason, steps, finished, handler="ran")
+    outcome = Outcome("failed", reason, steps, _time_at(record, "finishedAt"), handler="ran")
     match record["status"]:
         case _Status.SUCCEEDED:
             return outcome._replace(status="success", reason=None)

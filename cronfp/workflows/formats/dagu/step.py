@@ -90,7 +90,8 @@ def read_step(
     step = Step(problems.read(None, table.text, "name") or step_id or fallback_name, step_id)
     if key_errors := list(table.key_errors(_UNDERSTOOD, _DAGUS)):
         problems.errors += key_errors
-        return step  # the other keys may mean something else beside these
+        # The other keys may mean something else beside these. `env` is read to find its secrets.
+        return step._replace(env=Problems().read_each(read_env, [*defaults, table]))
     layers = [*defaults, table]
 
     def holder(key: str) -> Table:

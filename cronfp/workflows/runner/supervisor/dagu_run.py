@@ -2,7 +2,6 @@
 
 import asyncio
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -62,7 +61,13 @@ class DaguRunWatcher:
         stem = f"{resources.request.part * LOGS_PER_PART + 1:04}-dagu"
         out_log = resources.new_log(f"{stem}.out")
         err_log = resources.new_log(f"{stem}.err")
-        env = {**self._delegated.dagu.env, "CRONFP_SCHEDULED": resources.request.scheduled}
+        dagu = self._delegated.dagu
+        env = {
+            **dagu.env,
+            "CRONFP_SCHEDULED": resources.request.scheduled,
+            # So that a script which a step calls sees it too.
+            "DAGU_ENV_PASSTHROUGH": ",".join([*dagu.home.passthrough, "CRONFP_SCHEDULED"]),
+        }
         with resources.pipes.into(out_log, ()) as out, resources.pipes.into(err_log, ()) as err:
             with out.writer, err.writer:
                 streams = subprocess.DEVNULL, out.writer, err.writer
@@ -106,8 +111,11 @@ class DaguRunWatcher:
 
     async def _final_outcome(self, error_text: str | None) -> Outcome:
         run = self._read_run()
-        if run is None:  # Dagu has refused it, or keeps no record that we can find
-            return Outcome("failed", error_text) if error_text else Outcome()
+        if run is None and error_text:  # Dagu has refused it
+            return Outcome("failed", error_text)
+        if run is None:
+            # Dagu also exits with 0 if the run has only been queued, or waits for a person.
+            return Outcome("interrupted", "its status in Dagu can't be read; look it up there")
         if run.stage == "ended":
             return _with_a_reason(run.outcome, error_text)
 
@@ -157,11 +165,10 @@ class DaguRunWatcher:
     def _read_run(self) -> DaguRun | None:
         dagu, name, run_id, _, _ = self._delegated
         self._folder = self._folder or folder_of_run(dagu.home, name, run_id)
-        if self._folder:
-            return run_in(self._folder, dagu.home)
-        with suppress(CronError):
-            return run_in_history(dagu, name, run_id)
-        return None
+        if run := self._folder and run_in(self._folder, dagu.home):
+            return run
+        self._folder = None  # a newer Dagu may keep its files differently
+        return run_in_history(dagu, name, run_id)
 
 
 def _with_a_reason(outcome: Outcome, error_text: str | None) -> Outcome:

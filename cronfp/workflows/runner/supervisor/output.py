@@ -6,11 +6,12 @@ truncates no file.
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cronfp.workflows.steps.log_limit import BoundedStream, LogBudget
+from cronfp.workflows.steps.masking import MaskedStream
 from cronfp.workflows.steps.patterns import any_line_matches
 
 _CHUNK = 64 * 1024
@@ -22,24 +23,36 @@ Sink = Callable[[bytes], object]
 
 
 class Log:
-    """The log of one stream of a step. A deleted log or a full disk does not affect the step."""
+    """The log of one stream of a step, with its secrets masked.
 
-    def __init__(self, path: Path, budget: LogBudget) -> None:
+    A deleted log or a full disk does not affect the step.
+    """
+
+    def __init__(self, path: Path, budget: LogBudget, secrets: Collection[str]) -> None:
         self.path = path
         self.recent = b""
         """The last bytes that were written, even if the size limit dropped them."""
-        self._stream = BoundedStream(budget)
+        self._masked = MaskedStream(secrets)
+        self._bounded = BoundedStream(budget)
         with suppress(OSError):
             path.touch()
 
     def write(self, data: bytes) -> None:
         """Append some bytes, as far as the size limit allows."""
-        self.recent = (self.recent + data[-_RECENT:])[-_RECENT:]
-        self._append(self._stream.take(data))
+        self._write_masked(self._masked.take(data))
+
+    def end_line(self) -> None:
+        """Write any unfinished line, because its process has ended."""
+        self._write_masked(self._masked.take_rest())
 
     def flush(self) -> None:
-        """Write the end of the stream, if the size limit has held it back."""
-        self._append(self._stream.take_end())
+        """Write the end of the stream, if masking or the size limit has held it back."""
+        self.end_line()
+        self._append(self._bounded.take_end())
+
+    def _write_masked(self, data: bytes) -> None:
+        self.recent = (self.recent + data[-_RECENT:])[-_RECENT:]
+        self._append(self._bounded.take(data))
 
     def _append(self, data: bytes) -> None:
         if data:
@@ -170,6 +183,8 @@ class Pipe:
         for _ in range(_MOST_CHUNKS_IN_A_PIPE + 1):
             if self.closed.done() or not self.read():
                 break
+        if self._log:
+            self._log.end_line()
         self._sinks = ()
         self._is_left = True
         if self._error:

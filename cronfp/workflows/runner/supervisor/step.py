@@ -16,6 +16,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 from cronfp.core.errors import CronError, printable, quote
+from cronfp.core.secrets import redact, secrets_in
 from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
 from cronfp.workflows.runner.context import make_run_folder
@@ -69,11 +70,14 @@ class RunResources:
     steps_started: int = 0
     output_bytes: int = 0
     logs: list[Path] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)
 
     def log(self, *lines: str) -> None:
         """Append lines to the run's own log."""
         stamp = utc_stamp(now(UTC))
-        text = "".join(f"{stamp} {printable(line)}\n" for line in lines).encode()
+        text = "".join(
+            f"{stamp} {printable(redact(line, self.secrets))}\n" for line in lines
+        ).encode()
         self.budget.take_for_start(len(text))
         with suppress(OSError), self.log_path("run.log").open("ab") as file:
             file.write(text)
@@ -81,7 +85,7 @@ class RunResources:
     def new_log(self, name: str) -> Log:
         """Create the log for one stream of a step."""
         self.logs.append(self.log_path(name))
-        return Log(self.logs[-1], self.budget)
+        return Log(self.logs[-1], self.budget, self.secrets)
 
     def log_path(self, name: str) -> Path:
         """Return a log's path.
@@ -103,6 +107,8 @@ class RunResources:
                 if home.is_relative_to(each):
                     raise CronError("the DAG's folder is not there", path=home)
                 each.mkdir(exist_ok=True)
+                if each == folder and not folder.is_relative_to(self.request.work.parent):
+                    self.log(f"created the folder {folder}")
 
 
 async def run_step(
@@ -200,8 +206,8 @@ class _RunningStep:
         output = self._output()
         if not code:
             return StepResult(step.name, "success", 0, output=output)
-        # A reason is stored and sent, and stderr may hold a secret. So it is quoted only where no
-        # log will be kept.
+        # A reason is stored and sent, and stderr may hold a secret that is not known as one. So it
+        # is quoted only where no log will be kept.
         last_stderr_lines = [] if self.resources.request.keeps_logs else self.last_stderr_lines(1)
         return StepResult(
             step.name,
@@ -228,6 +234,7 @@ class _RunningStep:
         }
         scope = with_context(scope, files)
         self.scope = with_context(with_env(step.env, scope), files)
+        resources.secrets |= secrets_in({name: self.scope.env[name] for name, _ in step.env})
         self.shell = shell_of(
             step, request.workflow, self.scope, {**request.host, **dict(request.workflow.host_env)}
         )

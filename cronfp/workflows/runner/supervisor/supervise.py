@@ -2,18 +2,19 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import UTC
 from typing import Literal
 
 from cronfp.core.errors import CronError
+from cronfp.core.secrets import redact, secrets_in
 from cronfp.core.times.instants import utc_stamp
 from cronfp.infra.clock import now
 from cronfp.workflows.runner.context import make_run_folder
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.request import LOGS_PER_PART, SupervisorRequest
-from cronfp.workflows.runner.scope import dag_scope, resolve_path
+from cronfp.workflows.runner.scope import check_dotenv_files, dag_scope, resolve_path, secrets_of
 from cronfp.workflows.runner.supervisor.cancelling import Cancellation
 from cronfp.workflows.runner.supervisor.dagu_run import DaguRunWatcher
 from cronfp.workflows.runner.supervisor.output import Pipes
@@ -59,19 +60,27 @@ async def supervise(
     processes that the steps left in the background.
     """
     pipes = Pipes()
+    resources = RunResources(request, Processes(), pipes, LogBudget(request.max_log), request.work)
     try:
-        outcome = await _run(
-            RunResources(request, Processes(), pipes, LogBudget(request.max_log), request.work),
-            control,
-        )
+        outcome = await _run(resources, control)
     except Exception as error:
         outcome = Outcome("failed", f"its supervisor failed: {error!r}")
-    report(outcome)
+    report(_with_masked_reasons(outcome, resources.secrets))
     await pipes.wait_for_all()
+
+
+def _with_masked_reasons(outcome: Outcome, secrets: Collection[str]) -> Outcome:
+    steps = (
+        step._replace(reason=step.reason and redact(step.reason, secrets)) for step in outcome.steps
+    )
+    return outcome._replace(
+        reason=outcome.reason and redact(outcome.reason, secrets), steps=tuple(steps)
+    )
 
 
 async def _run(resources: RunResources, control: int) -> Outcome:
     request = resources.request
+    resources.secrets |= secrets_in(request.host) | request.secrets
     if request.is_only_handler:
         # So that its logs come after those of the run's steps.
         resources.steps_started = LOGS_PER_PART - 2
@@ -114,7 +123,9 @@ def _prepare(resources: RunResources) -> Scope:
     if workflow.has_artifacts:
         (request.logs / "artifacts").mkdir(parents=True, exist_ok=True)
         context["context.paths.artifacts_dir"] = str(request.logs / "artifacts")
+    check_dotenv_files(workflow, request.host, request.home, context, request.params)
     scope = dag_scope(workflow, request.host, request.home, context, request.params)
+    resources.secrets |= secrets_of(workflow, scope)
     scope = scope.plus({"CRONFP_SCHEDULED": request.scheduled})
     for name in scope.own:
         check_variable(name, scope.env[name])
