@@ -15,6 +15,7 @@ from typing import NamedTuple
 from cronfp.cli.output import show, show_json
 from cronfp.core.errors import printable
 from cronfp.core.records import UNFINISHED, Run
+from cronfp.core.times.instants import format_time
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.workflows.runner.request import LOGS_PER_PART, name_in_logs
 
@@ -175,10 +176,16 @@ def follow(
     """
     output = RunOutput(store, run, as_json, show_state, hurry, excerpt)
     is_last_poll = False
+    announced = None
     while True:
         with store.queries() as queries:
             later = [each for each in queries.attempts_of(run) if each.attempt >= run.attempt]
-        run, *retries = later or [run]
+            run, *retries = later or [run]
+            retry_time = queries.retry_time(run)
+        if retry_time and retry_time != announced and not as_json:
+            announced = retry_time
+            due = format_time(retry_time.replace(microsecond=0))
+            show_state(f"[attempt {run.attempt} is due at {due}]")
         output.show_progress(is_complete=is_last_poll or run.status not in UNFINISHED)
         if retries:
             run = retries[0]

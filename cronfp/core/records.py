@@ -1,6 +1,7 @@
 """`Run`, the record of what became of a fire, and the IDs of such records."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from hashlib import sha256
 from typing import Literal, NamedTuple
@@ -31,6 +32,9 @@ BAD = ("failed", "partial", "missed", "interrupted")
 
 LOST = "the process that ran it was lost"
 SHUT_DOWN = "the scheduler was stopped"
+
+# A requested run's ID has its trigger's first letter, but an `r` there starts an attempt's number.
+_LETTERS = {"restart": "u", "retry": "s"}
 
 
 class Run(NamedTuple):
@@ -93,7 +97,7 @@ def requested_id(tag: str, at: Instant, trigger: Trigger, salt: str) -> str:
     >>> requested_id("5f3a", timedelta(seconds=1798761600), "backfill", "09c4")
     '1798761600b09c4-5f3a'
     """
-    return f"{at // ONE_SECOND}{trigger[0]}{salt}-{tag}"
+    return f"{at // ONE_SECOND}{_LETTERS.get(trigger, trigger[0])}{salt}-{tag}"
 
 
 def first_attempt_id(key: str) -> str:
@@ -104,6 +108,26 @@ def first_attempt_id(key: str) -> str:
 def is_backfill(run: Run) -> bool:
     """Return whether a run is a backfill, or a retry of one."""
     return re.match(r"-?\d+b", run.id) is not None
+
+
+def is_from_start(run: Run) -> bool:
+    """Return whether a run was requested with `retry --from-start`, or is a retry of such a run."""
+    return re.match(r"-?\d+s", run.id) is not None
+
+
+def since_last_start_over(runs_of_fire: Sequence[Run]) -> list[Run]:
+    """Drop the records of a fire that came before its latest `retry --from-start`.
+
+    A request that was dropped before it started does not count.
+    """
+    seen: set[str] = set()
+    first = 0
+    for index, run in enumerate(runs_of_fire):
+        is_new = first_attempt_id(run.id) not in seen
+        if is_new and is_from_start(run) and (run.started or run.status in UNFINISHED):
+            first = index
+            seen.add(first_attempt_id(run.id))
+    return list(runs_of_fire[first:])
 
 
 def short_id(key: str) -> str:

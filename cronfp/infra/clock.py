@@ -152,9 +152,15 @@ def boot_id() -> str:
     """
     try:
         first_process_started = Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19]
-        return (
-            f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {first_process_started}"
-        )
+    except OSError:
+        return host_boot_id()
+    return f"{host_boot_id()} {first_process_started}"
+
+
+def host_boot_id() -> str:
+    """Return text that changes whenever the host restarts."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
         import psutil
 

@@ -194,11 +194,13 @@ def run_scheduler(
                 stack.enter_context(closing(FolderLock(files.folder, place, state_file.path)))
             )
         folders = state_file.folders
+        session = stack.enter_context(closing(Session(state_file, timeout=1)))
         pool = Workers(
             action,
             clock,
             executor,
             folders,
+            session.owner.unstarted.remove,
             template,
             grace_period,
             loop,
@@ -223,7 +225,6 @@ def run_scheduler(
             stack.callback(monitor.close)
 
         legacy_names = [dag.name for dag in listed] if state_file.is_default else []
-        session = stack.enter_context(closing(Session(state_file, timeout=1)))
         leader_store = LeaderStore(session, place, options._asdict(), legacy_names)
         leader_type = Leader if store else NoStoreLeader
         mode = leader_type(tracker, session, leader_store, clock, dagu.home)

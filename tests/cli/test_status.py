@@ -107,7 +107,7 @@ def test_missed_fires_hide_no_failure(dags, serve, problems, store):
     (dags / "a.yaml").write_text("schedule: '* * * * *'\nsteps: ['false']")
     start = now(UTC) - 9 * MINUTE
     run_scheduler(dags, clock=Stage(start), until=start + MINUTE, store=store)
-    (dags / "a.yaml").write_text("schedule: '@yearly'\nsteps: ['false']")
+    (dags / "a.yaml").write_text("schedule: '0 0 29 2 *'\nsteps: ['false']")
     assert serve(1, problems) == ["failed a"]
     assert list(store.runs())[-1].status == "missed"
 
@@ -122,7 +122,7 @@ def test_a_failure_that_will_be_retried_is_no_problem_yet(dags, serve, problems)
 def test_a_run_that_a_shutdown_cut_short_is_a_problem_after_the_restart(dags, serve, problems):
     (dags / "a.yaml").write_text(EACH_MINUTE)
     serve(1, list, lengths={"a": DAY})
-    (dags / "a.yaml").write_text("schedule: '@yearly'")
+    (dags / "a.yaml").write_text("schedule: '0 0 29 2 *'")
     assert serve(0, problems, lengths={}) == ["failed a"]
 
 
@@ -148,7 +148,7 @@ def test_a_run_that_always_takes_long_blocks_nothing(dags, serve, problems):
 def test_a_run_that_hangs_in_a_named_queue_blocks_it(dags, serve, problems):
     (dags / "a.yaml").write_text(f"{EACH_MINUTE}queue: db")
     (dags / "b.yaml").write_text(f"{EACH_MINUTE}queue: db")
-    cues = [(1, lambda: (dags / "a.yaml").write_text("schedule: '@yearly'\nqueue: db"))]
+    cues = [(1, lambda: (dags / "a.yaml").write_text("schedule: '0 0 29 2 *'\nqueue: db"))]
     assert serve(9, problems, lengths={"a": DAY}, cues=cues) == ["blocked a"]
 
 
@@ -172,10 +172,10 @@ def test_a_dag_that_has_lost_its_file_or_its_schedule_is_mentioned_for_a_day(
         if loss == "file":
             (dags / "a.yaml").unlink()
         else:
-            (dags / "a.yaml").write_text("# schedule: '@yearly'\nsteps: [x]")
+            (dags / "a.yaml").write_text("# schedule: '0 0 29 2 *'\nsteps: [x]")
 
     for name in "ab":
-        (dags / f"{name}.yaml").write_text("schedule: '@yearly'")
+        (dags / f"{name}.yaml").write_text("schedule: '0 0 29 2 *'")
     code, out = serve(minutes, status, lengths={}, cues=[(1, lose)])
     assert (code, f"note: a: its {loss} is gone" in out) == (0, is_mentioned)
 
@@ -192,7 +192,7 @@ def test_a_dag_that_has_lost_its_file_or_its_schedule_is_mentioned_for_a_day(
 )
 def test_a_dag_that_cannot_run_is_known_when_it_is_loaded(dags, serve, problems, cli, text):
     (dags / "beside-the-dag").touch(mode=0o755)
-    (dags / "a.yaml").write_text(f"schedule: '@yearly'\n{text}")
+    (dags / "a.yaml").write_text(f"schedule: '0 0 29 2 *'\n{text}")
     assert serve(1, problems, fallback="") == ["cannot-run a"]
     assert cli("check", dags, "--fallback", "")[0] == 1
 
@@ -226,7 +226,7 @@ def test_a_precondition_that_could_not_be_run_is_known_from_the_run(dags, serve,
 
 def test_a_command_that_is_installed_later_ends_the_problem(dags, serve, problems):
     (dags / "a.yaml").write_text(
-        f"schedule: '@yearly'\npreconditions: {dags}/ready\nsteps: ['true']"
+        f"schedule: '0 0 29 2 *'\npreconditions: {dags}/ready\nsteps: ['true']"
     )
     assert serve(3, problems, cues=[(1, lambda: (dags / "ready").touch(mode=0o755))]) == []
 

@@ -124,15 +124,23 @@ def _follow_to_the_end(requester: RunRequester, run: Run, as_json: bool) -> None
 
 
 def retry(
-    dag: Dag, run_id: RunId = None, state: State = None, name: Name = None, as_json: AsJson = False
+    dag: Dag,
+    run_id: RunId = None,
+    from_start: Annotated[
+        bool, Option("--from-start", help="Run every step, also those that succeeded.")
+    ] = False,
+    state: State = None,
+    name: Name = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Run the latest run that did not succeed again, for the same scheduled time.
+    """Resume the latest run that did not succeed, at the step that failed. Exit 1 if it fails.
 
-    Exit 1 if it fails.
+    With --run ID --from-start, it also repeats a run that succeeded.
+
     Example: cronfp retry backup
     """
     with closing(_requester(state, dag, name)) as requester:
-        run = request_retry(requester, run_id)
+        run = request_retry(requester, run_id, from_start)
         fire = describe_fires(run.scheduled, run.last, 1)
         if run.status == "success":
             show_info(f"{dag}: nothing to retry, as the {fire} has succeeded")

@@ -4,7 +4,7 @@ It ignores the DAG's schedules, and runs only what the command is waiting for.
 """
 
 import threading
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import Clock
 from cronfp.scheduler.loop.mode import EpochStart, Iteration, Phase, poll_interval
 from cronfp.scheduler.state_machine.events import Launch, Loaded, SchedulerEvent, Stop
-from cronfp.scheduler.store.sessions.session import Session
+from cronfp.scheduler.store.sessions.session import Session, WriteResult
 from cronfp.scheduler.store.tables.definitions import StoredDag
 
 
@@ -120,8 +120,8 @@ class OneShotMode:
     def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
         return []
 
-    def write(self, iteration: Iteration) -> Container[str]:
-        return self._session.write(iteration.decisions, iteration.steps).refused
+    def write(self, iteration: Iteration) -> WriteResult:
+        return self._session.write(iteration.decisions, iteration.steps)
 
     def announce(self, phase: Phase) -> None:
         pass

@@ -12,7 +12,14 @@ from toolz import partition_all
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError, printable
-from cronfp.core.records import UNFINISHED, Params, Run, next_attempt, short_id
+from cronfp.core.records import (
+    UNFINISHED,
+    Params,
+    Run,
+    next_attempt,
+    short_id,
+    since_last_start_over,
+)
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND, ONE_SECOND
@@ -26,7 +33,7 @@ from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.requests import Requests
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.tables.records import new_run
-from cronfp.workflows.dagu.runs import live_runs
+from cronfp.workflows.dagu.runs import fires_run_by_dagu, live_runs
 from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.loaders.dagu import DagFolder
 from cronfp.workflows.loaders.files import reported
@@ -108,14 +115,18 @@ def _refuse_beside_a_run_of_dagus(requester: RunRequester) -> None:
         )
 
 
-def request_retry(requester: RunRequester, run_id: str | None = None) -> Run:
+def request_retry(
+    requester: RunRequester, run_id: str | None = None, from_start: bool = False
+) -> Run:
     """Queue another attempt at a run, and return its record.
 
     By default it retries the latest run that did not succeed. If the fire has succeeded since, or
-    has an open attempt, that record is returned and nothing is queued.
+    has an open attempt, that record is returned and nothing is queued. With `from_start` it runs
+    every step, even of a fire that has succeeded.
 
     Raises:
-        CronError: There is no such run, or its record stands for several fires.
+        CronError: There is no such run, its record stands for several fires, or `from_start` finds
+            an attempt open.
     """
     requester.validate_early()
     with requester.store.requests() as requests:
@@ -129,12 +140,26 @@ def request_retry(requester: RunRequester, run_id: str | None = None) -> Run:
             )
             remedy = f"run them with: cronfp backfill {shlex.quote(run.dag)} {span}"
             raise CronError(f"that record stands for {run.count:,} fires", remedy=remedy)
-        if done := _done_or_open(requests.runs_of_fire(run)):
+        runs_of_fire = requests.runs_of_fire(run)
+        current = since_last_start_over(runs_of_fire)
+        done = _done_or_open(current)
+        # A success is only repeated if it is named, so that the command is safe to type twice.
+        is_repeated = from_start and (run_id or (done and done.status in UNFINISHED))
+        if done and not is_repeated:
             return done
-        last = requests.last_attempt(run)
-        retry = next_attempt(last)
+        last = requests.last_attempt(run if run in current else current[-1])
+        retry = _from_the_start(last, runs_of_fire) if from_start else next_attempt(last)
         requester.submit(requests, [retry], requests.params_of(last))
     return retry
+
+
+def _from_the_start(last: Run, runs_of_fire: Sequence[Run]) -> Run:
+    """Return the record of a retry that resumes nothing. Its ID says so."""
+    if any(run.status in UNFINISHED for run in runs_of_fire):
+        remedy = f"wait for it, or end it with: cronfp stop {shlex.quote(last.dag)}"
+        raise CronError("that fire has an attempt running or waiting", remedy=remedy)
+    new = new_run(last.folder, last.dag, last.scheduled, "retry")
+    return next_attempt(new._replace(attempt=last.attempt))
 
 
 def _latest_to_retry(requester: RunRequester, queries: Queries) -> Run:
@@ -166,11 +191,16 @@ class Backfill(NamedTuple):
 def plan_backfill(
     requester: RunRequester, start: When, end: When, tz: Zone | None, include_pruned: bool = False
 ) -> Backfill:
-    """Find the past fires in a window that have no successful run."""
+    """Find the past fires in a window that have no successful run, here or in Dagu."""
     fires = []
     pruned = 0
+    requester.validate_early()  # reading the DAG's file also finds Dagu's home
+    home = requester.dagu().home
+    run_by_dagu = fires_run_by_dagu(home, requester.dag.name) if home else set()
     with requester.store.queries() as queries:
         for fire in _past_fires(requester, _schedule_of(requester, queries), start, end, tz):
+            if instant(fire) in run_by_dagu:
+                continue
             wanted = new_run(requester.dag.folder_key, requester.dag.name, fire, "backfill")
             records = queries.runs_of_fire(wanted)
             is_known = any(run.started for run in records)

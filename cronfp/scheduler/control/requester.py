@@ -197,6 +197,7 @@ class RunRequester:
             self.clock,
             None,
             self.store.folders,
+            self._session.owner.unstarted.remove,
             self._fallback(),
             max_log=self.options.max_log,
         )

@@ -26,7 +26,7 @@ from cronfp.scheduler.state_machine.events import (
     SchedulerEvent,
 )
 from cronfp.scheduler.store.sessions.leader_store import LeaderStore
-from cronfp.scheduler.store.sessions.session import Session
+from cronfp.scheduler.store.sessions.session import Session, WriteResult
 from cronfp.scheduler.store.tables.definitions import StoredDag
 from cronfp.scheduler.store.tables.records import new_run
 from cronfp.workflows.dagu.state import dagu_histories
@@ -274,19 +274,21 @@ class Leader:
         recalls = self._tracker.recalls(launches)
         return [*self._changes(at), *recalls] if recalls else []
 
-    def write(self, iteration: Iteration) -> Container[str]:
-        refused: Container[str] = ()
+    def write(self, iteration: Iteration) -> WriteResult:
+        written = WriteResult([], set(), {})
         if iteration.decisions:
-            fresh, refused = self._session.write(iteration.decisions, iteration.steps)
+            written = self._session.write(iteration.decisions, iteration.steps)
             followed = self._tracker.present if iteration.phase is Phase.ACTIVE else ()
-            self._leader_store.advance(iteration.decisions, fresh, followed, iteration.reached)
+            self._leader_store.advance(
+                iteration.decisions, written.fresh, followed, iteration.reached
+            )
             self._tracker.forget_removed(iteration.decisions)
-            self._note_last_launch(iteration, refused)
+            self._note_last_launch(iteration, written.refused)
         if iteration.phase is Phase.ACTIVE:
             self._leader_store.write_notes(iteration.notes)
             self._session.on_commit(partial(self._note_reached, iteration.reached))
             self._prune(iteration.at)
-        return refused
+        return written
 
     def _note_last_launch(self, iteration: Iteration, refused: Container[str]) -> None:
         for decision in reversed(iteration.decisions):

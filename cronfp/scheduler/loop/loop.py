@@ -6,7 +6,7 @@ Nothing runs before its record is stored.
 import logging
 import threading
 import time
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta, tzinfo
 from typing import Literal, assert_never
@@ -38,7 +38,7 @@ from cronfp.scheduler.state_machine.events import (
     SchedulerEvent,
     Unscheduled,
 )
-from cronfp.scheduler.store.sessions.session import StoreError
+from cronfp.scheduler.store.sessions.session import StoreError, WriteResult
 from cronfp.scheduler.store.tables.records import Record, run_of
 from cronfp.scheduler.workers.pool import Ended, Workers
 
@@ -203,7 +203,7 @@ class Loop:
                 steps = {each.active_run.run.id: each.outcome.steps for each in self._ended}
                 notes = self._note_taker.take(decisions, at)
                 notes += [note for monitor in self._monitors for note in monitor.notes(at)]
-                refused = self._mode.write(
+                written = self._mode.write(
                     Iteration(at, phase, decisions, steps, epoch.reached, notes)
                 )
         except StoreError as error:
@@ -211,8 +211,8 @@ class Loop:
         self._epoch = epoch
         self._note_success(phase)
         for decision in decisions:
-            self._carry_out(decision, refused, now)
-        if refused:
+            self._carry_out(decision, written, now)
+        if refused := written.refused:
             decisions = [
                 each
                 for each in decisions
@@ -258,7 +258,7 @@ class Loop:
 
     def _note_success(self, phase: Phase) -> None:
         for each in self._ended:
-            self._workers.clean_up(each.active_run)
+            self._workers.clean_up(each)
         self._ended.clear()
         if self.store_error:
             log_line(logging.WARNING, "the store can be written again")
@@ -267,13 +267,14 @@ class Loop:
             self._phase = phase
             self._mode.announce(phase)
 
-    def _carry_out(self, decision: Decision, refused: Container[str], now: datetime) -> None:
+    def _carry_out(self, decision: Decision, written: WriteResult, now: datetime) -> None:
+        refused = written.refused
         match decision:
             case Launch() | Queued() if decision.run.id in refused:
                 self._refused.append(Released(decision.run.id))
             case Launch():
                 log_run(decision.run)
-                self._workers.launch(decision)
+                self._workers.launch(decision, written.earlier[decision.run.id])
             case Queued():
                 log_run(decision.run)
             case Run() if decision.id in refused:

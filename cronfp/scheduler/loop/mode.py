@@ -1,6 +1,6 @@
 """`Mode`, the interface between the loop and its store."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -13,6 +13,7 @@ from cronfp.core.times.instants import Instant
 from cronfp.infra.clock import Clock, is_real
 from cronfp.scheduler.health.notes import NoteChange
 from cronfp.scheduler.state_machine.events import Decision, Launch, SchedulerEvent
+from cronfp.scheduler.store.sessions.session import WriteResult
 from cronfp.workflows.steps.progress import StepResult
 
 
@@ -89,11 +90,8 @@ class Mode(Protocol):
     def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
         """Return events that take back any launch whose DAG's file has just changed."""
 
-    def write(self, iteration: Iteration) -> Container[str]:
-        """Store an iteration's decisions.
-
-        Return the IDs of the records that were already claimed.
-        """
+    def write(self, iteration: Iteration) -> WriteResult:
+        """Store an iteration's decisions."""
 
     def announce(self, phase: Phase) -> None:
         """Log that a phase has begun."""

@@ -3,7 +3,7 @@
 It leads a temporary store of its own, which is deleted when the scheduler ends.
 """
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from cronfp.core.due.clock_steps import ClockStep
@@ -14,6 +14,7 @@ from cronfp.scheduler.loop.leader import Leader
 from cronfp.scheduler.loop.mode import EpochStart, Iteration, Phase, poll_interval
 from cronfp.scheduler.sources.tracker import Changes
 from cronfp.scheduler.state_machine.events import Claimed, Queued, SchedulerEvent, Stop
+from cronfp.scheduler.store.sessions.session import WriteResult
 from cronfp.scheduler.store.tables.definitions import StoredDag
 
 _FEWEST_DECISIONS_BETWEEN_TRIMS = 1000
@@ -57,14 +58,14 @@ class NoStoreLeader(Leader):
             if isinstance(record, Queued) and record.origin.failure
         ]
 
-    def write(self, iteration: Iteration) -> Container[str]:
-        refused = super().write(iteration)
+    def write(self, iteration: Iteration) -> WriteResult:
+        written = super().write(iteration)
         self._decisions_until_trim -= len(iteration.decisions)
         if self._decisions_until_trim <= 0:
             # A trim reads every record, so a larger store is trimmed less often.
             kept = self._leader_store.trim()
             self._decisions_until_trim = max(kept, _FEWEST_DECISIONS_BETWEEN_TRIMS)
-        return refused
+        return written
 
     def max_sleep(self) -> timedelta | None:
         """Poll only for changes to the DAGs, because no other process writes to the store."""

@@ -114,7 +114,7 @@ class DagRegistry:
         if not any(
             [
                 state.running,
-                state.queue,
+                state.waiting,
                 state.foreign_runs,
                 state.pause,
                 state.succeeded,

@@ -225,7 +225,7 @@ class StateMachine:
 
     def _review_queue(self, state: DagState, at: Instant) -> None:
         """Recheck a DAG's queued runs after a change to the DAG."""
-        for run in list(state.queue):
+        for run in state.waiting:
             self._review(run, at)
         self.runs.mark_ready(state, at)
 
@@ -260,11 +260,13 @@ class StateMachine:
             self._drop(run, "skipped", state.not_runnable_reason, at)
         elif has_expired and state.not_runnable_reason and state.dag.invalid:
             self._drop(run, "missed", state.not_runnable_reason, at)
+        elif run.id in state.delayed_retries:
+            self.runs.enqueue(run, at)
         else:
             self.runs.set_wait_timer(run, at)
         self.runs.mark_ready(state, at)
 
-    # Runs that end
+        # Runs that end
 
     def _finish(self, event: Finished, at: Instant) -> None:
         run = self.runs.by_id[event.id]
@@ -329,7 +331,7 @@ class StateMachine:
     def _remove(self, state: DagState, at: Instant, has_successor: bool = False) -> None:
         self.dags.unload(state)
         state.is_removed = True
-        for run in list(state.queue):
+        for run in state.waiting:
             self._drop(run, "skipped", "the DAG was removed", at)
         self._decisions.append(Removed(state.dag.name))
         if state.dag.path and state.dag.schedule and not has_successor:
@@ -381,7 +383,7 @@ class StateMachine:
         if state.disabled_reason:
             return
         reason = f"its {fire.kind.name.lower()} schedule fired"
-        for run in [*state.queue, *state.running]:
+        for run in [*state.waiting, *state.running]:
             self._cancel(run, reason, at)
         if self._competitor:  # it has the same schedules, and stops its own runs
             return

@@ -41,9 +41,13 @@ class OpenRuns:
         self._serial = count()
 
     def enqueue(self, run: OpenRun, at: Instant) -> None:
-        """Put a run in its DAG's queue."""
+        """Put a run in its DAG's queue, or set it aside if it is a retry that is not due yet."""
         self.by_id[run.id] = run
-        insort(run.dag_state.queue, run, key=_rank)
+        if run.attempt > 1 and run.not_before is not None and run.not_before > at:
+            run.dag_state.delayed_retries[run.id] = run
+        else:
+            run.dag_state.delayed_retries.pop(run.id, None)
+            insort(run.dag_state.queue, run, key=_rank)
         if run.not_before is not None or run.expires is not None:
             self.set_wait_timer(run, at)
         self.mark_ready(run.dag_state, at)
@@ -159,7 +163,8 @@ class OpenRuns:
         del self.by_id[run.id]
         self._release_slot(run)
         if run.started is None:
-            run.dag_state.queue.remove(run)
+            if not run.dag_state.delayed_retries.pop(run.id, None):
+                run.dag_state.queue.remove(run)
             return
         run.dag_state.running.remove(run)
         self._running_backfills.discard(run)

@@ -70,6 +70,9 @@ def _overlaps(run: OpenRun, fire_at: Instant, at: Instant) -> bool:
     """Return whether a run that is open at `at` overlaps a fire."""
     if run.is_backfill or run.is_cancelled:
         return False
+    # A fire waits for a retry that had not started before it was due, and is not skipped.
+    if run.attempt > 1 and (run.started is None or instant(run.started) >= fire_at):
+        return False
     if run.is_delayed_by_backfill:
         return run.started is not None and fire_at < run.at + (at - instant(run.started))
     return True

@@ -25,7 +25,8 @@ def why_missing(dag: DagDefinition) -> str:
 class DagState:
     """A DAG's definition and its open runs.
 
-    `queue` holds the waiting runs, in the order in which they will start. A DAG that is not
+    `queue` holds the waiting runs, in the order in which they will start. A retry only joins it
+    once its delay is over, and is in `delayed_retries` until then. A DAG that is not
     `loaded` launches nothing. If it is only absent, `history` has its watermark.
     """
 
@@ -36,6 +37,7 @@ class DagState:
     is_removed: bool = False
     history: History | None = None
     queue: list[OpenRun] = field(default_factory=list)
+    delayed_retries: dict[str, OpenRun] = field(default_factory=dict)
     running: list[OpenRun] = field(default_factory=list)
     foreign_runs: dict[str, bool] = field(
         default_factory=dict
@@ -43,6 +45,11 @@ class DagState:
     pause: Paused | None = None
     succeeded: Instant | None = None
     backfilled: frozenset[Instant] = frozenset()
+
+    @property
+    def waiting(self) -> list[OpenRun]:
+        """Return all its runs that have not started."""
+        return [*self.delayed_retries.values(), *self.queue]
 
     @property
     def disabled_reason(self) -> str | None:

@@ -6,9 +6,11 @@ works on every platform and between threads, and no forked child inherits it.
 
 import sqlite3
 from contextlib import closing, suppress
+from functools import cache, partial
 from pathlib import Path
 from uuid import uuid4
 
+from cronfp.scheduler.store.unstarted import UnstartedRuns, unstarted_runs
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.steps.progress import Outcome
 
@@ -20,12 +22,13 @@ class Owner:
         self.token = uuid4().hex
         self._file = _file_of(live, self.token)
         self._lock: sqlite3.Connection | None = None
+        self.unstarted = UnstartedRuns(live, self.token)
 
     def hold(self) -> None:
         """Take the lock, or take it again if its file has been deleted."""
         if self._lock and self._file.exists():
             return
-        self.close()
+        self._release()
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         lock = sqlite3.connect(self._file, isolation_level=None, check_same_thread=False)
         lock.execute("PRAGMA journal_mode = OFF")
@@ -33,7 +36,11 @@ class Owner:
         self._lock = lock
 
     def close(self) -> None:
-        """Release the lock."""
+        """Release the lock, and delete the session's files."""
+        self.unstarted.close()
+        self._release()
+
+    def _release(self) -> None:
         if self._lock:
             self._lock.close()
             self._lock = None
@@ -59,7 +66,22 @@ def owner_is_alive(live: Path, token: str | None) -> bool:
     return False
 
 
-def outcome_of_orphan(live: Path, run_id: str) -> Outcome | None:
-    """Return the outcome of a run whose owner is gone, or None if it is still running."""
-    run = LiveRun(live / run_id)
-    return None if run.is_alive() else run.outcome()
+class Orphans:
+    """Finds out what became of the runs whose owners are gone."""
+
+    def __init__(self, live: Path) -> None:
+        self._live = live
+        self.owner_is_alive = cache(partial(owner_is_alive, live))
+        self._unstarted = cache(partial(unstarted_runs, live))
+
+    def never_began(self, run_id: str, owner: str | None) -> bool:
+        """Return whether it is certain that a run was claimed and nothing of it has run."""
+        if owner is None or run_id not in self._unstarted(owner):
+            return False
+        run = LiveRun(self._live / run_id)
+        return not (run.is_alive() or run.has_begun())
+
+    def outcome(self, run_id: str) -> Outcome | None:
+        """Return a run's outcome, or None if it is still running."""
+        run = LiveRun(self._live / run_id)
+        return None if run.is_alive() else run.outcome()

@@ -6,11 +6,10 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
-from functools import cache, partial
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cronfp.core.errors import CronError, did_you_mean, printable, quote
 from cronfp.core.records import (
@@ -23,7 +22,7 @@ from cronfp.core.records import (
 )
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant
-from cronfp.scheduler.store.owners import outcome_of_orphan, owner_is_alive
+from cronfp.scheduler.store.owners import Orphans
 from cronfp.scheduler.store.tables.definitions import StoredDag, stored_dags
 from cronfp.scheduler.store.tables.folders import Leadership, live_leaderships, options_of
 from cronfp.scheduler.store.tables.schema import (
@@ -210,6 +209,13 @@ class Queries:
         [(text,)] = self._db.execute("SELECT params FROM records WHERE id = ?", (run.id,))
         return params_from(text)
 
+    def retry_time(self, run: Run) -> datetime | None:
+        """Return when an automatic retry that is waiting is due."""
+        query = "SELECT not_before FROM records WHERE id = ? AND status = 'pending' AND attempt > 1"
+        for (not_before,) in self._db.execute(query, (run.id,)):
+            return cast(datetime | None, time_from(not_before, run.scheduled.tzinfo))
+        return None
+
     def runs_of_fire(self, run: Run) -> list[Run]:
         """Return every record with this run's DAG and scheduled time, oldest first."""
         return list(self._select(_OF_FIRE, run.dag, run.folder, micros(run.scheduled)))
@@ -285,13 +291,15 @@ class Queries:
 
         A run whose owner is gone is shown as it really is.
         """
-        is_alive = cache(partial(owner_is_alive, self._live))
+        orphans = Orphans(self._live)
         for owner, *row in self._db.execute(f"{_SELECT} {clauses}", values):
             run = run_from(row)
-            if run.status == "running" and not is_alive(owner):
-                yield self._as_it_ended(run, outcome_of_orphan(self._live, run.id))
-            else:
+            if run.status != "running" or orphans.owner_is_alive(owner):
                 yield run
+            elif orphans.never_began(run.id, owner):
+                yield run._replace(status="pending", started=None)
+            else:
+                yield self._as_it_ended(run, orphans.outcome(run.id))
 
     def _as_it_ended(self, run: Run, outcome: Outcome | None) -> Run:
         if outcome is None:

@@ -6,7 +6,7 @@ nothing.
 """
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -21,12 +21,16 @@ from cronfp.core.errors import CronError, missing_extra
 from cronfp.scheduler.workers.actions import Action, describe_error, perform
 from cronfp.workflows.loaders.files import tail_of
 from cronfp.workflows.runner.context import RunContext, RunFolders, make_run_folder
+from cronfp.workflows.runner.resuming import progress_folder
 from cronfp.workflows.steps.progress import Outcome
 
 _LOG_TAIL = 1024 * 1024
 _CONNECT_TIMEOUT = 10
 NO_WORKER = Outcome("failed", "it timed out before any worker took it")
 _WORKER_LOST = Outcome("interrupted", "the worker that ran it was lost")
+
+_Files = dict[tuple[str, str, str], bytes]
+"""Files to copy between hosts, by a field of `RunFolders`, a folder in that, and a name."""
 
 
 @contextmanager
@@ -95,7 +99,7 @@ class Cluster:
             return client
 
     def perform(self, action: Action, due: Due, context: RunContext) -> Outcome:
-        """Execute a run at most once, forward any request to stop it, and fetch its logs."""
+        """Execute a run at most once, forward any request to stop it, and fetch its files."""
         assert context.folders
         client = self._connected()
         key = uuid4().hex
@@ -105,15 +109,16 @@ class Cluster:
         proof.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         proof.touch()
         permit.set()
-        task = partial(_on_worker, action, due, replace(context), proof)
-        future: Future[tuple[Outcome, dict[str, bytes]]] = client.get_executor(
-            **self._options
-        ).submit(task, key)
+        progress = _progress_of([each.id for each in context.earlier], context.folders)
+        task = partial(_on_worker, action, due, replace(context), proof, progress)
+        future: Future[tuple[Outcome, _Files]] = client.get_executor(**self._options).submit(
+            task, key
+        )
         try:
             _wait_for(future, context, permit, stop)
             if future.cancelled() and (context.cancelled or context.is_overdue):
                 return Outcome("cancelled", context.cancelled) if context.cancelled else NO_WORKER
-            outcome, logs = future.result()
+            outcome, files = future.result()
         except BaseException as error:
             return _WORKER_LOST if _is_loss(error) else Outcome("failed", describe_error(error))
         finally:
@@ -122,7 +127,7 @@ class Cluster:
                 if not future.cancelled():
                     stop.clear()
         with suppress(OSError):
-            _save_logs(logs, context.folders.logs / context.id)
+            _save(files, context.folders)
         return outcome
 
 
@@ -149,16 +154,23 @@ def _is_loss(error: BaseException) -> bool:
     )
 
 
-def _save_logs(logs: Mapping[str, bytes], folder: Path) -> None:
-    for name, tail in logs.items():
+def _save(files: _Files, folders: RunFolders) -> None:
+    for (field, subfolder, name), data in files.items():
+        folder = getattr(folders, field) / Path(subfolder).name
         make_run_folder(folder)
-        (folder / Path(name).name).write_bytes(tail)
+        (folder / Path(name).name).write_bytes(data)
+
+
+def _progress_of(run_ids: Iterable[str], folders: RunFolders) -> _Files:
+    """Read the progress of some attempts, so that a retry on any host has their outputs."""
+    files = (file for key in run_ids for file in progress_folder(folders.work, key).glob("*.json"))
+    return {("work", file.parent.name, file.name): file.read_bytes() for file in files}
 
 
 def _on_worker(
-    action: Action, due: Due, context: RunContext, proof: Path, key: str
-) -> tuple[Outcome, dict[str, bytes]]:
-    """Execute a run on a worker. Return its outcome and, on another host, the end of each log."""
+    action: Action, due: Due, context: RunContext, proof: Path, progress: _Files, key: str
+) -> tuple[Outcome, _Files]:
+    """Execute a run on a worker. Return its outcome and, on another host, its logs and progress."""
     permit = _flag("permit", key)
     stop = _flag("stop", key)
     done = threading.Event()
@@ -182,12 +194,16 @@ def _on_worker(
                 TemporaryDirectory(prefix="cronfp-", ignore_cleanup_errors=True)
             )
             context.folders = RunFolders.beside(Path(scratch, "run"))
+            _save(progress, context.folders)
         threading.Thread(target=listen, daemon=True).start()
         outcome = perform(action, due, context)
         if is_remote and context.folders:
-            return outcome, _tails(context.folders.logs / context.id)
+            return outcome, _tails(context.folders.logs / context.id) | _progress_of(
+                [context.id], context.folders
+            )
         return outcome, {}
 
 
-def _tails(folder: Path) -> dict[str, bytes]:
-    return {log.name: tail_of(log, _LOG_TAIL) for log in folder.glob("*") if log.is_file()}
+def _tails(folder: Path) -> _Files:
+    logs = filter(Path.is_file, folder.glob("*"))
+    return {("logs", folder.name, log.name): tail_of(log, _LOG_TAIL) for log in logs}

@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
@@ -23,9 +23,10 @@ from cronfp.scheduler.state_machine.origin import RunOrigin
 from cronfp.scheduler.workers.actions import Action, describe_error, perform
 from cronfp.scheduler.workers.dask import NO_WORKER, Cluster
 from cronfp.workflows.formats.definitions import has_failure_handler
-from cronfp.workflows.runner.context import RunContext, RunFolders
+from cronfp.workflows.runner.context import RunContext, RunFolders, remove_run_files
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.preflight import why_not_runnable
+from cronfp.workflows.runner.resuming import EarlierAttempt
 from cronfp.workflows.runner.run import Exec, is_only_steps, run_dag
 from cronfp.workflows.runner.spawn import LAUNCHER
 from cronfp.workflows.steps.log_limit import USUAL_LIMIT
@@ -91,6 +92,9 @@ class Workers:
 
     The threads are daemons, unlike those of `ThreadPoolExecutor`, so a hung action can't block
     exit. After a cancellation, an action that can't be stopped is waited for as long as `grace`.
+
+    `on_start` is called with a run's ID just before it may have any effect. For shell steps on this
+    host it is only called afterwards, because their supervisor records that itself.
     """
 
     def __init__(
@@ -99,6 +103,7 @@ class Workers:
         clock: Clock,
         executor: Executor | None,
         folders: RunFolders,
+        on_start: Callable[[str], object],
         fallback: tuple[str, ...] | None = None,
         grace: timedelta = timedelta(0),
         loop: "AbstractEventLoop | None" = None,
@@ -121,6 +126,7 @@ class Workers:
         self._is_only_steps = is_only_steps(action)
         self._keeps_logs = keeps_logs
         self._folders = folders
+        self._on_start = on_start
         self._handlers: set[str] = set()  # the runs whose failure handlers are running
         self._stopping: dict[str, ActiveRun] = {}
         self._ended: deque[Ended] = deque()
@@ -149,11 +155,10 @@ class Workers:
             return None
         return why_not_runnable(dag, self._fallback)
 
-    def launch(self, launch: Launch) -> None:
-        """Start a run."""
-        active_run = ActiveRun(
-            launch, self._action, self._context_for(launch), clock_time(self._clock)
-        )
+    def launch(self, launch: Launch, earlier: tuple[EarlierAttempt, ...]) -> None:
+        """Start a run, which resumes some earlier attempts."""
+        context = self._context_for(launch, earlier)
+        active_run = ActiveRun(launch, self._action, context, clock_time(self._clock))
         self.active[active_run.run.id] = active_run
         self._start(active_run)
 
@@ -169,7 +174,11 @@ class Workers:
         ):
             return
         launch = Launch(late.run, late.dag, RunOrigin(late.params))
-        context = replace(self._context_for(launch), is_only_steps=True, is_only_handler=True)
+        context = replace(
+            self._context_for(launch, (EarlierAttempt(late.run.id),)),
+            is_only_steps=True,
+            is_only_handler=True,
+        )
         self._handlers.add(launch.run.id)
         log_line(
             logging.INFO,
@@ -177,13 +186,14 @@ class Workers:
         )
         self._start(ActiveRun(launch, run_dag, context, clock_time(self._clock)))
 
-    def _context_for(self, launch: Launch) -> RunContext:
+    def _context_for(self, launch: Launch, earlier: tuple[EarlierAttempt, ...]) -> RunContext:
         return RunContext(
             launch.run.id,
             self._folders,
             keeps_logs=self._keeps_logs,
             trigger=launch.run.trigger,
             attempt=launch.run.attempt,
+            earlier=earlier,
             params=launch.origin.params,
             will_retry=launch.will_retry,
             fallback=self._fallback,
@@ -202,6 +212,8 @@ class Workers:
             )
 
     def _dispatch(self, active_run: ActiveRun) -> None:
+        if self.is_inline or self._executor:
+            self._on_start(active_run.run.id)
         if self.is_inline:
             self._end(active_run, perform(active_run.action, active_run.due, active_run.context))
         elif self._executor and not self._cluster:
@@ -222,6 +234,8 @@ class Workers:
 
     def _work(self) -> None:
         while active_run := self._todo.get():
+            if not self._is_only_steps:
+                self._on_start(active_run.run.id)
             try:
                 if self._cluster:
                     outcome = self._after_loss(
@@ -267,6 +281,7 @@ class Workers:
 
     def _end(self, active_run: ActiveRun, outcome: Outcome) -> None:
         """Report a run's outcome, from any thread. Only the first report counts."""
+        self._on_start(active_run.run.id)
         if active_run.context.is_only_handler:
             self._end_handler(active_run, outcome)
         else:
@@ -300,22 +315,19 @@ class Workers:
                 self._stopping.pop(each.active_run.run.id, None)
                 yield each
 
-    def clean_up(self, active_run: ActiveRun) -> None:
+    def clean_up(self, ended: Ended) -> None:
         """Delete the files that a run only needed until its end was stored."""
-        may_have_files = (
-            active_run.context.outcomes
-            or active_run.cancel
-            or self._executor
-            or self._is_only_steps
-        )
-        if may_have_files:
+        active_run = ended.active_run
+        context = active_run.context
+        if context.outcomes or active_run.cancel or self._executor or self._is_only_steps:
             shutil.rmtree(self._folders.live / active_run.run.id, ignore_errors=True)
-            self._remove_files_unless_kept(active_run)
+            if not (context.will_retry and ended.outcome.status == "failed"):
+                self._remove_files_unless_kept(active_run)
 
     def _remove_files_unless_kept(self, active_run: ActiveRun) -> None:
         if not self._keeps_logs:
-            for folder in (self._folders.logs, self._folders.work):
-                shutil.rmtree(folder / active_run.run.id, ignore_errors=True)
+            for key in {active_run.run.id, *(each.id for each in active_run.context.earlier)}:
+                remove_run_files(self._folders, key)
 
     def is_busy(self) -> bool:
         """Return whether any run or failure handler has not been reported as ended."""

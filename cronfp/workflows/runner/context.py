@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from cronfp.core.records import Params, Trigger
 from cronfp.workflows.runner.live import LiveRun, handler_folder
+from cronfp.workflows.runner.resuming import EarlierAttempt, progress_folder
 from cronfp.workflows.steps.log_limit import USUAL_LIMIT
 from cronfp.workflows.steps.progress import Outcome
 
@@ -35,6 +37,12 @@ class RunFolders(NamedTuple):
         )
 
 
+def remove_run_files(folders: RunFolders, run_id: str) -> None:
+    """Delete a run's logs, its scratch folder, its progress and its live folder."""
+    for folder in (*(each / run_id for each in folders), progress_folder(folders.work, run_id)):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def make_run_folder(folder: Path) -> None:
     """Create a run's folder and its parent, readable only by their owner."""
     if folder.is_dir():
@@ -56,6 +64,7 @@ class RunContext:
     keeps_logs: bool = False
     trigger: Trigger = "manual"
     attempt: int = 1
+    earlier: tuple[EarlierAttempt, ...] = ()  # the attempts that it resumes, oldest first
     params: Params = ()
     will_retry: bool = False
     fallback: tuple[str, ...] | None = None

@@ -4,14 +4,18 @@ from pathlib import Path
 
 from cronfp.core.dags.definition import Due
 from cronfp.core.dags.file_details import Delegation
+from cronfp.core.document import Table
 from cronfp.core.errors import CronError, quote
-from cronfp.core.records import Trigger, attempt_id
+from cronfp.core.records import Trigger
 from cronfp.core.times.instants import utc_stamp
 from cronfp.workflows.dagu.command import Dagu, dagu_of
-from cronfp.workflows.dagu.runs import file_as_it_ran, folder_of_run, run_in
+from cronfp.workflows.dagu.runs import file_as_it_ran, folder_of_run, run_in, run_in_history
+from cronfp.workflows.formats.dagu.schedule import SCHEDULE_KEYS
 from cronfp.workflows.formats.dagu.status import DaguRun
+from cronfp.workflows.loaders.yaml_files import read_yaml
 from cronfp.workflows.runner.context import RunContext
 from cronfp.workflows.runner.request import DelegatedRun
+from cronfp.workflows.runner.resuming import cannot_resume
 from cronfp.workflows.steps.dagu_template import DaguTemplate, dagu_template
 from cronfp.workflows.steps.exec_template import fill_template
 from cronfp.workflows.steps.workflow import Step, Workflow
@@ -92,20 +96,32 @@ def _run_to_resume(
 ) -> DaguRun | None:
     """Return Dagu's run of an earlier attempt, so that its successful steps are not repeated.
 
-    Dagu retries the definition that it stored, so a file that has been edited starts a new run.
+    Dagu retries the definition that it stored, so a DAG that has been edited starts a new run.
+
+    Raises:
+        CronError: Steps have succeeded, or may have, and Dagu has no record of that run.
     """
-    for attempt in range(context.attempt - 1, 0, -1):
-        folder = folder_of_run(
-            dagu.home, name, run_id.replace(context.id, attempt_id(context.id, attempt))
-        )
-        if folder and (run := run_in(folder, dagu.home)):
-            is_outdated = (
-                run.stage == "ended" and run.outcome.status != "success" and _is_edited(folder, due)
-            )
-            return None if is_outdated else run
+    for attempt in reversed(context.earlier):
+        id_in_dagu = run_id.replace(context.id, attempt.id)
+        folder = folder_of_run(dagu.home, name, id_in_dagu)
+        if run := (folder and run_in(folder, dagu.home)) or run_in_history(dagu, name, id_in_dagu):
+            has_failed = run.stage == "ended" and run.outcome.status != "success"
+            return None if has_failed and folder and _is_edited(folder, due) else run
+    if any(attempt.succeeded is None or attempt.succeeded for attempt in context.earlier):
+        raise cannot_resume("Dagu's record of the earlier attempt")
     return None
 
 
 def _is_edited(run_folder: Path, due: Due) -> bool:
+    """Return whether a DAG's file has changed since a run, other than in comments or schedules."""
     then = file_as_it_ran(run_folder)
-    return then is not None and due.dag.path is not None and then != due.dag.path.read_bytes()
+    if then is None or due.dag.path is None:
+        return False
+
+    def what_runs(documents: list[Table]) -> list[dict[str, object]]:
+        settings = (document.settings() for document in documents)
+        ignored = (*SCHEDULE_KEYS, "description")
+        return [{key: each[key] for key in each if key not in ignored} for each in settings]
+
+    before = read_yaml(due.dag.path, then.decode(errors="replace"))
+    return what_runs(before) != what_runs(read_yaml(due.dag.path))

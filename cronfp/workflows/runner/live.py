@@ -22,6 +22,8 @@ from cronfp.workflows.steps.progress import Outcome, StepResult, combined
 
 # This space is reserved in advance, so that a full disk can't lose the outcome.
 _ROOM_FOR_OUTCOME = b" " * 4096
+BEGUN = b"begun"
+"""What a supervisor writes in its outcome file before it does anything else."""
 HANDLER = ".handler"
 
 
@@ -108,6 +110,13 @@ class LiveRun:
     def has_started(self) -> bool:
         """Return whether the run has had a supervisor. A Python function never has one."""
         return bool(self._parts())
+
+    def has_begun(self) -> bool:
+        """Return whether a supervisor has taken the run on, so that a step may have started."""
+        try:
+            return any(part.read_bytes().strip() for part in self._parts())
+        except OSError:
+            return True
 
     def mark_started(self) -> None:
         """Make `has_started` true, for a run whose supervisor was on another host."""

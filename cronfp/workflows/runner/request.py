@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cronfp.workflows.dagu.command import Dagu
+from cronfp.workflows.runner.resuming import EarlierAttempt
 from cronfp.workflows.steps.workflow import Pairs, Workflow
 
 RUN_MARK = "CRONFP_RUN"
@@ -42,13 +43,14 @@ class SupervisorRequest(NamedTuple):
     scheduled: str
     home: Path  # the folder of the DAG's file
     logs: Path
-    work: Path
+    work: Path  # the scratch folder, unless it resumes in that of an earlier attempt
     live: Path
     timeout: float | None
     will_retry: bool
     keeps_logs: bool
     is_whole_run: bool
     is_only_handler: bool
+    earlier: tuple[EarlierAttempt, ...]
     max_log: int
     secrets: frozenset[str]  # those that the supervisor can't find in `workflow`
     part: int = 0

@@ -161,6 +161,7 @@ def _supervise(
         context.keeps_logs,
         context.is_only_steps,
         context.is_only_handler,
+        context.earlier,
         context.max_log,
         frozenset(secrets),
     )

@@ -92,6 +92,25 @@ def ancestors(steps: Sequence[Step], index: int) -> list[int]:
     return found
 
 
+def kept_result(
+    steps: Sequence[Step],
+    index: int,
+    earlier: Mapping[int, StepResult],
+) -> StepResult | None:
+    """Return the result that a step keeps from an earlier attempt, or None if it runs again.
+
+    A success is always kept. As in Dagu, a skip is kept unless a step before it runs again.
+    """
+    result = earlier.get(index)
+    if result is None:
+        return None
+    if result.status == "success":
+        return result._replace(reason="it succeeded in an earlier attempt")
+    if all(each in earlier for each in ancestors(steps, index)):
+        return result._replace(reason="it was skipped in an earlier attempt")
+    return None
+
+
 def outputs(
     steps: Sequence[Step], results: Mapping[int, StepResult], indexes: Iterable[int]
 ) -> dict[str, str]:

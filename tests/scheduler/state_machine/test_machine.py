@@ -422,9 +422,9 @@ RETRIES = {
         ("09:10", [], "pending a 09:10"),
         ("09:11", ["fail a"], "failed a 09:00, launch a 09:00 #2"),
     ],
-    "a retry that waits counts for overlap": [
+    "a retry that waits does not count for overlap": [
         ("09:00", [load(dag(retries=1, retry_wait="1h"))], "try a 09:00"),
-        ("09:10", ["fail a"], "failed a 09:00, pending a 09:00 #2, skipped a 09:10"),
+        ("09:10", ["fail a"], "failed a 09:00, pending a 09:00 #2, try a 09:10"),
     ],
     "under allow a retry that waits holds up no fire": [
         ("09:00", [load(dag(overlap_policy="allow", retries=1, retry_wait="1h"))], "try a 09:00"),

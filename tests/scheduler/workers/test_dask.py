@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
@@ -144,3 +145,38 @@ def test_it_connects_again_after_dasks_scheduler_was_unavailable(store):
         with cluster_on(port, workers=1):
             eventually(lambda: statuses().count("success") > before)
             stop.set()
+
+
+@pytest.mark.parametrize(
+    ("shares_the_disk", "first_step", "trail"),
+    [
+        (True, "touch file", ["charged", "42"]),
+        (False, "true", ["charged", "42"]),
+        (False, "touch file", ["charged"]),
+    ],
+)
+def test_a_retry_on_a_worker_repeats_no_step(shares_the_disk, first_step, trail, tmp_path, address):
+    (tmp_path / "a.yaml").write_text(f"""
+        retry_policy: {{limit: 1, interval_sec: 0}}
+        env: {{T: {tmp_path}/trail}}
+        steps:
+          - {{run: echo charged >> $T; {first_step}; echo 42, output: TOTAL}}
+          - run: test ${{context.attempt.id}} = 2 && echo $TOTAL >> $T
+        """)
+    store = Store(tmp_path / "state.db")
+
+    def hide_the_disk():  # a worker looks for a file in the run's live folder
+        Path.real_exists = Path.exists
+        Path.exists = lambda path: "state.db.live" not in str(path) and Path.real_exists(path)
+
+    def show_the_disk():
+        Path.exists = vars(Path).get("real_exists", Path.exists)
+
+    with dask_executor(address) as executor, Client(address) as client:
+        client.run(show_the_disk if shares_the_disk else hide_the_disk)
+        dags = [replace(load_dags(tmp_path)[0], schedule=at(now() + timedelta(seconds=1)))]
+        run_scheduler(dags, store=store, executor=executor)
+        client.run(show_the_disk)
+    assert lines(tmp_path / "trail") == trail
+    last = list(store.runs())[-1]
+    assert last.status == "success" or "--from-start" in last.reason

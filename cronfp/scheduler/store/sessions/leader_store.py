@@ -50,11 +50,11 @@ from cronfp.scheduler.store.tables.records import write_record
 from cronfp.scheduler.store.tables.retention import (
     PRUNED_AT_ONCE,
     prune,
-    remove_files,
     sweep_handlers,
     sweep_live_folder,
     trim,
 )
+from cronfp.workflows.runner.context import remove_run_files
 
 _NOTE_SCHEDULE = """
     UPDATE records SET missed_schedule = (SELECT schedule FROM dags WHERE folder = records.folder
@@ -244,7 +244,7 @@ class LeaderStore:
         sweep_handlers(session.db, session.store.folders.live)
         pruned = prune(session.db, session.folder_key, at // MICROSECOND)
         for _, run_id in pruned:
-            session.on_commit(partial(remove_files, session.store.folders, run_id))
+            session.on_commit(partial(remove_run_files, session.store.folders, run_id))
         session.on_commit(partial(log_pruned, [name for name, _ in pruned]))
         return len(pruned) == PRUNED_AT_ONCE
 

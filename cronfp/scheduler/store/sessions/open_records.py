@@ -1,7 +1,8 @@
 """Follow the unfinished records, and turn other processes' changes to them into events.
 
 A pending record with no live owner belongs to whoever runs its DAG. A running record belongs to its
-owner. If that has died, the run is an orphan, and whoever runs its DAG records its outcome.
+owner. If that has died, the run is an orphan, and whoever runs its DAG records its outcome, or
+starts it if it never began.
 """
 
 import sqlite3
@@ -23,7 +24,7 @@ from cronfp.scheduler.state_machine.events import (
     SchedulerEvent,
     Stop,
 )
-from cronfp.scheduler.store.owners import outcome_of_orphan, owner_is_alive
+from cronfp.scheduler.store.owners import Orphans, owner_is_alive
 from cronfp.scheduler.store.tables.attempts import is_superseded, origin_of
 from cronfp.scheduler.store.tables.definitions import stored_dags
 from cronfp.scheduler.store.tables.schema import IS_OPEN, RUN_COLUMNS, params_from, run_from
@@ -34,6 +35,7 @@ _OPEN = f"""
     SELECT owner, stop, not_before, params, {RUN_COLUMNS} FROM records WHERE {IS_OPEN}
         AND +folder = ?
     ORDER BY scheduled, rowid"""
+_REQUEUE = "UPDATE records SET status = 'pending', started = NULL, owner = NULL WHERE id = ?"
 
 RunFilter = Callable[[Run], bool]
 """Returns whether a session takes on a run that has no live owner."""
@@ -148,9 +150,14 @@ class OpenRecords:
         self, db: sqlite3.Connection, takes: RunFilter, tz: tzinfo | None
     ) -> Iterator[SchedulerEvent]:
         """Yield an event for each orphan that has ended."""
-        is_alive = cache(partial(owner_is_alive, self._live))
+        orphans = Orphans(self._live)
         for key, row in list(self.external.items()):
-            outcome = None if is_alive(row.owner) else outcome_of_orphan(self._live, key)
+            if orphans.owner_is_alive(row.owner):
+                continue
+            if orphans.never_began(key, row.owner):
+                yield from self._requeue(db, row, takes)
+                continue
+            outcome = orphans.outcome(key)
             if outcome is None:
                 continue
             del self.external[key]
@@ -165,3 +172,17 @@ class OpenRecords:
                 )
             else:
                 yield Released(key)
+
+    def _requeue(
+        self, db: sqlite3.Connection, row: OpenRow, takes: RunFilter
+    ) -> Iterator[SchedulerEvent]:
+        """Make a run that never began pending again."""
+        run = row.run._replace(status="pending", started=None)
+        del self.external[run.id]
+        LiveRun(self._live / run.id).remove()
+        db.execute(_REQUEUE, (run.id,))
+        yield Released(run.id)
+        if takes(run):
+            yield from self._note_waiting(db, row._replace(run=run))
+            if row.stop:
+                yield Stop(run.id, row.stop)

@@ -20,6 +20,7 @@ from cronfp.core.times.instants import Instant
 from cronfp.scheduler.state_machine.events import (
     Cancel,
     Decision,
+    Launch,
     ManualSuccess,
     Paused,
     Queued,
@@ -30,12 +31,13 @@ from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.sessions.connection import Connection
 from cronfp.scheduler.store.sessions.open_records import OpenRecords, RunFilter
 from cronfp.scheduler.store.state_file import StateFile
-from cronfp.scheduler.store.tables.attempts import is_superseded
+from cronfp.scheduler.store.tables.attempts import earlier_attempts, is_superseded
 from cronfp.scheduler.store.tables.definitions import stored_dags
 from cronfp.scheduler.store.tables.handlers import note_handlers
 from cronfp.scheduler.store.tables.records import Record, run_of, write_record, write_steps
 from cronfp.scheduler.store.tables.schema import IS_OPEN, transaction
 from cronfp.workflows.runner.live import LiveRun
+from cronfp.workflows.runner.resuming import EarlierAttempt
 from cronfp.workflows.steps.progress import StepResult
 
 _OPEN_AND_OURS = f"""
@@ -56,10 +58,14 @@ class StoreError(CronError):
 
 
 class WriteResult(NamedTuple):
-    """The records that were new to the store, and the IDs of those that were already claimed."""
+    """The records that were new to the store, and the IDs of those that were already claimed.
+
+    `earlier` has the attempts that each launched run resumes.
+    """
 
     fresh: list[Run]
     refused: set[str]
+    earlier: dict[str, tuple[EarlierAttempt, ...]]
 
 
 class Session:
@@ -203,7 +209,7 @@ class Session:
     ) -> WriteResult:
         """Store the records among some decisions, and the step results of ended runs."""
         records = [each for each in decisions if isinstance(each, Record)]
-        written = WriteResult([], set())
+        written = WriteResult([], set(), {})
         for record in records:
             run = run_of(record)
             if not self._write(record):
@@ -212,6 +218,14 @@ class Session:
                 written.fresh.append(run)
         write_steps(self.db, {key: outcome.steps for key, outcome in self.records.outcomes.items()})
         write_steps(self.db, steps)
+        launched = [
+            each.run
+            for each in records
+            if isinstance(each, Launch) and each.run.id not in written.refused
+        ]
+        for run in launched:
+            written.earlier[run.id] = earlier_attempts(self.db, run)
+        self.owner.unstarted.add(run.id for run in launched)
         note_handlers(self.db, self.folder_key, self.owner.token, decisions)
         for decision in decisions:
             if isinstance(decision, Cancel) and decision.id in self.records.external:

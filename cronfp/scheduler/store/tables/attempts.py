@@ -3,14 +3,16 @@
 import sqlite3
 from typing import NamedTuple
 
-from cronfp.core.records import Params, Run, first_attempt_id
+from cronfp.core.records import Params, Run, first_attempt_id, is_from_start, since_last_start_over
 from cronfp.scheduler.state_machine.origin import Failure, RunOrigin
 from cronfp.scheduler.store.tables.schema import RUN_COLUMNS, micros, run_from
+from cronfp.workflows.runner.resuming import EarlierAttempt
 
 _OF_FIRE = f"""
     SELECT not_before, EXISTS (SELECT 1 FROM steps WHERE run = records.id), {RUN_COLUMNS}
         FROM records
     WHERE dag = ? AND folder = ? AND scheduled = ? ORDER BY rowid"""
+_SUCCEEDED_STEPS = "SELECT name FROM steps WHERE run = ? AND status = 'success'"
 
 
 class _Attempt(NamedTuple):
@@ -54,12 +56,36 @@ def origin_of(db: sqlite3.Connection, run: Run, params: Params) -> RunOrigin:
 
 def is_superseded(db: sqlite3.Connection, run: Run) -> bool:
     """Return whether a run's fire has succeeded without it, or has a later attempt."""
+    others = _runs_since_start_over(db, run)
+    if run.id not in [other.id for other in others]:
+        return bool(others) and is_from_start(others[0])
     is_later = False
-    for other, _, _ in _attempts_at_fire(db, run):
+    for other in others:
         if other.id == run.id:
             is_later = True
-        elif other.id.endswith("-restart") != run.id.endswith("-restart"):
-            continue  # two of a DAG's schedules have fired at one instant
         elif other.status == "success" or (is_later and other.trigger in ("retry", "backfill")):
             return True
     return False
+
+
+def _runs_since_start_over(db: sqlite3.Connection, run: Run) -> list[Run]:
+    """Return the records of a run's fire, since its latest `retry --from-start`."""
+    # A DAG's start and restart schedules may fire at one instant, and those are two fires.
+    is_restart = run.id.endswith("-restart")
+    runs = [each.run for each in _attempts_at_fire(db, run)]
+    return since_last_start_over(
+        [each for each in runs if each.id.endswith("-restart") == is_restart]
+    )
+
+
+def earlier_attempts(db: sqlite3.Connection, run: Run) -> tuple[EarlierAttempt, ...]:
+    """Return the attempts that a retry or a backfill resumes, oldest first."""
+    if run.trigger not in ("retry", "backfill"):
+        return ()
+    attempts = []
+    for other in _runs_since_start_over(db, run):
+        if other.started and other.id != run.id:
+            names = frozenset(name for (name,) in db.execute(_SUCCEEDED_STEPS, (other.id,)))
+            is_lost = other.status in ("interrupted", "running")
+            attempts.append(EarlierAttempt(other.id, None if is_lost else names))
+    return tuple(attempts)

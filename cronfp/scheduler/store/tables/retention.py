@@ -3,18 +3,17 @@
 Age is counted in days on which the scheduler ran, so a wrong clock can't make records expire.
 """
 
-import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cronfp.core.times.durations import MICROSECOND, ONE_DAY
+from cronfp.scheduler.store import unstarted
 from cronfp.scheduler.store.owners import owner_is_alive
 from cronfp.scheduler.store.tables.handlers import is_noted
 from cronfp.scheduler.store.tables.schema import IS_OPEN
 from cronfp.workflows.dagu.state import COPY_OF_STATE
-from cronfp.workflows.runner.context import RunFolders
 from cronfp.workflows.runner.live import HANDLER, LiveRun
 
 PRUNED_AT_ONCE = 500
@@ -22,11 +21,16 @@ _KEPT_OF_EACH_STATUS = 100
 _DAY = ONE_DAY // MICROSECOND
 _LONGEST_GAP = 32 * _DAY
 
-_EXPIRED = """
+# A retry that is waiting needs the records and the files of its earlier attempts.
+_FIRE_IS_OPEN = """EXISTS (
+    SELECT 1 FROM records AS other INDEXED BY runs_by_dag
+    WHERE other.dag = records.dag AND other.folder = records.folder
+        AND other.scheduled = records.scheduled AND other.status IN ('pending', 'running'))"""
+_EXPIRED = f"""
     SELECT id, scheduled, last, status, trigger FROM records WHERE dag = :dag AND folder = :folder
         AND scheduled < :cutoff AND max(last, coalesce(finished, 0)) < :cutoff
-        AND status NOT IN ('pending', 'running')
-    ORDER BY scheduled LIMIT :room"""
+        AND NOT {_FIRE_IS_OPEN}
+            ORDER BY scheduled LIMIT :room"""
 _EXTEND = f"""
     UPDATE spent SET last = max(last, :last) WHERE folder = :folder AND dag = :dag AND open
         AND first = (SELECT max(first) FROM spent WHERE folder = :folder AND dag = :dag
@@ -107,7 +111,7 @@ def trim(db: sqlite3.Connection) -> int:
     """
     db.execute("DELETE FROM dags WHERE removed AND file IS NULL")
     names = {name for (name,) in db.execute("SELECT name FROM dags")}
-    ended = f"SELECT id, dag, status FROM records WHERE NOT ({IS_OPEN}) ORDER BY rowid DESC"
+    ended = f"SELECT id, dag, status FROM records WHERE NOT {_FIRE_IS_OPEN} ORDER BY rowid DESC"
     seen: Counter[tuple[str, str]] = Counter()
     deleted = []
     for key, name, status in db.execute(ended):
@@ -119,22 +123,20 @@ def trim(db: sqlite3.Connection) -> int:
     return seen.total() - len(deleted)
 
 
-def remove_files(folders: RunFolders, key: str) -> None:
-    """Delete a run's logs, scratch folder and live folder."""
-    for folder in folders:
-        shutil.rmtree(folder / key, ignore_errors=True)
-
-
 def sweep_live_folder(db: sqlite3.Connection, live: Path) -> None:
     """Delete what crashes have left in the live folder.
 
     The caller's transaction keeps new entries from appearing meanwhile.
     """
+    owners_of_runs = {
+        owner for (owner,) in db.execute(f"SELECT owner FROM records WHERE {IS_OPEN}")
+    }
     for entry in live.iterdir():
         if entry.suffix in (".launched", COPY_OF_STATE, HANDLER):
             continue
-        if entry.suffix in (".owner", ".pulse"):
-            if not owner_is_alive(live, entry.stem):
+        if entry.suffix in (".owner", ".pulse", unstarted.SUFFIX):
+            has_orphans = entry.suffix == unstarted.SUFFIX and entry.stem in owners_of_runs
+            if not (has_orphans or owner_is_alive(live, entry.stem)):
                 entry.unlink(missing_ok=True)
             continue
         is_open = db.execute(

@@ -19,7 +19,7 @@ from datetime import UTC
 from typing import NoReturn
 
 from cronfp.infra.clock import now
-from cronfp.workflows.runner.live import encode
+from cronfp.workflows.runner.live import BEGUN, encode
 from cronfp.workflows.runner.spawn import receive, send
 from cronfp.workflows.runner.supervisor.processes import adopt_orphans
 from cronfp.workflows.runner.supervisor.supervise import supervise
@@ -114,6 +114,7 @@ def _become_supervisor(channel: socket.socket) -> NoReturn:
         with channel:
             # This raises, and so ends the process, if the spare is not needed.
             message, (outcome_file, control) = receive(channel)
+        os.pwrite(outcome_file, BEGUN, 0)
         request = pickle.loads(message)
 
         def report(outcome: Outcome) -> None:

@@ -66,6 +66,7 @@ class RunResources:
     processes: Processes
     pipes: Pipes
     budget: LogBudget
+    scratch: Path
     cwd: Path
     steps_started: int = 0
     output_bytes: int = 0

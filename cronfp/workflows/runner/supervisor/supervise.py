@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection
+import shutil
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import UTC
 from typing import Literal
@@ -14,6 +15,7 @@ from cronfp.infra.clock import now
 from cronfp.workflows.runner.context import make_run_folder
 from cronfp.workflows.runner.live import LiveRun
 from cronfp.workflows.runner.request import LOGS_PER_PART, SupervisorRequest
+from cronfp.workflows.runner.resuming import ProgressFile, progress_folder
 from cronfp.workflows.runner.scope import check_dotenv_files, dag_scope, resolve_path, secrets_of
 from cronfp.workflows.runner.supervisor.cancelling import Cancellation
 from cronfp.workflows.runner.supervisor.dagu_run import DaguRunWatcher
@@ -29,6 +31,7 @@ from cronfp.workflows.steps.progress import (
     ancestors,
     ending_of,
     failure_of,
+    kept_result,
     next_steps,
     outputs,
 )
@@ -60,7 +63,9 @@ async def supervise(
     processes that the steps left in the background.
     """
     pipes = Pipes()
-    resources = RunResources(request, Processes(), pipes, LogBudget(request.max_log), request.work)
+    resources = RunResources(
+        request, Processes(), pipes, LogBudget(request.max_log), request.work, request.work
+    )
     try:
         outcome = await _run(resources, control)
     except Exception as error:
@@ -99,26 +104,40 @@ async def _run(resources: RunResources, control: int) -> Outcome:
 
 
 async def _run_workflow(resources: RunResources, control: int) -> Outcome:
-    run = _Run(resources, control)
+    request = resources.request
+    progress = ProgressFile(
+        request.work.parent, request.work.name, request.part, request.workflow.steps
+    )
+    run = _Run(resources, control, progress)
+    try:
+        if not progress.resume(request.earlier):
+            resources.log("its steps have changed since the earlier attempt, so they all run")
+    except CronError as error:
+        if not request.is_only_handler:  # the handler should run even without the scratch folder
+            return Outcome("failed", error.summary)
+    resources.scratch = resources.cwd = progress.scratch
     try:
         scope = _prepare(resources)
     except (OSError, CronError) as error:
         return Outcome("failed", f"cannot prepare the run: {error}")
-    if resources.request.is_only_handler:
+    if request.is_only_handler:
         return await run.run_failure_handler(scope)
-    return await run.run(scope)
+    outcome = await run.run(scope)
+    if outcome.status == "success" and request.is_whole_run:
+        shutil.rmtree(progress_folder(request.work.parent, request.work.name), ignore_errors=True)
+    return outcome
 
 
 def _prepare(resources: RunResources) -> Scope:
     """Create the run's folders, and work out its variables."""
     request = resources.request
     workflow = resources.request.workflow
-    make_run_folder(request.work)
+    make_run_folder(resources.scratch)
     context = {
         **request.context,
         "context.attempt.started_at": utc_stamp(now(UTC)),
         "context.paths.log_file": str(request.logs / "run.log"),
-        "context.paths.work_dir": str(request.work),
+        "context.paths.work_dir": str(resources.scratch),
     }
     if workflow.has_artifacts:
         (request.logs / "artifacts").mkdir(parents=True, exist_ok=True)
@@ -143,14 +162,15 @@ def _tidy(resources: RunResources) -> None:
                 if not log.stat().st_size:
                     log.unlink()
         with suppress(OSError):
-            request.work.rmdir()
-    if request.work.exists():
-        (request.logs / "work").symlink_to(os.path.relpath(request.work, request.logs))
+            resources.scratch.rmdir()
+    if resources.scratch.exists():
+        (request.logs / "work").symlink_to(os.path.relpath(resources.scratch, request.logs))
 
 
 class _Run:
-    def __init__(self, resources: RunResources, control: int) -> None:
+    def __init__(self, resources: RunResources, control: int, progress: ProgressFile) -> None:
         self.resources = resources
+        self._progress = progress
         self.workflow = resources.request.workflow
         self.handlers = dict(self.workflow.handlers)
         self.results: list[StepResult] = []
@@ -194,10 +214,14 @@ class _Run:
                 status = dagu_status = "failed"
                 reason = failure_of(result)
         await self._stop_background_processes()
+        if status != "success":
+            self._save_progress({})  # a handler may have changed the scratch folder
         return Outcome(status, reason, tuple(self.results), handler=handler)
 
     async def run_failure_handler(self, scope: Scope) -> Outcome:
         """Run only the failure handler, which was held back for a retry that never came."""
+        results = self._progress.progress.results
+        scope = scope.plus(outputs(self.workflow.steps, results, sorted(results)))
         await self._closing_handler(
             "failure", with_context(scope, {"context.run.status": "failed"})
         )
@@ -258,22 +282,35 @@ class _Run:
             await self.resources.processes.stop_all(self.workflow.clean_up_time)
 
     async def _steps(self, scope: Scope) -> dict[int, StepResult]:
-        """Start each step as soon as it is ready."""
+        """Start each step as soon as it is ready, unless an earlier attempt has finished it."""
         steps = self.workflow.steps
+        earlier = self._progress.progress.results
         results: dict[int, StepResult] = {}
         running: dict[asyncio.Task[StepResult], int] = {}
+        self._save_progress({})
         while len(results) < len(steps):
-            ready, blocked = next_steps(self.workflow, results, set(running.values()))
-            results |= blocked
+            ready, without_running = next_steps(self.workflow, results, set(running.values()))
             for index in ready:
-                within = scope.plus(outputs(steps, results, ancestors(steps, index)))
-                running[
-                    asyncio.create_task(run_step(steps[index], within, self.resources, self._halt))
-                ] = index
-            if not blocked:
+                if kept := kept_result(steps, index, earlier):
+                    self.resources.log(f"{kept.name}: {kept.reason}")
+                    without_running[index] = kept
+                else:
+                    within = scope.plus(outputs(steps, results, ancestors(steps, index)))
+                    step = run_step(steps[index], within, self.resources, self._halt)
+                    running[asyncio.create_task(step)] = index
+            results |= without_running
+            if not without_running:
                 done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                results |= {running.pop(task): task.result() for task in done}
+                ended = {running.pop(task): task.result() for task in done}
+                results |= ended
+                self._save_progress(ended)
         return results
+
+    def _save_progress(self, results: Mapping[int, StepResult]) -> None:
+        """Save some results for a retry, unless any retry would run the only step again."""
+        is_one_step = len(self.workflow.steps) == 1 and not self.handlers
+        if not (is_one_step and self.resources.request.is_whole_run):
+            self._progress.save(results)
 
 
 def _set(halt: asyncio.Future[Halt], how: Halt) -> None:
