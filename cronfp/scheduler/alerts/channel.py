@@ -7,7 +7,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from math import inf
+from typing import NamedTuple
 
+from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.infra.log import log_line
 from cronfp.scheduler.alerts.decisions.pacing import Pacing
@@ -18,15 +21,35 @@ OnTried = Callable[[Sequence[PendingNotification], str | None], object]
 """Is called after each try with the message's notifications, and the error if it failed."""
 
 
-class Channel:
-    """Calls `send` with the alerts of each message. `name` is for the log, and holds no secret."""
+class _Repeat(NamedTuple):
+    """How often a notification has been tried, and when it may be tried again."""
 
-    def __init__(self, name: str, send: Send, on_tried: OnTried, pacing: Pacing) -> None:
+    tries: int = 0
+    not_before: float = -inf
+
+
+class Channel:
+    """Calls `send` with the alerts of each message. `name` is for the log, and holds no secret.
+
+    A receiver with several targets reports a failure even if some of them got the message. So its
+    alerts are only repeated after each of `repeat_waits`, and newer alerts don't wait for that.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        send: Send,
+        on_tried: OnTried,
+        pacing: Pacing,
+        repeat_waits: Sequence[float] | None = None,
+    ) -> None:
         self._name = name
         self._send = send
         self._on_tried = on_tried
         self._pacing = pacing
         self._waiting: dict[str, PendingNotification] = {}
+        self._repeat_waits = repeat_waits
+        self._repeats: dict[str, _Repeat] = {}
         self._changed = threading.Condition()
         self._is_closing = False
         self._last_error: str | None = None
@@ -44,6 +67,7 @@ class Channel:
         """Stop trying to send a notification."""
         with self._changed:
             self._waiting.pop(notification.id, None)
+            self._repeats.pop(notification.id, None)
 
     def begin_closing(self) -> None:
         """Try the waiting notifications at once, for the last time."""
@@ -61,17 +85,28 @@ class Channel:
             with self._changed:
                 while (wait := self._time_to_wait()) != 0:
                     self._changed.wait(wait)
-                notifications = list(self._waiting.values())
+                notifications = self._ready()
                 is_last = self._is_closing
             if notifications:
                 self._try(notifications)
+
+    def _ready(self) -> list[PendingNotification]:
+        now = time.monotonic()
+        return [
+            each
+            for key, each in self._waiting.items()
+            if self._repeats.get(key, _Repeat()).not_before <= now
+        ]
 
     def _time_to_wait(self) -> float | None:
         if self._is_closing:
             return 0
         if not self._waiting:
             return None
-        due_at = self._pacing.due_at(notification.alert for notification in self._waiting.values())
+        if ready := self._ready():
+            due_at = self._pacing.due_at(notification.alert for notification in ready)
+        else:
+            due_at = min(repeat.not_before for repeat in self._repeats.values())
         return max(0, due_at - time.monotonic())
 
     def _try(self, notifications: Sequence[PendingNotification]) -> None:
@@ -81,13 +116,29 @@ class Channel:
             log_line(logging.WARNING, f"cannot send an alert to {error}")
         self._last_error = error
         with self._changed:
-            if error:
+            if error and self._repeat_waits is None:
                 self._pacing.note_failure(time.monotonic())
+                finished = []
             else:
                 self._pacing.note_delivery(alerts, time.monotonic())
-                for notification in notifications:
-                    self._waiting.pop(notification.id, None)
+                finished = [
+                    each for each in notifications if not (error and self._repeat_later(each))
+                ]
+            for notification in finished:
+                self.withdraw(notification)
         self._on_tried(notifications, error)
+        if error and finished:
+            log_line(logging.ERROR, f"giving up on {counted(len(finished), 'alert')} for {error}")
+            self._on_tried(finished, None)
+
+    def _repeat_later(self, notification: PendingNotification) -> bool:
+        """Schedule the next try of a notification. Return False if it has had its last."""
+        tries = self._repeats.get(notification.id, _Repeat()).tries
+        waits = (self._repeat_waits or ())[tries:]
+        if not waits or notification.id not in self._waiting:
+            return False
+        self._repeats[notification.id] = _Repeat(tries + 1, time.monotonic() + waits[0])
+        return True
 
     def _error_in_sending(self, alerts: Sequence[Alert]) -> str | None:
         try:

@@ -19,6 +19,13 @@ from cronfp.scheduler.alerts.formatter import MessageFormatter
 
 _SHARE_OF_THE_LIMIT = 0.9  # a service may add some markup, or count in its own way
 _LONGEST_TITLE = 100
+# These open an incident for each message, so news of a recovery would wake somebody.
+_INCIDENT_SERVICES = re.compile(
+    r"(betterstack|firehydrant|goalerts?|ilert|incidentio|jira|opsgenie|pagerduty|pagertree|signl4"
+    r"|spike|splunk|squadcast|victorops|xmatters)://"
+)
+# A zero-width space after the match keeps a chat service from notifying anybody.
+_MENTION = re.compile(r"@(?=(?:channel|everyone|here|all)\b)|<(?=[!@#])")
 
 
 class Receiver(NamedTuple):
@@ -27,6 +34,7 @@ class Receiver(NamedTuple):
     key: str
     name: str
     send: Send
+    has_several_targets: bool = False
 
 
 def receivers_of(urls: Sequence[str], formatter: MessageFormatter) -> list[Receiver]:
@@ -53,19 +61,28 @@ def receivers_of(urls: Sequence[str], formatter: MessageFormatter) -> list[Recei
             raise CronError(f"Apprise can't use {name}", field="notify", remedy=remedy)
         # Too short to give the URL away.
         key = sha256(url.encode(errors="surrogateescape")).hexdigest()[:8]
-        receivers.append(Receiver(key, name, partial(_send, services, formatter)))
+        receivers.append(
+            Receiver(key, name, partial(_send, services, formatter), len(services[0]) > 1)
+        )
     return receivers
 
 
 def _send(services: Any, formatter: MessageFormatter, alerts: Sequence[Alert]) -> None:
     from apprise import NotifyFormat, NotifyType
 
+    url = services[0].url(privacy=True)
+    if _INCIDENT_SERVICES.match(url):
+        alerts = [alert for alert in alerts if not alert.is_good]
+    if not alerts:
+        return
     limit = int(services[0].body_maxlen * _SHARE_OF_THE_LIMIT)
     title = printable(f"cronfp on {socket.gethostname()}: {title_of(alerts)}")[
         : min(_LONGEST_TITLE, limit // 3)
     ]
     # Many services put the title into the body.
     body = formatter.body(alerts, room=limit - len(title.encode()))
+    if not url.startswith("slack://"):  # for which Apprise escapes the text itself
+        title, body = (_MENTION.sub("\\g<0>\u200b", text) for text in (title, body))
     kind = NotifyType.SUCCESS if all(alert.is_good for alert in alerts) else NotifyType.FAILURE
     if not services.notify(body, title, kind, body_format=NotifyFormat.TEXT):
         raise CronError("it did not take the message")

@@ -72,3 +72,22 @@ def test_a_message_is_sent_until_it_is_taken_and_its_error_is_logged_once_unquot
     open_channel(send, quiet=0, retry_waits=[0]).put(notification("a"))
     assert [tries.get(timeout=60) for _ in range(10)] == [("a", "ops: OSError")] * 9 + [("a", None)]
     assert caplog.messages == ["cannot send an alert to ops: OSError"]
+
+
+def test_repeats_to_several_targets_end_and_delay_no_newer_alert(tries):
+    def send(alerts):
+        sent.append("".join(alert.subject for alert in alerts))
+        raise ConnectionError
+
+    sent = []
+    channel = Channel("ops", send, lambda *tried: tries.put(tried), Pacing(quiet=0), [0, 0.05])
+    channel.put(notification("a"))
+    while tries.get(timeout=60)[1]:
+        pass
+    assert sent == ["a"] * 3
+    channel = Channel("ops", send, lambda *tried: tries.put(tried), Pacing(quiet=0), [3600])
+    for name in "bc":
+        channel.put(notification(name))
+        tries.get(timeout=60)
+    close(channel)
+    assert sent[3:] == ["b", "c"]

@@ -7,6 +7,8 @@ from cronfp.scheduler.alerts.decisions.policy import LONGEST_PAUSE, Alert
 
 _LONGEST_BATCHING = 15
 _FREE_MESSAGES = 6
+REPEAT_WAITS = (15, 300, 3600)
+"""The waits before each repeat of a message that some of a receiver's targets may have got."""
 
 
 @dataclass
@@ -20,7 +22,7 @@ class _TokenBucket:
     def next_at(self) -> float:
         return self.full_at - (_FREE_MESSAGES - 1) * self.interval
 
-    def count_work(self, now: float) -> None:
+    def take(self, now: float) -> None:
         self.full_at = max(self.full_at, now) + self.interval
 
 
@@ -63,7 +65,7 @@ class Pacing:
 
     def note_delivery(self, alerts: list[Alert], now: float) -> None:
         """Record that a message was delivered."""
-        self._bucket_for(alerts).count_work(now)
+        self._bucket_for(alerts).take(now)
         self._last_bad_alert = {
             subject: at
             for subject, at in self._last_bad_alert.items()
