@@ -1,15 +1,16 @@
-"""Detect a competing Dagu scheduler, by reading the lock that it holds.
+"""Detect a competing Dagu scheduler, by the lock that it holds or else by its process.
 
 The lock is a folder. Its holder touches it every seven seconds, and its file `owner` holds
-`HOST-PID-RANDOM`.
+`HOST-PID-RANDOM`. A newer Dagu may keep it elsewhere.
 """
 
 import json
 import re
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from cronfp.workflows.dagu.queue_worker import MARK, NO_DAGS
@@ -19,6 +20,7 @@ from cronfp.workflows.loaders.dagu_home import DaguHome
 _LIFE = 30
 _CHECKS = 5
 _CHECK_INTERVAL = 0.01
+_SEARCH_EVERY = 5  # seconds between searches of the processes that were there before
 
 
 def lock_of(home: DaguHome) -> Path:
@@ -32,6 +34,9 @@ class Lock:
     def __init__(self, home: DaguHome) -> None:
         self._folder = lock_of(home)
         self._last_competitor: str | None = None
+        self._home = home
+        self._other_processes: set[int] = set()
+        self._searched_at = time.monotonic()
 
     def competitor(self) -> str | None:
         """Describe the lock's holder, if that is a scheduler other than our queue worker.
@@ -45,10 +50,30 @@ class Lock:
                 break
             time.sleep(_CHECK_INTERVAL)
         self._last_competitor = owner
-        if owner is None:
+        if owner is not None:
+            _, pid = _host_and_pid(owner)
+        elif self._folder.exists() or (pid := self._scheduler_without_the_lock()) is None:
             return None
-        _, pid = _host_and_pid(owner)
         return f"Dagu's scheduler, pid {pid}," if pid else "Dagu's scheduler"
+
+    def _scheduler_without_the_lock(self) -> int | None:
+        """Return the process ID of a scheduler that uses this home, if one is running."""
+        import psutil
+
+        if time.monotonic() - self._searched_at > _SEARCH_EVERY:
+            self._searched_at = time.monotonic()
+            self._other_processes.clear()
+        for pid in set(psutil.pids()) - self._other_processes:
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                arguments = process.cmdline()
+                is_foreign = _is_a_scheduler(arguments) and not _is_our_queue_worker(arguments)
+                if is_foreign and _uses(
+                    self._home, arguments, process.environ(), Path(process.cwd())
+                ):
+                    return pid
+            self._other_processes.add(pid)
+        return _registered_scheduler(self._home)
 
     def _foreign_owner(self) -> str | None:
         try:
@@ -66,16 +91,34 @@ class Lock:
         return owner if is_alive and not _is_our_queue_worker(arguments) else None
 
 
+def _uses(home: DaguHome, arguments: Sequence[str], env: Mapping[str, str], cwd: Path) -> bool:
+    """Return whether a Dagu process with these arguments and variables schedules a home's DAGs."""
+    words = [part for word in arguments for part in word.split("=", 1)]
+    options = dict(pairwise(words))
+    if dags := options.get("--dags") or options.get("-d") or env.get("DAGU_DAGS_DIR"):
+        return home.owns(cwd / dags)
+    if root := options.get("--dagu-home") or env.get("DAGU_HOME"):
+        return home.root is not None and (cwd / root).resolve() == home.root.resolve()
+    is_usual_home = home.root in (None, Path.home() / ".dagu")
+    has_config = "--config" in options or "-c" in options
+    return is_usual_home and not has_config and env.get("HOME") == str(Path.home())
+
+
 def is_competitor_waiting(home: DaguHome) -> bool:
     """Return whether another Dagu scheduler has started, and may be waiting for the lock."""
+    return _registered_scheduler(home) is not None
+
+
+def _registered_scheduler(home: DaguHome) -> int | None:
+    """Return the process ID of a live scheduler in Dagu's registry of services."""
     folder = home.services / "scheduler"
     for name in names_in(folder):
         with suppress(*NOT_AS_EXPECTED):
             entry = json.loads((folder / name).read_bytes())
             arguments = _arguments_of(entry["host"], entry["pid"])
             if _is_a_scheduler(arguments) and not _is_our_queue_worker(arguments):
-                return True
-    return False
+                return int(entry["pid"])
+    return None
 
 
 def _host_and_pid(owner: str) -> tuple[str, int | None]:
@@ -95,10 +138,10 @@ def _arguments_of(host: str, pid: int | None) -> list[str]:
 
 
 def _is_a_scheduler(arguments: Sequence[str]) -> bool:
-    return any("dagu" in word for word in arguments[:2]) and not {
-        "scheduler",
-        "start-all",
-    }.isdisjoint(arguments)
+    """Return whether a command line is `dagu scheduler` or `dagu start-all`."""
+    is_dagu = any(Path(word).name.startswith("dagu") for word in arguments[:2])
+    commands = (word for word in arguments if word in ("scheduler", "start-all", "start", "retry"))
+    return is_dagu and next(commands, None) in ("scheduler", "start-all")
 
 
 def _is_our_queue_worker(arguments: Sequence[str]) -> bool:

@@ -23,6 +23,9 @@ _RECORDS = (
     "notifications/dags",
     "notifications/routes",
     "notifications/routes/workspaces",
+    "incidents/policies",
+    "incidents/policies/workspaces",
+    "incidents/policies/dags",
 )
 _DAGUS_DATA = {
     "auth",
@@ -80,8 +83,8 @@ class DaguHome(NamedTuple):
         return [self.data / name for name in _RECORDS]
 
     def dag_settings(self) -> DagSettings:
-        """Read the profiles and notifications that DAGs have been given."""
-        of_dags, profiles, notifications, routes, workspace_routes = map(
+        """Read the profiles, notifications and incident policies that DAGs have been given."""
+        of_dags, profiles, notifications, routes, workspace_routes, *incidents = map(
             _records_in, self.settings_folders()
         )
         try:
@@ -90,6 +93,7 @@ class DaguHome(NamedTuple):
                 profiles,
                 notifications.values(),
                 [*routes.values(), *workspace_routes.values()],
+                [record for records in incidents for record in records.values()],
             )
         except (AttributeError, TypeError, ValueError):
             raise CronError(

@@ -200,3 +200,24 @@ def test_a_dag_that_dagu_would_send_to_a_worker_does_not_run_here(
     assert dag.unsupported
     assert dag.is_bounded != is_for_a_worker
     assert dag.details.delegation.is_for_a_worker == is_for_a_worker
+
+
+POLICY = {"enabled": True, "policies": [{"enabled": True}]}
+
+
+@pytest.mark.parametrize(
+    ("records", "is_delegated"),
+    [
+        ({"global": POLICY}, True),
+        ({"dags/1": POLICY | {"dagName": "a"}}, True),
+        ({"dags/1": POLICY | {"dagName": "b"}}, False),
+        ({"workspaces/1": POLICY | {"workspace": "dev"}}, False),
+        ({"global": POLICY, "dags/1": {"dagName": "a", "inheritParent": True}}, True),
+        ({"global": POLICY, "dags/1": {"dagName": "a", "enabled": False}}, False),
+    ],
+)
+def test_a_dag_with_an_incident_policy_is_delegated(records, is_delegated, dagu_home):
+    write_records(dagu_home, {f"incidents/policies/{name}": each for name, each in records.items()})
+    (dagu_home / "dags" / "a.yaml").write_text("steps: ['true']")
+    [dag] = load_dags(dagu_home / "dags")
+    assert dag.unsupported == ("it has an incident policy in Dagu" if is_delegated else None)

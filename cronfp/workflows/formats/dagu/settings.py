@@ -1,4 +1,4 @@
-"""Parse the profiles and notifications that Dagu's web interface stores outside a DAG's file."""
+"""Parse the profiles, notifications and incident policies that Dagu stores outside a DAG's file."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ class DagSettings(NamedTuple):
     with_variables: frozenset[str] = frozenset()
     notifies: Mapping[str, bool] = {}
     workspace_notifies: Mapping[str, bool] = {}
+    opens_incidents: Mapping[str, bool] = {}
+    workspace_opens_incidents: Mapping[str, bool] = {}
 
     def profile_of(self, stem: str, workspace: str) -> str | None:
         """Return the profile that Dagu's scheduler runs a file with."""
@@ -33,18 +35,29 @@ class DagSettings(NamedTuple):
             yield f"it has the profile {quote(profile)} in Dagu"
         if self.with_variables & {_EVERYWHERE, workspace}:
             yield "it inherits variables from a profile in Dagu"
-        if self._is_notified(stem, name, workspace):
+        if _most_specific(self.notifies, self.workspace_notifies, stem, name, workspace):
             yield "it has notifications in Dagu"
+        if _most_specific(
+            self.opens_incidents, self.workspace_opens_incidents, stem, name, workspace
+        ):
+            yield "it has an incident policy in Dagu"
 
-    def _is_notified(self, stem: str, name: str, workspace: str) -> bool:
-        """Return whether Dagu sends notifications for a DAG. The most specific setting wins."""
-        answers = [
-            self.notifies.get(stem),
-            self.notifies.get(name),
-            self.workspace_notifies.get(workspace),
-            self.workspace_notifies.get(_EVERYWHERE),
-        ]
-        return next((answer for answer in answers if answer is not None), False)
+
+def _most_specific(
+    of_dags: Mapping[str, bool],
+    of_workspaces: Mapping[str, bool],
+    stem: str,
+    name: str,
+    workspace: str,
+) -> bool:
+    """Return a DAG's own setting, or else its workspace's, or else the global one."""
+    answers = [
+        of_dags.get(stem),
+        of_dags.get(name),
+        of_workspaces.get(workspace),
+        of_workspaces.get(_EVERYWHERE),
+    ]
+    return next((answer for answer in answers if answer is not None), False)
 
 
 def read_dag_settings(
@@ -52,6 +65,7 @@ def read_dag_settings(
     profiles: Mapping[str, SettingsRecord],
     notifications: Iterable[SettingsRecord],
     routes: Iterable[SettingsRecord],
+    incident_policies: Iterable[SettingsRecord],
 ) -> DagSettings:
     """Parse Dagu's records. `of_dags` and `profiles` are keyed by their files' stems."""
     inherited = {
@@ -59,6 +73,7 @@ def read_dag_settings(
         for name, record in profiles.items()
         if (workspace := _workspace_of(name)) is not None
     }
+    policies = [each for each in incident_policies if not each.get("inheritParent")]
     return DagSettings(
         profiles={
             stem: (record.get("settings") or {}).get("Profile", "")
@@ -70,9 +85,19 @@ def read_dag_settings(
         with_variables=frozenset(name for name, each in inherited.items() if each.get("Entries")),
         notifies={each.get("dagName", ""): bool(each.get("enabled")) for each in notifications},
         workspace_notifies={
-            each.get("workspace", _EVERYWHERE): _has_routes(each)
+            each.get("workspace", _EVERYWHERE): _has_enabled(each, "routes")
             for each in routes
             if _applies(each)
+        },
+        opens_incidents={
+            each["dagName"]: _has_enabled(each, "policies")
+            for each in policies
+            if each.get("dagName")
+        },
+        workspace_opens_incidents={
+            each.get("workspace", _EVERYWHERE): _has_enabled(each, "policies")
+            for each in policies
+            if not each.get("dagName")
         },
     )
 
@@ -90,7 +115,8 @@ def _applies(routes: SettingsRecord) -> bool:
     return not (routes.get("workspace") and routes.get("inheritGlobal"))
 
 
-def _has_routes(routes: SettingsRecord) -> bool:
-    return bool(routes.get("enabled")) and any(
-        route.get("enabled") for route in routes.get("routes") or ()
+def _has_enabled(record: SettingsRecord, key: str) -> bool:
+    """Return whether a record is enabled, and so is one of the items under a key."""
+    return bool(record.get("enabled")) and any(
+        item.get("enabled") for item in record.get(key) or ()
     )
