@@ -3,8 +3,10 @@
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from cronfp.audit.finding import overlooked_dags
+from cronfp.audit.formats.recognise import has_users, is_crontab
 from cronfp.cli.options import dialect_from_option, no_crontab
 from cronfp.cli.output import show_error
 from cronfp.core.dags.definition import DagDefinition, with_details
@@ -16,8 +18,33 @@ from cronfp.explore.checks.lint import lint
 from cronfp.scheduler.options import DagFiles
 from cronfp.workflows.formats.crontab.jobs import CrontabJob
 from cronfp.workflows.loaders.crontab import CrontabFile
-from cronfp.workflows.loaders.dagu import DagFolder
+from cronfp.workflows.loaders.dagu import DagFolder, is_dag_file
 from cronfp.workflows.loaders.dagu_home import named_home
+from cronfp.workflows.loaders.files import absolute, read_text
+
+
+def crontab_kind(
+    path: Path | None, crontab: bool, system: bool
+) -> Literal["user", "system"] | None:
+    """Return what kind of crontab a path is, by the options or else by looking, or None."""
+    if path is None:
+        if crontab or system:
+            raise no_crontab()
+        return None
+    if system:
+        return "system"
+    if crontab:
+        return "user"
+    path = absolute(path)
+    if path.is_dir():
+        return "system" if path.name == "cron.d" else None
+    if (
+        is_dag_file(path.name)
+        or not path.is_file()
+        or not is_crontab(path, read_text(path, "replace"))
+    ):
+        return None
+    return "system" if has_users(path) else "user"
 
 
 def load_files(
@@ -33,10 +60,8 @@ def load_files(
     Return the DAGs, the errors and the loader.
     """
     files: DagFiles
-    if crontab or system:
-        if path is None:
-            raise no_crontab()
-        files = CrontabFile(path, tz, system)
+    if (kind := crontab_kind(path, crontab, system)) and path:
+        files = CrontabFile(path, tz, kind == "system")
         errors = files.errors
         dags = [_with_its_running_name(job) for job in files.jobs]
     else:

@@ -36,7 +36,7 @@ State = Annotated[
     Path | None, Option(metavar="FILE", help="The state file. Default: in your state folder.")
 ]
 WorkersOption = Annotated[int, Option(min=1, metavar="N", help="How many runs may go at once.")]
-Crontab = Annotated[bool, Option("--crontab", help="PATH is a crontab file.")]
+Crontab = Annotated[bool, Option("--crontab", help="PATH is a crontab, or a folder of them.")]
 System = Annotated[
     bool, Option("--system", help="The crontab has a user column, like /etc/crontab.")
 ]
@@ -44,6 +44,11 @@ System = Annotated[
 Dag = Annotated[
     str, Argument(metavar="DAG", help="The DAG's name.", autocompletion=completion.dag_names)
 ]
+SomeDags = Annotated[
+    list[str] | None,
+    Argument(metavar="DAG...", help="The DAGs' names.", autocompletion=completion.dag_names),
+]
+AllDags = Annotated[bool, Option("--all", help="Every DAG, or with --name those of one folder.")]
 Name = Annotated[
     str | None, Option("--name", metavar="NAME", help="Only the folder with this name or path.")
 ]

@@ -1,8 +1,10 @@
 """Open the state file for a command."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from cronfp.core.errors import CronError
+from cronfp.core.records import Run
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.state_file import StateFile, state_file_at
 from cronfp.scheduler.store.tables.definitions import StoredDag
@@ -32,3 +34,9 @@ def selected_dags(queries: Queries, dag: str | None, folder: str | None) -> list
     if dag:
         return queries.find_dags(dag, folder)
     return queries.dags_in(queries.folder_key(folder)) if folder else None
+
+
+def commands_of(queries: Queries, runs: Iterable[Run]) -> dict[str, str | None]:
+    """Return the command of each crontab job among some runs' DAGs, by name."""
+    folders = {run.folder for run in runs}
+    return {dag.name: dag.command for key in folders for dag in queries.dags_in(key)}

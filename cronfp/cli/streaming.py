@@ -3,25 +3,21 @@
 import json
 import mmap
 import os
-import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from cronfp.cli.output import show, show_json
-from cronfp.core.errors import printable
 from cronfp.core.records import UNFINISHED, Run
 from cronfp.core.times.instants import format_time
 from cronfp.scheduler.store.state_file import StateFile
+from cronfp.workflows.runner.logs import LogReader, as_plain_text
 from cronfp.workflows.runner.request import LOGS_PER_PART, name_in_logs
 
-_COLOUR_CODES = re.compile(rb"\x1b\[[0-9;]*m")
-_PLAIN = bytes([*b"\t\n", *range(ord(" "), ord("~") + 1)])
-_BLOCK = 256 * 1024
 _POLL = 0.1
 
 
@@ -56,11 +52,11 @@ class RunOutput:
         self._show_state = show_state
         self._hurry = hurry or threading.Event()
         self._only_step = excerpt.step
-        self._read: dict[Path, int] = {}
+        self._reader = LogReader()
         if excerpt.tail is not None:
             for file in store.log_files(run.id):
                 with suppress(FileNotFoundError):
-                    self._read[file] = _start_of_the_last_lines(file, excerpt.tail)
+                    self._reader.offsets[file] = _start_of_the_last_lines(file, excerpt.tail)
         self._heading: Path | None = None
         self._steps_started = 0
 
@@ -74,7 +70,7 @@ class RunOutput:
             is_wanted = self._only_step is None or step == name_in_logs(self._only_step)
             has_started = steps is None or int(number) % LOGS_PER_PART <= steps
             if is_wanted and has_started:
-                for block in self._new_blocks(file, is_complete):
+                for block in self._reader.new_blocks(file, is_complete, self._hurry.is_set):
                     self._show_block(block, file, step)
         sys.stdout.flush()
 
@@ -88,11 +84,12 @@ class RunOutput:
         if self._heading != file:
             show(f"--- {step} ({stream})")
             self._heading = file
-        sys.stdout.write(_inert(block))
+        sys.stdout.write(as_plain_text(block))
 
     def show_progress(self, is_complete: bool) -> None:
         """Print the new output, with a line as each step starts and ends."""
-        for block in self._new_blocks(self._store.logs / self._run.id / "run.log", is_complete):
+        run_log = self._store.logs / self._run.id / "run.log"
+        for block in self._reader.new_blocks(run_log, is_complete, self._hurry.is_set):
             for line in _lines(block):
                 self._show_event(line)
         self.show_output(is_complete, None if is_complete else self._steps_started)
@@ -109,25 +106,6 @@ class RunOutput:
         else:
             self._show_state(f"[{event}]")
             self._heading = None
-
-    def _new_blocks(self, path: Path, is_complete: bool) -> Iterator[bytes]:
-        """Yield what has been added to a file, as blocks of whole lines.
-
-        Only a very long line is cut.
-        """
-        with suppress(FileNotFoundError), path.open("rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            while (start := self._read.get(path, 0)) < size:
-                if self._hurry.is_set():
-                    start = max(start, size - _BLOCK)
-                file.seek(start)
-                block = file.read(_BLOCK)
-                whole_lines = block[: block.rfind(b"\n") + 1]
-                is_one_line = len(block) == _BLOCK or is_complete
-                if not (block and (whole_lines or is_one_line)):
-                    return
-                self._read[path] = start + len(whole_lines or block)
-                yield whole_lines or block + b"\n"
 
 
 def _start_of_the_last_lines(path: Path, count: int) -> int:
@@ -147,18 +125,6 @@ def _start_of_the_last_lines(path: Path, count: int) -> int:
 
 def _lines(block: bytes) -> list[str]:
     return block.replace(b"\r\n", b"\n").decode(errors="replace").split("\n")[:-1]
-
-
-def _inert(block: bytes) -> str:
-    """Remove the colour codes from some lines, and escape any other control characters."""
-    unusual = block.translate(None, delete=_PLAIN)
-    if unusual:
-        block = _COLOUR_CODES.sub(b"", block).replace(b"\r\n", b"\n")
-    text = block.decode(errors="replace")
-    for character in set(unusual.decode(errors="replace")):
-        if not character.isprintable():
-            text = text.replace(character, printable(character))
-    return text
 
 
 def follow(

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, with_command
 from cronfp.core.due.clock_steps import SMALL_STEP, ClockStep
 from cronfp.core.english.words import counted
 from cronfp.core.errors import printable
@@ -37,11 +37,13 @@ def log_line(level: int, text: str) -> None:
     log.log(level, "%s", printable(text))
 
 
-def log_run(run: Run) -> None:
+def log_run(run: Run, command: str | None = None) -> None:
     """Log a run's status. The log record carries the `Run` as its attribute `run`."""
     level = _LEVELS.get(run.status, logging.INFO)
     if log.isEnabledFor(level):
-        log.log(level, "%s", printable(describe_run(run)), extra={"run": run})
+        log.log(
+            level, "%s", printable(with_command(describe_run(run), command)), extra={"run": run}
+        )
 
 
 def describe_run(run: Run) -> str:

@@ -71,6 +71,8 @@ class Options(NamedTuple):
             raise CronError(problem, remedy="start it first")
         path = Path(self.path or dag.folder_key, dag.file)
         if self.crontab:
+            # In a folder of crontabs, a job's name starts with that of its file.
+            path = path.parent if dag.name.startswith(f"{path.name}:") else path
             return CrontabFile(path, self.tz, self.crontab == "system")
         return DagFolder(path, self.tz, self.dialect, self.dagu_home)
 

@@ -38,6 +38,7 @@ from cronfp.scheduler.loop.loop import Loop, OnStop
 from cronfp.scheduler.loop.maintenance import Maintenance
 from cronfp.scheduler.loop.no_store import NoStoreLeader
 from cronfp.scheduler.options import DagFiles, Options, queue_limits
+from cronfp.scheduler.show_output import OutputCopier
 from cronfp.scheduler.sources.live import LiveSource
 from cronfp.scheduler.sources.source import DagLocation, DagSource, FixedDags
 from cronfp.scheduler.sources.tracker import Tracker
@@ -84,6 +85,7 @@ def run_scheduler(
     loop: AbstractEventLoop | None = None,
     max_log: int | str = USUAL_LIMIT,
     dagu_home: StrPath | None = None,
+    show_output: bool = False,
 ) -> None:
     """Launch each DAG when it is due, and record what became of every fire.
 
@@ -123,6 +125,8 @@ def run_scheduler(
         max_log: How large the logs of one run may grow, such as `"20MB"`. Their start and their end
             are kept.
         dagu_home: The home of the Dagu whose folder the path is, if that can't be found.
+        show_output: Whether to copy the steps' output to this process's, with each line after its
+            DAG's name. It needs a `store`.
 
     Raises:
         CronError: An argument is invalid, the only DAG file has a mistake, or another scheduler
@@ -145,6 +149,10 @@ def run_scheduler(
     )
     if loop is not None:
         check_loop(loop)
+    if show_output and store is None:
+        raise CronError(
+            "only a store keeps the steps' output", field="show_output", remedy="pass one"
+        )
     template = read_fallback(fallback)
     runs_steps = action is run_dag
     files: DagFiles | None = None
@@ -155,7 +163,6 @@ def run_scheduler(
         else:
             files = DagFolder(dags, tz, dialect, dagu_home)
         dagu = DaguSetup.of(files.home, action, template)
-        _check_files(files, dagu)
         place = _place_of_files(files, name)
     else:
         listed = definitions(dags)
@@ -195,6 +202,11 @@ def run_scheduler(
             )
         folders = state_file.folders
         session = stack.enter_context(closing(Session(state_file, timeout=1)))
+        if store:
+            maintenance = Maintenance(session, place.name or str(place.folder or ""))
+            listeners.append(stack.enter_context(closing(maintenance)))
+        if files:
+            _check_files(files, dagu)
         pool = Workers(
             action,
             clock,
@@ -210,17 +222,17 @@ def run_scheduler(
         stack.callback(pool.close)
         pool.warm_up()
         source = _source_of(dags, files, listed, clock, pool.wake)
-        delegates_any = None
+        needs_dagu = None
         if isinstance(files, DagFolder) and dagu.needs_valid_steps:
             source = validating = ValidatingSource(
                 source, dagu.template, dagu.delegates_all, not is_real(clock), pool.wake
             )
-            delegates_any = validating.delegates_any
+            needs_dagu = validating.needs
             # An inline run blocks the iteration that would start the queue worker.
             pool.has_queue_supervisor = not pool.is_inline
         stack.callback(source.close)
         tracker = Tracker(source, place.folder, dagu.needs_valid_steps, dagu.delegates)
-        monitors = dagu.monitors(delegates_any, folders.live)
+        monitors = dagu.monitors(needs_dagu, folders.live)
         for monitor in monitors:
             stack.callback(monitor.close)
 
@@ -229,8 +241,8 @@ def run_scheduler(
         leader_type = Leader if store else NoStoreLeader
         mode = leader_type(tracker, session, leader_store, clock, dagu.home)
         alert_store = SchedulerAlertStore(session, place.files)
-        if store:
-            listeners.append(stack.enter_context(closing(Maintenance(session))))
+        if show_output:
+            listeners.append(stack.enter_context(closing(OutputCopier(state_file))))
 
         alerts_get_through = None
         if receivers or runs_steps:

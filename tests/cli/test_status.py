@@ -1,6 +1,8 @@
 """`status` and `forget`, asked from within a scheduler's fake day."""
 
 import json
+import logging
+import re
 import shutil
 import threading
 from datetime import UTC
@@ -298,3 +300,59 @@ def test_a_folder_that_was_emptied_on_purpose_can(dags, serve, problems, cli, st
 
     (dags / "a.yaml").write_text(EACH_MINUTE)
     assert serve(9, ask, lengths={}, cues=[(1, (dags / "a.yaml").unlink)]) == []
+
+
+def test_a_waiting_retry_is_shown_beside_later_successes(dags, serve, status):
+    policy = "retry_policy: {limit: 1, interval_sec: 3600}\nworking_dir: .\n"
+    (dags / "a.yaml").write_text(f"{EACH_MINUTE}{policy}steps: ['! mkdir once']")
+    code, out = serve(4, status)
+    assert code == 0
+    assert "all is well" not in out
+    assert "failed: step 'cmd_1' failed: exit code 1; its retry is due at" in " ".join(out.split())
+
+
+def test_skips_by_a_precondition_are_shown_with_the_last_success(dags, serve, status):
+    gate = "working_dir: .\npreconditions: [mkdir once]\n"
+    (dags / "a.yaml").write_text(f"{EACH_MINUTE}{gate}steps: ['true']")
+    text = " ".join(serve(5, status)[1].split())
+    assert "a idle skipped" in text
+    assert re.search(r"its precondition skipped the last [45] runs; last success: \dm", text)
+
+
+def test_a_full_disk_is_the_store_problem_with_or_without_a_scheduler(
+    dags, serve, problems, monkeypatch
+):
+    (dags / "a.yaml").write_text("schedule: '0 0 29 2 *'\nsteps: ['true']")
+    full = shutil.disk_usage(dags)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    assert serve(1, problems) == problems() == ["store"]
+
+
+@pytest.mark.parametrize("has_run_before", [False, True])
+def test_a_scheduler_that_is_loading_is_starting(has_run_before, dags, serve, status, store):
+    class Asks(logging.Handler):  # the first thing that is logged is about the empty folder
+        def emit(self, record):
+            answers.append(status())
+
+    if has_run_before:
+        (dags / "a.yaml").write_text(EACH_MINUTE)
+        serve(1, status)
+        (dags / "a.yaml").unlink()
+    answers = []
+    logging.getLogger("cronfp").addHandler(handler := Asks())
+    try:
+        serve(1, list)
+    finally:
+        logging.getLogger("cronfp").removeHandler(handler)
+    code, out = answers[0]
+    assert (code, out.splitlines()[0]) == (0, "ok: the scheduler is starting")
+
+
+def test_copies_of_a_hung_crontab_job_are_blocked_and_show_its_command(tmp_path, serve, status):
+    (tmp_path / "tab").write_text("# name: sync\n* * * * * API_TOKEN=s3cret sync --all\n")
+    code, out = serve(4, status, tmp_path / "tab", {"sync": 60 * MINUTE}, crontab="user")
+    text = " ".join(out.split())
+    assert code == 1
+    assert re.search(
+        r"sync: blocked: .* copies have piled up \[API_TOKEN=\*\*\* sync --all\]", text
+    )

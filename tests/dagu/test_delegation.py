@@ -1,13 +1,16 @@
 """A delegated run is Dagu's: its status, its retries and its stopping."""
 
 import json
+import shutil
+import socket
 import time
 from datetime import UTC
 
 import pytest
 
+from tests.dagu.conftest import DAGU
 from tests.support.dagu import write_records
-from tests.support.processes import eventually
+from tests.support.processes import cronfp, eventually
 from tests.support.site import stop
 
 PAY_THEN_FAIL_ONCE = """
@@ -114,7 +117,10 @@ def test_a_command_with_no_scheduler_sees_the_retries_through(home):
 
 @pytest.mark.parametrize(
     ("edit", "trail"),
-    [("", "paid tried handled tried"), ("# mended", "paid tried handled paid tried")],
+    [
+        ("# a comment", "paid tried handled tried"),
+        ("timeout_sec: 99", "paid tried handled paid tried"),
+    ],
 )
 def test_a_retry_by_hand_resumes_from_the_failed_step_unless_the_file_is_edited(home, edit, trail):
     home.ask("start", home.write_foreign("a", PAY_THEN_FAIL_ONCE))
@@ -280,3 +286,54 @@ def test_a_backfill_is_a_catch_up_to_dagu(home):
     home.serve()
     assert home.ask("backfill", "a", "--from", "2026-01-01", "--to", "2026-01-03").returncode == 0
     assert home.trail()[-2:] == ["catchup", "catchup"]
+
+
+def test_a_retry_with_no_record_in_dagu_repeats_nothing(home):
+    home.ask("start", home.write_foreign("a", PAY_THEN_FAIL_ONCE))
+    shutil.rmtree(home.root / "data" / "dag-runs")
+    assert "--from-start" in home.ask("retry", "a").stderr
+    assert home.trail().count("paid") == 1
+    assert home.ask("retry", "a", "--from-start").returncode == 0
+    assert home.trail().count("paid") == 2
+
+
+def test_a_token_in_a_failed_request_is_masked(home):
+    (home.dags / ".env").write_text("HOOK_SECRET=tok-123456")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/${{HOOK_SECRET}}"
+        step = f"{{action: http.request, with: {{method: GET, url: '{url}'}}}}"
+        done = home.ask("start", home.write("a", f"steps: [{step}]"))
+    shown = done.stdout + done.stderr + home.ask("logs", "a").stdout + str(home.runs())
+    assert "/***" in home.runs()[0].reason
+    assert "tok-123456" not in shown
+
+
+def test_a_delegated_dag_gets_its_scheduled_time_or_cannot_run(home):
+    steps = "steps: [run: echo $CRONFP_SCHEDULED >> $TRAIL]"
+    file = home.write_foreign("a", steps)
+    checked = cronfp("check", home.dags)
+    assert checked.returncode == home.ask("start", file).returncode == 1
+    remedy = checked.stdout.partition("add this under its env: ")[2].splitlines()[0]
+    file.write_text(f"delay_sec: 0\nenv:\n  TRAIL: {home.root}/trail\n  {remedy}\n{steps}")
+    assert home.ask("start", file).returncode == 0
+    assert home.trail() == [f"{home.runs()[-1].scheduled.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"]
+
+
+def test_a_run_whose_status_cannot_be_read_is_no_success(home, wrap_dagu):
+    """This Dagu keeps its status files under another name, and answers `history` differently."""
+    wrap_dagu(f"""
+        if [ $1 = history ]; then echo '{{}}'; exit; fi
+        if [ $1 = start ]; then
+            {DAGU} "$@"
+            find {home.root} -name status.jsonl -execdir mv {{}} state.jsonl ';'
+            exit
+        fi""")
+    assert home.ask("start", home.write_foreign("a", "steps: [run: 'true']")).returncode == 1
+    assert home.statuses() == ["interrupted"]
+
+
+def test_a_delegated_run_needs_its_dotenv_file_too(home):
+    file = home.write_foreign("a", "dotenv: gone.env\nsteps: [run: echo ran >> $TRAIL]")
+    assert "there is no dotenv file" in home.ask("start", file).stderr
+    assert home.trail() == []

@@ -1,12 +1,14 @@
 """Taking over from Dagu's scheduler, and living beside its runs and its queue."""
 
+import shutil
 import signal
+import time
 from datetime import UTC, timedelta
 
 import pytest
 
 from cronfp import now
-from tests.support.dagu import lock_folder
+from tests.support.dagu import lock_folder, write_state
 from tests.support.processes import eventually
 from tests.support.site import stop
 
@@ -188,3 +190,51 @@ def test_on_another_folder_the_queue_worker_gives_way_to_dagus_own_scheduler(
     home.spawn_dagu("scheduler")
     eventually(home.trail)
     assert home.problems() == {}
+
+
+def test_a_switch_there_and_back_runs_no_step_twice(home):
+    """Dagu, cronfp and then Dagu again each take a minute. The first try of each upload fails."""
+    home.write(
+        "a",
+        """
+        schedule: '* * * * *'
+        type: chain
+        catchup_window: 1h
+        retry_policy: {limit: 1, interval_sec: 1}
+        steps:
+          - run: echo charge ${context.run.scheduled_at} >> $TRAIL
+          - run: test -e tried || { touch tried; exit 1; }
+          - run: echo upload ${context.run.scheduled_at} >> $TRAIL
+        """,
+    )
+    home.wait_for_room_in_the_minute(15)
+    write_state(home.root, f"{now(UTC) - timedelta(minutes=1):%Y-%m-%dT%H:%M:00Z}", {})
+    dagus = home.dagus_scheduler()
+    eventually(lambda: [run["status"] for run in home.history("a")] == ["failed"])
+    stop(dagus)
+    ours = home.serve()
+    wait_for_the_next_minute()
+    eventually(lambda: len(home.trail()) == 4)
+    first_minute = home.trail()[0].split()[1]
+    window = "--from", first_minute, "--to", now(UTC).isoformat()
+    assert "nothing to backfill" in home.ask("backfill", "a", *window).stderr
+    stop(ours)
+    wait_for_the_next_minute()
+    home.dagus_scheduler()
+    eventually(lambda: len(home.trail()) >= 6)
+    assert len(home.history("a")) == 2
+    assert len(set(home.trail())) == len(home.trail())
+
+
+def wait_for_the_next_minute():
+    time.sleep(61 - now(UTC).second)
+
+
+def test_dagus_scheduler_is_noticed_if_its_lock_has_moved(home):
+    dagus = home.dagus_scheduler()
+    dagus.send_signal(signal.SIGSTOP)
+    lock_folder(home.root).rename(home.root / "moved")
+    shutil.rmtree(home.root / "data" / "service-registry", ignore_errors=True)
+    refused = home.ask("run", home.dags)
+    assert refused.returncode == 1
+    assert "Dagu's scheduler is running" in refused.stderr

@@ -50,14 +50,25 @@ def edit(request, tmp_path, store):
     [
         "* * * * * prune --days 60",
         "*/2 * * * * prune --days 30",
-        "* * * * * nice tidy",
-        "*/2 * * * * nice tidy",
+        "*/2 * * * * cd /srv && nice bin/prune --days 30 >> log",
         "# moved\n*/2 * * * * prune --all",
         f"# name: tidy\n{PRUNE}",
     ],
 )
-def test_an_edit_never_ends_a_pause(edit, edited):
+def test_a_pause_follows_an_edit_of_the_same_command(edit, edited):
     assert edit(PRUNE, edited) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("prune --days 30", "tidy --days 30"),
+        ("python a.py >> log 2>&1", "python b.py >> log 2>&1"),
+        ("curl -fsS https://a.example/run", "curl -fsS https://b.example/run"),
+    ],
+)
+def test_a_pause_does_not_pass_to_an_unrelated_line(edit, old, new):
+    assert edit(f"* * * * * {old}", f"* * * * * {new}") == [(1, new.split()[0])]
 
 
 def test_a_named_line_stays_paused(edit):

@@ -16,6 +16,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from cronfp.cli.options import (
+    AllDags,
     AsJson,
     Dag,
     DaguHomeOption,
@@ -23,14 +24,16 @@ from cronfp.cli.options import (
     End,
     Name,
     RunId,
+    SomeDags,
     Start,
     State,
     Tz,
     dialect_from_option,
 )
 from cronfp.cli.output import progress_bar, show, show_info, show_json
-from cronfp.cli.stores import stored_dag
+from cronfp.cli.stores import existing_store, stored_dag
 from cronfp.cli.streaming import follow
+from cronfp.core.dags.definition import with_command
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError, quote
 from cronfp.core.records import UNFINISHED, Run, describe_fires
@@ -49,6 +52,7 @@ from cronfp.scheduler.control.operations import (
 from cronfp.scheduler.control.requester import RunRequester
 from cronfp.scheduler.state_machine.attempts import is_done
 from cronfp.scheduler.store.state_file import StateFile
+from cronfp.scheduler.store.tables.definitions import StoredDag
 from cronfp.workflows.loaders.dagu import DagFolder, is_dag_file
 
 
@@ -119,7 +123,7 @@ def _follow_to_the_end(requester: RunRequester, run: Run, as_json: bool) -> None
         [last] = ending.result()
     if as_json:
         show_json(last._asdict())
-    show_info(describe_run(last))
+    show_info(with_command(describe_run(last), requester.dag.command))
     raise Exit(0 if is_done(last) else 1)
 
 
@@ -276,27 +280,48 @@ def stop(dag: Dag, state: State = None, name: Name = None, as_json: AsJson = Fal
             _show_run(run, as_json)
 
 
-def pause(dag: Dag, state: State = None, name: Name = None) -> None:
-    """Skip a DAG's fires until it is resumed, even across restarts.
+def pause(
+    dags: SomeDags = None, everything: AllDags = False, state: State = None, name: Name = None
+) -> None:
+    """Skip the fires of some DAGs until they are resumed, even across restarts.
 
     A run that is already running is left alone.
 
     Example: cronfp pause backup
     """
-    has_changed = _set_paused(state, dag, name, paused=True)
-    show(f"{dag}: paused" if has_changed else f"{dag}: already paused")
+    for dag, has_changed in _set_paused(state, dags, everything, name, paused=True):
+        show(
+            with_command(
+                f"{dag.name}: {'paused' if has_changed else 'already paused'}", dag.command
+            )
+        )
 
 
-def resume(dag: Dag, state: State = None, name: Name = None) -> None:
-    """Let a paused DAG fire again. The fires that it skipped stay skipped.
+def resume(
+    dags: SomeDags = None, everything: AllDags = False, state: State = None, name: Name = None
+) -> None:
+    """Let paused DAGs fire again. The fires that they skipped stay skipped.
 
     Example: cronfp resume backup
     """
-    has_changed = _set_paused(state, dag, name, paused=False)
-    show(f"{dag}: resumed" if has_changed else f"{dag}: not paused")
+    for dag, has_changed in _set_paused(state, dags, everything, name, paused=False):
+        show(with_command(f"{dag.name}: {'resumed' if has_changed else 'not paused'}", dag.command))
 
 
-def _set_paused(state: Path | None, dag: str, name: str | None, paused: bool) -> bool:
-    store, stored = stored_dag(state, dag, name)
-    with store.requests() as requests:
-        return requests.set_paused(stored, paused, now(UTC))
+def _set_paused(
+    state: Path | None,
+    names: Sequence[str] | None,
+    everything: bool,
+    folder: str | None,
+    paused: bool,
+) -> list[tuple[StoredDag, bool]]:
+    """Pause or resume some DAGs, and say of each whether that changed it. A typo changes none."""
+    if bool(names) == everything:
+        raise CronError("name some DAGs, or pass --all, but not both")
+    with existing_store(state).requests() as requests:
+        if names:
+            dags = [requests.find_dag(name, folder) for name in names]
+        else:
+            keys = [requests.folder_key(folder)] if folder else requests.folder_keys()
+            dags = [dag for key in keys for dag in requests.dags_in(key) if not dag.is_removed]
+        return [(dag, requests.set_paused(dag, paused, now(UTC))) for dag in dags]

@@ -11,8 +11,9 @@ from typer import Argument, Option
 
 from cronfp.cli import completion
 from cronfp.cli.options import AsJson, Name, State, Tz
-from cronfp.cli.output import TableRow, show_info, show_json, show_table, wall_time
-from cronfp.cli.stores import existing_store, selected_dags
+from cronfp.cli.output import TableRow, show_info, show_json, show_table, show_wrapped, wall_time
+from cronfp.cli.stores import commands_of, existing_store, selected_dags
+from cronfp.core.dags.definition import with_command
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.records import Params, Run, Status, short_id
 from cronfp.core.times.durations import roughly, to_timedelta
@@ -59,6 +60,7 @@ def history(
             islice(queries.newest_runs(selected_dags(queries, dag, name), wanted, start), count)
         )
         runs.reverse()
+        commands = commands_of(queries, runs)
         params = {run.id: queries.params_of(run) for run in runs if run.trigger != "schedule"}
     if not runs:
         show_info("no runs match" if wanted or since else f"no runs in {store.path}")
@@ -67,6 +69,9 @@ def history(
             show_json(_in_zone(run, zone) | {"params": _words(params.get(run.id, ()))})
     else:
         _show_runs(runs, params, zone or runs[-1].scheduled.tzinfo)
+        for job in sorted({run.dag for run in runs}):
+            if commands.get(job):
+                show_wrapped(with_command(job, commands[job]))
 
 
 def _statuses(options: Sequence[str]) -> set[str]:

@@ -8,8 +8,9 @@ from typer import Argument, Option
 from cronfp.cli import completion
 from cronfp.cli.options import AsJson, Name, RunId, State
 from cronfp.cli.output import show, show_json, show_wrapped
-from cronfp.cli.stores import existing_store, selected_dags
+from cronfp.cli.stores import commands_of, existing_store, selected_dags
 from cronfp.cli.streaming import Excerpt, RunOutput, follow
+from cronfp.core.dags.definition import with_command
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.records import FAILURES, UNFINISHED, Run, started_or_due
 from cronfp.core.times.instants import format_time
@@ -57,9 +58,10 @@ def logs(
             run = queries.run_starting_with(queries.find_dags(dag, name), run_id)
         else:
             run = _latest(queries, queries.find_dags(dag, name), is_following)
+        command = commands_of(queries, [run]).get(run.dag)
     steps = _selected_steps(store.steps(run), step)
     excerpt = Excerpt(step, tail)
-    _show_record(run, as_json)
+    _show_record(run, as_json, command)
     if run.status not in UNFINISHED:
         _show_steps(steps, as_json)
         RunOutput(store, run, as_json, excerpt=excerpt).show_output()
@@ -102,12 +104,12 @@ def _selected_steps(steps: Sequence[StepResult], name: str | None) -> Sequence[S
     return [step for step in steps if step.name == name]
 
 
-def _show_record(run: Run, as_json: bool) -> None:
+def _show_record(run: Run, as_json: bool, command: str | None = None) -> None:
     if as_json:
         show_json(run._asdict())
         return
     line = f"{run.dag} {format_time(run.scheduled)} {run.status}"
-    show_wrapped(f"{line}: {run.reason}" if run.reason else line)
+    show_wrapped(with_command(f"{line}: {run.reason}" if run.reason else line, command))
 
 
 def _show_steps(steps: Sequence[StepResult], as_json: bool) -> None:

@@ -4,14 +4,16 @@ import logging
 import os
 import re
 import shutil
+import signal
 import threading
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, cast
 
 from typer import Option
 
+from cronfp.cli.files import crontab_kind
 from cronfp.cli.options import (
     Crontab,
     DaguHomeOption,
@@ -24,12 +26,11 @@ from cronfp.cli.options import (
     Tz,
     WorkersOption,
     dialect_from_option,
-    no_crontab,
     queue_limits,
 )
 from cronfp.core.errors import CronError, quote
 from cronfp.infra.log import log_line
-from cronfp.infra.signals import stop_signals
+from cronfp.infra.signals import handlers_that_do_nothing, stop_signals
 from cronfp.scheduler.loop.loop import OnStop
 from cronfp.scheduler.run import run_scheduler
 from cronfp.scheduler.store.store import Store
@@ -69,6 +70,9 @@ def run(
             help="Fetch this once a minute while healthy. Also from CRONFP_HEARTBEAT.",
         ),
     ] = None,
+    show_output: Annotated[
+        bool, Option("--show-output", help="Also print the steps' output, after each job's name.")
+    ] = False,
     queue: Queues = None,
     workers: WorkersOption = 256,
     fallback: Fallback = None,
@@ -102,11 +106,13 @@ def run(
     if not dask:  # its workers have programs of their own
         _check_program("--exec", template)
         _check_program("--fallback", fallback)
-    if (crontab or system) and path is None:
-        raise no_crontab()
+    kind = crontab_kind(path, crontab, system)
     with ExitStack() as stack:
         executor = stack.enter_context(dask_executor(dask)) if dask else None
         stop, hurry = stack.enter_context(stop_signals())
+        # Deploy scripts send these to make supercronic reload. Here edits apply by themselves.
+        reloads = [number for number in signal.Signals if number.name.startswith("SIGUSR")]
+        stack.enter_context(handlers_that_do_nothing(reloads))
         if (store := _store_once_free(state, stop)) is None:
             return
         run_scheduler(
@@ -124,7 +130,8 @@ def run(
             queues=queue_limits(queue),
             on_stop=cast(OnStop, on_stop),
             fallback=fallback,
-            crontab=_kind_of_crontab(crontab, system),
+            crontab=kind,
+            show_output=show_output,
             notify=[*(notify or ()), *_urls_from_environment()],
             max_log=max_log,
             dagu_home=dagu_home,
@@ -140,12 +147,6 @@ def _check_program(option: str, template: str | None) -> None:
     if "{" not in program and not shutil.which(program):
         remedy = "check its name and PATH"
         raise CronError(f"there is no program {quote(program)}", field=option, remedy=remedy)
-
-
-def _kind_of_crontab(crontab: bool, system: bool) -> Literal["system", "user"] | None:
-    if system:
-        return "system"
-    return "user" if crontab else None
 
 
 def _urls_from_environment() -> list[str]:

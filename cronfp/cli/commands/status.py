@@ -1,7 +1,7 @@
 """The `status` command, which says whether all is well, and the `forget` command."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -9,6 +9,8 @@ from typer import Argument, Exit, Option
 from cronfp.cli.options import AsJson, Name, State, Tz
 from cronfp.cli.output import TableRow, show, show_json, show_table, show_wrapped, wall_time
 from cronfp.cli.stores import existing_store
+from cronfp.core.dags.definition import with_command
+from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.core.records import BAD
 from cronfp.core.times.durations import roughly
@@ -78,12 +80,20 @@ def _show_json(folders: Sequence[FolderStatus]) -> None:
         pids = [leadership.pid for leadership in folder.schedulers]
         bad_files = [problem.message for problem in folder.problems if problem.code == "invalid"]
         show_json(
-            {"kind": "scheduler", **place, "alive": bool(pids), "pids": pids, "problems": bad_files}
+            {
+                "kind": "scheduler",
+                **place,
+                "alive": bool(pids),
+                "starting": folder.is_starting,
+                "pids": pids,
+                "problems": bad_files,
+            }
         )
         for dag in folder.dags:
             runs = {
                 "running": [run._asdict() for run in dag.running],
                 "last": dag.last and dag.last._asdict(),
+                "to_retry": dag.to_retry and dag.to_retry._asdict(),
             }
             show_json({"kind": "dag", **place, **dag._asdict(), **runs})
         for problem in folder.problems:
@@ -103,12 +113,11 @@ def _show_problems(folders: Sequence[FolderStatus], state_option: str) -> None:
     for folder in folders:
         for problem in folder.problems:
             by_code.setdefault(problem.code, []).append(problem)
+    commands = {dag.name: dag.command for folder in folders for dag in folder.dags}
     for code, problems in by_code.items():
         for problem in problems[:_MOST_OF_A_KIND]:
-            show_wrapped(
-                f"{problem.subject}: {code}: {problem.message}",
-                word="problem",
-            )
+            text = f"{problem.subject}: {code}: {problem.message}"
+            show_wrapped(with_command(text, commands.get(problem.subject)), word="problem")
             if problem.command != "status":
                 show(f"  {command_line(problem.command, state_option)}")
         if len(problems) > _MOST_OF_A_KIND:
@@ -117,9 +126,17 @@ def _show_problems(folders: Sequence[FolderStatus], state_option: str) -> None:
                 word="problem",
             )
     if not by_code:
-        show_wrapped(
-            "all is well" if folders else "nothing is scheduled with this state file", word="ok"
-        )
+        show_wrapped(_summary_without_problems(folders), word="ok")
+
+
+def _summary_without_problems(folders: Sequence[FolderStatus]) -> str:
+    if not folders:
+        return "nothing is scheduled with this state file"
+    if any(folder.is_starting for folder in folders):
+        return "the scheduler is starting"
+    if retrying := sum(bool(dag.next_retry) for folder in folders for dag in folder.dags):
+        return f"no problem yet, but {counted(retrying, 'DAG')} failed and will be retried"
+    return "all is well"
 
 
 def _show_folder(folder: FolderStatus, present: datetime) -> None:
@@ -129,13 +146,19 @@ def _show_folder(folder: FolderStatus, present: datetime) -> None:
         for each in folder.schedulers
     )
     print()
-    show_wrapped(f"{folder.folder_key or '(no name)'}: {'; '.join(alive) or 'no scheduler'}")
+    otherwise = "scheduler starting" if folder.is_starting else "no scheduler"
+    show_wrapped(f"{folder.folder_key or '(no name)'}: {'; '.join(alive) or otherwise}")
     with_problems = {problem.dag for problem in folder.problems}
 
     def urgency(dag: DagStatus) -> tuple[bool, bool, bool, Instant]:
         is_missed = dag.last is not None and dag.last.status == "missed"
         next_at = instant(dag.next) if dag.next else Instant.max
-        return dag.name not in with_problems, not is_missed, not dag.running, next_at
+        return (
+            dag.name not in with_problems,
+            not (is_missed or dag.next_retry),
+            not dag.running,
+            next_at,
+        )
 
     if folder.dags:
         headings = "DAG", "STATE", "LAST", "AGO", f"NEXT ({present:%Z})", "IN"
@@ -155,10 +178,12 @@ def _row(dag: DagStatus, present: datetime) -> TableRow:
     coming = ["-", ""]
     if dag.next:
         coming = [wall_time(to_datetime(dag.next, present.tzinfo)), roughly(instant(dag.next) - at)]
-    return TableRow((dag.name, dag.state, *last, *coming), "; ".join(_remarks(dag, at)))
+    note = with_command("; ".join(_remarks(dag, present)), dag.command).strip()
+    return TableRow((dag.name, dag.state, *last, *coming), note)
 
 
-def _remarks(dag: DagStatus, at: Instant) -> list[str]:
+def _remarks(dag: DagStatus, present: datetime) -> list[str]:
+    at = instant(present)
     remarks = [
         f"running for {roughly(at - instant(run.started))}"
         for run in dag.running[:1]
@@ -168,6 +193,16 @@ def _remarks(dag: DagStatus, at: Instant) -> list[str]:
         remarks.append(f"{len(dag.running)} at once")
     if dag.queued:
         remarks.append(f"{dag.queued} queued")
-    if dag.last and dag.last.reason and dag.last.status in BAD:
+    if dag.last and dag.last.reason and dag.last.status in BAD and dag.last != dag.to_retry:
         remarks.append(f"last {dag.last.status}: {dag.last.reason}")
+    if dag.next_retry and dag.to_retry:
+        due = to_datetime(dag.next_retry, present.tzinfo).replace(microsecond=0)
+        wait = roughly(max(instant(due) - at, timedelta(0)))
+        remarks.append(
+            f"failed: {dag.to_retry.reason}; its retry is due at {wall_time(due)}, in {wait}"
+        )
+    if dag.skips:
+        success = f"{roughly(at - instant(dag.last_success))} ago" if dag.last_success else "none"
+        remarks.append(f"its precondition skipped the last {counted(dag.skips, 'run')}")
+        remarks.append(f"last success: {success}")
     return remarks

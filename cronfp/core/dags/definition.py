@@ -169,6 +169,11 @@ def with_details(dag: DagDefinition, **changes: Any) -> DagDefinition:
     return replace(dag, details=replace(dag.details, **changes))
 
 
+def with_command(text: str, command: str | None) -> str:
+    """Add a crontab job's command to a line about it, because its name says little."""
+    return f"{text} [{command}]" if command else text
+
+
 def _check_name(name: str, field: str) -> None:
     # Lone surrogates can't be stored.
     if not (isinstance(name, str) and name) or re.search("[\\ud800-\\udfff]", name):

@@ -37,4 +37,5 @@ class FileDetails:
     line: int | None = field(default=None, compare=False)  # the line of its schedule
     at_boot: bool = False  # whether it is a crontab's `@reboot` job
     fingerprint: tuple[str, ...] = ()  # identifies a crontab job after its line is edited
+    command: str | None = None  # a crontab job's command as it is shown, with secrets masked
     delegation: Delegation | None = None  # set if it comes from a Dagu file

@@ -18,6 +18,7 @@ from cronfp.scheduler.alerts.decisions.policy import (
 from cronfp.scheduler.health.facts import FolderFacts
 from cronfp.scheduler.health.problems import BLOCKED_AFTER
 from cronfp.scheduler.store.facts import FactCollector
+from cronfp.scheduler.store.liveness import is_disk_full
 from cronfp.scheduler.store.owners import owner_is_alive
 from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.tables.definitions import StoredDag, stored_dags
@@ -127,7 +128,8 @@ class SchedulerAlertStore(CommandAlertStore):
         """
         with self._session.between_iterations() as db:
             [(changes_by_others,)] = db.execute("PRAGMA data_version")
-            cache_key = changes_by_others, db.total_changes, frozenset(suspects)
+            is_full = is_disk_full(self._session.store.path.parent)
+            cache_key = changes_by_others, db.total_changes, frozenset(suspects), is_full
             if db is not self._db or cache_key != self._cache_key or at >= self._next_long_run:
                 self._facts = self._gather(db, at, suspects)
                 self._cache_key = cache_key

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Self
 
+from cronfp.core.dags.definition import with_command
 from cronfp.core.records import Run
 from cronfp.core.times.durations import ONE_MINUTE, ONE_SECOND
 from cronfp.core.times.instants import Instant, instant
@@ -33,6 +34,7 @@ from cronfp.scheduler.health.problems import (
 )
 from cronfp.scheduler.listener import IterationReport, Listener
 from cronfp.scheduler.state_machine.events import (
+    Absent,
     Decision,
     FinalFailure,
     SaveDefinition,
@@ -70,6 +72,7 @@ class Alerting(Listener):
         self._problems: list[Problem] = []
         self._notices: list[Alert] = []
         self._suspects: set[str] = set()
+        self._commands: dict[str, str] = {}  # those of crontab jobs
         # The ID of each DAG's latest failed run that this process recorded.
         self._recorded_here: dict[str, str] = {}
         self._checked_at: Instant | None = None
@@ -109,6 +112,8 @@ class Alerting(Listener):
         self._check_if_due(at, _CHECK_EVERY)
 
     def _receive(self, decision: Decision, at: Instant) -> None:
+        if isinstance(decision, SaveDefinition | Absent) and decision.dag.details.command:
+            self._commands[decision.dag.name] = decision.dag.details.command
         if isinstance(decision, SaveDefinition) and self._mails:
             self._outbox.note_dag(decision.dag)
         if not self._outbox.has_receivers():
@@ -192,7 +197,8 @@ class Alerting(Listener):
                 alerts = self._policy.review(self._problems, notices, succeeding, at)
             noticed_runs = {notice.run_id for notice in notices}
             for alert in alerts:
-                self._outbox.send(alert, at)
+                detail = with_command(alert.detail, self._commands.get(alert.subject))
+                self._outbox.send(alert._replace(detail=detail), at)
                 if not self._is_mailed_by_a_command(alert, noticed_runs):
                     self._outbox.mail(alert, at)
 

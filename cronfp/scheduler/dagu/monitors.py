@@ -4,14 +4,18 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC
 from pathlib import Path
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError, printable
 from cronfp.core.records import first_attempt_id
-from cronfp.core.times.instants import Instant, instant
+from cronfp.core.times.durations import ONE_MINUTE
+from cronfp.core.times.instants import Instant, floor, instant
+from cronfp.infra.clock import now
 from cronfp.infra.log import log_line
+from cronfp.scheduler.dagu.validating_source import DaguNeeds
 from cronfp.scheduler.health.notes import WHOLE_FOLDER, Note, NoteChange
 from cronfp.scheduler.listener import IterationReport
 from cronfp.scheduler.loop.monitor import Monitor
@@ -31,13 +35,14 @@ from cronfp.workflows.dagu.command import Dagu
 from cronfp.workflows.dagu.lock import Lock
 from cronfp.workflows.dagu.queue_supervisor import QueueSupervisor
 from cronfp.workflows.dagu.runs import LiveDaguRun, last_success_by_hand, live_runs, stop_run
-from cronfp.workflows.dagu.state import dagu_state, waiting_runs
+from cronfp.workflows.dagu.state import dagu_state, last_tick, waiting_runs
 from cronfp.workflows.loaders.dagu_home import DaguHome
 
 FindDagu = Callable[[], Dagu | None]
 
 _PAUSE_PER_SECOND_OF_SCANNING = 2000
 _LONGEST_PAUSE = 300
+_SAVE_TIMEOUT = 7
 _LINGER = 10
 """How many seconds the queue worker outlives its work. Dagu sends notifications a little late."""
 
@@ -185,19 +190,22 @@ class DaguQueueMonitor(Monitor):
 
     `own_home` is set if the scheduled folder is that home's DAG folder. Any other home may have its
     own scheduler, so its queue only matters while DAGs are delegated to it.
+
+    The worker also advances Dagu's record of its last tick. So it runs while any DAG of that folder
+    has a catch-up window: after a switch back, Dagu would otherwise repeat the fires that ran here.
     """
 
     def __init__(
         self,
         own_home: DaguHome | None,
         find_dagu: FindDagu,
-        delegates_any: Callable[[], bool],
+        needs: Callable[[], DaguNeeds],
         live: Path,
     ) -> None:
         self._own_home = own_home
         self._find_dagu = find_dagu
-        self._delegates_any = delegates_any
-        self._is_leading = False
+        self._needs = needs
+        self._is_leading = self._was_needed = False
         self._waiting: list[str] = []
         self._next_scan = self._wanted_until = 0.0
         self._dagu: Dagu | None = None
@@ -223,6 +231,8 @@ class DaguQueueMonitor(Monitor):
         return [self._noted]
 
     def close(self) -> None:
+        if self._own_home and self._needs().catches_any_up and self._supervisor.has_worker():
+            _wait_for_the_last_tick(self._own_home)
         self._supervisor.close()
 
     def _wanted(self) -> Dagu | None:
@@ -230,23 +240,28 @@ class DaguQueueMonitor(Monitor):
 
         This runs on the supervisor's thread.
         """
-        delegates = self._delegates_any()
-        if not (self._is_leading and (self._own_home or delegates)):
+        is_needed = self._is_needed_by_the_dags()
+        if not (self._is_leading and (self._own_home or is_needed)):
             return None
-        if delegates and self._dagu is None:
+        if is_needed and self._dagu is None and not self._was_needed:
             self._next_scan = 0
+        self._was_needed = is_needed
         if time.monotonic() >= self._next_scan:
             self._scan()
         self._stranded = self._why_stranded()
-        if self._waiting or (delegates and not self._is_used_by_another_scheduler()):
+        if self._waiting or (is_needed and not self._is_used_by_another_scheduler()):
             self._wanted_until = time.monotonic() + _LINGER
         return self._dagu if time.monotonic() < self._wanted_until else None
+
+    def _is_needed_by_the_dags(self) -> bool:
+        delegates_any, catches_any_up = self._needs()
+        return delegates_any or (catches_any_up and self._own_home is not None)
 
     def _scan(self) -> None:
         began = time.thread_time()
         if self._own_home:
             self._waiting = list(waiting_runs(self._own_home))
-        if self._waiting or self._delegates_any():
+        if self._waiting or self._is_needed_by_the_dags():
             self._dagu = self._find_dagu()
         if self._dagu and not self._own_home:
             self._waiting = list(waiting_runs(self._dagu.home))
@@ -275,3 +290,11 @@ class DaguQueueMonitor(Monitor):
             cause = "there is no dagu on PATH to run it"
         names = printable(", ".join(sorted(set(self._waiting))[:5]))
         return f"work waits in Dagu ({counted(len(self._waiting), 'run')}, of {names}), and {cause}"
+
+
+def _wait_for_the_last_tick(home: DaguHome) -> None:
+    """Wait briefly until Dagu has saved this minute as processed. It saves every five seconds."""
+    minute = instant(floor(now(UTC), ONE_MINUTE))
+    deadline = time.monotonic() + _SAVE_TIMEOUT
+    while last_tick(home) < minute and time.monotonic() < deadline:
+        time.sleep(0.1)

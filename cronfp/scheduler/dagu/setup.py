@@ -12,6 +12,7 @@ from cronfp.scheduler.dagu.monitors import (
     DaguQueueMonitor,
     DaguRunMonitor,
 )
+from cronfp.scheduler.dagu.validating_source import DaguNeeds
 from cronfp.scheduler.loop.monitor import Monitor
 from cronfp.scheduler.workers.actions import Action
 from cronfp.workflows.dagu.command import Dagu, dagu_for
@@ -73,18 +74,16 @@ class DaguSetup(NamedTuple):
         """Return the monitors that a command needs."""
         return [DaguRunMonitor(self.home, self.find_dagu)] if self.home else []
 
-    def monitors(self, delegates_any: Callable[[], bool] | None, live: Path) -> list[Monitor]:
+    def monitors(self, needs: Callable[[], DaguNeeds] | None, live: Path) -> list[Monitor]:
         """Return the monitors that a scheduler needs.
 
-        `delegates_any` is given if Dagu validates its DAGs.
+        `needs` is given if Dagu validates its DAGs.
         """
         monitors = self.command_monitors()
         if self.home:
             monitors.append(CompetingSchedulerMonitor(self.home))
-        if self.home or delegates_any:
-            monitors.append(
-                DaguQueueMonitor(self.home, self.find_dagu, delegates_any or (lambda: False), live)
-            )
+        if self.home or needs:
+            monitors.append(DaguQueueMonitor(self.home, self.find_dagu, needs or DaguNeeds, live))
         return monitors
 
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.file_details import Delegation
@@ -33,6 +34,13 @@ _PAUSE_PER_SECOND_OF_WORK = 20
 _Request = tuple[Dagu, DagDefinition, Hashable]
 
 
+class DaguNeeds(NamedTuple):
+    """Whether Dagu has accepted any DAG, and whether its scheduler would catch any up."""
+
+    delegates_any: bool = False
+    catches_any_up: bool = False
+
+
 class ValidatingSource:
     """Wraps a `DagSource`, and applies Dagu's validation to its DAGs.
 
@@ -52,7 +60,7 @@ class ValidatingSource:
         eager: bool,
         wake: threading.Event,
     ) -> None:
-        self._delegates_any = False
+        self._needs = DaguNeeds()
         self._source = source
         self._template = template
         self._delegates_all = delegates_all and calls_dagu(template)
@@ -68,9 +76,9 @@ class ValidatingSource:
         self._installation: Hashable = None
         self._checked_at = self._not_before = time.monotonic()
 
-    def delegates_any(self) -> bool:
-        """Return whether Dagu has accepted any DAG."""
-        return self._delegates_any
+    def needs(self) -> DaguNeeds:
+        """Return what the current DAGs need of Dagu."""
+        return self._needs
 
     def changes(self) -> Snapshot | None:
         is_first = self._snapshot is None
@@ -118,7 +126,8 @@ class ValidatingSource:
         dagu, self._installation = self._find(self._sample) if self._sample else (None, None)
 
         results = [self._validate(dag, dagu) if needs_validation(dag) else dag for dag in dags]
-        self._delegates_any = any(map(self._is_accepted, results))
+        delegates_any = any(map(self._is_accepted, results))
+        self._needs = DaguNeeds(delegates_any, any(dag.catchup_window for dag in results))
         self._last_supplied = {dag.path: dag for dag in results}
         self._lacks_results = bool(self._queue)
         self._start_threads()

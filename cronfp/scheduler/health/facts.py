@@ -21,6 +21,7 @@ class SchedulerFacts(NamedTuple):
     silent_for: timedelta = timedelta(0)
     store_error: str | None = None
     store_failing_for: timedelta = timedelta(0)
+    is_starting: bool = False
 
 
 class DagFacts(NamedTuple):
@@ -80,6 +81,7 @@ class FolderFacts(NamedTuple):
     empty_folder: EmptyFolder | None = None
     undelivered: Undelivered | None = None
     source: Sequence[str] = ()
+    is_disk_full: bool = False
     notes: Mapping[NoteKind, Note] = {}
 
 

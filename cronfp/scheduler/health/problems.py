@@ -35,6 +35,7 @@ BLOCKED_AFTER = ONE_MINUTE
 _STORE_FAILING_AFTER = 2 * ONE_SECOND  # a store that is busy for a moment is no problem
 _UNDELIVERED_AFTER = 5 * ONE_MINUTE
 _MANY_FIRES = 5
+_MANY_COPIES = 3
 
 
 class Problem(NamedTuple):
@@ -76,7 +77,11 @@ def problems_of(folder: FolderFacts, at: Instant) -> list[Problem]:
 def _of_schedulers(folder: FolderFacts) -> Iterator[Problem]:
     forget = f"forget {shlex.quote(folder.name)}"
     choice = "start it again or, if it is gone for good, forget it"
-    if not folder.has_scheduler:
+    if folder.is_disk_full:
+        # A scheduler that starts on a full disk can't even show that it is there.
+        message = "the state file's disk is full, so runs can't be recorded or launched; free some"
+        yield Problem("store", folder.name, message)
+    elif not folder.has_scheduler:
         yield Problem("no-scheduler", folder.name, f"no scheduler is running; {choice}", forget)
     elif folder.unattended:
         files = sorted(folder.unattended)
@@ -84,7 +89,9 @@ def _of_schedulers(folder: FolderFacts) -> Iterator[Problem]:
         message = f"no scheduler is running for {files[0]}{more}; {choice}"
         yield Problem("no-scheduler", folder.name, message, f"forget {shlex.quote(files[0])}")
     for scheduler in folder.schedulers:
-        yield from _of_scheduler(scheduler, folder.name)
+        for problem in _of_scheduler(scheduler, folder.name):
+            if not (problem.code == "store" and folder.is_disk_full):
+                yield problem
 
 
 def _of_scheduler(scheduler: SchedulerFacts, folder: str) -> Iterator[Problem]:
@@ -156,23 +163,20 @@ def _of_dag(dag: DagFacts, folder: FolderFacts, at: Instant) -> Iterator[Problem
         yield failure_of(dag.result)
     if elsewhere := dag.notes.get("elsewhere"):
         length = at - elsewhere.since
-        if fires := _fires_blocked(dag, length, folder):
+        if effect := _effect_of_a_hang(dag, length, folder):
             message = f"its run {elsewhere.text} in Dagu has been running for {roughly(length)}"
             yield Problem(
                 "blocked",
                 dag.name,
-                f"{message}, and has blocked {counted(fires, 'fire')}",
+                f"{message}, and {effect}",
                 dag=dag.name,
             )
             return
     for run in dag.open_runs:
         if run.status == "running" and run.started:
             length = at - instant(run.started)
-            if fires := _fires_blocked(dag, length, folder):
-                message = (
-                    f"its run has been running for {roughly(length)}, "
-                    f"and has blocked {counted(fires, 'fire')}"
-                )
+            if effect := _effect_of_a_hang(dag, length, folder):
+                message = f"its run has been running for {roughly(length)}, and {effect}"
                 yield Problem(
                     "blocked", dag.name, message, f"logs {name} --run {run.id}", dag.name, run
                 )
@@ -202,13 +206,19 @@ def failure_of(run: Run) -> Problem:
     )
 
 
-def _fires_blocked(dag: DagFacts, length: timedelta, folder: FolderFacts) -> int:
-    """Return how many fires a long run has blocked, or 0 if that is no cause for alarm."""
+def _effect_of_a_hang(dag: DagFacts, length: timedelta, folder: FolderFacts) -> str | None:
+    """Say what a long run is doing to later fires, or return None if that is no cause for alarm."""
     if length < BLOCKED_AFTER or dag.is_bounded or 2 * dag.longest_success >= length:
-        return 0
+        return None
+    is_very_long = length >= ONE_HOUR
     held_up = [dag, *_waiting_behind(dag, folder)]
     fires = sum(each.skipped_fires + len(_waiting_fires(each.open_runs)) for each in held_up)
-    return fires if fires >= _MANY_FIRES or length >= ONE_HOUR else 0
+    if fires >= _MANY_FIRES or (fires and is_very_long):
+        return f"has blocked {counted(fires, 'fire')}"
+    copies = sum(run.status == "running" and run.trigger == "schedule" for run in dag.open_runs)
+    if copies >= _MANY_COPIES or (copies > 1 and is_very_long):
+        return f"{copies} copies have piled up"
+    return None
 
 
 def _waiting_behind(dag: DagFacts, folder: FolderFacts) -> list[DagFacts]:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta, tzinfo
 from typing import Literal, assert_never
 
+from cronfp.core.dags.definition import with_command
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.fires import ScheduleFailed
 from cronfp.core.records import SHUT_DOWN, Run
@@ -273,14 +274,14 @@ class Loop:
             case Launch() | Queued() if decision.run.id in refused:
                 self._refused.append(Released(decision.run.id))
             case Launch():
-                log_run(decision.run)
+                log_run(decision.run, self._command_of(decision.run.dag))
                 self._workers.launch(decision, written.earlier[decision.run.id])
             case Queued():
-                log_run(decision.run)
+                log_run(decision.run, self._command_of(decision.run.dag))
             case Run() if decision.id in refused:
                 pass
             case Run():
-                log_run(decision)
+                log_run(decision, self._command_of(decision.dag))
             case FinalFailure(failure, dag, params):
                 if failure.handler_pending:
                     self._workers.run_failure_handler(DeferredHandler(failure.run, dag, params))
@@ -291,9 +292,8 @@ class Loop:
             case SaveDefinition() | Absent() | CancelForeignRun():
                 pass
             case Unscheduled():
-                log_line(
-                    logging.WARNING, f"{decision.name}: {decision.reason}, so it will not run again"
-                )
+                text = f"{decision.name}: {decision.reason}, so it will not run again"
+                log_line(logging.WARNING, with_command(text, decision.command))
             case Removed():
                 log_line(logging.INFO, f"{decision.name}: removed")
             case ScheduleFailed():
@@ -302,6 +302,10 @@ class Loop:
                 log_clock_step(decision, now)
             case _:
                 assert_never(decision)
+
+    def _command_of(self, name: str) -> str | None:
+        state = self._epoch.machine.dags.by_name.get(name) if self._epoch else None
+        return state.dag.details.command if state else None
 
     def _look_ahead(self, epoch: Epoch, at: Instant) -> None:
         """Let the workers prepare for the next fires, once, shortly before they are due."""

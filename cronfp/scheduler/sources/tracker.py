@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition, with_details
+from cronfp.core.dags.definition import DagDefinition, with_command, with_details
 from cronfp.core.errors import CronError, printable
 from cronfp.infra.log import log_line
 from cronfp.scheduler.sources.source import DagSource
@@ -100,13 +100,12 @@ class Tracker:
         """Return and log what has changed since the last call."""
         changes = self._update()
         for dag in changes.loaded:
-            log_line(
-                logging.INFO,
-                f"{dag.name}: loaded, suspended" if dag.suspended else f"{dag.name}: loaded",
-            )
+            text = f"{dag.name}: loaded, suspended" if dag.suspended else f"{dag.name}: loaded"
+            log_line(logging.INFO, with_command(text, dag.details.command))
         if self.source.has_files:
             for dag in changes.gone:
-                log_line(logging.WARNING, f"{dag.name}: {why_missing(dag)}, so it launches nothing")
+                text = f"{dag.name}: {why_missing(dag)}, so it launches nothing"
+                log_line(logging.WARNING, with_command(text, dag.details.command))
         return changes
 
     def departures(self, gone: Sequence[DagDefinition]) -> list[SchedulerEvent]:

@@ -224,6 +224,7 @@ class Unscheduled:
 
     name: str
     reason: str
+    command: str | None = None  # that of a crontab job
 
 
 Decision = (

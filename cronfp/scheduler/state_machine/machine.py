@@ -335,7 +335,9 @@ class StateMachine:
             self._drop(run, "skipped", "the DAG was removed", at)
         self._decisions.append(Removed(state.dag.name))
         if state.dag.path and state.dag.schedule and not has_successor:
-            self._decisions.append(Unscheduled(state.dag.name, why_missing(state.dag)))
+            self._decisions.append(
+                Unscheduled(state.dag.name, why_missing(state.dag), state.dag.details.command)
+            )
 
     # Fires
 

@@ -4,7 +4,7 @@ import heapq
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from toolz import groupby
@@ -24,7 +24,7 @@ from cronfp.scheduler.health.facts import (
 )
 from cronfp.scheduler.health.notes import WHOLE_FOLDER, Note, NoteKind
 from cronfp.scheduler.state_machine.policy import OVERLAP_PREFIX
-from cronfp.scheduler.store.liveness import schedulers_of
+from cronfp.scheduler.store.liveness import is_disk_full
 from cronfp.scheduler.store.queries import Queries
 from cronfp.scheduler.store.tables.definitions import StoredDag
 from cronfp.scheduler.store.tables.folders import Leadership
@@ -40,6 +40,10 @@ _LATEST_STARTED = """
     SELECT id FROM records WHERE dag = ? AND folder = ? AND started IS NOT NULL
         AND status != 'running'
     ORDER BY scheduled DESC, rowid DESC LIMIT 1"""
+_STARTED = f"""
+    SELECT {RUN_COLUMNS} FROM records
+    WHERE dag = ? AND folder = ? AND started IS NOT NULL AND status != 'running'
+    ORDER BY scheduled DESC, rowid DESC LIMIT 1000"""
 _MISSING_COMMAND = f"""
     SELECT reason FROM steps WHERE run = ({_LATEST_STARTED}) AND status = 'skipped'
         AND exit_code IN {NOT_RUNNABLE}"""
@@ -72,6 +76,7 @@ class FactCollector:
         self._key = folder_key
         self._at = at
         self.leaderships: list[Leadership] = queries.leaderships(folder_key)
+        self.schedulers = queries.schedulers().get(folder_key, [])
         self.notes = notes_in(db, folder_key)
         self._mistakes: dict[str, str] = dict(
             db.execute("SELECT file, message FROM problems WHERE folder = ?", (folder_key,))
@@ -82,6 +87,7 @@ class FactCollector:
         """Return whether the folder has had a scheduler, and has not been forgotten since."""
         return bool(
             self.leaderships
+            or self.schedulers
             or self._mistakes
             or self._db.execute(_EVER_LOADED, (self._key,)).fetchone()
         )
@@ -99,11 +105,12 @@ class FactCollector:
     ) -> FolderFacts:
         """Return the facts about the folder or some of its files, given those of its DAGs."""
         options = self._queries.options_of(self._key)
+        is_starting = any(scheduler.is_starting for scheduler in self.schedulers)
         return FolderFacts(
             self._key,
-            schedulers_of(self._live, self._key),
-            has_scheduler=bool(self.leaderships),
-            unattended=self._unattended() if files is None else (),
+            self.schedulers,
+            has_scheduler=bool(self.leaderships) or is_starting,
+            unattended=self._unattended() if files is None and not is_starting else (),
             mistakes={
                 file: text
                 for file, text in self._mistakes.items()
@@ -114,6 +121,7 @@ class FactCollector:
             empty_folder=self._empty_folder(),
             undelivered=self._undelivered(),
             source=options.get("source", ()),
+            is_disk_full=is_disk_full(self._live.parent),
             notes=self.notes.get(WHOLE_FOLDER, {}),
         )
 
@@ -178,6 +186,13 @@ class FactCollector:
     def successes(self, dag: StoredDag) -> Iterator[Run]:
         """Yield a DAG's successful runs, newest first."""
         return (run for run in self._ended(dag, successes=[True]) if run.status == "success")
+
+    def precondition_skips(self, dag: StoredDag) -> list[Run]:
+        """Return a DAG's latest runs, for as long as its precondition has skipped them all."""
+        if not dag.settings.get("has_preconditions"):
+            return []
+        latest = map(run_from, self._db.execute(_STARTED, (dag.name, self._key)))
+        return list(takewhile(lambda run: run.status == "skipped", latest))
 
     def _ended(self, dag: StoredDag, successes: Iterable[bool] = (False, True)) -> Iterator[Run]:
         """Yield the launched runs that have ended, newest first.

@@ -33,7 +33,8 @@ _LATEST_MISSED = f"""
 class DagStatus(NamedTuple):
     """The summary of one DAG.
 
-    `last` is its latest result, or its missed fires if those are newer.
+    `last` is its latest result, or its missed fires, a skipped run or a failure that will be
+    retried if one of those is newer. `skips` counts the latest runs that its precondition skipped.
     """
 
     name: str
@@ -43,6 +44,10 @@ class DagStatus(NamedTuple):
     last: Run | None
     next: datetime | None
     last_success: datetime | None
+    skips: int
+    next_retry: datetime | None
+    to_retry: Run | None  # the failure that is retried then
+    command: str | None
 
 
 class UnscheduledDag(NamedTuple):
@@ -58,6 +63,7 @@ class FolderStatus(NamedTuple):
 
     folder_key: str
     schedulers: list[Leadership]
+    is_starting: bool
     problems: list[Problem]
     unscheduled: list[UnscheduledDag]
     dags: list[DagStatus]
@@ -67,10 +73,11 @@ def overview(store: StateFile, now: datetime, only: str | None = None) -> list[F
     """Return the status of one folder, or of all that are being scheduled or should be."""
     with store.reading() as db:
         queries = Queries(db, store.connect_to_read, store.folders.live)
+        starting = queries.schedulers().keys()
         if only:
-            keys = [queries.folder_key(only)]
+            keys = [only if only in starting else queries.folder_key(only)]
         else:
-            keys = [key for (key,) in db.execute("SELECT id FROM folders ORDER BY id")]
+            keys = sorted({*starting, *queries.folder_keys()})
         folders = []
         for key in keys:
             collector = FactCollector(db, queries, store.folders.live, key, instant(now))
@@ -95,10 +102,13 @@ def _folder(
     }
     local_now = to_datetime(now, zone_of(queries.options_of(key).get("clock_zone")))
     statuses = [
-        _dag(dag, known, missed.get(dag.name), next(collector.successes(dag), None), local_now)
+        _dag(dag, known, missed.get(dag.name), collector, queries, local_now)
         for dag, known in zip(dags, facts, strict=True)
     ]
-    return FolderStatus(key, collector.leaderships, problems, _unscheduled(collector, at), statuses)
+    is_starting = any(scheduler.is_starting for scheduler in collector.schedulers)
+    return FolderStatus(
+        key, collector.leaderships, is_starting, problems, _unscheduled(collector, at), statuses
+    )
 
 
 def _unscheduled(collector: FactCollector, at: Instant) -> list[UnscheduledDag]:
@@ -111,21 +121,38 @@ def _unscheduled(collector: FactCollector, at: Instant) -> list[UnscheduledDag]:
 
 
 def _dag(
-    dag: StoredDag, facts: DagFacts, missed: Run | None, success: Run | None, now: datetime
+    dag: StoredDag,
+    facts: DagFacts,
+    missed: Run | None,
+    collector: FactCollector,
+    queries: Queries,
+    now: datetime,
 ) -> DagStatus:
     running = [run for run in facts.open_runs if run.status == "running"]
-    last = max(
-        filter(None, [facts.result, missed]), key=lambda run: instant(run.scheduled), default=None
-    )
+    success = next(collector.successes(dag), None)
+    skips = collector.precondition_skips(dag)
+    retry_times = {run: time for run in facts.open_runs if (time := queries.retry_time(run))}
+    next_retry = min(retry_times, key=lambda run: instant(retry_times[run]), default=None)
+    to_retry = next_retry and _attempt_before(next_retry, queries)
+    candidates = filter(None, [to_retry, facts.result, missed, *skips[:1]])
     return DagStatus(
         dag.name,
         _condition(dag, facts),
         running,
-        len(facts.open_runs) - len(running),
-        last,
-        None if facts.is_off or "absent" in facts.notes else _next_fire(dag, now),
-        success and (success.finished or success.started),
+        queued=len(facts.open_runs) - len(running),
+        last=max(candidates, key=lambda run: instant(run.scheduled), default=None),
+        next=None if facts.is_off or "absent" in facts.notes else _next_fire(dag, now),
+        last_success=success and (success.finished or success.started),
+        skips=len(skips),
+        next_retry=next_retry and retry_times[next_retry],
+        to_retry=to_retry,
+        command=dag.command,
     )
+
+
+def _attempt_before(retry: Run, queries: Queries) -> Run | None:
+    earlier = [run for run in queries.attempts_of(retry) if run.attempt < retry.attempt]
+    return earlier[-1] if earlier else None
 
 
 def _condition(dag: StoredDag, facts: DagFacts) -> DagCondition:

@@ -4,7 +4,7 @@ import heapq
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from itertools import islice
 from operator import attrgetter
@@ -22,6 +22,8 @@ from cronfp.core.records import (
 )
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant
+from cronfp.scheduler.health.facts import SchedulerFacts
+from cronfp.scheduler.store.liveness import live_schedulers
 from cronfp.scheduler.store.owners import Orphans
 from cronfp.scheduler.store.tables.definitions import StoredDag, stored_dags
 from cronfp.scheduler.store.tables.folders import Leadership, live_leaderships, options_of
@@ -73,6 +75,10 @@ class Queries:
         known = [name or key for key, name in self._db.execute("SELECT id, name FROM folders")]
         problem = f"there is no folder {quote(name_or_path)} in the store"
         raise CronError(problem, remedy=did_you_mean(name_or_path, known))
+
+    def folder_keys(self) -> list[str]:
+        """Return the key of every folder, in order."""
+        return [key for (key,) in self._db.execute("SELECT id FROM folders ORDER BY id")]
 
     def options_of(self, folder_key: str) -> dict[str, Any]:
         """Return the options with which a folder was last scheduled."""
@@ -126,6 +132,16 @@ class Queries:
     def leaderships(self, folder_key: str) -> list[Leadership]:
         """Return the live schedulers of a folder."""
         return live_leaderships(self._db, self._live, folder_key)
+
+    def schedulers(self) -> dict[str, list[SchedulerFacts]]:
+        """Return the schedulers that are working or starting, by the keys of their folders."""
+
+        def key_of(place: str) -> str:
+            with suppress(CronError):
+                return self.folder_key(place)
+            return place
+
+        return live_schedulers(self._live, key_of)
 
     def has_scheduler(self, dag: StoredDag) -> bool:
         """Return whether a live scheduler is running a DAG."""

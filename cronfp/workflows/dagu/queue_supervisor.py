@@ -92,6 +92,10 @@ class QueueSupervisor:
         )
         self._thread.start()
 
+    def has_worker(self) -> bool:
+        """Return whether a worker has been started, and has not failed."""
+        return self._worker is not None and self.error is None
+
     def check_now(self) -> None:
         """Poll `wanted` at once."""
         self._wake.set()

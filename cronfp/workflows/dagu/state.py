@@ -34,6 +34,13 @@ def dagu_state(home: DaguHome) -> dict[str, Any]:
     return state
 
 
+def last_tick(home: DaguHome) -> Instant:
+    """Return the last minute that a Dagu scheduler has saved as processed."""
+    with suppress(*NOT_AS_EXPECTED):
+        return _instant_of(dagu_state(home).get("lastTick"))
+    return Instant.min
+
+
 def keep_copy_of_state(home: DaguHome, live: Path) -> None:
     """Copy the state before our queue worker erases it, as we may not have read it yet."""
     state = dagu_state(home)

@@ -1,6 +1,7 @@
-"""Load a crontab file, once or repeatedly as it changes."""
+"""Load a crontab, or a folder of them such as `cron.d`, once or repeatedly as it changes."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import tzinfo
@@ -24,6 +25,9 @@ from cronfp.workflows.loaders.files import (
     settled,
     signature_of,
 )
+
+# As in Debian's cron, this leaves out backups such as `job.dpkg-old` and `job~`.
+_READ_IN_A_FOLDER = re.compile(r"(?!README|LICENSE)[\w-]+(\.cron|\.crontab)?").fullmatch
 
 
 def load_crontab(
@@ -70,24 +74,30 @@ def _account() -> Account:
 
 
 class CrontabFile:
-    """A crontab that can be read repeatedly. `DagFolder` documents the methods.
+    """A crontab, or a folder of them, that can be read repeatedly.
 
-    Its jobs are named after their text, so moving a line does not rename its job.
+    `DagFolder` documents the methods. Jobs are named after their text, so moving a line does not
+    rename its job.
     """
 
     home = None
-    is_folder = False
     dialect: DialectName = "vixie"
 
     def __init__(self, path: StrPath, tz: Zone | None = None, system: bool = False) -> None:
         self.path = absolute(path)
-        self.system = system
-        self.folder = self.path.parent
+        self.is_folder = self.path.is_dir()
+        self.system = system or (self.is_folder and self.path.name == "cron.d")
+        self.folder = self.path if self.is_folder else self.path.parent
         self.named_zone = zone_of(tz)
         self.tz = self.named_zone or local_zone()
         self.emptiness = f"there are no jobs in {self.path}"
-        self.jobs, self.errors = _read(self.path, self.tz, system)
-        self._signature: Signature | None = None
+        self.jobs: list[CrontabJob] = []
+        self.errors: list[CronError] = []
+        self._signatures: dict[Path, Signature | None] | None = None
+        if self.is_folder:
+            self.refresh()
+        else:
+            self.jobs, self.errors = _read(self.path, self.tz, self.system)
 
     def quick_signature(self) -> object:
         return signature_of(self.path)
@@ -96,30 +106,49 @@ class CrontabFile:
         return {os.path.realpath(self.folder)}
 
     def concerns(self, path: str) -> bool:
-        return Path(path).name == self.path.name
+        name = Path(path).name
+        return bool(_READ_IN_A_FOLDER(name)) if self.is_folder else name == self.path.name
 
     def is_stale(self, dag: DagDefinition) -> bool:
-        return self._signature != signature_of(self.path)
+        file = dag.path or self.path
+        return (self._signatures or {}).get(file) != signature_of(file)
 
     def refresh(self) -> bool:
-        if (signature := signature_of(self.path)) == self._signature:
+        signatures = {file: signature_of(file) for file in self._files()}
+        if signatures == self._signatures:
             return False
         before = (self.jobs, list(map(str, self.errors)))
-        self._signature = settled(signature)
-        try:
-            if signature:
-                self.jobs, self.errors = _read(self.path, self.tz, self.system)
-            else:
-                self.jobs = []
-                self.errors = []
-        except CronError as error:
-            self.jobs = []
-            self.errors = [error]
+        self._signatures = {file: settled(signature) for file, signature in signatures.items()}
+        self.jobs = []
+        self.errors = []
+        for file in signatures:
+            try:
+                self._add(file)
+            except CronError as error:
+                self.errors.append(error)
         return before != (self.jobs, list(map(str, self.errors)))
+
+    def _files(self) -> list[Path]:
+        if not self.is_folder:
+            return [self.path] if self.path.exists() else []
+        files = (file for file in self.path.glob("*") if _READ_IN_A_FOLDER(file.name))
+        return sorted(filter(Path.is_file, files))
+
+    def _add(self, file: Path) -> None:
+        jobs, errors = _read(file, self.tz, self.system)
+        self.errors += errors
+        if not self.is_folder:
+            self.jobs += jobs
+            return
+        # Two files may have the same line, or the same name in a comment.
+        for dag, name in jobs:
+            self.jobs.append(
+                CrontabJob(replace(dag, name=f"{file.name}:{dag.name}"), f"{file.name}:{name}")
+            )
 
     def contents(self) -> Snapshot:
         refused = [
-            CronError(dag.unsupported, path=self.path, line=dag.line)
+            CronError(dag.unsupported, path=dag.path, line=dag.line)
             for dag, _ in self.jobs
             if dag.unsupported
         ]

@@ -6,5 +6,5 @@ folder holds its lock, any request to stop, and finally its outcome.
 
 Read `run` first. It uses `context`, `request`, `spawn`, `delegation` and `live`. `resuming` saves a
 run's progress for its retry. The other side is in `supervisor`.
-`preflight` finds out in advance what can't run.
+`preflight` finds out in advance what can't run, and `logs` reads what a run has written.
 """

@@ -89,6 +89,11 @@ class Session:
         self._reported: dict[tuple[type, str], SchedulerEvent] = {}
         self._on_commit: list[Callable[[], object]] = []
 
+    def show_as_alive(self) -> None:
+        """Take the owner's lock before the first transaction, which will report any error."""
+        with suppress(sqlite3.Error, OSError):
+            self.owner.hold()
+
     def close(self) -> None:
         """Close the file and release the owner's lock, so that another scheduler can take over."""
         self._connection.close()

@@ -68,6 +68,11 @@ class StoredDag(NamedTuple):
         return read_schedule(self.schedule_text)
 
     @property
+    def command(self) -> str | None:
+        """Return a crontab job's command, as it is shown."""
+        return self.settings.get("command")
+
+    @property
     def is_paused(self) -> bool:
         """Return whether it is paused now."""
         return self.pause is not None and self.pause.until is None
@@ -91,6 +96,7 @@ class StoredDag(NamedTuple):
                 invalid="its file is not there",
                 line=self.settings.get("line"),
                 fingerprint=tuple(self.settings.get("fingerprint", ())),
+                command=self.command,
             ),
         )
 
@@ -143,7 +149,12 @@ def _settings(dag: DagDefinition) -> str:
         or any(each.preconditions for each in conditioned),
     }
     if dag.details.fingerprint:
-        return json.dumps({**settings, "fingerprint": dag.details.fingerprint, "line": dag.line})
+        of_the_line = {
+            "fingerprint": dag.details.fingerprint,
+            "line": dag.line,
+            "command": dag.details.command,
+        }
+        return json.dumps(settings | of_the_line)
     return json.dumps(settings)
 
 

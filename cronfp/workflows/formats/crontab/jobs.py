@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from functools import partial
 from hashlib import sha256
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,13 +17,14 @@ from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.fields import Field
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.secrets import redact_command, secrets_in
 from cronfp.core.times.zones import zone_of
 from cronfp.workflows.formats.crontab.backwards import backward_findings
+from cronfp.workflows.formats.crontab.comments import settings_above, with_policy
 from cronfp.workflows.formats.crontab.lines import FIELDS, JobLine, is_blank, setting_in, split_job
 from cronfp.workflows.formats.crontab.renames import fingerprint
 from cronfp.workflows.steps.workflow import Step, Workflow
 
-_NAME_COMMENT = re.compile(r"#\s*name\s*:(.*)", re.IGNORECASE)
 _NAME = re.compile(r"\w[^/]{0,99}")
 _WITHOUT_EFFECT = {
     "MAILTO": "MAILTO has no effect: use --notify to be notified of failures",
@@ -32,6 +32,9 @@ _WITHOUT_EFFECT = {
 }
 _MOST_ERRORS = 100
 _LONGEST_LABEL = 40
+_LONGEST_COMMAND = 100
+_WEEKDAYS = re.compile(r"((mon|tue|wed|thu|fri|sat|sun)[-,]?)+", re.IGNORECASE)
+_EXTRA_FIELD = re.compile(r"[*?\d][*\d,/-]*")
 
 
 class Account(NamedTuple):
@@ -67,7 +70,7 @@ def read_crontab(
     errors = []
     names = _Names()
     lines = [line.strip() for line in text.split("\n")]
-    for number, (above, line) in enumerate(pairwise(["", *lines]), 1):
+    for number, line in enumerate(lines, 1):
         if is_blank(line):
             continue
         try:
@@ -80,9 +83,13 @@ def read_crontab(
             dag, name = _job(split_job(line), zone, settings, system, account)
             dag = with_details(replace(dag, name=f"{number}: {dag.name}", path=path), line=number)
             jobs.append(CrontabJob(dag, names.numbered(name)))
-            # A bad name is an error, but the job has already been kept under its default name.
-            if given := names.given_in(above):
+            # A bad comment is an error, but the job has already been kept without it.
+            comments = settings_above(lines, number - 1)
+            if "name" in comments:
+                given = names.given(comments.pop("name"))
                 jobs[-1] = CrontabJob(replace(dag, name=given), given)
+            for key, value in comments.items():
+                jobs[-1] = jobs[-1]._replace(dag=with_policy(jobs[-1].dag, key, value))
         except CronError as error:
             error.path = path
             error.line = number
@@ -105,12 +112,8 @@ class _Names:
         self._uses[name] += 1
         return name if self._uses[name] == 1 else f"{name}-{self._uses[name]}"
 
-    def given_in(self, comment: str) -> str | None:
-        """Return the name in a comment such as `# name: backup`."""
-        found = _NAME_COMMENT.fullmatch(comment)
-        if not found:
-            return None
-        name = " ".join(found[1].split())
+    def given(self, name: str) -> str:
+        """Check the name in a comment such as `# name: backup`, and return it."""
         if not (_NAME.fullmatch(name) and name.isprintable()):
             remedy = "start it with a letter or a digit, and use no / and at most 100 characters"
             raise CronError(f"the name above it, {quote(name)}, can't be used", remedy=remedy)
@@ -124,21 +127,24 @@ class _Names:
 def _job(
     line: JobLine, tz: tzinfo, settings: Mapping[str, str], system: bool, account: Account
 ) -> CrontabJob:
+    _refuse_extra_fields(line)
     schedule = None if line.is_at_boot else schedule_of(line, tz)
     user, command = _user_and_command(line.rest, system, account)
     shell_text, stdin = _split_input(command)
-    findings = list(backward_findings(line.times))
+    findings = [*backward_findings(line.times), *_weekday_as_command(line), *_unexpanded(settings)]
+    shown = " ".join(redact_command(command, secrets_in(settings)).split())
     if stdin is not None:
         findings.append(_PERCENT)
     dag = DagDefinition(
-        _label(command),
+        _shortened(shown, _LONGEST_LABEL),
         schedule,
         overlap_policy="allow",
         details=FileDetails(
             at_boot=line.is_at_boot,
             notes=tuple(note for name, note in _WITHOUT_EFFECT.items() if settings.get(name)),
             findings=tuple(findings),
-            fingerprint=fingerprint(_program(shell_text), command),
+            fingerprint=fingerprint(command),
+            command=_shortened(shown, _LONGEST_COMMAND),
         ),
     )
     if user == account.user:
@@ -170,19 +176,51 @@ def _user_and_command(rest: str, system: bool, account: Account) -> tuple[str, s
     command = re.sub(r"^-n\s+", "", command)  # cronie's option to mail only on failure
     if not command:
         raise CronError("the line has no command", remedy=f"write {parts}")
-    if re.fullmatch(r"[*?\d][*\d,/-]*", first_word):
-        raise CronError(
-            f"the command starts with {first_word[:20]!r}, which looks like a sixth field",
-            remedy="a crontab has five time fields, with no space inside a list",
-        )
     return user, command
 
 
-def _label(command: str) -> str:
-    shown = printable(" ".join(command.split()))
-    if len(shown) <= _LONGEST_LABEL:
-        return shown
-    return f"{shown[: _LONGEST_LABEL - 3]}..."
+def _refuse_extra_fields(line: JobLine) -> None:
+    """Refuse a line with seconds or a year, before its fields are read in the wrong places."""
+    first_word = "".join(line.rest.split()[:1])
+    if _EXTRA_FIELD.fullmatch(first_word) or (
+        _WEEKDAYS.fullmatch(first_word) and _has_seconds(line)
+    ):
+        raise CronError(
+            f"the command starts with {first_word[:20]!r}, which looks like a sixth field",
+            remedy="a crontab has five time fields: no seconds, no year, and no space in a list",
+        )
+
+
+def _has_seconds(line: JobLine) -> bool:
+    """Return whether a line has a `?`, or a second field that can only be a minute."""
+    second_field = "".join(line.times[1:2])
+    return "?" in line.times or (second_field.isdecimal() and int(second_field[:9]) > 23)
+
+
+def _weekday_as_command(line: JobLine) -> Iterator[Finding]:
+    first_word = line.rest.split()[0]
+    if _WEEKDAYS.fullmatch(first_word):
+        yield Finding(
+            "sixth-field",
+            f"{quote(first_word)} comes after the five time fields, so it is no weekday.",
+            "Remove one of the fields before it.",
+        )
+
+
+def _unexpanded(settings: Mapping[str, str]) -> Iterator[Finding]:
+    for name, value in settings.items():
+        found = re.search(r"\$\{?([A-Z_][A-Z0-9_]*)", value)
+        if found and found[1] in (*settings, "HOME", "PATH", "USER", "LOGNAME", "PWD"):
+            yield Finding(
+                "unexpanded-setting",
+                f"Cron expands no variable in a setting, so {name} has the text ${found[1]} in it.",
+                "Write the value out in full.",
+            )
+
+
+def _shortened(command: str, length: int) -> str:
+    shown = printable(command)
+    return shown if len(shown) <= length else f"{shown[: length - 3]}..."
 
 
 def _workflow(

@@ -1,5 +1,6 @@
 """Recognise a crontab job after its line is edited, which changes its default name."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,17 +10,47 @@ from cronfp.core.dags.definition import DagDefinition
 _REACH = 100
 """How far apart two changed jobs may be and still match. It keeps a huge rewrite fast."""
 
+_WRAPPERS = ("chronic", "env", "flock", "ionice", "nice", "nohup", "sudo", "time", "timeout")
+_GENERAL_PROGRAM = re.compile(
+    r"(python|php|node|ruby|perl|java|(ba|z|da)?sh)[\d.]*|bundle|cat|cp|curl|docker|docker-compose"
+    r"|echo|find|kubectl|make|manage\.py|mv|mysql|npm|printf|psql|rake|rm|rsync|run-parts|ssh"
+    r"|systemctl|test|touch|uv|wget"
+)
+"""Programs that say nothing about what a job is, without their arguments."""
 
-def fingerprint(program: str, command: str) -> tuple[str, ...]:
-    """Return a job's program and a hash of each word, too short to leak a secret."""
-    words = (word.encode(errors="surrogateescape") for word in command.split())
-    return (program, *(sha256(word).hexdigest()[:2] for word in words))
+
+def fingerprint(command: str) -> tuple[str, ...]:
+    """Return hashes of what a command runs and of each word, too short to leak a secret."""
+    return (
+        _short_hash(_what_it_runs(command), 6),
+        *(_short_hash(word, 2) for word in command.split()),
+    )
+
+
+def _short_hash(text: str, length: int) -> str:
+    return sha256(text.encode(errors="surrogateescape")).hexdigest()[:length]
+
+
+def _what_it_runs(command: str) -> str:
+    """Return the part of a command that stays the same when its options are edited.
+
+    >>> _what_it_runs("cd /app && nice bin/prune --days 30"), _what_it_runs("python -u a.py > log")
+    ('prune', 'python a.py')
+    """
+    first_command = re.split(r"\d?[<>|;]", re.sub(r"^\s*cd\s+\S+\s*(&&|;)", "", command))[0]
+    words = [word for word in first_command.split() if not re.match(r"[-\d]|\w+=", word)]
+    names = [word.rpartition("/")[2] for word in words]
+    for index, name in enumerate(names):
+        if _GENERAL_PROGRAM.fullmatch(name):
+            return " ".join([name, *words[index + 1 :]])
+        if name not in _WRAPPERS:
+            return name
+    return command
 
 
 class _Likeness(NamedTuple):
-    """What two jobs have in common, with the strongest evidence first."""
+    """What two jobs that run the same thing have in common, with the strongest evidence first."""
 
-    program: bool
     words: float
     schedule: bool
     line: bool
@@ -30,7 +61,7 @@ def successors(gone: Iterable[DagDefinition], new: Iterable[DagDefinition]) -> d
 
     >>> from cronfp.core.dags.file_details import FileDetails
     >>> def job(name, schedule, command):
-    ...     marks = fingerprint(command.split()[0], command)
+    ...     marks = fingerprint(command)
     ...     return DagDefinition(name, schedule, details=FileDetails(fingerprint=marks))
     >>> old = job("old", "@daily", "prune --days 30")
     >>> new = [job("other", "@daily", "sync"), job("edited", "@daily", "prune --days 60")]
@@ -60,16 +91,21 @@ def _alike(
     for place, old in enumerate(gone):
         middle = place * len(new) // len(gone)
         for job in new[max(0, middle - _REACH) : middle + _REACH]:
-            likeness = _likeness(old, job)
-            if likeness.program or likeness.schedule or likeness.line:
-                yield likeness, old.name, job.name
+            if _run_the_same(old, job):
+                yield _likeness(old, job), old.name, job.name
+
+
+def _run_the_same(old: DagDefinition, new: DagDefinition) -> bool:
+    before = old.details.fingerprint
+    after = new.details.fingerprint
+    # 0.3.0 stored the first item in another form, so equal words count too.
+    return before[:1] == after[:1] or before[1:] == after[1:]
 
 
 def _likeness(old: DagDefinition, new: DagDefinition) -> _Likeness:
     old_words = set(old.details.fingerprint)
     new_words = set(new.details.fingerprint)
     return _Likeness(
-        program=old.details.fingerprint[:1] == new.details.fingerprint[:1],
         words=len(old_words & new_words) / len(old_words | new_words),
         schedule=old.schedule is not None and old.schedule == new.schedule,
         line=old.line is not None and old.line == new.line,
