@@ -33,12 +33,14 @@ DAG = """
 schedule: '* * * * * *'
 overlap_policy: {name}
 {extra}
+env: {{LENGTH: {length}}}
 retry_policy: {{limit: 1, interval_sec: 1}}
 handler_on: {{failure: {{run: 'echo handled {note}'}}}}
 steps:
+  - run: echo charged {note}
   - run: |
       echo began {note}
-      sleep {length}
+      sleep $LENGTH
       if [ $(od -An -N1 -tu1 /dev/urandom) -lt 50 ]; then echo failed {note}; exit 1; fi
       echo succeeded {note}
 """
@@ -148,7 +150,9 @@ def faults_of_launches(runs, trail):
     starts = Counter(note.id for note in began)
     fires = groupby(lambda run: run.dag, [run for run in runs if run.trigger == "schedule"])
     whole_runs = [
-        note for note in trail if note.id in ends and note.word != "handled" and note.dag != "allow"
+        note
+        for note in trail
+        if note.id in ends and note.word not in ("handled", "charged") and note.dag != "allow"
     ]
     said = {"succeeded": "success", "failed": "failed"}
     return {
@@ -187,10 +191,16 @@ def faults_of_attempts(runs, trail):
     ]
     pairs = [pair for attempts in in_order for pair in pairwise(attempts)]
     handled = Counter(note.id for note in trail if note.word == "handled")
+    charges = Counter((note.dag, note.fire) for note in trail if note.word == "charged")
+    noted = {note.id for note in trail}
     last_failures = [attempts[-1] for attempts in in_order if attempts[-1].status == "failed"]
     return {
         "Begun after its fire had succeeded": sum(
             earlier.status == "success" for earlier, _ in pairs
+        ),
+        "A step run again after it succeeded": sum(times > 1 for times in charges.values()),
+        "Claimed, and left unstarted": sum(
+            run.status == "interrupted" and run.id not in noted for run in runs
         ),
         "Begun beside another attempt": sum(
             later.started < earlier.finished for earlier, later in pairs if earlier.finished

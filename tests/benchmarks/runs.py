@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from cronfp import now
-from tests.benchmarks.timing import heading, row, spell
+from cronfp import Due, load_dags, now, run_dag
+from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.processes import CRONFP, eventually, lines
 from tests.support.site import stop
 
@@ -84,8 +84,18 @@ def one_at_a_time(folder):
     )
 
 
+def heavy_output(folder):
+    line = "2027-01-05 09:00:12 GET https://example.com/orders/1234 for ada@example.com took 12 ms"
+    variables = ", ".join(f"TOKEN_{number}: secret-value-{number}" for number in range(5))
+    step = f"yes '{line}' | head -c 200000000"
+    (folder / "a.yaml").write_text(f"env: {{{variables}}}\nsteps: [{step}]")
+    [dag] = load_dags(folder)
+    seconds, _ = best(lambda: run_dag(Due(dag, now())), rounds=3)
+    row("A step that prints 200 MB, with five secrets to mask", spell(seconds))
+
+
 def main():
     heading("Work", "Result")
-    for measure in (many_at_once, one_at_a_time):
+    for measure in (many_at_once, one_at_a_time, heavy_output):
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder))
