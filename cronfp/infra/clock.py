@@ -18,7 +18,10 @@ _LONGEST_SLEEP = 1.0
 
 
 class Clock(Protocol):
-    """A source of time, and a way to wait for it."""
+    """A source of time, and a way to wait for it.
+
+    A clock that jumps ahead when it is slept on must have the attribute `simulated = True`.
+    """
 
     def now(self) -> datetime:
         """Return the current time, with a zone. Schedules that have no zone use this one."""
@@ -76,6 +79,8 @@ class SystemClock:
         CronError: The zone is unknown.
     """
 
+    simulated = False
+
     def __init__(self, tz: Zone | None = None) -> None:
         self.tz = local_zone() if tz is None else zone_of(tz)
 
@@ -115,6 +120,8 @@ class FakeClock:
     2027-01-01 08:55:00+01:00
     """
 
+    simulated = True
+
     def __init__(self, start: When, tz: Zone | None = None) -> None:
         self._now = given_time(start, tz)
         if self._now.tzinfo is None:
@@ -138,11 +145,11 @@ class FakeClock:
 
 
 def is_real(clock: Clock) -> bool:
-    """Return whether time passes by itself on this clock.
+    """Return whether time passes by itself on a clock.
 
-    Any other clock may jump ahead when it is slept on, so nothing can run in the meantime.
+    A simulated clock jumps ahead when it is slept on, so nothing can run in the meantime.
     """
-    return isinstance(clock, SystemClock)
+    return not getattr(clock, "simulated", False)
 
 
 def boot_id() -> str:

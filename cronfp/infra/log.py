@@ -4,6 +4,8 @@ Control characters are escaped, so a user's text can't break a line or control a
 """
 
 import logging
+import os
+import traceback
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,8 +13,9 @@ from datetime import datetime
 from cronfp.core.dags.definition import DagDefinition, with_command
 from cronfp.core.due.clock_steps import SMALL_STEP, ClockStep
 from cronfp.core.english.words import counted
-from cronfp.core.errors import printable
+from cronfp.core.errors import CronError, printable
 from cronfp.core.records import Run, describe_fires
+from cronfp.core.secrets import redact, secrets_in
 from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant, time_at
 
@@ -30,11 +33,32 @@ _LEVELS = {
     "missed": logging.WARNING,
     "interrupted": logging.WARNING,
 }
+_LONGEST_REASON = 1000
+_LONGEST_TRACEBACK = 20_000
+_LONGEST_READ = 100_000  # text is masked before it is cut, so that no secret is cut in two
 
 
 def log_line(level: int, text: str) -> None:
     """Log one line."""
     log.log(level, "%s", printable(text))
+
+
+def log_traceback(text: str, error: BaseException) -> None:
+    """Log an error with its traceback, in which secrets are masked."""
+    if log.isEnabledFor(logging.ERROR):
+        details = type(error), error, error.__traceback__
+        record = log.makeRecord(
+            log.name, logging.ERROR, __file__, 0, "%s", (printable(text),), details
+        )
+        record.exc_text = traceback_of(error)  # a formatter then does not write its own
+        log.handle(record)
+
+
+def traceback_of(error: BaseException) -> str:
+    """Return the end of an exception's traceback, with secrets masked."""
+    text = "".join(traceback.format_exception(error))[-_LONGEST_READ:]
+    lines = redact(text, secrets_in(os.environ)).splitlines()
+    return "\n".join(map(printable, lines))[-_LONGEST_TRACEBACK:]
 
 
 def log_run(run: Run, command: str | None = None) -> None:
@@ -102,3 +126,9 @@ def log_pruned(names: Sequence[str]) -> None:
     for name, total in Counter(names).items():
         records = counted(total, "old record")
         log_line(logging.INFO, f"{name}: pruned {records}, with logs and scratch files")
+
+
+def describe_error(error: BaseException) -> str:
+    """Describe an exception, as the reason in a record."""
+    text = error.summary if isinstance(error, CronError) else f"{type(error).__name__}: {error}"
+    return redact(text[:_LONGEST_READ], secrets_in(os.environ))[:_LONGEST_REASON]

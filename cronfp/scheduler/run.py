@@ -7,17 +7,17 @@ from asyncio import AbstractEventLoop
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
-from datetime import timedelta
 from typing import Literal, get_args
 
 from cronfp.core.cron.dialects import AnyDialect
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, folder_of
 from cronfp.core.errors import CronError, printable, quote
 from cronfp.core.records import Run
-from cronfp.core.times.durations import LONGEST_DURATION, Duration, to_timedelta
+from cronfp.core.times.durations import Duration, read_grace
 from cronfp.core.times.instants import When, given_time, to_datetime
 from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.infra.clock import Clock, SystemClock, clock_time, is_real
+from cronfp.infra.coroutines import check_loop
 from cronfp.infra.log import log_line
 from cronfp.infra.log_queue import LogQueue
 from cronfp.infra.shared.dags import SharedDags
@@ -49,7 +49,6 @@ from cronfp.scheduler.store.sessions.session import Session
 from cronfp.scheduler.store.state_file import StateFile
 from cronfp.scheduler.store.store import Store
 from cronfp.scheduler.workers.actions import Action
-from cronfp.scheduler.workers.coroutines import check_loop
 from cronfp.scheduler.workers.pool import Workers
 from cronfp.workflows.loaders.crontab import CrontabFile
 from cronfp.workflows.loaders.dagu import DagFolder
@@ -143,7 +142,7 @@ def run_scheduler(
         remedy = "follow them with dag_ticker or async_ticker, in every worker"
         raise CronError("the scheduler has one leader, and can't run SharedDags", remedy=remedy)
     check_limits(workers, queues)
-    grace_period = _read_grace(grace)
+    grace_period = read_grace(grace)
     _check_on_stop(
         on_stop, can_leave=is_only_steps(action) and store is not None and executor is None
     )
@@ -262,16 +261,6 @@ def run_scheduler(
         )
         scheduler.run(hurry or threading.Event(), on_stop)
         log_line(logging.INFO, "scheduler stopped")
-
-
-def _read_grace(grace: float | Duration) -> timedelta:
-    if not isinstance(grace, int | float):
-        return to_timedelta(grace, "grace", least=timedelta(0))
-    if not grace >= 0:
-        raise CronError(
-            f"{quote(grace)} is not a grace period", field="grace", remedy="give seconds, from 0 up"
-        )
-    return timedelta(seconds=min(grace, LONGEST_DURATION.total_seconds()))
 
 
 def _source_of(

@@ -4,7 +4,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from textwrap import dedent
+
+from tests.support.processes import eventually
 
 
 def find_programs():
@@ -51,3 +55,32 @@ class Postgres:
         if (self.folder / "data" / "postmaster.pid").exists():
             self.crash()
         shutil.rmtree(self.folder)
+
+
+def find_pgbouncer():
+    return shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+
+@contextmanager
+def behind_pgbouncer(server):
+    """The URL of a PgBouncer in transaction mode, which changes its connection each time."""
+    settings = f"""
+        [databases]
+        postgres = host={server.folder} user=tester
+        [pgbouncer]
+        unix_socket_dir = {server.folder}
+        listen_port = 6432
+        auth_type = any
+        pool_mode = transaction
+        default_pool_size = 3
+        min_pool_size = 3
+        server_round_robin = 1
+        """
+    (server.folder / "bouncer.ini").write_text(dedent(settings))
+    command = [find_pgbouncer(), "--quiet", server.folder / "bouncer.ini"]
+    with subprocess.Popen(command, user=server.user) as bouncer:
+        try:
+            eventually((server.folder / ".s.PGSQL.6432").exists)
+            yield f"{server.url}&port=6432"
+        finally:
+            bouncer.terminate()

@@ -13,9 +13,12 @@ from typing import Any, Literal, NamedTuple, get_args
 from cronfp.core.algebra.union import union
 from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.errors import CronError, quote
+from cronfp.core.schedules.anchors import in_zone_of
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.durations import Duration, to_timedelta
+from cronfp.core.schedules.simple import At
+from cronfp.core.times.durations import LONGEST_DURATION, Duration, to_timedelta
+from cronfp.core.times.instants import Instant, instant, to_datetime
 
 Schedules = Schedule | str | Sequence[Schedule | str] | None
 OverlapPolicy = Literal["skip", "all", "latest", "allow"]
@@ -259,3 +262,26 @@ def listed_dags(dags: DagList) -> list[DagDefinition]:
             remedy="pass text such as '0 9 * * *'",
         )
     return definitions([dags] if isinstance(dags, DagDefinition) else dags)
+
+
+def retry_wait(dag: DagDefinition, attempt: int) -> timedelta | None:
+    """Return the wait after a failed attempt, or None if the DAG's policy allows no retry.
+
+    >>> policy = {"retries": 3, "retry_wait": "1m", "retry_backoff": 2, "retry_max_wait": "3m"}
+    >>> dag = DagDefinition("a", None, **policy)
+    >>> print(*(retry_wait(dag, attempt) for attempt in (1, 2, 3, 4)))
+    0:01:00 0:02:00 0:03:00 None
+    """
+    if attempt > dag.retries:
+        return None
+    seconds = dag.retry_wait.total_seconds() * dag.retry_backoff ** min(attempt - 1, 30)
+    longest = dag.retry_max_wait or LONGEST_DURATION
+    return timedelta(seconds=min(seconds, longest.total_seconds()))
+
+
+def overdue_one_off(schedule: Schedule | None, now: datetime) -> Instant | None:
+    """Return the time of a schedule that is made by `at`, if that time has come."""
+    if not isinstance(schedule, At):
+        return None
+    fire = instant(in_zone_of(to_datetime(now, schedule.tz), schedule.anchor))
+    return fire if fire <= instant(now) else None

@@ -4,20 +4,23 @@ Each function returns a new progress. The process that stores it first has claim
 """
 
 from datetime import datetime
-from itertools import zip_longest
+from functools import reduce
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, overdue_one_off
 from cronfp.core.due.catchup import DagVersion, past_fires_of_versions, unclaimed
-from cronfp.core.due.claims import Claims, merge_claims, without
-from cronfp.core.due.fires import DueFire, Missed
-from cronfp.core.schedules.batches import first_fire
+from cronfp.core.due.claims import Claims, is_claimed, merge_claims, without
+from cronfp.core.due.fires import DueFire, Kind, Missed
+from cronfp.core.schedules.batches import first_fire, flatten
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.search_range import SearchRange
-from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.durations import MICROSECOND, ONE_HOUR
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
 
 _MOST_MISSED_RANGES = 10
+WORST_SKEW = ONE_HOUR
+"""How far apart the hosts' clocks may be. A time further ahead was written by a wrong clock."""
 
 
 class Progress(NamedTuple):
@@ -34,6 +37,8 @@ class Progress(NamedTuple):
     """Future fires that a wrong clock has already processed."""
 
     has_fired: bool = False
+    backlog_end: Instant | None = None
+    """The last fire of a backlog that is being claimed, so that it is only worked out once."""
 
     @property
     def watermark(self) -> datetime:
@@ -81,9 +86,17 @@ def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Pro
     """Return the progress after a DAG is set.
 
     The new definition applies from now, or from the watermark if a faster clock has moved that on.
+    A one-off whose time has come is due at once, unless it has fired.
     """
+    overdue = overdue_one_off(dag.schedule, now)
+    if overdue is not None and not (progress and _has_had(progress, dag, overdue)):
+        just_before = time_at(overdue - MICROSECOND, now.tzinfo)
+        if progress is None or instant(progress.versions[-1].since) >= overdue:
+            return Progress((DagVersion(just_before, dag),))
+        now = just_before
     if progress is None:
         return Progress((DagVersion(now, dag),))
+    progress = corrected(progress, now)
     since = to_datetime(max(now, progress.versions[-1].since, key=instant), now.tzinfo)
     *earlier, last = progress.versions
     search_range = SearchRange(last.since, instant(since) + MICROSECOND)
@@ -93,7 +106,29 @@ def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Pro
         earlier.append(DagVersion(last.since, None))
     if len(earlier) > 1 and earlier[-1].dag is None and earlier[-2].dag is None:
         earlier.pop()
-    return progress._replace(versions=(*earlier, DagVersion(since, dag)))
+    return progress._replace(versions=(*earlier, DagVersion(since, dag)), backlog_end=None)
+
+
+def _has_had(progress: Progress, one_off: DagDefinition, fire: Instant) -> bool:
+    """Return whether a one-off is the current schedule already, or has fired under this name."""
+    is_current = progress.versions[-1].schedule == one_off.schedule
+    return is_current or (progress.has_fired and instant(progress.watermark) == fire)
+
+
+def is_ahead(progress: Progress, now: datetime) -> bool:
+    """Return whether a clock that was wrongly ahead has fired or edited a DAG."""
+    return instant(progress.versions[-1].since) > instant(now) + WORST_SKEW
+
+
+def corrected(progress: Progress, now: datetime) -> Progress:
+    """Make a DAG continue from now if it `is_ahead`. The last fire that it had stays claimed."""
+    if not is_ahead(progress, now):
+        return progress
+    watermark = instant(progress.watermark)
+    last_fire = [(watermark, watermark)] if progress.has_fired else []
+    claims = merge_claims([*rewound(progress, now).claims, *last_fire])
+    since = to_datetime(now, progress.watermark.tzinfo)
+    return Progress((DagVersion(since, progress.dag),), (), claims, progress.has_fired)
 
 
 def removed(progress: Progress) -> Progress:
@@ -105,21 +140,68 @@ def take(
     name: str, progress: Progress, now: datetime, processed: Claims = ()
 ) -> tuple[Taken | None, Progress]:
     """Return the oldest due fire or missed range, and the progress once that is processed."""
+    taken = _next_in_backlog(name, progress, now)
+    if taken and not is_claimed(processed, taken.found.at):
+        return taken, _after(progress, taken)
+    waiting = _waiting(name, progress, now, processed)
+    if not waiting:
+        return None, _advanced(progress, instant(now))
+    backlog_end = waiting[-1].found.at if len(waiting) > 1 else None
+    return waiting[0], _after(progress, waiting[0])._replace(backlog_end=backlog_end)
+
+
+def take_all(name: str, progress: Progress, now: datetime) -> tuple[list[Taken], Progress]:
+    """Return all the due fires and missed ranges, and the progress once they are processed."""
+    waiting = _waiting(name, progress, now, processed=())
+    return waiting, reduce(_after, waiting, progress) if waiting else _advanced(
+        progress, instant(now)
+    )
+
+
+def _waiting(name: str, progress: Progress, now: datetime, processed: Claims) -> list[Taken]:
+    """Return the due fires and the missed ranges, oldest first."""
     tz = progress.watermark.tzinfo
+    since, current = progress.versions[0]
+    if (
+        current
+        and current.schedule
+        and len(progress.versions) == 1
+        and not (progress.claims or processed)
+    ):
+        # Usually just one fire is due, and then there is no backlog to work out.
+        past = SearchRange(since, instant(now) + MICROSECOND)
+        fires = list(islice(flatten(current.schedule._batches(past)), 2))
+        if len(fires) == 1 and not current.suspended:
+            return [Taken(DueFire(instant(fires[0]), name, Kind.START, fires[0]), current)]
     claims = merge_claims([*progress.claims, *processed])
-    waiting = [
+    waiting = (
         Taken(part, dag)
         for found, dag in past_fires_of_versions(name, progress.versions, to_datetime(now, tz))
         for part in unclaimed(found, claims, tz)
-    ]
-    if not waiting:
-        return None, _advanced(progress, instant(now))
-    taken = min(waiting, key=lambda each: each.found.at)
+    )
+    return sorted(waiting, key=lambda each: each.found.at)
+
+
+def _next_in_backlog(name: str, progress: Progress, now: datetime) -> Taken | None:
+    """Return the next fire of a backlog, if it is still inside the catch-up window."""
+    since, dag = progress.versions[0]
+    end = progress.backlog_end
+    is_simple = len(progress.versions) == 1 and not progress.claims
+    if not (is_simple and end is not None and dag and dag.schedule and dag.catchup_window):
+        return None
+    stop = min(end, instant(now)) + MICROSECOND
+    fire = first_fire(dag.schedule._batches(SearchRange(since, stop)))
+    if fire is None or instant(fire) <= instant(now) - dag.catchup_window:
+        return None
+    return Taken(DueFire(instant(fire), name, Kind.START, fire, in_backlog=True), dag)
+
+
+def _after(progress: Progress, taken: Taken) -> Progress:
     if isinstance(taken.found, DueFire):
-        return taken, _advanced(progress, taken.found.at)._replace(has_fired=True)
+        return _advanced(progress, taken.found.at)._replace(has_fired=True)
     missed = taken.found.at, instant(taken.found.last)
     missed_ranges = [*progress.missed_ranges, missed][-_MOST_MISSED_RANGES:]
-    return taken, _advanced(progress, missed[1])._replace(missed_ranges=missed_ranges)
+    return _advanced(progress, missed[1])._replace(missed_ranges=missed_ranges)
 
 
 def _advanced(progress: Progress, to: Instant) -> Progress:

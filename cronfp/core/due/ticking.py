@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, overdue_one_off
 from cronfp.core.due.catchup import DagVersion, missed_between, past_fires_of_versions, unclaimed
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import DueQueue
@@ -100,6 +100,9 @@ class TickerState:
                 versions.append(DagVersion(began, self._dags.get(name)))
                 self.put(name, None)
             is_off = dag is None or dag.schedule is None or dag.suspended
+            overdue = overdue_one_off(dag.schedule if dag else None, since)
+            if dag and overdue is not None and dag.schedule != versions[-1].schedule:
+                since = time_at(overdue - MICROSECOND, now.tzinfo)
             versions.append(DagVersion(since, None if is_off else dag))
         return histories
 

@@ -103,3 +103,14 @@ def whole_seconds(length: Duration, field: str, least: timedelta = ONE_SECOND) -
             f"{quote(length)} is not a whole number of seconds", field=field, remedy="round it"
         )
     return found
+
+
+def read_grace(grace: float | Duration) -> timedelta:
+    """Convert a user's grace period, which may be a number of seconds or zero."""
+    if not isinstance(grace, int | float):
+        return to_timedelta(grace, "grace", least=timedelta(0))
+    if not grace >= 0:
+        raise CronError(
+            f"{quote(grace)} is not a grace period", field="grace", remedy="give seconds, from 0 up"
+        )
+    return timedelta(seconds=min(grace, LONGEST_DURATION.total_seconds()))

@@ -6,4 +6,6 @@ tickers try to claim one fire, exactly one succeeds.
 
 `rows` converts between DAGs and rows, `table` runs the SQL, `dags` is the public mapping, and
 `claiming` is what a ticker does. The pure logic is in `cronfp.core.due.sharing`.
+
+`database`, `engines`, `schema` and `errors` connect and create tables. `cronfp.jobs` uses them too.
 """

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import time
 from collections import deque
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from cronfp.core.times.durations import ONE_DAY
 from cronfp.core.times.instants import Instant, instant
 from cronfp.infra.log import log_line, log_schedule_failure
 from cronfp.infra.shared.dags import SharedDags
+from cronfp.infra.shared.errors import RowLocked
 from cronfp.infra.shared.rows import (
     DagRow,
     new_revision,
@@ -25,6 +27,7 @@ from cronfp.infra.shared.rows import (
 
 _PAGE = 32
 _PAGES_TO_SPREAD_OVER = 16
+_PAUSE_FOR_A_LOCKED_ROW = 30
 _WRONG_CLOCK_MARGIN = ONE_DAY
 """If another host's clock was this far ahead of ours, it was wrong and not merely fast."""
 
@@ -49,6 +52,7 @@ class Claimer:
         self._page: deque[DagRow] = deque()
         self._offset = 0
         self._unreadable: set[str] = set()
+        self._locked: dict[str, float] = {}  # the revisions of locked rows, and when to try again
         self._unconfirmed: Claim | None = None
         self._latest = Instant.min
         self._has_gone_back = False
@@ -86,14 +90,16 @@ class Claimer:
     def _read_page(self, now: datetime) -> Instant | None:
         """Read a page of due rows, and return the time of the table's earliest fire."""
         at = to_number(instant(now))
+        self._locked = {key: end for key, end in self._locked.items() if end > time.monotonic()}
+        excluded = self._unreadable | self._locked.keys()
         offset = self._offset
         self._offset = 0
         if offset:
-            self._page += _due_among(self._table.soonest(_PAGE, offset, self._unreadable), at)
+            self._page += _due_among(self._table.soonest(_PAGE, offset, excluded), at)
             if self._page:
                 return None
         self._rewind(now)
-        rows = self._table.soonest(_PAGE, 0, self._unreadable)
+        rows = self._table.soonest(_PAGE, 0, excluded)
         self._page += _due_among(rows, at)
         return Instant(microseconds=rows[0].next_fire or 0) if rows else None
 
@@ -112,7 +118,12 @@ class Claimer:
 
     def _write_claim(self, claim: Claim, now: datetime) -> bool:
         self._unconfirmed = claim
-        is_ours = self._table.compare_and_swap(claim.old, claim.new)
+        try:
+            is_ours = self._table.compare_and_swap(claim.old, claim.new)
+        except RowLocked as error:
+            log_line(logging.WARNING, f"{claim.old.name}: its row is locked: {error.summary}")
+            self._locked[claim.old.revision] = time.monotonic() + _PAUSE_FOR_A_LOCKED_ROW
+            is_ours = False
         self._unconfirmed = None
         if not is_ours:
             # Another ticker is claiming these rows, so try a later page.

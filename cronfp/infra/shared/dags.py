@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import ItemsView, Iterator, MutableMapping, ValuesView
 from contextlib import suppress
@@ -11,15 +10,16 @@ from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakSet
 
 from cronfp.core.dags.definition import DagDefinition, DagOrSchedule, named_dag
-from cronfp.core.due.sharing import Progress, changed, next_fire_of, removed
+from cronfp.core.due.sharing import WORST_SKEW, Progress, changed, is_ahead, next_fire_of, removed
 from cronfp.core.errors import CronError, quote
-from cronfp.core.times.durations import ONE_HOUR
 from cronfp.core.times.instants import instant
 from cronfp.infra.clock import Clock, SystemClock, clock_time
+from cronfp.infra.shared.errors import require_sqlalchemy
 from cronfp.infra.shared.rows import (
-    LONGEST_NAME,
     DagRow,
+    can_store,
     check_format,
+    check_name,
     given_of,
     new_row,
     progress_of,
@@ -28,10 +28,7 @@ from cronfp.infra.shared.rows import (
 )
 
 if TYPE_CHECKING:
-    from sqlalchemy import URL, Engine
-
-_WORST_SKEW = ONE_HOUR
-"""How long a removed DAG's last fire is remembered, in case a slow host sets it again."""
+    from sqlalchemy import URL, Engine, MetaData
 
 
 class ChangeListener(Protocol):
@@ -47,15 +44,17 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
     """A mapping of name to schedule or `DagDefinition`, kept in one table of your own database.
 
     Any number of tickers may follow it, in any process on any host, and each fire is yielded by
-    exactly one. Setting a name to what it already has changes nothing. Needs the `sql` extra.
+    exactly one, at most once. Setting a name to what it already has changes nothing.
+    It needs the `sql` extra.
 
     Args:
         database: A SQLAlchemy URL or Engine.
-        table: The table's name. It is created on first use.
+        table: The table's name, after any schema and a dot. It is created on first use.
         clock: Gives the time of each change, and the zone of schedules that have none.
 
     Raises:
-        CronError: The URL, the table's name or a schedule is invalid.
+        CronError: The URL, the table's name or a schedule is invalid, the table has been dropped,
+            or this host's clock is over ten minutes from the database's.
         DatabaseUnavailable: A read or a write failed.
 
     >>> from cronfp import FakeClock, dag_ticker
@@ -73,18 +72,22 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
         *,
         clock: Clock | None = None,
     ) -> None:
-        from cronfp.infra.shared.table import DagTable  # this refuses clearly without SQLAlchemy
+        require_sqlalchemy("SharedDags")
+        from cronfp.infra.shared.table import DagTable
 
         self._table = DagTable(database, table)
         self._clock = clock or SystemClock()
         self._listeners: WeakSet[ChangeListener] = WeakSet()
         self._lock = threading.Lock()
 
+    @property
+    def metadata(self) -> MetaData:
+        """Return the table's SQLAlchemy metadata. Alembic needs it, to keep the table."""
+        return self._table.metadata
+
     def __setitem__(self, name: str, given: DagOrSchedule) -> None:
         dag = named_dag(name, given)
-        if not _can_store(name):
-            remedy = f"use up to {LONGEST_NAME} characters, none of them NUL"
-            raise CronError(f"cannot store the name {quote(name)}", field="name", remedy=remedy)
+        check_name(name)
         wanted = new_row(dag, given)
         while not self._try_to_set(dag, wanted):
             pass  # another process changed the row meanwhile
@@ -94,10 +97,12 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
         old = self._table.get(dag.name)
         if old:
             check_format(old)
+        self._table.database.check_clock(self._clock)
         now = clock_time(self._clock)
         progress = _readable_progress(old, now)
         if old and progress:
-            if progress.dag and (old.schedule, old.settings) == (wanted.schedule, wanted.settings):
+            is_same = (old.schedule, old.settings) == (wanted.schedule, wanted.settings)
+            if progress.dag and is_same and not is_ahead(progress, now):
                 return True
             wanted = wanted._replace(revision=old.revision, progress=old.progress)
         progress = changed(progress, dag, now)
@@ -107,7 +112,7 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
         now = clock_time(self._clock)
         while not self._try_to_remove(self._row(name), now):
             pass
-        self._table.purge(removed_before=to_number(instant(now) - _WORST_SKEW))
+        self._table.purge(removed_before=to_number(instant(now) - WORST_SKEW))
         self._notify_listeners()
 
     def _try_to_remove(self, old: DagRow, now: datetime) -> bool:
@@ -128,7 +133,7 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
                 listener.note_change()
 
     def _row(self, name: object) -> DagRow:
-        row = self._table.get(name) if isinstance(name, str) and _can_store(name) else None
+        row = self._table.get(name) if isinstance(name, str) and can_store(name) else None
         if row is None or row.removed is not None:
             raise KeyError(name)
         return row
@@ -172,11 +177,7 @@ class SharedDags(MutableMapping[str, DagOrSchedule]):
                 del self[name]
 
     def __repr__(self) -> str:
-        return f"SharedDags({self._table.location!r})"
-
-
-def _can_store(name: str) -> bool:
-    return len(name) <= LONGEST_NAME and not re.search("[\\0\\ud800-\\udfff]", name)
+        return f"SharedDags({self._table.database.location!r})"
 
 
 def _given(row: DagRow) -> DagOrSchedule:

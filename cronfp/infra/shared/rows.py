@@ -1,7 +1,10 @@
 """Convert a shared DAG and its progress to the values of a row, and back. Nothing is pickled."""
 
 import json
+import re
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta, tzinfo
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +15,7 @@ from cronfp.core.dags.definition import DagDefinition, DagOrSchedule
 from cronfp.core.due.catchup import DagVersion
 from cronfp.core.due.claims import Claims
 from cronfp.core.due.sharing import Progress
-from cronfp.core.errors import CronError
+from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at
@@ -35,11 +38,7 @@ _AS_THEY_ARE = (
 )
 _PLAIN = DagDefinition("plain", None)
 
-_cached_loads = lru_cache(maxsize=1024)(loads)
-
-
-class DatabaseUnavailable(CronError):
-    """The database did not answer, or refused. Whether a write took effect is unknown."""
+cached_loads = lru_cache(maxsize=1024)(loads)
 
 
 class DagRow(NamedTuple):
@@ -67,6 +66,20 @@ def to_number(at: Instant) -> int:
     return at // MICROSECOND
 
 
+def check_name(name: str) -> None:
+    """Raise a `CronError` for a name that a table can't hold."""
+    if not can_store(name):
+        remedy = f"use up to {LONGEST_NAME} characters, none of them NUL"
+        raise CronError(f"cannot store the name {quote(name)}", field="name", remedy=remedy)
+
+
+def can_store(name: object) -> bool:
+    """Return whether a table can hold a name."""
+    if not (isinstance(name, str) and 0 < len(name) <= LONGEST_NAME):
+        return False
+    return not re.search("[\\0\\ud800-\\udfff]", name)
+
+
 def new_row(dag: DagDefinition, given: DagOrSchedule) -> DagRow:
     """Return the row for a DAG, with no progress yet.
 
@@ -82,21 +95,26 @@ def new_row(dag: DagDefinition, given: DagOrSchedule) -> DagRow:
 
 def revised(row: DagRow, progress: Progress, next_fire: Instant | None) -> DagRow:
     """Return a copy of a row with new progress and a new revision."""
-    state = {
-        "zone": zone_name(progress.versions[-1].since.tzinfo),
-        "since": [to_number(instant(version.since)) for version in progress.versions],
-        "earlier": [dag and _texts_of(dag) for _, dag in progress.versions[:-1]],
-        "passed_over": _numbers(progress.missed_ranges),
-        "claims": _numbers(progress.claims),
-        "has_fired": progress.has_fired,
-        "revisions": revisions_of(row)[-_REVISIONS_KEPT:],
-    }
+    state = progress_data(progress) | {"revisions": revisions_of(row)[-_REVISIONS_KEPT:]}
     return row._replace(
         revision=new_revision(),
         progress=json.dumps(state),
         next_fire=None if next_fire is None else to_number(next_fire),
         passed_over_to=to_number(progress.missed_ranges[-1][1]) if progress.missed_ranges else None,
     )
+
+
+def progress_data(progress: Progress) -> dict[str, object]:
+    """Convert a progress to JSON values, without its current definition."""
+    return {
+        "zone": zone_name(progress.versions[-1].since.tzinfo),
+        "since": [to_number(instant(version.since)) for version in progress.versions],
+        "earlier": [dag and _texts_of(dag) for _, dag in progress.versions[:-1]],
+        "passed_over": _numbers(progress.missed_ranges),
+        "claims": _numbers(progress.claims),
+        "has_fired": progress.has_fired,
+        "backlog_end": progress.backlog_end and to_number(progress.backlog_end),
+    }
 
 
 def new_revision() -> str:
@@ -127,21 +145,37 @@ def progress_of(row: DagRow, usual_zone: tzinfo | None) -> Progress:
         CronError: The row is corrupt, or a newer cronfp wrote it.
     """
     check_format(row)
+    with reading_a_row():
+        dag = _dag_of(row.name, row.schedule, row.settings) if row.removed is None else None
+        return read_progress(row.name, row.progress, dag, usual_zone)
+
+
+@contextmanager
+def reading_a_row() -> Iterator[None]:
+    """Turn any error that a corrupt row causes into a `CronError`."""
     try:
-        return _read_progress(row, usual_zone)
+        yield
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise CronError(f"its row can't be read: {error}", remedy="set it again") from None
 
 
-def _read_progress(row: DagRow, usual_zone: tzinfo | None) -> Progress:
-    state = json.loads(row.progress)
+def read_progress(
+    name: str, text: str, current: DagDefinition | None, usual_zone: tzinfo | None
+) -> Progress:
+    """Read the JSON of `progress_data`, given the current definition."""
+    state = json.loads(text)
     zone = zone_of(state["zone"]) or usual_zone
-    dags = [texts and _dag_of(row.name, *texts) for texts in state["earlier"]]
-    dags.append(_dag_of(row.name, row.schedule, row.settings) if row.removed is None else None)
+    dags = [*(texts and _dag_of(name, *texts) for texts in state["earlier"]), current]
     times = [time_at(Instant(microseconds=number), zone) for number in state["since"]]
     versions = tuple(DagVersion(since, dag) for since, dag in zip(times, dags, strict=True))
-    missed_ranges = _ranges(state["passed_over"])
-    return Progress(versions, missed_ranges, _ranges(state["claims"]), state["has_fired"])
+    end = state.get("backlog_end")
+    return Progress(
+        versions,
+        _ranges(state["passed_over"]),
+        _ranges(state["claims"]),
+        state["has_fired"],
+        backlog_end=end and Instant(microseconds=end),
+    )
 
 
 def given_of(row: DagRow) -> DagOrSchedule:
@@ -189,5 +223,5 @@ def _dag_of(name: str, schedule: str | None, settings: str) -> DagDefinition:
     for key in values.keys() & _DURATIONS:
         values[key] *= MICROSECOND
     for key in values.keys() & _SCHEDULES:
-        values[key] = _cached_loads(values[key])
-    return DagDefinition(name, None if schedule is None else _cached_loads(schedule), **values)
+        values[key] = cached_loads(values[key])
+    return DagDefinition(name, None if schedule is None else cached_loads(schedule), **values)

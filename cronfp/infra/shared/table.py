@@ -1,51 +1,33 @@
-"""Read and write the shared table with SQLAlchemy Core. Each statement is its own transaction."""
+"""Read and write the shared table. Each statement is its own transaction."""
 
-import os
-import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from operator import methodcaller
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterator
 
-from cronfp.core.errors import CronError, missing_extra, quote
-from cronfp.infra.shared.rows import LONGEST_NAME, DagRow, DatabaseUnavailable
+import sqlalchemy as sql
 
-try:
-    import sqlalchemy as sql
-    from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
-except ImportError:
-    raise missing_extra("SharedDags", "sql") from None
-
-T = TypeVar("T")
+from cronfp.infra.shared.database import LOCK_TIMEOUT, Database, split_table_name
+from cronfp.infra.shared.rows import DagRow
+from cronfp.infra.shared.schema import NAME_TYPE, new_table
 
 _ROWS_AT_ONCE = 1000
-_LIBPQ_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
-"""Without these, libpq waits a quarter of an hour for a host that has vanished."""
 
 
 class DagTable:
-    """The shared table.
-
-    It is created on first use, so a program can start while its database is down.
-    """
+    """The shared table."""
 
     def __init__(self, database: str | sql.URL | sql.Engine, name: str) -> None:
-        if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,44}", name)):
-            remedy = "use up to 45 letters, digits and underscores"
-            raise CronError(f"{quote(name)} can't name a table", field="table", remedy=remedy)
-        self._engine = _engine_of(database)
-        self._pid = os.getpid()
-        self._table = table = _define(name)
-        self._is_created = False
-        self._replace = table.update().where(
+        schema, name = split_table_name(name)
+        self.metadata = sql.MetaData(schema)
+        self._table = table = _define(name, self.metadata)
+        self.database = Database(database, self.metadata)
+        is_unchanged = [
             table.c.name == sql.bindparam("old_name"),
             table.c.revision == sql.bindparam("old_revision"),
-        )
-
-    @property
-    def location(self) -> str:
-        """Return the database's URL, without anything that may be secret."""
-        return self._engine.url.set(query={}).render_as_string(hide_password=True)
+        ]
+        if self.database.is_postgres:  # the timeout lasts only as long as the statement
+            timeout = sql.select(sql.func.set_config("lock_timeout", LOCK_TIMEOUT, True))
+            is_unchanged.append(timeout.scalar_subquery().is_not(None))
+        self._replace = table.update().where(*is_unchanged)
+        self._delete = table.delete().where(*is_unchanged)
 
     def get(self, name: str) -> DagRow | None:
         """Return the row with a name, even if it is marked as removed."""
@@ -65,7 +47,7 @@ class DagTable:
     def count(self) -> int:
         """Count the rows that have not been removed."""
         query = sql.select(sql.func.count()).where(self._table.c.removed.is_(None))
-        return self._read(lambda db: db.execute(query).scalar_one())
+        return self.database.read(lambda db: db.execute(query).scalar_one())
 
     def soonest(self, limit: int, offset: int, excluding: Collection[str]) -> list[DagRow]:
         """Return a page of rows in order of their next fires, leaving out some revisions."""
@@ -94,90 +76,35 @@ class DagTable:
         """Insert, replace or delete a row. Return False if it has changed since `old` was read."""
         if old is None:
             assert new is not None
-            return self._insert(new)
-        if new is None:
-            columns = self._table.c
-            is_it = columns.name == old.name, columns.revision == old.revision
-            return self._run(
-                lambda db: db.execute(self._table.delete().where(*is_it)).rowcount == 1
-            )
-        values = {
-            name: value for name, value in new._asdict().items() if value != getattr(old, name)
-        }
-        values |= {"old_name": old.name, "old_revision": old.revision}
-        return self._run(lambda db: db.execute(self._replace, values).rowcount == 1)
-
-    def _insert(self, row: DagRow) -> bool:
-        def insert(db: sql.Connection) -> bool:
-            try:
-                db.execute(self._table.insert(), row._asdict())
-            except IntegrityError:
-                return False
-            return True
-
-        return self._run(insert)
+            with self.database.transaction() as db:
+                return (
+                    db.execute(self.database.insert_if_new(self._table), new._asdict()).rowcount
+                    == 1
+                )
+        values = {"old_name": old.name, "old_revision": old.revision}
+        with self.database.connection() as db:
+            if new is None:
+                return db.execute(self._delete, values).rowcount == 1
+            values |= {
+                name: value for name, value in new._asdict().items() if value != getattr(old, name)
+            }
+            return db.execute(self._replace, values).rowcount == 1
 
     def purge(self, removed_before: int) -> None:
         """Delete the rows that were removed before an instant."""
         statement = self._table.delete().where(self._table.c.removed < removed_before)
-        self._run(lambda db: db.execute(statement))
+        with self.database.transaction() as db:
+            db.execute(statement)
 
     def _rows(self, query: sql.Executable) -> list[DagRow]:
-        return self._read(lambda db: [DagRow(*values) for values in db.execute(query)])
-
-    def _read(self, work: Callable[[sql.Connection], T]) -> T:
-        """Run a read, and retry once: a restart of the database leaves stale connections."""
-        if self._is_created:
-            with suppress(DatabaseUnavailable):
-                return self._run(work)
-        return self._run(work)
-
-    def _run(self, work: Callable[[sql.Connection], T]) -> T:
-        if self._pid != os.getpid():  # a forked worker must not use its parent's connections
-            self._engine.dispose(close=False)
-            self._pid = os.getpid()
-        try:
-            with self._engine.connect() as db:
-                if not self._is_created:
-                    self._create(db)
-                return work(db)
-        except SQLAlchemyError as error:
-            self._is_created = False
-            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
-            raise DatabaseUnavailable(f"cannot use {self.location}: {cause}") from None
-
-    def _create(self, db: sql.Connection) -> None:
-        """Create the table and its indexes. Several workers may race to do so."""
-        name = self._table.name
-        _ensure(db, sql.schema.CreateTable(self._table), lambda found: found.has_table(name))
-        columns = {column["name"] for column in sql.inspect(db).get_columns(name)}
-        if not columns.issuperset(DagRow._fields):
-            problem = f"the table {name} of {self.location} is not one that this cronfp made"
-            raise CronError(problem, remedy="name another with table=")
-        for index in self._table.indexes:
-            is_there = methodcaller("has_index", name, index.name)
-            _ensure(db, sql.schema.CreateIndex(index), is_there)
-        self._is_created = True
+        return self.database.read(lambda db: [DagRow(*values) for values in db.execute(query)])
 
 
-def _ensure(
-    db: sql.Connection, create: sql.Executable, is_there: Callable[[sql.Inspector], bool]
-) -> None:
-    if is_there(sql.inspect(db)):
-        return
-    try:
-        db.execute(create)
-    except DBAPIError:
-        if not is_there(sql.inspect(db)):
-            raise
-
-
-def _define(name: str) -> sql.Table:
-    exact = sql.String(LONGEST_NAME).with_variant(sql.String(LONGEST_NAME, "C"), "postgresql")
-    table = sql.Table(
+def _define(name: str, metadata: sql.MetaData) -> sql.Table:
+    table = new_table(
         name,
-        sql.MetaData(),
-        sql.Column("name", exact, primary_key=True),
+        metadata,
+        sql.Column("name", NAME_TYPE, primary_key=True),
         sql.Column("format_version", sql.Integer, nullable=False),
         sql.Column("revision", sql.String(16), nullable=False),
         sql.Column("schedule", sql.Text),
@@ -192,35 +119,3 @@ def _define(name: str) -> sql.Table:
     for column in (table.c.passed_over_to, table.c.removed):
         sql.Index(f"{name}_{column.name}", column, postgresql_where=column.is_not(None))
     return table
-
-
-def _engine_of(database: str | sql.URL | sql.Engine) -> sql.Engine:
-    if isinstance(database, sql.Engine):
-        return database.execution_options(isolation_level="AUTOCOMMIT")
-    remedy = "pass an Engine, or a URL such as postgresql+psycopg://host/db or sqlite:///jobs.db"
-    try:
-        url = sql.make_url(database)
-        engine = sql.create_engine(url, isolation_level="AUTOCOMMIT", **_options_for(url))
-    except ImportError as error:
-        raise CronError(f"the database's driver is missing: {error}", remedy="install it") from None
-    except (SQLAlchemyError, ValueError):  # its message may quote a password
-        raise CronError("cannot read this database URL", remedy=remedy) from None
-    if engine.dialect.is_async:
-        raise CronError("this URL names an asynchronous driver", remedy=remedy)
-    return engine
-
-
-def _options_for(url: sql.URL) -> dict[str, Any]:
-    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
-        # Each connection would have a database of its own, so the threads take turns with one.
-        one = {"poolclass": sql.QueuePool, "pool_size": 1, "max_overflow": 0}
-        return one | {"connect_args": {"check_same_thread": False}}
-    if url.get_backend_name() == "sqlite":
-        return {} if "timeout" in url.query else {"connect_args": {"timeout": 30}}
-    if url.get_driver_name() in ("psycopg", "psycopg2"):
-        return {
-            "connect_args": {
-                key: value for key, value in _LIBPQ_TIMEOUTS.items() if key not in url.query
-            }
-        }
-    return {}

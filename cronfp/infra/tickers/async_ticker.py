@@ -31,8 +31,7 @@ def async_ticker(
 
     Args:
         dags: DAG definitions, a mapping of name to schedule, `LiveDags` or `SharedDags`.
-        clock: Where time comes from. By default, the system clock. Any clock but a `SystemClock` is
-            taken to jump.
+        clock: Where time comes from. By default, the system clock.
         since: Start strictly after this time. By default, the time of the call.
         until: End at this time. A fire at exactly this time is left out.
         on_missed: Called with `(dag, first, last, count)` for fires too late to yield. By default,

@@ -24,7 +24,7 @@ from cronfp.infra.clock import Clock, clock_time, is_real
 from cronfp.infra.log import log_clock_step, log_line, log_missed, log_schedule_failure
 from cronfp.infra.shared.claiming import Claim, Claimer
 from cronfp.infra.shared.dags import SharedDags
-from cronfp.infra.shared.rows import DatabaseUnavailable
+from cronfp.infra.shared.errors import DatabaseUnavailable, WrongClock
 from cronfp.infra.tickers.live import LiveDags
 
 _POLL_SECONDS = 0.5
@@ -145,6 +145,8 @@ class _SharedFeed:
         self._claimer = Claimer(dags, [(FIRST_INSTANT, instant(since))] if since else [])
         self._claim: Claim | None = None
         self._is_unavailable = False
+        self._database = dags._table.database
+        self._has_worked = False
         dags._listen(self)
 
     def note_change(self) -> None:
@@ -157,8 +159,11 @@ class _SharedFeed:
         if self._until and is_over:
             now = shift(self._until, -MICROSECOND)
         try:
+            self._database.check_clock(self._clock)
             found = self._claimer.next(now)
-        except DatabaseUnavailable as error:
+        except (DatabaseUnavailable, WrongClock) as error:
+            if isinstance(error, WrongClock) and not self._has_worked:
+                raise
             if not self._is_unavailable:
                 log_line(logging.WARNING, f"{error.summary}; waiting for it")
             self._is_unavailable = True
@@ -166,6 +171,7 @@ class _SharedFeed:
         if self._is_unavailable:
             log_line(logging.INFO, "the database is available again")
         self._is_unavailable = False
+        self._has_worked = True
         if isinstance(found, Claim):
             assert found.taken
             self._claim = found

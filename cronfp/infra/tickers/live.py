@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from weakref import WeakSet
 
 from cronfp.core.dags.definition import DagDefinition, DagOrSchedule, Dags, definitions, named_dag
+from cronfp.core.schedules.simple import At
 
 
 class Follower(Protocol):
@@ -18,7 +19,7 @@ class LiveDags(MutableMapping[str, DagOrSchedule]):
     """A mapping of name to schedule or `DagDefinition`, safe to change from any thread.
 
     Both tickers and `run_scheduler` follow it, even while they sleep and while it is empty. A
-    change applies from the moment it is made.
+    change applies from the moment it is made. A job that is set to `at` a past time fires at once.
 
     Raises:
         CronError: A schedule that is set can't be read. The mapping is then unchanged.
@@ -35,6 +36,7 @@ class LiveDags(MutableMapping[str, DagOrSchedule]):
         self._lock = threading.RLock()
         self._followers: WeakSet[Follower] = WeakSet()
         self._dags = {dag.name: dag for dag in definitions(dags)}
+        self._unseen_one_offs: set[str] = set()  # those that were set while nothing followed
         self._given: dict[str, DagOrSchedule] = (
             dict(dags.items()) if isinstance(dags, Mapping) else dict(self._dags)
         )
@@ -43,13 +45,19 @@ class LiveDags(MutableMapping[str, DagOrSchedule]):
         """Return the current DAGs, and notify the follower of each later change."""
         with self._lock:
             self._followers.add(follower)
-            return definitions(self._dags.values())
+            unseen = self._unseen_one_offs & self._dags.keys()
+            self._unseen_one_offs = set()
+            for name in sorted(unseen):
+                follower.note_change(name, self._dags[name])
+            return definitions(dag for name, dag in self._dags.items() if name not in unseen)
 
     def __setitem__(self, name: str, given: DagOrSchedule) -> None:
         dag = named_dag(name, given)
         with self._lock:
             self._given[name] = given
             self._dags[name] = dag
+            if isinstance(dag.schedule, At) and not self._followers:
+                self._unseen_one_offs.add(name)
             for follower in self._followers:
                 follower.note_change(name, dag)
 

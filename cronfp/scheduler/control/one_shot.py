@@ -117,7 +117,7 @@ class OneShotMode:
     def is_superseded(self, run: Run) -> bool:
         return self._session.is_superseded(run)
 
-    def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
+    def recheck_launches(self, launches: Sequence[Launch], now: datetime) -> list[SchedulerEvent]:
         return []
 
     def write(self, iteration: Iteration) -> WriteResult:

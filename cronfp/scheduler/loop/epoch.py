@@ -70,7 +70,7 @@ class Epoch:
         ]
         decisions = self.machine.advance(now, [*events, *facts])
         launches = [each for each in decisions if isinstance(each, Launch)]
-        if corrections := self._mode.recheck_launches(launches, instant(now)):
+        if corrections := self._mode.recheck_launches(launches, now):
             return _amended(decisions, self.machine.advance(now, corrections))
         return decisions
 

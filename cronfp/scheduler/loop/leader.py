@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from functools import partial
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import DagDefinition, overdue_one_off
 from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.history import History, merge_histories
 from cronfp.core.records import Run
-from cronfp.core.times.durations import ONE_HOUR
+from cronfp.core.times.durations import MICROSECOND, ONE_HOUR
 from cronfp.core.times.instants import Instant, format_time, instant, time_at
 from cronfp.infra.clock import Clock, is_real
 from cronfp.infra.log import log_clock_step, log_line
@@ -196,7 +196,7 @@ class Leader:
             events.append(self._apply_clock_step(step))
         has_changes = self._tracker.has_changes
         if has_changes:
-            events += self._changes(instant(now))
+            events += self._changes(now)
         # Always so at the start of an epoch.
         if has_changes or self._is_time_to_prune(instant(now)):
             events += self._leader_store.pending_handlers(self._tracker.present)
@@ -217,14 +217,30 @@ class Leader:
             claims, {name: self._leader_store.backfilled(name, step.to) for name in names}
         )
 
-    def _changes(self, at: Instant) -> list[SchedulerEvent]:
+    def _changes(self, now: datetime) -> list[SchedulerEvent]:
+        at = instant(now)
         changes = self._tracker.take_changes()
         self._leader_store.note_files(self._tracker.mistakes)
         if changes.new:
             self._session.force_reread()
             self._follow_edits([self._tracker.known[name] for name in changes.new], at)
         histories = {name: self._history_from(name, at) for name in changes.new}
-        return [Loaded(changes.loaded, histories), *self._tracker.departures(changes.gone)]
+        overdue = self._overdue_one_offs(changes.loaded, now)
+        others = [dag for dag in changes.loaded if dag.name not in overdue]
+        one_offs = [dag for dag in changes.loaded if dag.name in overdue]
+        loads = Loaded(others, histories), Loaded(one_offs, overdue, after_stall=True)
+        return [*loads, *self._tracker.departures(changes.gone)]
+
+    def _overdue_one_offs(self, dags: Sequence[DagDefinition], now: datetime) -> dict[str, History]:
+        """Return a history from just before the fire of each past one-off that a program set."""
+        if self._tracker.source.has_files:
+            return {}
+        fires = {dag.name: overdue_one_off(dag.schedule, now) for dag in dags}
+        starts = {name: fire - MICROSECOND for name, fire in fires.items() if fire is not None}
+        return {
+            name: History(start, self._leader_store.claims(name, start))
+            for name, start in starts.items()
+        }
 
     def _follow_edits(self, new: Sequence[DagDefinition], at: Instant) -> None:
         """Match each new crontab job with the job that it replaces, and transfer any pause."""
@@ -270,9 +286,9 @@ class Leader:
     def is_superseded(self, run: Run) -> bool:
         return self._session.is_superseded(run)
 
-    def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
+    def recheck_launches(self, launches: Sequence[Launch], now: datetime) -> list[SchedulerEvent]:
         recalls = self._tracker.recalls(launches)
-        return [*self._changes(at), *recalls] if recalls else []
+        return [*self._changes(now), *recalls] if recalls else []
 
     def write(self, iteration: Iteration) -> WriteResult:
         written = WriteResult([], set(), {})

@@ -87,7 +87,7 @@ class Mode(Protocol):
     def is_superseded(self, run: Run) -> bool:
         """Return whether a run's fire has succeeded without it, or has a later attempt."""
 
-    def recheck_launches(self, launches: Sequence[Launch], at: Instant) -> list[SchedulerEvent]:
+    def recheck_launches(self, launches: Sequence[Launch], now: datetime) -> list[SchedulerEvent]:
         """Return events that take back any launch whose DAG's file has just changed."""
 
     def write(self, iteration: Iteration) -> WriteResult:

@@ -8,9 +8,8 @@ after the last attempt fails.
 from datetime import timedelta
 from typing import NamedTuple
 
-from cronfp.core.dags.definition import DagDefinition
+from cronfp.core.dags.definition import retry_wait
 from cronfp.core.records import Run
-from cronfp.core.times.durations import LONGEST_DURATION
 from cronfp.scheduler.state_machine.events import FailureHandler, FinalFailure
 from cronfp.scheduler.state_machine.origin import Failure
 from cronfp.scheduler.state_machine.state import OpenRun
@@ -21,21 +20,6 @@ class RetryAfter(NamedTuple):
 
     wait: timedelta
     failure: Failure
-
-
-def retry_wait(dag: DagDefinition, attempt: int) -> timedelta | None:
-    """Return the wait after a failed attempt, or None if the DAG's policy allows no retry.
-
-    >>> policy = {"retries": 3, "retry_wait": "1m", "retry_backoff": 2, "retry_max_wait": "3m"}
-    >>> dag = DagDefinition("a", None, **policy)
-    >>> print(*(retry_wait(dag, attempt) for attempt in (1, 2, 3, 4)))
-    0:01:00 0:02:00 0:03:00 None
-    """
-    if attempt > dag.retries:
-        return None
-    seconds = dag.retry_wait.total_seconds() * dag.retry_backoff ** min(attempt - 1, 30)
-    longest = dag.retry_max_wait or LONGEST_DURATION
-    return timedelta(seconds=min(seconds, longest.total_seconds()))
 
 
 def wait_if_it_fails(run: OpenRun) -> timedelta | None:

@@ -20,12 +20,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import assert_never
 
+from cronfp.core.dags.definition import retry_wait
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import DueFire, Kind, Missed, ScheduleFailed
 from cronfp.core.records import Run, Status, next_attempt, run_id
 from cronfp.core.times.instants import Instant, instant
-from cronfp.scheduler.state_machine.attempts import retry_wait, what_follows
+from cronfp.scheduler.state_machine.attempts import what_follows
 from cronfp.scheduler.state_machine.dag_registry import DagRegistry
 from cronfp.scheduler.state_machine.events import (
     Absent,

@@ -1,18 +1,16 @@
 """Call an action, and turn its result or its exception into an outcome."""
 
 import inspect
-import os
 from collections.abc import Callable, Sequence
 
 from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError
-from cronfp.core.secrets import redact, secrets_in
+from cronfp.infra.log import describe_error, log_traceback
 from cronfp.workflows.runner.context import CURRENT, RunContext
+from cronfp.workflows.runner.run import is_only_steps
 from cronfp.workflows.steps.progress import Outcome, combined
 
 Action = Callable[[Due], object]
-_LONGEST_REASON = 1000
-_LONGEST_READ = 100_000
 
 
 def perform(action: Action, due: Due, context: RunContext) -> Outcome:
@@ -25,6 +23,12 @@ def perform(action: Action, due: Due, context: RunContext) -> Outcome:
         if (result := action(due)) is not None:
             _await_if_needed(result, context)
     except (Exception, SystemExit) as error:
+        if not (
+            is_only_steps(action)
+            or _is_from_the_steps(error, context.outcomes)
+            or context.cancelled
+        ):
+            log_traceback(f"{due.dag.name}: its action raised", error)
         return _after_error(error, context.outcomes)
     finally:
         CURRENT.reset(token)
@@ -34,21 +38,21 @@ def perform(action: Action, due: Due, context: RunContext) -> Outcome:
     return whole if whole.status in ("success", "skipped") else Outcome(steps=whole.steps)
 
 
+def _is_from_the_steps(error: BaseException, outcomes: Sequence[Outcome]) -> bool:
+    return isinstance(error, CronError) and any(
+        error.problem == last.reason for last in outcomes[-1:]
+    )
+
+
 def _after_error(error: BaseException, outcomes: Sequence[Outcome]) -> Outcome:
     """Return the outcome of an action that raised. An error from its steps keeps their status."""
     if not outcomes:
         return Outcome("failed", describe_error(error))
     whole = combined(outcomes)
     last = outcomes[-1]
-    if isinstance(error, CronError) and error.problem == last.reason:
+    if _is_from_the_steps(error, outcomes):
         return whole._replace(status=last.status, reason=last.reason)
     return whole._replace(status="failed", reason=describe_error(error))
-
-
-def describe_error(error: BaseException) -> str:
-    """Describe an exception, as the reason in a record."""
-    text = error.summary if isinstance(error, CronError) else f"{type(error).__name__}: {error}"
-    return redact(text[:_LONGEST_READ], secrets_in(os.environ))[:_LONGEST_REASON]
 
 
 def _await_if_needed(result: object, context: RunContext) -> None:
@@ -60,6 +64,6 @@ def _await_if_needed(result: object, context: RunContext) -> None:
         )
     if inspect.isawaitable(result):
         # Only coroutines pay for importing asyncio.
-        from cronfp.scheduler.workers.coroutines import await_result
+        from cronfp.infra.coroutines import await_result
 
         await_result(result, context)

@@ -18,7 +18,8 @@ from uuid import uuid4
 
 from cronfp.core.dags.definition import Due
 from cronfp.core.errors import CronError, missing_extra
-from cronfp.scheduler.workers.actions import Action, describe_error, perform
+from cronfp.infra.log import describe_error
+from cronfp.scheduler.workers.actions import Action, perform
 from cronfp.workflows.loaders.files import tail_of
 from cronfp.workflows.runner.context import RunContext, RunFolders, make_run_folder
 from cronfp.workflows.runner.resuming import progress_folder

@@ -17,10 +17,10 @@ from cronfp.core.dags.definition import DagDefinition, Due
 from cronfp.core.records import Run
 from cronfp.core.times.instants import Instant, to_datetime
 from cronfp.infra.clock import Clock, clock_time, is_real
-from cronfp.infra.log import log_line
+from cronfp.infra.log import describe_error, log_line
 from cronfp.scheduler.state_machine.events import Cancel, DeferredHandler, Finished, Launch, Running
 from cronfp.scheduler.state_machine.origin import RunOrigin
-from cronfp.scheduler.workers.actions import Action, describe_error, perform
+from cronfp.scheduler.workers.actions import Action, perform
 from cronfp.scheduler.workers.dask import NO_WORKER, Cluster
 from cronfp.workflows.formats.definitions import has_failure_handler
 from cronfp.workflows.runner.context import RunContext, RunFolders, remove_run_files

@@ -180,3 +180,29 @@ def test_without_sqlalchemy_it_says_how_to_install_it(monkeypatch):
 def test_the_scheduler_refuses_it_and_names_the_tickers():
     with pytest.raises(CronError, match="dag_ticker or async_ticker"):
         run_scheduler(SharedDags("sqlite://"), print)
+
+
+ROW_OF_0_3_0 = (
+    "report",
+    1,
+    "8ffbf7156614093c",
+    '{"version": 1, "schedule": {"cron": "0 9 * * *"}}',
+    '{"catchup_window": 172800000000}',
+    "true",
+    '{"zone": "UTC", "since": [1798794000000000], "earlier": [], "passed_over": [], '
+    '"claims": [], "has_fired": true, "revisions": ["bbe973ba5cd71569"]}',
+    1798880400000000,
+    None,
+    None,
+)
+
+
+def test_a_row_that_0_3_0_stored_still_opens_and_fires(database):
+    len(database.jobs())
+    values = ", ".join("NULL" if each is None else repr(str(each)) for each in ROW_OF_0_3_0)
+    database.execute(
+        "INSERT INTO {table} VALUES (" + values.replace("{", "{{").replace("}", "}}") + ")"
+    )
+    assert database.jobs()["report"] == DagDefinition("report", "0 9 * * *", catchup_window="2d")
+    ticker = dag_ticker(database.jobs(), FakeClock("2027-01-03T10:00Z"))
+    assert [next(ticker).time.day for _ in range(3)] == [2, 3, 4]

@@ -1,9 +1,6 @@
 """Real processes on the real clock: killed, skewed, and left without their database."""
 
-import doctest
 import json
-import os
-import socket
 import subprocess
 import sys
 import time
@@ -12,7 +9,6 @@ from datetime import UTC, timedelta
 from itertools import count
 from pathlib import Path
 
-import httpx
 import pytest
 
 from cronfp import DagDefinition, interval, now
@@ -93,60 +89,3 @@ def test_each_fire_comes_once_through_kills_restarts_changes_and_skew(database, 
     assert [note for note in notes if note[3]] == []  # none is missed, with such a window
     assert [at for _, at, _, _, seen in notes if seen < at] == []
     assert [at for name, at in fires if name == "doomed" and at > removed + max(SKEWS)] == []
-
-
-JOBS = """
-import asyncio, os
-
-async def run_job(name, time):
-    with open(os.environ["RUNS"], "a") as runs:
-        print(name, time.timestamp(), file=runs)
-    if name == "raises":
-        raise ValueError("a job's own mistake")
-    if name == "slow":
-        await asyncio.sleep(3600)
-
-app = make_app(SharedDags(os.environ["URL"], os.environ["TABLE"]), run_job)
-"""
-
-
-def manuals_service():
-    page = (ROOT / "docs" / "web-services.md").read_text("utf-8")
-    block = page.split("```pycon\n")[1].split("```")[0]
-    return "".join(example.source for example in doctest.DocTestParser().get_examples(block))
-
-
-def test_the_manuals_service_runs_each_fire_once_under_several_workers(database, tmp_path):
-    (tmp_path / "service.py").write_text(manuals_service() + JOBS)
-    runs = tmp_path / "runs"
-    settings = {"RUNS": str(runs), "URL": database.url, "TABLE": database.table}
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        options = ["--workers", "3", "--fd", str(listener.fileno()), "--log-level", "critical"]
-        server = subprocess.Popen(
-            [sys.executable, "-m", "uvicorn", "service:app", *options],
-            cwd=tmp_path,
-            env=os.environ | settings,
-            pass_fds=[listener.fileno()],
-            start_new_session=True,
-        )
-        try:
-            port = listener.getsockname()[1]
-            names = ["slow", "raises", *(f"job{number}" for number in range(6))]
-            for name in names:
-                assert put(port, name, "@every 1s").status_code == 200
-            assert put(port, "typo", "0 24 * * *").status_code == 422
-
-            def have_all_run_thrice():
-                counts = Counter(line.split()[0] for line in lines(runs))
-                return all(counts[name] >= 3 for name in names)
-
-            eventually(have_all_run_thrice)
-        finally:
-            os.killpg(server.pid, 9)
-            server.wait()
-    assert len(lines(runs)) == len(set(lines(runs)))
-
-
-def put(port, name, schedule):
-    url = f"http://127.0.0.1:{port}/jobs/{name}"
-    return httpx.put(url, json={"schedule": schedule}, timeout=60, trust_env=False)

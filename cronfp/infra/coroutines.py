@@ -1,16 +1,24 @@
-"""Run async actions. They all share one event loop, so they can share locks and connections."""
+"""Run users' coroutines. They all share one event loop, so they can share locks and connections."""
 
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache
+from typing import Protocol
 
 from cronfp.core.errors import CronError
-from cronfp.workflows.runner.context import RunContext
 
 _MAKING_THE_LOOP = threading.Lock()
+
+
+class Cancellable(Protocol):
+    """A call that may be cancelled from another thread, which then calls `on_cancel`."""
+
+    loop: asyncio.AbstractEventLoop | None
+    cancelled: str | None
+    on_cancel: Callable[[], object] | None
 
 
 @cache
@@ -24,7 +32,7 @@ def _loop_of_process(pid: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def await_result(result: Awaitable[object], context: RunContext) -> None:
+def await_result(result: Awaitable[object], context: Cancellable) -> None:
     """Block until an awaitable has ended, and raise what it raised.
 
     It runs on the context's loop, or else on this process's own.
@@ -40,7 +48,7 @@ def await_result(result: Awaitable[object], context: RunContext) -> None:
         raise error
 
 
-async def _error_of(result: Awaitable[object], context: RunContext) -> BaseException | None:
+async def _error_of(result: Awaitable[object], context: Cancellable) -> BaseException | None:
     """Await a result and return its error.
 
     A raised `SystemExit` would stop the loop for every run.
