@@ -16,7 +16,8 @@ Many DAGs          DagDefinition, load_dags, load_crontab, find_schedules, timel
 Study them         simulate, durations_from, busiest, spread, reconcile, to_pandas, plot_timeline,
                    plot_load
 Act on time        dag_ticker, async_ticker, LiveDags, SharedDags, FakeClock, SystemClock, now
-Run and record     run_scheduler, run_dag, Store, Run
+Run functions      Jobs, current_run
+Run DAG files      run_scheduler, run_dag, Store, Run
 
 Every error is a `CronError`. The parsers of single fields are in `cronfp.core.fields`.
 """
@@ -111,11 +112,15 @@ if TYPE_CHECKING:
     from cronfp.infra.clock import SystemClock as SystemClock
     from cronfp.infra.clock import now as now
     from cronfp.infra.shared.dags import SharedDags as SharedDags
-    from cronfp.infra.shared.rows import DatabaseUnavailable as DatabaseUnavailable
+    from cronfp.infra.shared.errors import DatabaseUnavailable as DatabaseUnavailable
     from cronfp.infra.tickers.async_ticker import async_ticker as async_ticker
     from cronfp.infra.tickers.live import LiveDags as LiveDags
     from cronfp.infra.tickers.ticker import OnMissed as OnMissed
     from cronfp.infra.tickers.ticker import dag_ticker as dag_ticker
+    from cronfp.jobs.calls import current_run as current_run
+    from cronfp.jobs.jobs import Jobs as Jobs
+    from cronfp.jobs.running import RunningJobs as RunningJobs
+    from cronfp.jobs.store.job_rows import Job as Job
     from cronfp.scheduler.loop.loop import OnStop as OnStop
     from cronfp.scheduler.run import run_scheduler as run_scheduler
     from cronfp.scheduler.store.store import Store as Store
@@ -169,10 +174,14 @@ _NAMES_BY_MODULE = {
     "explore.fleet.summary": "Tally",
     "infra.clock": "Clock FakeClock SystemClock now",
     "infra.shared.dags": "SharedDags",
-    "infra.shared.rows": "DatabaseUnavailable",
+    "infra.shared.errors": "DatabaseUnavailable",
     "infra.tickers.async_ticker": "async_ticker",
     "infra.tickers.live": "LiveDags",
     "infra.tickers.ticker": "OnMissed dag_ticker",
+    "jobs.calls": "current_run",
+    "jobs.jobs": "Jobs",
+    "jobs.running": "RunningJobs",
+    "jobs.store.job_rows": "Job",
     "scheduler.loop.loop": "OnStop",
     "scheduler.run": "run_scheduler",
     "scheduler.store.store": "Store",

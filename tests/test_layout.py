@@ -20,6 +20,7 @@ PACKAGE = Path(cronfp.__file__).parent
 PURE_FOLDERS = [
     "core",
     "audit/formats",
+    "jobs/decisions",
     "scheduler/alerts/decisions",
     "scheduler/health",
     "scheduler/state_machine",
@@ -32,6 +33,7 @@ PURE_MODULES = {
     "bisect",
     "collections",
     "contextlib",
+    "copy",
     "dataclasses",
     "datetime",
     "difflib",
@@ -44,6 +46,7 @@ PURE_MODULES = {
     "graphlib",
     "hashlib",
     "heapq",
+    "inspect",
     "itertools",
     "json",
     "math",
@@ -162,7 +165,13 @@ def test_only_the_folders_that_have_a_database_of_their_own_speak_sql():
         for file, text in sources.items()
         if re.search(r"sqlite3|\.execute|SELECT ", text)
     }
-    assert speakers == {"cli/registry", "infra/shared", "scheduler/alerts", "scheduler/store"}
+    assert speakers == {
+        "cli/registry",
+        "infra/shared",
+        "jobs/store",
+        "scheduler/alerts",
+        "scheduler/store",
+    }
 
 
 def lint_imports(folder):

@@ -12,6 +12,7 @@ _IMPURE = (
     "cronfp.audit.finding",
     "cronfp.explore.display.plots.",
     "cronfp.infra.",
+    "cronfp.jobs.",
     "cronfp.scheduler.",
     "cronfp.workflows.loaders.",
     "cronfp.workflows.runner.",
@@ -120,7 +121,9 @@ def _function_keys(
     signature = _signature(node)
     is_pure = _domain(function) == "core"
     sections = dict(re.findall(r"^(Args|Returns):\n((?:    .*\n?)+)", prose, re.MULTILINE))
-    described = dict(re.findall(r"^    (\w+): (.*(?:\n {5,}.*)*)", sections["Args"], re.MULTILINE))
+    described = dict(
+        re.findall(r"^    (\w+): (.*(?:\n {5,}.*)*)", sections.get("Args", ""), re.MULTILINE)
+    )
     called = {
         call.func.id
         for call in ast.walk(node)
