@@ -27,6 +27,8 @@ for name in sys.argv[1:] or [
     "frames",
     "scale",
     "shared",
+    "jobs",
+    "jobs_chaos",
     "scheduler",
     "runs",
     "dagu",
