@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from cronfp.core.algebra.patterns import Pattern, pattern_of_expression
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.anchors import anchor_text
+from cronfp.core.schedules.anchors import anchor_text, to_anchor
 from cronfp.core.schedules.batches import Batch
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
@@ -110,6 +110,14 @@ class Derived(Combination):
             if isinstance(value, datetime)
         }
         return replace(self, base=base, **walls)
+
+    def _with_zone(self, tz: tzinfo) -> Schedule:
+        anchors: dict[str, Any] = {
+            name: to_anchor(value.isoformat(), tz)
+            for name, value in self.arguments.items()
+            if isinstance(value, datetime)
+        }
+        return replace(self, base=self.base._with_zone(tz), **anchors)
 
     def call(self) -> str:
         """Return the method call that makes it from its base, as Python code."""

@@ -19,7 +19,7 @@ from cronfp.core.algebra.combination import (
     has_operator,
     nodes,
 )
-from cronfp.core.algebra.union import parts_of, union
+from cronfp.core.algebra.union import any_of, parts_of
 from cronfp.core.schedules.batches import (
     Batch,
     cost_of,
@@ -95,7 +95,7 @@ class MaskFilter:
     def _tests(self) -> list[Test]:
         tests = [Test(mask, is_wanted=True) for mask in self.required]
         if self.excluded:
-            tests.append(Test(union(*self.excluded), is_wanted=False))
+            tests.append(Test(any_of(self.excluded), is_wanted=False))
         return tests
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
@@ -54,7 +54,7 @@ class Union(Combination):
     def tz(self) -> tzinfo | None:  # type: ignore[override]  # it is read-only here
         if self.parts and all(part.tz for part in self.parts):
             return zone_of(self.parts[0].tz)
-        return None  # a part with no zone must still see the caller's
+        return None  # no part has a zone, or a user's own class has none and can't be given one
 
     @cached_property
     def _resolution(self) -> timedelta:
@@ -86,6 +86,9 @@ class Union(Combination):
     def _without_zone(self) -> Schedule | None:
         parts = list(filter(None, (part._without_zone() for part in self.parts)))
         return union(*parts) if parts else None
+
+    def _with_zone(self, tz: tzinfo) -> Schedule:
+        return Union(tuple(part if part.tz else part._with_zone(tz) for part in self.parts))
 
     def pattern(self, year: int) -> Pattern | None:
         found: Pattern = {}
@@ -154,7 +157,7 @@ def union(*schedules: Schedule | str) -> Schedule:
     """Return the schedule that fires when any of some does. It is `a | b | ...` for a whole list.
 
     Args:
-        schedules: Schedules, or their texts.
+        schedules: Schedules, or their texts. One with no zone takes that of the first with one.
 
     Returns:
         Their union. That of none never fires.
@@ -166,7 +169,14 @@ def union(*schedules: Schedule | str) -> Schedule:
     >>> next_fire(union(*(f"{n} {n} * * *" for n in (9, 17))), "2027-01-01")[:2]
     Fires(2027-01-01 09:09, 2027-01-01 17:17)
     """
-    parts = tuple(mapcat(parts_of, map(as_schedule, schedules)))
+    joined = any_of(map(as_schedule, schedules))
+    zone = next((part.tz for part in parts_of(joined) if part.tz), None)
+    return joined._with_zone(zone_of(zone)) if zone and not joined.tz else joined
+
+
+def any_of(schedules: Iterable[Schedule]) -> Schedule:
+    """Return the union of some schedules, and leave their zones as they are."""
+    parts = tuple(mapcat(parts_of, schedules))
     return parts[0] if len(parts) == 1 else Union(parts)
 
 

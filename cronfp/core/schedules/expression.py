@@ -148,6 +148,9 @@ class CronExpression(BuiltIn):
         text = self._grammar.layout.join(list(self._field_texts().values()))
         return replace(self, _values=self._values._replace(text=text, zone=None), tz=None)
 
+    def _with_zone(self, tz: tzinfo) -> CronExpression:
+        return replace(self, tz=tz)
+
     def _field_texts(self) -> dict[Field, str]:
         """Return the text of each of its dialect's fields."""
         grammar = self._grammar

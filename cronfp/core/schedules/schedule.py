@@ -35,7 +35,7 @@ class Schedule(ABC):
     """Anything that fires. A subclass writes `fires`, and sets `tz` if it has a zone.
 
     `a | b` fires when either does. `a & b` has the fires of `a` at which `b` matches, and `a - b`
-    has the others.
+    has the others. A part with no zone takes the zone of the first part that has one.
 
     >>> from cronfp import cron_next, cron_parse
     >>> print(cron_next(cron_parse("0 9 * * *") - "* * * * sat,sun", "2027-01-02"))
@@ -97,6 +97,10 @@ class Schedule(ABC):
     def _without_zone(self) -> Schedule | None:
         """Return the same wall times with no zone, or None if it counts real time."""
         return None if self.tz else self
+
+    def _with_zone(self, tz: tzinfo) -> Schedule:
+        """Return the same wall times in a zone. It is only called if the schedule has none."""
+        return self
 
     # The results below are schedules themselves, so their modules can only be imported once this
     # one is.

@@ -46,6 +46,9 @@ class At(BuiltIn):
     def _without_zone(self) -> Schedule:
         return At(self.time.replace(tzinfo=None, fold=0), None)
 
+    def _with_zone(self, tz: tzinfo) -> Schedule:
+        return at(self.anchor, tz=tz)
+
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         return (fire if self.tz else self.anchor.replace(tzinfo=fire.tzinfo),)
 
@@ -98,6 +101,9 @@ class Interval(BuiltIn):
 
     def _without_zone(self) -> None:
         return None
+
+    def _with_zone(self, tz: tzinfo) -> Schedule:
+        return interval(self.length, self.since, tz=tz)
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         """Return all its fires as one batch, whose keys are a `range`."""

@@ -16,9 +16,13 @@ from cronfp import (
     cron_match,
     cron_next,
     cron_parse,
+    dumps,
     interval,
+    loads,
     next_fire,
     prev_fire,
+    rrule,
+    union,
 )
 from tests.support.model import MADRID, crons, iso, later, madrid, near_changes, utc
 from tests.support.trees import skipped_before
@@ -41,7 +45,7 @@ def test_union_and_difference_agree_with_sets(a, b, start, other_zone):
         fire.timestamp(): fire
         for fire in b.fires(start.astimezone(other_zone or start.tzinfo), end)
     }
-    left = cron_parse(a.text)
+    left = cron_parse(a.text, tz=other_zone and start.tzinfo)
     right = cron_parse(b.text, tz=other_zone)
     either = [(theirs | ours)[key] for key in sorted(ours | theirs)]
     assert_fires(left | right, start, end, either)
@@ -257,3 +261,29 @@ def test_a_fire_is_rolled_by_its_calendars_own_weekend_and_working_days(calendar
 def test_a_pair_of_dates_in_a_list_is_refused_as_it_may_mean_a_range():
     with pytest.raises(CronError, match="may mean two dates"):
         cron_parse("0 9 * * *").except_on([("2027-08-01", "2027-08-15")])
+
+
+def test_a_part_with_no_zone_takes_the_zone_of_the_first_part_that_has_one():
+    nightly = cron_parse("30 2 * * *", tz="America/New_York")
+    assert iso(next_fire(interval("90m") | nightly, "2027-01-01")[:2]) == [
+        "2027-01-01T01:00:00-05:00",
+        "2027-01-01T02:30:00-05:00",
+    ]
+    moved = nightly - at("2027-01-02T02:30") | at("2027-01-02T15:00")
+    assert iso(next_fire(moved, "2027-01-02T00:00Z")[:1]) == ["2027-01-02T15:00:00-05:00"]
+
+
+def test_a_part_that_was_given_a_zone_is_stored_with_it():
+    zoneless = [
+        cron_parse("0 9 * * *").every(2, since="2027-01-01") - "* * * * sun",
+        rrule("FREQ=WEEKLY", since="2027-01-01T10:00"),
+        (at("2027-01-02T11:00") | "0 12 * * *").shift("1h"),
+    ]
+    joined = union(*zoneless, "CRON_TZ=Asia/Tokyo 0 0 1 1 *")
+    assert {str(part.tz) for part in joined.parts} == {"Asia/Tokyo"}
+    assert loads(dumps(joined)) == joined
+
+
+def test_a_mask_with_no_zone_ignores_the_zones_of_other_masks():
+    hourly = cron_parse("0 * * * *", tz="UTC") - "CRON_TZ=Asia/Tokyo * 10 * * *" - "* 2 * * *"
+    assert iso(next_fire(hourly, "2027-01-01")[:1]) == ["2027-01-01T03:00:00+00:00"]

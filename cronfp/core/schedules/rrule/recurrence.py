@@ -74,6 +74,9 @@ class Recurrence(BuiltIn):
             tz=None,
         )
 
+    def _with_zone(self, tz: tzinfo) -> Recurrence:
+        return replace(self, tz=zone_of(zone_name(tz) or tz))
+
     def _intended(self, fire: datetime) -> Sequence[datetime]:
         gap = gap_just_before(fire)
         if gap is None:
