@@ -6,7 +6,8 @@ times      Zones, instants, durations and the calendar
 cron       The grammar of each dialect
 schedules  `Schedule`, and the streams of its fires
 algebra    Schedules made from other schedules
-english    Cron fields in English
+english    Writing cron fields in English
+phrases    Reading a schedule that is written in English
 convert    Writing a schedule in another dialect
 dags       Named schedules with policies
 due        Which fires are due at a given time

@@ -24,3 +24,13 @@ NUMBERS = {
     **{word: 10 * tens for tens, word in enumerate(_TENS.split(), start=2)},
 }
 """The numbers that are one word."""
+
+
+def divides_evenly(seconds: int) -> bool:
+    """Return whether one cron step has this gap: it divides its minute, its hour or its day.
+
+    >>> divides_evenly(15 * MINUTE), divides_evenly(90 * MINUTE)
+    (True, False)
+    """
+    units = ((SECOND, MINUTE), (MINUTE, HOUR), (HOUR, DAY))
+    return any(seconds % unit == 0 and whole % seconds == 0 for unit, whole in units)
