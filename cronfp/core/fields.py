@@ -84,7 +84,7 @@ MONTH = Field("month", 1, 12, tuple(_MONTHS.split()))
 DAY_OF_WEEK = Field("day of week", 0, 6, tuple(_WEEKDAYS.split()), loops=True)
 YEAR = Field("year", 1970, 2199)
 
-_SHORT_NAMES = {"tues": "tue", "thur": "thu", "thurs": "thu", "sept": "sep"}
+SHORT_NAMES = {"tues": "tue", "thur": "thu", "thurs": "thu", "sept": "sep"}
 
 V = TypeVar("V", bound=Value)
 Parser = Callable[[Field, str], Sequence[V] | None]
@@ -102,7 +102,7 @@ def _number(field: Field, text: str) -> int | None:
             problem = f"{shown} is out of range {field.low}-{top}"
             raise field.error(text, problem, remedy or f"write a value from {field.low} to {top}")
         return number
-    word = _SHORT_NAMES.get(text.lower(), text.lower())
+    word = SHORT_NAMES.get(text.lower(), text.lower())
     for number, name in enumerate(field.names, field.low):
         if word in (name.lower(), name[:3].lower()):
             return number

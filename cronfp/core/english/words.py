@@ -3,9 +3,18 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
+from cronfp.core.cron.dialect import Dst
+
 _PLACES = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_PLACE_NAMES = dict(enumerate(_PLACES.split(), start=1))
+PLACE_NAMES = dict(enumerate(_PLACES.split(), start=1))
 _ENDINGS = {1: "st", 2: "nd", 3: "rd"}
+
+
+CLOCK_RULES: dict[Dst, str] = {
+    "both": "never in a skipped hour, and twice in a repeated one",
+    "first": "never in a skipped hour, and on the first pass of a repeated one",
+    "second": "never in a skipped hour, and on the second pass of a repeated one",
+}
 
 
 def listing(items: Iterable[str], joint: str = "and") -> str:
@@ -61,7 +70,7 @@ def spoken_place(n: int) -> str:
     """Name a position, such as "third", "last" or "second-to-last"."""
     if n == -1:
         return "last"
-    word = _PLACE_NAMES.get(abs(n)) or ordinal(abs(n))
+    word = PLACE_NAMES.get(abs(n)) or ordinal(abs(n))
     return word if n > 0 else f"{word}-to-last"
 
 
