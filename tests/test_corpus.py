@@ -3,12 +3,22 @@
 import json
 import os
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from cronfp import FakeClock, dag_ticker, load_crontab, load_dags, next_fire, timeline
+from cronfp import (
+    CronError,
+    FakeClock,
+    dag_ticker,
+    load_crontab,
+    load_dags,
+    next_fire,
+    parse_schedule,
+    timeline,
+)
 from tests.support.dialects import wrong_cases
 from tests.support.model import iso, utc
 from tests.support.scenes import start_file
@@ -77,3 +87,15 @@ def test_libicals_rules_give_their_fires():
         assert iso(fires[: len(case["first"])]) == case["first"], case["text"]
         assert fires.count() == case["count"], case["text"]
     assert len(cases) == 90
+
+
+def test_real_phrases_are_read_and_none_is_misread():
+    rows = map(json.loads, (CORPUS / "english.jsonl").read_text().splitlines())
+    exact = [row for row in rows if row["verdict"] == "exact"]
+    read = 0
+    for row in exact:
+        with suppress(CronError):
+            fires = next_fire(parse_schedule(row["phrase"]), "2027-01-01T00:00Z")[:400]
+            assert list(fires) == list(next_fire(row["expr"], "2027-01-01T00:00Z")[:400]), row
+            read += 1
+    assert read >= 0.9 * len(exact) > 150

@@ -24,6 +24,7 @@ for name in sys.argv[1:] or [
     "algebra",
     "cliffs",
     "rules",
+    "english",
     "frames",
     "scale",
     "shared",

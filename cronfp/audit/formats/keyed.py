@@ -15,7 +15,7 @@ from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, printable, quote
-from cronfp.core.schedules.parse import parse_schedule
+from cronfp.core.schedules.parse import cron_parse, parse_schedule
 from cronfp.core.schedules.schedule import Schedule
 
 _LONGEST_LOOK_BACK = 200
@@ -155,4 +155,4 @@ def _dag(value: _Value, path: Path, line: int, tz: tzinfo) -> DagDefinition:
 def _schedule(value: _Value, tz: tzinfo) -> Schedule:
     if _AWS.fullmatch(value.text):
         return parse_schedule(value.text, tz=UTC, dialect="aws")
-    return parse_schedule(value.text, tz=tz, dialect="vixie", key=value.key)
+    return cron_parse(value.text, tz=tz, dialect="vixie", key=value.key)

@@ -135,13 +135,7 @@ def holidays_named(code: str, is_market: bool, **options: Any) -> Calendar:
 
     The code may come from a file, so it is checked first.
     """
-    try:
-        from holidays.registry import EntityLoader
-    except ImportError:
-        raise missing_extra("a holiday calendar", "holidays") from None
-    codes = list(
-        EntityLoader.get_financial_codes() if is_market else EntityLoader.get_country_codes()
-    )
+    codes = _codes(is_market)
     if code.upper() not in codes:
         remedy = (
             did_you_mean(code, codes, 0.8)
@@ -149,6 +143,21 @@ def holidays_named(code: str, is_market: bool, **options: Any) -> Calendar:
         )
         raise CronError(f"there is no holiday calendar {quote(code)}", remedy=remedy)
     return _checked(Holidays(code.upper(), is_market, **options))
+
+
+def holidays_by_code(code: str, subdiv: str | None) -> Calendar:
+    """Return the `holidays` calendar for the code of a country, or else for that of a market."""
+    is_market = code in _codes(of_markets=True) and code not in _codes(of_markets=False)
+    return holidays_named(code, is_market, subdiv=subdiv)
+
+
+def _codes(of_markets: bool) -> list[str]:
+    try:
+        from holidays.registry import EntityLoader
+    except ImportError:
+        raise missing_extra("a holiday calendar", "holidays") from None
+    codes = EntityLoader.get_financial_codes() if of_markets else EntityLoader.get_country_codes()
+    return list(codes)
 
 
 @lru_cache(maxsize=256)

@@ -37,7 +37,7 @@ def convert(schedule: Schedule | str, to: AnyDialect, *, tz: Zone | None = None)
     """Write a schedule in another dialect. It never approximates.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         to: The dialect. Where its text has no place for a zone, the caller keeps the zone.
         tz: Write the same instants in this zone, which must keep its distance from the schedule's.
 

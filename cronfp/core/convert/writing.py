@@ -83,7 +83,8 @@ def _says(text: str, dialect: Dialect, times: TimesOfDay, days: Days) -> bool:
     except CronError:
         return False
     has_the_times = (read.second, read.minute, read.hour) == times
-    return has_the_times and cells_of(read.days) == cells_of(days) and read.days.year == days.year
+    has_the_days = read.days.key == days.key or cells_of(read.days) == cells_of(days)
+    return has_the_times and has_the_days and read.days.year == days.year
 
 
 def _trips_systemd(dates: str) -> bool:

@@ -36,7 +36,7 @@ def cron_match(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | N
     For a schedule that has seconds, it tests that second.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         when: A datetime, a date or ISO text; or a Series or DatetimeIndex.
         tz: The zone for dates, text without an offset and a schedule without a zone.
 
@@ -68,7 +68,7 @@ def cron_floor(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | N
     """Return the latest fire at or before a time.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         when: A datetime, a date or ISO text; or a Series or DatetimeIndex.
         tz: The zone for dates, text without an offset and a schedule without a zone.
 
@@ -95,7 +95,7 @@ def cron_ceil(schedule: Schedule | str, when: When | TimeArray, *, tz: Zone | No
     """Return the earliest fire at or after a time.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         when: A datetime, a date or ISO text; or a Series or DatetimeIndex.
         tz: The zone for dates, text without an offset and a schedule without a zone.
 

@@ -14,7 +14,17 @@ is_other_form = re.compile(r"[@(=:]").search
 
 is_calendar_text = re.compile(r"(?i)\b(FREQ=|RRULE[:;]|DTSTART[:;])").search
 
-_FORM = re.compile(r"((?i:@every)|rate|at)(?:[\s(](.*))?", re.DOTALL)
+_FORM = re.compile(r"((?i:@every)|rate|at(?=\())(?:[\s(](.*))?", re.DOTALL)
+_STARTS_LIKE_CRON = r"\s*(@|cron\(|[-+,/0-9()Hh]+\s+[-+,/0-9()Hh]+(\s|$))"
+_HAS_A_WORD_OR_A_TIME = r"[A-Za-z]{2}|[0-9]:[0-9]"
+
+
+def may_be_english(text: str) -> bool:
+    """Return whether a text is more like English than like cron, even mistyped cron."""
+    if "*" in text or "?" in text:
+        return False
+    _, rest = split_zone(text)
+    return bool(re.search(_HAS_A_WORD_OR_A_TIME, rest)) and not re.match(_STARTS_LIKE_CRON, rest)
 
 
 def read_other_form(

@@ -4,14 +4,20 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import lru_cache
 
+from cronfp.core.cron.classic import split_zone
 from cronfp.core.cron.dialect import Dialect, Dst, dst_named
 from cronfp.core.cron.dialects import DIALECT_NAMES, AnyDialect, dialect_of
 from cronfp.core.cron.grammar import read_expression
 from cronfp.core.errors import CronError, OtherReading, quote
 from cronfp.core.schedules.expression import CronExpression
-from cronfp.core.schedules.other_forms import is_calendar_text, is_other_form, read_other_form
+from cronfp.core.schedules.other_forms import (
+    is_calendar_text,
+    is_other_form,
+    may_be_english,
+    read_other_form,
+)
 from cronfp.core.schedules.schedule import Schedule
-from cronfp.core.times.instants import When
+from cronfp.core.times.instants import When, given_time, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 
 LONGEST_EXPRESSION = 1000
@@ -69,8 +75,23 @@ def _explained(error: CronError, text: str, grammar: Dialect) -> CronError:
     """Add to an error its place in the text, and what other dialects would make of the text."""
     from cronfp.core.cron.diagnose import located  # only mistakes pay for this import
 
+    if error.field is None and _reads_as_english(text):
+        return CronError(
+            f"{quote(text)} is English, not a cron expression",
+            remedy="read it with parse_schedule",
+            cli_remedy="cronfp convert can write it as an expression",
+        )
     error._add_other_readings(_other_readings(text))
     return located(error, text, grammar.fields)
+
+
+def _reads_as_english(text: str) -> bool:
+    with suppress(CronError):
+        if may_be_english(text):
+            from cronfp.core.phrases.read import parts_of_phrase  # only mistakes pay for this
+
+            return bool(parts_of_phrase(text))
+    return False
 
 
 def _other_readings(text: str) -> list[OtherReading]:
@@ -99,15 +120,15 @@ def parse_schedule(
     since: When | None = None,
     dst: Dst | None = None,
 ) -> Schedule:
-    """Read all that `cron_parse` and `rrule` do, `@every 90m`, and the three forms of AWS.
+    """Read any schedule: cron, English, a recurrence rule, `@every 90m`, or a form of AWS.
 
     Args:
         text: The schedule.
         tz: The schedule's zone. One in the text wins.
-        dialect: As for `cron_parse`.
-        key: As for `cron_parse`.
-        since: The first fire of an interval, which by default is the start of 1970 in UTC; or the
-            start of a rule that has no `DTSTART`.
+        dialect: As for `cron_parse`. English is read in `dagu`, `vixie` and `seconds`.
+        key: What `H` and a jitter are hashed from, such as the job's name.
+        since: The start, unless the text has one. Nothing fires before it. It is the first fire of
+            an interval, and "every other week" is counted from it.
         dst: As for `cron_parse`.
 
     Returns:
@@ -118,6 +139,8 @@ def parse_schedule(
 
     >>> parse_schedule("@every 90m")
     interval('1h30m')
+    >>> parse_schedule("every weekday at 9:30")
+    cron_parse('30 9 * * MON-FRI')
     """
     if isinstance(text, str) and is_other_form(text):
         if is_calendar_text(text):
@@ -129,8 +152,33 @@ def parse_schedule(
         if schedule := read_other_form(text, zone_of(tz), grammar, since):
             return schedule
         if text.lstrip().startswith("cron(") and "cron" in grammar.abilities.borrowed_forms:
-            return cron_parse(text, tz=tz, dialect="aws", dst=dst)  # nobody else writes that
-    return cron_parse(text, tz=tz, dialect=dialect, key=key, dst=dst)
+            dialect = "aws"  # nobody else writes that
+    if isinstance(text, str) and is_english(text, dialect):
+        return _read_english(text, tz, key, since, dst)
+    expression = cron_parse(text, tz=tz, dialect=dialect, key=key, dst=dst)
+    if since is None:
+        return expression
+    return expression.during(given_time(since, expression.tz))
+
+
+def is_english(text: str, dialect: AnyDialect) -> bool:
+    """Return whether `parse_schedule` reads a text as English, in a dialect."""
+    return may_be_english(text) and dialect_of(dialect).abilities.is_classic
+
+
+def _read_english(
+    text: str, tz: Zone | None, key: str | None, since: When | None, dst: Dst | None
+) -> Schedule:
+    # Only English pays for these imports.
+    from cronfp.core.phrases.meaning.clauses import Context
+    from cronfp.core.phrases.read import read_phrase
+
+    _check_text(text)
+    own_zone, phrase = split_zone(text)
+    start = None if since is None else to_datetime(since, None)
+    return read_phrase(
+        phrase, Context(own_zone or zone_of(tz), start, dst_named(dst or "once"), key or "")
+    )
 
 
 _cached_parse = lru_cache(maxsize=4096)(parse_schedule)

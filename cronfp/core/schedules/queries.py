@@ -37,7 +37,7 @@ def next_fire(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
     """Return the endless, lazy stream of a schedule's fires after a time.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         after: A datetime, a date or ISO text. A fire at exactly this time is left out.
         tz: The zone for dates, text without an offset and a schedule without a zone.
 
@@ -58,7 +58,7 @@ def prev_fire(schedule: Schedule | str, before: When, *, tz: Zone | None = None)
     """Return the endless, lazy stream of a schedule's fires before a time, latest first.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         before: A datetime, a date or ISO text. A fire at exactly this time is left out.
         tz: The zone for dates, text without an offset and a schedule without a zone.
 
@@ -79,7 +79,7 @@ def between(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None
     """Return the fires in a window: `start <= fire < end`.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         start: The first moment of the window.
         end: The first moment after it.
         tz: The zone for dates, text without an offset and a schedule without a zone.
@@ -102,7 +102,7 @@ def cron_next(schedule: Schedule | str, after: When, *, tz: Zone | None = None) 
     """Return the first fire strictly after a time.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         after: A datetime, a date or ISO text.
         tz: The zone for dates, text without an offset and a schedule without a zone.
 
@@ -140,7 +140,7 @@ def windows(
     """Return the period from each fire in a window to the fire after it.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         start: The first moment of the window.
         end: The first moment after it. The last period may reach beyond.
         tz: The zone for dates, text without an offset and a schedule without a zone.

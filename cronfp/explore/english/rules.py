@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
 from cronfp.core.english.days import describe_days, month_names, weekday_names
 from cronfp.core.english.times import clock, describe_wall_times
@@ -10,25 +10,21 @@ from cronfp.core.english.words import counted, every_nth, listing, ranges, spoke
 from cronfp.core.fields import DAY_OF_WEEK
 from cronfp.core.schedules.rrule.days import counts_weekdays_in_the_year
 from cronfp.core.schedules.rrule.expansion import Expansion
-from cronfp.core.schedules.rrule.parts import Frequency, Rule, Weekday
+from cronfp.core.schedules.rrule.parts import UNITS, Frequency, Rule, Weekday
 from cronfp.core.schedules.rrule.recurrence import Recurrence, in_zone
-from cronfp.core.times.clock_changes import midnight_of
+from cronfp.core.times.clock_changes import hours_that_change, midnight_of
 from cronfp.core.times.days import ALL_DATES, ALL_MONTHS, ALL_WEEKDAYS, numbers_in, rules_in
 from cronfp.core.times.durations import ONE_DAY, ONE_SECOND
 from cronfp.core.times.instants import format_time
 
-UNITS = dict(
-    zip(Frequency, ("second", "minute", "hour", "day", "week", "month", "year"), strict=True)
-)
 _KINDS_OF_DAY = {ALL_WEEKDAYS: "day", (1, 2, 3, 4, 5): "weekday", (0, 6): "weekend day"}
 _MOST_TIMES = 4
 
 
-def describe_recurrence(recurrence: Recurrence, zone: str) -> str:
-    """Describe all of a recurrence's rules and dates, as a clause."""
-    tz = recurrence.tz
+def describe_recurrence(recurrence: Recurrence, zone: str, tz: tzinfo | None) -> str:
+    """Describe all of a recurrence's rules and dates. `zone` names `tz`, if that is needed."""
     clauses = [
-        describe_rule(expansion) + zone + _bounds(expansion, tz)
+        describe_rule(expansion) + zone + _clock_changes(expansion, tz) + _bounds(expansion, tz)
         for expansion in recurrence.expansions
     ]
     if recurrence.added:
@@ -37,12 +33,27 @@ def describe_recurrence(recurrence: Recurrence, zone: str) -> str:
     text = "; and also ".join(clauses)
     exceptions = []
     if recurrence.removed:
-        exceptions.append(
-            f"at {_some((spoken_wall(time, tz) for time in recurrence.removed), 'or')}"
-        )
+        removed = _some((spoken_wall(time, tz) for time in recurrence.removed), "or")
+        exceptions.append(f"except at {removed}")
     if recurrence.days_removed:
-        exceptions.append(f"on {_some(map(str, recurrence.days_removed), 'or')}")
-    return f"{text}, except {' or '.join(exceptions)}" if exceptions else text
+        exceptions.append(f"except on {_some(map(str, recurrence.days_removed), 'or')}")
+    if not exceptions:
+        return text
+    return text + ("; in each case " if len(clauses) > 1 else ", ") + ", ".join(exceptions)
+
+
+def has_several_clauses(recurrence: Recurrence) -> bool:
+    """Return whether a recurrence's description is a list, with semicolons."""
+    return len(recurrence.rules) + bool(recurrence.added) > 1
+
+
+def _clock_changes(expansion: Expansion, tz: tzinfo | None) -> str:
+    """Say that a rule treats clock changes as a calendar does, if it meets any."""
+    changing = hours_that_change(tz) if tz else frozenset()
+    is_counted_in_hours = expansion.rule.freq < Frequency.DAILY and not _fields_of(expansion)
+    if changing and (is_counted_in_hours or changing.intersection(expansion.timetable.hours)):
+        return ", by the wall clock as in a calendar"
+    return ""
 
 
 def spoken_wall(time: datetime, tz: tzinfo | None) -> str:
@@ -65,12 +76,27 @@ def _bounds(expansion: Expansion, tz: tzinfo | None) -> str:
     leaves_out_none = is_by_day and expansion.timetable.of_a_whole_day[0] >= _into_day(
         expansion.start
     )
-    text = f", from {expansion.start.date() if leaves_out_none else format_time(expansion.start)}"
+    text = f", from {expansion.start.date() if leaves_out_none else format_time(_start(expansion))}"
     if rule.count:
         text += ", once" if rule.count == 1 else f", {counted(rule.count, 'time')}"
     if rule.until:
         text += f", through {spoken_wall(rule.until, tz).removesuffix(' 23:59:59')}"
     return text if expansion.ever else f"{text}, which never happens"
+
+
+def _start(expansion: Expansion) -> datetime:
+    """Return a rule's start, moved on to one of its times if that changes nothing.
+
+    A reader takes "every 5 minutes from 09:03" to mean 09:03, 09:08 and so on.
+    """
+    rule = expansion.rule
+    if rule.freq < Frequency.DAILY and not _fields_of(expansion):
+        return expansion.start
+    times = expansion.timetable.on(expansion.start.toordinal())
+    later = [time for time in times if time >= _into_day(expansion.start)]
+    if not later and times and (rule.interval == 1 or rule.freq < Frequency.DAILY):
+        later = [times[0] + ONE_DAY] if expansion.start.date() < date.max else []
+    return midnight_of(expansion.start) + later[0] if later else expansion.start
 
 
 def _into_day(time: datetime) -> timedelta:
@@ -81,14 +107,19 @@ def describe_rule(expansion: Expansion) -> str:
     """Describe when a rule fires, without its start and its end."""
     rule = expansion.rule
     if rule.freq < Frequency.DAILY:
-        return _within_a_day(expansion) + _days(expansion)
+        return _within_a_day(expansion)
     if text := _at_a_numbered_day(expansion):
-        return text
+        return text + _week_start(rule)
     table = expansion.timetable
     if not table.seconds:
         return "at a leap second"
     times = describe_wall_times(table.seconds, table.minutes, table.hours)
-    return times + _with_frequency(_days(expansion), rule, times) + _positions(rule)
+    return (
+        times
+        + _with_frequency(_days(expansion), rule, times)
+        + _week_start(rule)
+        + _positions(rule)
+    )
 
 
 def frequency_of(rule: Rule) -> str:
@@ -108,9 +139,18 @@ def _with_frequency(days: str, rule: Rule, times: str) -> str:
         return days.removesuffix("every month") + frequency
     if rule.freq == Frequency.DAILY:
         return f" {frequency}, but only {days.lstrip(', ')}"
-    if rule.freq == Frequency.WEEKLY and rule.wkst != Rule.wkst and len(rule.byday) > 1:
-        return f"{days}, {frequency} (weeks start on {DAY_OF_WEEK.names[rule.wkst.day]})"
-    return f"{days}, {frequency}"
+    if rule.freq == Frequency.WEEKLY and not days.startswith(" in "):
+        return f"{days}, {frequency}"
+    return f"{days} in {frequency}"
+
+
+def _week_start(rule: Rule) -> str:
+    """Name the first day of the week, if it is not Monday and that matters."""
+    counts_weeks = rule.interval > 1 or bool(rule.bysetpos)
+    matters = rule.byweekno or (rule.freq == Frequency.WEEKLY and rule.byday and counts_weeks)
+    if matters and rule.wkst != Rule.wkst:
+        return f" (weeks start on {DAY_OF_WEEK.names[rule.wkst.day]})"
+    return ""
 
 
 def _days(expansion: Expansion) -> str:
@@ -173,10 +213,8 @@ def _at_a_numbered_day(expansion: Expansion) -> str | None:
 def _within_a_day(expansion: Expansion) -> str:
     """Describe the times of an hourly, minutely or secondly rule."""
     rule = expansion.rule
-    table = expansion.timetable
-    are_days_alike = not ONE_DAY % (rule.interval * table.slot)
-    if are_days_alike and (fields := _as_fields(table.on(expansion.start.toordinal()))):
-        return describe_wall_times(*fields)
+    if fields := _fields_of(expansion):
+        return describe_wall_times(*fields) + _days(expansion)
     unit = UNITS[rule.freq]
     text = f"every {unit}" if rule.interval == 1 else f"every {counted(rule.interval, unit)}"
     given = {"hour": rule.byhour, "minute": rule.byminute, "second": rule.bysecond}
@@ -185,7 +223,14 @@ def _within_a_day(expansion: Expansion) -> str:
     ]
     if limits:
         text += f", when {' and '.join(limits)}"
-    return text + _positions(rule)
+    return text + _days(expansion) + _positions(rule)
+
+
+def _fields_of(expansion: Expansion) -> tuple[list[int], list[int], list[int]] | None:
+    """Return the seconds, minutes and hours of a rule within a day, if cron fields can say them."""
+    table = expansion.timetable
+    are_days_alike = not ONE_DAY % (expansion.rule.interval * table.slot)
+    return _as_fields(table.on(expansion.start.toordinal())) if are_days_alike else None
 
 
 def _as_fields(times: Sequence[timedelta]) -> tuple[list[int], list[int], list[int]] | None:

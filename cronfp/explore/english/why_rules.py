@@ -7,11 +7,12 @@ from cronfp.core.english.words import counted, listing, ordinal, ranges
 from cronfp.core.fields import DAY_OF_WEEK, MONTH
 from cronfp.core.schedules.rrule.days import fits_the_year
 from cronfp.core.schedules.rrule.expansion import Expansion
+from cronfp.core.schedules.rrule.parts import UNITS
 from cronfp.core.schedules.rrule.recurrence import Recurrence, in_zone
 from cronfp.core.times.clock_changes import change_over, gap_just_before, midnight_of
 from cronfp.core.times.days import by_date, by_weekday, shape_of
 from cronfp.core.times.instants import format_time, instant
-from cronfp.explore.english.rules import UNITS, describe_rule, frequency_of, places, spoken_wall
+from cronfp.explore.english.rules import describe_rule, frequency_of, places, spoken_wall
 from cronfp.explore.english.why_fields import spoken_change
 
 

@@ -25,6 +25,11 @@ class Frequency(IntEnum):
     YEARLY = 6
 
 
+UNITS = dict(
+    zip(Frequency, ("second", "minute", "hour", "day", "week", "month", "year"), strict=True)
+)
+
+
 class Weekday(NamedTuple):
     """`FR`, or `-1FR` if it has an `nth`. Sunday is 0, as in cron."""
 
