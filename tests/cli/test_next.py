@@ -119,3 +119,12 @@ def test_convert_writes_the_same_instants_in_another_zone(cli):
     zones = "--tz", "Asia/Tokyo", "--to-tz", "UTC"
     _, out, _ = cli("convert", "15 6 * * mon", "--to", "github", *zones)
     assert out == "15 21 * * SUN\n"
+
+
+def test_english_is_shown_as_it_was_understood_and_as_cron(cli):
+    result = cli("next", "weekdays at 9:30", "--tz", "UTC", "--after", "2027-01-01", "-n", "1")
+    assert result[1].splitlines() == [
+        "At 09:30, Monday through Friday (UTC)",
+        "  As cron: 30 9 * * MON-FRI",
+        "Fri 2027-01-01 09:30+00:00",
+    ]

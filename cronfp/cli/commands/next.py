@@ -14,26 +14,29 @@ from cronfp.cli.options import (
 )
 from cronfp.cli.output import show, show_info, show_json
 from cronfp.core.errors import CronError
-from cronfp.core.schedules.parse import parse_schedule
+from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.schedules.parse import is_english, parse_schedule
 from cronfp.core.schedules.queries import next_fire
 from cronfp.core.times.instants import format_time, to_datetime
 from cronfp.core.times.zones import zone_of
 from cronfp.explore.checks.advice import Medium
 from cronfp.explore.checks.lint import findings_in
 from cronfp.explore.english.explain import explain
+from cronfp.explore.english.values import as_written
 from cronfp.infra.clock import local_zone, now
 
 
 def next_(
     words: Annotated[
-        list[str], Argument(metavar="EXPR", help="A cron expression or an RRULE, in quotes.")
+        list[str],
+        Argument(metavar="EXPR", help="A cron expression, English or an RRULE, in quotes."),
     ],
     count: Annotated[int, Option("-n", min=0, metavar="N", help="How many fires to list.")] = 10,
     after: Annotated[
         str | None, Option(metavar="TIME", help="List the fires after this. Default: now.")
     ] = None,
     since: Annotated[
-        str | None, Option(metavar="TIME", help="The start of an interval, or of a rule with none.")
+        str | None, Option(metavar="TIME", help="The schedule's start, if its text has none.")
     ] = None,
     tz: Tz = None,
     dialect: DialectOption = "dagu",
@@ -60,6 +63,10 @@ def next_(
     start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
     show_text = show_info if as_json else show
     show_text(explain(expression))
+    if isinstance(expression, CronExpression) and is_english(
+        words[0], dialect_from_option(dialect)
+    ):
+        show_text(f"  As cron: {as_written(expression)}")
     for finding in findings_in(expression, Medium.TEXT, None, now(None).date()):
         show_text(f"  {finding}")
     for fire in next_fire(expression, start)[:count]:

@@ -42,7 +42,7 @@ def gaps(schedule: Schedule | str, start: When, end: When, *, tz: Zone | None = 
     """Measure the real time between a schedule's fires in a window.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         start: The first moment of the window.
         end: The first moment after it.
         tz: The zone for dates, text without an offset and a schedule without a zone.

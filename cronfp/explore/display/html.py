@@ -14,6 +14,7 @@ from cronfp.core.times.durations import format_duration
 from cronfp.core.times.instants import format_time, instant
 from cronfp.explore.checks.lint import lint
 from cronfp.explore.english.explain import explain
+from cronfp.explore.english.values import as_written
 from cronfp.explore.tables import html_table, html_tag, html_title
 
 _FIRES_SHOWN = 8
@@ -29,6 +30,7 @@ def _schedule_html(schedule: Schedule) -> str:
     """Render a schedule's description, fields and findings."""
     parts = [html_title(explain(schedule))]
     if isinstance(schedule, CronExpression):
+        parts.append(html_tag("code", as_written(schedule)))
         parts.append(html_table(("field", "written", "matches"), _field_rows(schedule)))
     for finding in lint(schedule):
         parts.append(html_tag("p", finding, _FINDING_STYLE))

@@ -12,6 +12,7 @@ from cronfp.core.english.times import clock
 from cronfp.core.english.words import listing, runs, spoken_place
 from cronfp.core.fields import DAY_OF_WEEK
 from cronfp.core.schedules.expression import CronExpression
+from cronfp.core.times.clock_changes import hours_that_change
 from cronfp.core.times.days import ALL_DATES, ALL_MONTHS, ALL_WEEKDAYS, Value, rules_in
 from cronfp.core.times.durations import ONE_MINUTE
 from cronfp.explore.english.values import spoken_calendar
@@ -55,12 +56,15 @@ def _names_only_weekdays(cron: CronExpression) -> bool:
     return is_all_year and cron.year is None and not cron._days.either
 
 
-def numbered_day(nth: Nth, zone: str) -> str | None:
+def numbered_day(nth: Nth, zone: str, tz: tzinfo | None) -> str | None:
     """Describe the n-th fire of a once-a-day schedule as the n-th such day, if that fits."""
     cron = nth.base.base if isinstance(nth.base, ExceptOn) else nth.base
     if not isinstance(cron, CronExpression) or cron._times_a_day > 1 or nth.per == "day":
         return None
     if cron.dow not in _KINDS_OF_DAY or not _names_only_weekdays(cron):
+        return None
+    can_happen = nth.per != "month" or abs(nth.n) <= min(31, 5 * len(cron.dow))
+    if not (can_happen and cron._values.is_fixed_time) or has_unusual_clock_rule(cron, tz):
         return None
     time = clock(cron.hour[0] * 3600 + cron.minute[0] * 60 + cron.second[0])
     day = f"{spoken_place(nth.n)} {_KINDS_OF_DAY[cron.dow]}"
@@ -68,6 +72,14 @@ def numbered_day(nth: Nth, zone: str) -> str | None:
     if isinstance(nth.base, ExceptOn) and nth.base.dates:
         text += f", not counting {re.sub('^an? ', 'any ', spoken_calendar(nth.base.dates))}"
     return text
+
+
+def has_unusual_clock_rule(cron: CronExpression, tz: tzinfo | None) -> bool:
+    """Return whether an expression's `dst` is not the default, and affects its hours in a zone."""
+    usual = "once" if cron._values.is_fixed_time else "both"
+    if tz is None or cron._clock_rule == usual:
+        return False
+    return not hours_that_change(tz).isdisjoint(cron.hour)
 
 
 def covers_whole_hours(mask: CronExpression) -> bool:
@@ -78,19 +90,23 @@ def covers_whole_hours(mask: CronExpression) -> bool:
 
 def describe_time_range(mask: CronExpression) -> str:
     """Describe a mask of whole hours, as in "from 09:00 through 17:59 on weekdays"."""
-    days = describe_days(mask._days)
-    days = days.replace("Saturdays and Sundays", "weekends")
-    days = days.replace(", Monday through Friday", " on weekdays", 1)
-    if days.startswith(","):
-        days = " from" + days.removeprefix(",")
-    return (_hours(mask) + days).strip() or "at any time"
+    days = with_weekdays_joined(describe_days(mask._days))
+    how = " (as fixed times when the clocks change)" if mask._values.is_fixed_time else ""
+    return (_hours(mask, is_daily=not days) + how + days).strip() or "at any time"
 
 
-def _hours(mask: CronExpression) -> str:
+def with_weekdays_joined(text: str) -> str:
+    """Reword the weekdays of a description, so that no comma comes before them."""
+    text = text.replace("on Saturdays and Sundays", "on weekends")
+    text = text.replace(", Monday through Friday", " on weekdays", 1)
+    return re.sub(r", (?=[A-Z][a-z]+day through)(?<![ys], )", " from ", text, count=1)
+
+
+def _hours(mask: CronExpression, is_daily: bool) -> str:
     if len(mask.hour) == 24:
         return ""
     blocks = runs(mask.hour)
-    if mask.hour[0] == 0 and mask.hour[-1] == 23:  # a night goes through midnight
+    if is_daily and mask.hour[0] == 0 and mask.hour[-1] == 23:  # a night goes through midnight
         early, *others, late = blocks
         blocks = [*others, late + early]
     return listing(f"from {block[0]:02}:00 through {block[-1]:02}:59" for block in blocks)

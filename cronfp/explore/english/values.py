@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from cronfp.core.algebra.calendars import Calendar, Holidays, Joined
+from cronfp.core.cron.dialects import DEFAULT_DIALECT
 from cronfp.core.english.words import counted, listing, ranges
+from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.simple import At
 from cronfp.core.times.durations import ONE_DAY, ONE_HOUR, ONE_MINUTE, ONE_SECOND
 from cronfp.core.times.instants import format_time, instant, to_datetime
+from cronfp.core.times.zones import zone_name
 
 _UNITS = {"day": ONE_DAY, "hour": ONE_HOUR, "minute": ONE_MINUTE, "second": ONE_SECOND}
 _LETTERS_THAT_TAKE_AN = "AEFHILMNORSX"
@@ -30,15 +33,25 @@ def spoken_length(length: timedelta) -> str:
     return listing(parts or ["0 seconds"])
 
 
+def spoken_zone(tz: tzinfo) -> str:
+    """Name a zone. One that could pass for a word or an abbreviation is marked as a zone."""
+    name = zone_name(tz) or str(tz)
+    if name.startswith(("+", "-")):
+        return f"UTC{name}"
+    return name if "/" in name or name in ("UTC", "GMT") else f"time zone {name}"
+
+
 def spoken_time(anchor: datetime, tz: tzinfo | None) -> str:
     """Format a time, without a zone that the sentence has named. Midnight is just the date."""
-    wall = to_datetime(anchor, tz).replace(tzinfo=None) if tz else anchor
+    wall = to_datetime(anchor, tz) if tz else anchor
+    if tz and not wall.fold:  # the second pass of a repeated hour needs its offset
+        wall = wall.replace(tzinfo=None)
     if wall.tzinfo is None and wall.time() == time():
         return str(wall.date())
     return format_time(wall)
 
 
-def spoken_one_offs(parts: Sequence[At], joint: str) -> str:
+def spoken_one_offs(parts: Sequence[At], joint: str = "and") -> str:
     """List a few one-off times, or say how many there are."""
     times = list(map(format_time, sorted((part.time for part in parts), key=instant)))
     if len(times) <= _MOST_TIMES:
@@ -49,10 +62,11 @@ def spoken_one_offs(parts: Sequence[At], joint: str) -> str:
 def spoken_calendar(dates: Calendar) -> str:
     """Describe any one date of a calendar. Return "" if it has none."""
     match dates:
-        case Holidays(code, _, subdiv):
+        case Holidays(code, _, subdiv, categories, observed):
             article = "an" if code[0] in _LETTERS_THAT_TAKE_AN else "a"
             place = f"{code}-{subdiv}" if subdiv else code
-            return f"{article} {place} holiday"
+            kinds = "" if categories == ("public",) else f" of the kind {listing(categories, 'or')}"
+            return f"{article} {place} holiday{kinds}{'' if observed else ' on its actual date'}"
         case Joined(parts):
             return " or ".join(map(spoken_calendar, parts))
         case frozenset():
@@ -68,3 +82,10 @@ def _spoken_dates(days: Sequence[date]) -> str:
     if len(phrases) <= _MOST_DATES:
         return listing(phrases, "or")
     return f"any of {len(days):,} listed dates from {days[0]} to {days[-1]}"
+
+
+def as_written(cron: CronExpression) -> str:
+    """Return an expression's text, with its dialect unless that is the default."""
+    if cron.dialect == DEFAULT_DIALECT:
+        return cron.text
+    return f"{cron.text} (in the dialect {cron._grammar.name})"

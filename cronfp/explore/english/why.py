@@ -32,7 +32,7 @@ from cronfp.core.times.instants import (
 )
 from cronfp.core.times.periods import number_at, start_of
 from cronfp.core.times.zones import Zone, zone_of
-from cronfp.explore.english.explain import describe, describe_mask, only
+from cronfp.explore.english.explain import Scope, describe, describe_mask, only
 from cronfp.explore.english.values import spoken_time
 from cronfp.explore.english.why_fields import reason_of_expression, spoken_change
 from cronfp.explore.english.why_rules import reason_of_recurrence
@@ -44,7 +44,7 @@ def why(schedule: Schedule | str, when: When, *, tz: Zone | None = None) -> str:
     """Say which field, exclusion or clock change makes a schedule fire at a time, or not.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         when: A datetime, a date or ISO text. Text may name a wall time that the clock skips.
         tz: The zone for a date, text without an offset and a schedule without a zone.
 
@@ -178,12 +178,12 @@ def _masked(schedule: Masked, fire: datetime) -> str:
     tz = schedule.tz or fire.tzinfo
     for mask in schedule.excluded:
         if schedule.mask_filter.mask_matches(mask, fire, tz):
-            times = describe_mask(mask, tz)
+            times = describe_mask(mask, Scope(tz, tz))
             return f"it is excluded by the subtracted schedule, which matches {times}"
     unmet = [
         mask for mask in schedule.required if not schedule.mask_filter.mask_matches(mask, fire, tz)
     ]
-    return f"it is kept {only(unmet, tz)}"
+    return f"it is kept {only(unmet, Scope(tz, tz))}"
 
 
 def _holiday_name(dates: Calendar, when: datetime) -> str:

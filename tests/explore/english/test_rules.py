@@ -44,7 +44,7 @@ def test_explain_gives_a_rules_bounds_and_dates():
     text = "FREQ=WEEKLY;COUNT=10\nRDATE:20270102T120000Z\nEXDATE:20270108T090000"
     assert explain(from_friday(text, tz="Europe/Madrid")) == (
         "At 09:00 on Fridays (Europe/Madrid), from 2027-01-01, 10 times; "
-        "and also at 2027-01-02 13:00, except at 2027-01-08 09:00"
+        "and also at 2027-01-02 13:00; in each case except at 2027-01-08 09:00"
     )
 
 

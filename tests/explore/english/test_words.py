@@ -20,7 +20,12 @@ MONTH_END = cron_parse("0 18 L * *")
     [
         ("* * * * *", "Every minute"),
         ("*/7 * * * *", "At 0, 7, 14, 21, 28, 35, 42, 49 and 56 minutes past every hour"),
-        ("0 */5 * * *", "At 00:00, 05:00, 10:00, 15:00 and 20:00 every day"),
+        ("0 0-23/5 * * *", "At 00:00, 05:00, 10:00, 15:00 and 20:00 every day"),
+        (
+            "0 */13 * * *",
+            "At 00:00 and 13:00 (following real time when the clocks change) every day",
+        ),
+        ("*/30 2 * * *", "Every 30 minutes from 02:00 through 02:30"),
         ("30 */2 * * *", "Every 2 hours, starting at 00:30"),
         (
             "0,30 9-17 * * *",

@@ -40,7 +40,7 @@ def plot_calendar(
     """Draw a year as a heat map of fires per day. Needs the `plot` extra.
 
     Args:
-        schedule: A schedule, or the text of a cron expression.
+        schedule: A schedule, or its text.
         year: The year.
         tz: The zone whose days are counted, and that of a schedule without one.
         ax: Where to draw. By default, a new figure.
