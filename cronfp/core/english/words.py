@@ -16,6 +16,11 @@ CLOCK_RULES: dict[Dst, str] = {
     "second": "never in a skipped hour, and on the second pass of a repeated one",
 }
 
+SKIPS = {
+    "BACKWARD": "with a date that its month lacks moved back",
+    "FORWARD": "with a date that its month lacks moved forward",
+}
+
 
 def listing(items: Iterable[str], joint: str = "and") -> str:
     """Join items as in a sentence.

@@ -114,6 +114,7 @@ class Parts(TypedDict, total=False):
     positions: tuple[tuple[int, ...], str]
     limits: dict[str, tuple[int, ...]]
     calendar_clock: bool
+    skip: str
 
     # The clause as a whole
     start: date | datetime

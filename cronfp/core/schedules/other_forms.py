@@ -12,7 +12,9 @@ from cronfp.core.times.instants import When
 is_other_form = re.compile(r"[@(=:]").search
 """A quick test that rules out ordinary cron expressions."""
 
-is_calendar_text = re.compile(r"(?i)\b(FREQ=|RRULE[:;]|DTSTART[:;])").search
+is_calendar_text = re.compile(r"(?i)\b(FREQ=|RRULE[:;]|DTSTART[:;]|BEGIN:V)").search
+is_a_calendar = re.compile(r"(?i)\bBEGIN:V").search
+"""Whether some calendar text is a whole calendar or event, and not just the lines of a rule."""
 
 _FORM = re.compile(r"((?i:@every)|rate|at(?=\())(?:[\s(](.*))?", re.DOTALL)
 _STARTS_LIKE_CRON = r"\s*(@|cron\(|[-+,/0-9()Hh]+\s+[-+,/0-9()Hh]+(\s|$))"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cronfp.core.dags.findings import Finding
 from cronfp.core.english.words import ordinal
+from cronfp.core.schedules.rrule.days import moves_missing_dates
 from cronfp.core.schedules.rrule.expansion import Expansion
 from cronfp.core.schedules.rrule.parts import Frequency
 
@@ -19,7 +20,7 @@ def rule_findings(expansion: Expansion) -> Iterator[Finding]:
     shortest = expansion.days.shortest_month
     if (
         rule.freq >= Frequency.MONTHLY
-        and not other_days
+        and not (other_days or moves_missing_dates(rule))
         and isinstance(day, int)
         and day > shortest
     ):

@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta, tzinfo
 
 from cronfp.core.english.days import describe_days, month_names, weekday_names
 from cronfp.core.english.times import clock, describe_wall_times
-from cronfp.core.english.words import counted, every_nth, listing, ranges, spoken_place
+from cronfp.core.english.words import SKIPS, counted, every_nth, listing, ranges, spoken_place
 from cronfp.core.fields import DAY_OF_WEEK
-from cronfp.core.schedules.rrule.days import counts_weekdays_in_the_year
+from cronfp.core.schedules.rrule.days import counts_weekdays_in_the_year, moves_missing_dates
 from cronfp.core.schedules.rrule.expansion import Expansion
 from cronfp.core.schedules.rrule.parts import UNITS, Frequency, Rule, Weekday
 from cronfp.core.schedules.rrule.recurrence import Recurrence, in_zone
@@ -117,6 +117,7 @@ def describe_rule(expansion: Expansion) -> str:
     return (
         times
         + _with_frequency(_days(expansion), rule, times)
+        + _skip(rule)
         + _week_start(rule)
         + _positions(rule)
     )
@@ -142,6 +143,10 @@ def _with_frequency(days: str, rule: Rule, times: str) -> str:
     if rule.freq == Frequency.WEEKLY and not days.startswith(" in "):
         return f"{days}, {frequency}"
     return f"{days} in {frequency}"
+
+
+def _skip(rule: Rule) -> str:
+    return f", {SKIPS[rule.skip]}" if moves_missing_dates(rule) else ""
 
 
 def _week_start(rule: Rule) -> str:

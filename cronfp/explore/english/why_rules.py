@@ -58,11 +58,13 @@ def _does_not_fire(expansion: Expansion, when: datetime) -> str:
 def _outside(expansion: Expansion, when: datetime) -> str | None:
     rule = expansion.rule
     wall = when.replace(tzinfo=None)
-    last = expansion.last_counted
+    last = expansion.last_counted(when.tzinfo)
     if wall < expansion.start:
         return f"the rule only starts at {format_time(expansion.start)}"
-    if rule.count and last and wall > last:
-        return f"the last of its {counted(rule.count, 'time')} is at {format_time(last)}"
+    if rule.count and last and instant(when) > instant(last):
+        return (
+            f"the last of its {counted(rule.count, 'time')} is at {spoken_wall(last, when.tzinfo)}"
+        )
     if rule.until and instant(when) > instant(in_zone(rule.until, when.tzinfo)):
         return f"the rule ends at {spoken_wall(rule.until, when.tzinfo)}"
     return None

@@ -16,6 +16,7 @@ from cronfp import (
     cron_next,
     cron_parse,
     dumps,
+    explain,
     load_dags,
     loads,
     next_fire,
@@ -186,6 +187,36 @@ def test_lines_are_read_as_calendars_and_people_write_them(text):
         "2027-01-20T12:00:00+01:00",
         "2027-02-02T09:00:00+01:00",
     ]
+
+
+def test_an_extension_in_a_rule_is_ignored():
+    assert rrule("FREQ=DAILY;X-MINE=1", "2027-01-01") == rrule("FREQ=DAILY", "2027-01-01")
+
+
+def test_wall_times_that_a_clock_change_merges_count_once():
+    hourly = rrule("FREQ=HOURLY;COUNT=3", "2027-03-28T01:00", tz="Europe/Madrid")
+    assert [fire.hour for fire in next_fire(hourly, "2027-03-28")] == [1, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("rule", "want"),
+    [
+        ("FREQ=MONTHLY;SKIP=OMIT", "01-31 03-31 05-31 07-31"),
+        ("FREQ=MONTHLY;SKIP=BACKWARD", "01-31 02-28 03-31 04-30"),
+        ("FREQ=MONTHLY;SKIP=FORWARD", "01-31 03-01 03-31 05-01"),
+        ("FREQ=MONTHLY;BYMONTHDAY=1,30;SKIP=FORWARD", "02-01 03-01 03-30 04-01"),
+        ("FREQ=MONTHLY;BYMONTHDAY=-31;SKIP=BACKWARD", "01-31 03-01 03-31 05-01"),
+        ("FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=29;SKIP=FORWARD", "03-01 02-29 03-01 03-01"),
+        ("FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30;SKIP=BACKWARD", "02-28 02-29 02-28 02-28"),
+    ],
+)
+def test_skip_moves_a_date_that_its_month_lacks(rule, want):
+    schedule = rrule(f"RSCALE=GREGORIAN;{rule}", "2027-01-31T09:00")
+    fires = list(next_fire(schedule, "2027-01-01")[:4])
+    assert " ".join(f"{fire:%m-%d}" for fire in fires) == want
+    assert list(prev_fire(schedule, fires[-1])) == fires[-2::-1]
+    assert [cron_next(schedule, fire - timedelta(hours=1)) for fire in fires] == fires
+    assert list(next_fire(explain(schedule), "2027-01-01")[:4]) == fires
 
 
 def test_count_includes_the_dates_that_are_removed():

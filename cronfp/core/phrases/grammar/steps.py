@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from cronfp.core.english.words import CLOCK_RULES
+from cronfp.core.english.words import CLOCK_RULES, SKIPS
 from cronfp.core.errors import CronError
 from cronfp.core.phrases.combinators import (
     Parser,
@@ -196,6 +196,7 @@ step_part: Parser[Parts] = one_of(
     _shifted,
     _jittered,
     _clock_parts,
+    *(meaning(text, Parts(skip=skip)) for skip, text in SKIPS.items()),
     meaning("which never happens", Parts(never_happens=True)),
     meaning("that is ,? every day", Parts(every_day=True)),
 )

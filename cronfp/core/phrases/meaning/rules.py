@@ -12,7 +12,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.days import ALL_MONTHS, ALL_WEEKDAYS, LastDay, NthWeekday, Value
 from cronfp.core.times.units import SECONDS_IN
 
-_ONLY_IN_RULES = {"week_numbers", "week_start", "positions", "limits", "calendar_clock"}
+_ONLY_IN_RULES = {"week_numbers", "week_start", "positions", "limits", "calendar_clock", "skip"}
 _NEVER_IN_RULES = {"either_day", "years", "annual_dates", "moments", "not_counting", "clock_rule"}
 _FREQUENCIES = {unit: frequency for frequency, unit in UNITS.items()}
 _BY_SECONDS = {SECONDS_IN[unit]: _FREQUENCIES[unit] for unit in ("second", "minute", "hour")}
@@ -58,6 +58,8 @@ def _frequency(parts: Parts) -> dict[str, Any]:
     """Return a rule's `FREQ`, with the parts that depend on it."""
     positions, unit = parts.get("positions", ((), None))
     values: dict[str, Any] = {"bysetpos": positions} if positions else {}
+    if "skip" in parts:
+        values |= {"rscale": "GREGORIAN", "skip": parts["skip"]}
     if "week_start" in parts:
         values["wkst"] = Weekday(parts["week_start"])
     if "frequency" in parts and ("limits" in parts or needs_an_interval(parts)):

@@ -69,7 +69,8 @@ def _union(parts: Parts, context: Context) -> Schedule:
 
 def _check_can_happen(parts: Parts) -> None:
     """Refuse days that never come, such as February 30, unless the phrase says that they don't."""
-    if "never_happens" not in parts and not all(days.ever for days in day_sets(parts)):
+    is_known = parts.keys() & {"never_happens", "skip"}
+    if not is_known and not all(days.ever for days in day_sets(parts)):
         raise CronError("no day is all that the phrase says", remedy="check the dates and months")
 
 
@@ -83,7 +84,10 @@ def _with_leading_masks_as_days(parts: Parts) -> Parts:
 
 def _adds_only_days(mask: Parts, parts: Parts) -> bool:
     own = mask.keys() - {"every_day"}
-    if not own <= {"weekdays", "dates", "months", "years", "numbered_days", "stride"} or own & parts.keys():
+    if (
+        not own <= {"weekdays", "dates", "months", "years", "numbered_days", "stride"}
+        or own & parts.keys()
+    ):
         return False
     _, per = parts.get("numbered_days", ((), "month"))
     keeps_the_count = "numbered_days" not in parts or (

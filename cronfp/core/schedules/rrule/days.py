@@ -3,7 +3,8 @@
 Cron's `Days` handles what depends only on the month.
 """
 
-from datetime import date
+from collections.abc import Sequence
+from datetime import date, timedelta
 
 from cronfp.core.fields import in_order
 from cronfp.core.schedules.rrule.parts import Frequency, Rule, Weekday
@@ -15,6 +16,9 @@ from cronfp.core.times.days import (
     LastDay,
     NthWeekday,
     Value,
+    by_weekday,
+    month_lengths,
+    shape_of,
 )
 
 
@@ -95,3 +99,25 @@ def _new_year(year: int) -> int:
     """Return the ordinal of 1 January, even of a year just outside the calendar."""
     gone = year - 1
     return 365 * gone + gone // 4 - gone // 100 + gone // 400 + 1
+
+
+def moves_missing_dates(rule: Rule) -> bool:
+    """Return whether `SKIP` moves a date that its month lacks, such as 30 February."""
+    return rule.skip != Rule.skip and rule.freq >= Frequency.MONTHLY
+
+
+def days_in_month(rule: Rule, days: Days, first: date) -> Sequence[timedelta]:
+    """Return a month's allowed days, as distances from its first. `SKIP` may leave the month."""
+    found = days.of_shape(shape_of(first))
+    if not moves_missing_dates(rule) or days.dom == ALL_DATES:
+        return found
+    length = month_lengths(first.year)[first.month]
+    step = 1 if rule.skip == "FORWARD" else 0
+    moved = []
+    if any(isinstance(day, int) and day > length for day in days.dom):
+        moved.append(timedelta(length - 1 + step))
+    if any(isinstance(day, LastDay) and day.before >= length for day in days.dom):
+        moved.append(timedelta(step - 1))
+    landings = ((distance, first + distance) for distance in moved)
+    kept = [each for each, day in landings if day.day in by_weekday(days.dow, shape_of(day))]
+    return sorted({*found, *kept})

@@ -4,18 +4,20 @@ No stage looks back to the start of the rule, so a seek takes the same time at a
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cached_property
 from itertools import groupby, repeat
 from math import gcd
 
-from cronfp.core.schedules.rrule.days import days_of
+from cronfp.core.schedules.batches import Batch, by_day, first_fire, listed, skip
+from cronfp.core.schedules.rrule.days import days_of, moves_missing_dates
 from cronfp.core.schedules.rrule.parts import Frequency, Rule
 from cronfp.core.schedules.rrule.periods import periods_of
 from cronfp.core.schedules.rrule.times import Timetable, places_in
-from cronfp.core.schedules.walk import Day, Times
-from cronfp.core.times.clock_changes import midnight_of
+from cronfp.core.schedules.walk import Day, Times, across, instants, walls_between
+from cronfp.core.times.clock_changes import Change, midnight_of
 from cronfp.core.times.directions import FORWARDS, Direction
+from cronfp.core.times.durations import ONE_DAY
 
 _DAYS_IN_400_YEARS = 146_097
 
@@ -33,20 +35,25 @@ class Expansion:
         self._stride = rule.interval if is_longer_than_a_day else 1
         self.picks_among_days = is_longer_than_a_day and bool(rule.bysetpos)
         self._positions: dict[int, list[tuple[int, Times]]] = {}
+        self._moves_dates = moves_missing_dates(rule)
+        self._last_counted: dict[tzinfo | None, datetime | None] = {}
 
     def wall_times(self, today: datetime, direction: Direction) -> Iterator[Day]:
         """Yield the days from the period that holds today on, ignoring the rule's start and end."""
-        if not (self.days.ever and self.timetable.has_any):
+        if not ((self.days.ever or self._moves_dates) and self.timetable.has_any):
             return
         midnight = time(tzinfo=today.tzinfo)
         empty_periods = 0
+        previous = None
         for number in self._kept_periods(today, direction):
             empty_periods += 1
             first, distances = self._periods.days_in(number)
             for distance, times in self._times_on(first, distances, direction):
                 empty_periods = 0
                 day = date.fromordinal(first + distance.days)
-                yield datetime.combine(day, midnight), times
+                if day != previous:  # a date that `SKIP` moves may land on one of the next month
+                    yield datetime.combine(day, midnight), times
+                previous = day
             if empty_periods and empty_periods > self._periods_in_a_cycle:
                 return
 
@@ -56,9 +63,13 @@ class Expansion:
 
     def _kept_periods(self, today: date, direction: Direction) -> range:
         last_kept = self._periods.number_of(today) - self.periods_since_the_last_kept(today)
+        if self._moves_dates:  # a neighbouring period may move a date into today's
+            last_kept -= direction.sign * self._stride
         if direction is FORWARDS:
             first = max(last_kept, self._periods.number_of(self.start))
             return range(first, self._periods.number_of(date.max) + 1, self._stride)
+        if last_kept > self._periods.number_of(date.max):
+            last_kept -= self._stride
         return range(last_kept, self._periods.number_of(self.start) - 1, -self._stride)
 
     def _times_on(
@@ -99,25 +110,35 @@ class Expansion:
         slots = _DAYS_IN_400_YEARS * self.timetable.slots_a_day
         return periods * interval // gcd(interval, slots)
 
-    def _from_the_start(self) -> Iterator[Day]:
-        return from_wall(self.wall_times(self.start, FORWARDS), self.start, FORWARDS)
+    def from_the_start(self, tz: tzinfo | None = None) -> Iterator[Day]:
+        """Yield all the rule's wall times, ignoring its end."""
+        start = self.start.replace(tzinfo=tz)
+        return from_wall(self.wall_times(start, FORWARDS), start, FORWARDS)
 
     @cached_property
     def ever(self) -> bool:
         """Return whether the rule has any time, ignoring its end."""
-        return any(self._from_the_start())
+        return any(self.from_the_start())
 
-    @cached_property
-    def last_counted(self) -> datetime | None:
-        """Return the wall time at which `COUNT` runs out, or None if it doesn't."""
-        left = self.rule.count
-        if left is None:
-            return None
-        for midnight, times in self._from_the_start():
-            if left <= len(times):
-                return midnight + times[left - 1]
-            left -= len(times)
-        return None
+    @property
+    def begins_at_its_start(self) -> bool:
+        """Return whether the rule's first time is its start. It searches only one period."""
+        first, distances = self._periods.days_in(self._periods.number_of(self.start))
+        midnight = midnight_of(self.start)
+        return any(
+            first + distance.days == midnight.toordinal() and self.start - midnight in times
+            for distance, times in self._times_on(first, distances, FORWARDS)
+        )
+
+    def last_counted(self, tz: tzinfo | None) -> datetime | None:
+        """Return the fire at which `COUNT` runs out in a zone, or None if it doesn't.
+
+        Two wall times that a clock change merges are one fire, and count once.
+        """
+        if self.rule.count and tz not in self._last_counted:
+            fires = instants(self.from_the_start(tz), as_calendars_do, FORWARDS)
+            self._last_counted[tz] = first_fire(skip(fires, self.rule.count - 1))
+        return self._last_counted.get(tz)
 
 
 def from_wall(days: Iterator[Day], first: datetime, direction: Direction) -> Iterator[Day]:
@@ -141,3 +162,22 @@ def through_wall(days: Iterator[Day], last: datetime, direction: Direction) -> I
         if direction.has_reached(midnight.toordinal(), last_midnight.toordinal()):
             return
         yield midnight, times
+
+
+def as_calendars_do(change: Change, days: Sequence[Day]) -> Iterable[Batch]:
+    """Apply a clock change.
+
+    A skipped time moves on by the gap's length, and a repeated one fires once.
+    """
+    skipped = [] if change.back else walls_between(days, change.start, change.end)
+    if not skipped:
+        return across(change, days, dst="first")
+    length = change.end - change.start
+    moved = [midnight + time + length for midnight, times in skipped for time in times]
+    there = walls_between(days, change.end, change.settles)
+    after_the_gap = {*moved, *(midnight + time for midnight, times in there for time in times)}
+    return [
+        *walls_between(days, days[0][0], change.start),
+        *by_day([listed(sorted(after_the_gap))]),
+        *walls_between(days, change.settles, days[-1][0] + ONE_DAY),
+    ]

@@ -58,6 +58,9 @@ class Rule:
     wkst: Weekday = Weekday(WEEKDAYS.index("MO"))  # noqa: RUF009 (it is a tuple)
     count: int | None = None
     until: datetime | None = None
+    rscale: str | None = None
+    skip: str = "OMIT"
+    """What becomes of a date that its month lacks. It may also move `BACKWARD` or `FORWARD`."""
 
     def __str__(self) -> str:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -71,7 +74,7 @@ def _written(value: object) -> str:
             return value.name
         case datetime():
             return write_time(value)
-        case Weekday() | int():
+        case Weekday() | int() | str():
             return str(value)
     assert isinstance(value, tuple)
     return ",".join(map(str, value))
@@ -150,6 +153,15 @@ def _until(text: str) -> datetime:
     return datetime(time.year, time.month, time.day, 23, 59, 59)
 
 
+def _choice(problem: str, *choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise CronError(problem, remedy=f"write {' or '.join(choices)}")
+        return text
+
+    return parse
+
+
 def _list_of(parser: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
     return lambda text: tuple(sorted({parser(item) for item in text.split(",")}))
 
@@ -169,6 +181,8 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "WKST": _weekday,
     "COUNT": _number(1, _MOST),
     "UNTIL": _until,
+    "RSCALE": _choice("only the Gregorian calendar is read", "GREGORIAN"),
+    "SKIP": _choice("this is no way to skip", "OMIT", "BACKWARD", "FORWARD"),
 }
 
 
@@ -181,6 +195,8 @@ def read_rule(text: str) -> Rule:
     values: dict[str, Any] = {}
     for part in filter(None, "".join(text.upper().split()).split(";")):
         name, _, value = part.partition("=")
+        if name.startswith("X-"):  # some program's own extension
+            continue
         _check_name(name)
         if name.lower() in values:
             raise CronError("it is given twice", field=name, remedy="list its values with commas")
@@ -197,9 +213,6 @@ def read_rule(text: str) -> Rule:
 
 
 def _check_name(name: str) -> None:
-    if name in ("RSCALE", "SKIP"):
-        remedy = "remove it; for a month's last day, write BYMONTHDAY=-1"
-        raise CronError("only the plain Gregorian calendar is read", field=name, remedy=remedy)
     if name not in _PARSERS:
         remedy = did_you_mean(name, list(_PARSERS)) or f"the parts are {', '.join(_PARSERS)}"
         raise CronError(f"unknown part {quote(name)}", field="RRULE", remedy=remedy)
@@ -213,6 +226,8 @@ def _check_together(rule: Rule) -> None:
 
     frequency = f"FREQ={rule.freq.name}"
     is_numbered = any(weekday.nth for weekday in rule.byday)
+    if rule.skip != Rule.skip and rule.rscale is None:
+        raise CronError("it can't stand alone", field="SKIP", remedy="add RSCALE=GREGORIAN")
     if rule.count and rule.until:
         raise refuse("COUNT", "UNTIL", "keep one of them")
     if rule.byweekno and rule.freq != Frequency.YEARLY:

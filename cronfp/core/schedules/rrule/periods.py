@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import date, timedelta
 
-from cronfp.core.schedules.rrule.days import fits_the_year
+from cronfp.core.schedules.rrule.days import days_in_month, fits_the_year
 from cronfp.core.schedules.rrule.parts import Frequency, Rule
-from cronfp.core.times.days import ALL_MONTHS, Days, month_lengths, numbers_in, shape_of
+from cronfp.core.times.days import ALL_MONTHS, Days, month_lengths, numbers_in
 from cronfp.core.times.durations import ONE_DAY
 
 LAST_DAY = date.max.toordinal()
@@ -69,7 +69,7 @@ class Months(Periods):
         first = date(number // 12, number % 12 + 1, 1)
         if first.month not in self._days.month:
             return first.toordinal(), ()
-        return first.toordinal(), self._days.of_shape(shape_of(first))
+        return first.toordinal(), days_in_month(self._rule, self._days, first)
 
 
 class Years(Periods):
@@ -94,8 +94,12 @@ class Years(Periods):
 
     def _allowed(self, year: int) -> list[date]:
         firsts = (date(year, month, 1) for month in self._days.month)
-        days = [first + each for first in firsts for each in self._days.of_shape(shape_of(first))]
-        return [day for day in days if fits_the_year(self._rule, day)]
+        days = {
+            first + each
+            for first in firsts
+            for each in days_in_month(self._rule, self._days, first)
+        }
+        return [day for day in sorted(days) if fits_the_year(self._rule, day)]
 
 
 def periods_of(rule: Rule, days: Days) -> Periods:

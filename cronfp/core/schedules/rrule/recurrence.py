@@ -19,16 +19,22 @@ from cronfp.core.schedules.batches import (
     up_to,
 )
 from cronfp.core.schedules.merging import merged
-from cronfp.core.schedules.rrule.expansion import Expansion, from_wall, through_wall
-from cronfp.core.schedules.rrule.lines import Event, read_event
+from cronfp.core.schedules.other_forms import is_a_calendar
+from cronfp.core.schedules.rrule.expansion import (
+    Expansion,
+    as_calendars_do,
+    from_wall,
+    through_wall,
+)
+from cronfp.core.schedules.rrule.lines import NO_LENGTH, Event, EventLength, read_event
 from cronfp.core.schedules.rrule.parts import Rule, write_time
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
 from cronfp.core.schedules.search_range import SearchRange
-from cronfp.core.schedules.walk import LONGEST_CHANGE, Day, across, instants, walls_between
-from cronfp.core.times.clock_changes import Change, change_touching, gap_just_before, midnight_of
+from cronfp.core.schedules.walk import LONGEST_CHANGE, instants
+from cronfp.core.times.clock_changes import change_touching, gap_just_before, midnight_of
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
-from cronfp.core.times.durations import MICROSECOND, ONE_DAY, ONE_MINUTE, ONE_SECOND
-from cronfp.core.times.instants import Instant, When, given_time, instant, time_at
+from cronfp.core.times.durations import MICROSECOND, ONE_HOUR, ONE_MINUTE, ONE_SECOND
+from cronfp.core.times.instants import Instant, When, given_time, instant, shift, time_at
 from cronfp.core.times.zones import Zone, zone_argument, zone_name, zone_of
 
 
@@ -45,6 +51,8 @@ class Recurrence(BuiltIn):
     removed: tuple[datetime, ...]
     days_removed: tuple[date, ...]
     tz: tzinfo | None
+    length: EventLength = NO_LENGTH
+    """How long each occurrence lasts, when it is used as a mask."""
 
     @cached_property
     def expansions(self) -> list[Expansion]:
@@ -95,11 +103,16 @@ class Recurrence(BuiltIn):
         return found
 
     def _added_fires(self, search_range: SearchRange) -> Iterator[Batch]:
-        fires = unique(
-            (in_zone(added, search_range.start.tzinfo) for added in self.added), key=instant
-        )
-        batch = listed(search_range.direction.ordered(sorted(fires, key=instant)))
+        tz = search_range.start.tzinfo
+        if tz not in self._added_by_zone:
+            fires = unique((in_zone(added, tz) for added in self.added), key=instant)
+            self._added_by_zone[tz] = sorted(fires, key=instant)
+        batch = listed(search_range.direction.ordered(self._added_by_zone[tz]))
         return beyond(iter([batch]), search_range.start, search_range.direction)
+
+    @cached_property
+    def _added_by_zone(self) -> dict[tzinfo | None, list[datetime]]:
+        return {}
 
     def _without_removed(
         self, batches: Iterator[Batch], search_range: SearchRange
@@ -119,6 +132,10 @@ class Recurrence(BuiltIn):
     def lines(self, start_line: str = "DTSTART:{}") -> str:
         """Return its text, which by default leaves out its zone."""
         lines = [start_line.format(write_time(self.start))]
+        if self.length.real:
+            lines.append(f"DURATION:P{self.length.wall.days}DT{self.length.real // ONE_SECOND}S")
+        elif self.length.wall:
+            lines.append(f"DTEND:{write_time(self.start + self.length.wall)}")
         lines += [f"RRULE:{rule}" for rule in self.rules]
         lists = {
             "RDATE": self.added,
@@ -173,7 +190,7 @@ def _fires_of(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch
     if far:
         walls = through_wall(walls, far, direction)
 
-    fires = beyond(instants(walls, _as_calendars_do, direction), start, direction)
+    fires = beyond(instants(walls, as_calendars_do, direction), start, direction)
     if until is not None and direction is FORWARDS:
         return up_to(fires, until + MICROSECOND, direction)
     return fires
@@ -181,7 +198,9 @@ def _fires_of(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch
 
 def _ends_of(expansion: Expansion, tz: tzinfo | None) -> tuple[datetime | None, Instant | None]:
     """Return a rule's end as a wall time or as an instant. Both are None if it never ends."""
-    last = expansion.last_counted or expansion.rule.until
+    if counted := expansion.last_counted(tz):
+        return None, instant(counted)
+    last = expansion.rule.until
     if last is None:
         return None, None
     if last.tzinfo is None:
@@ -189,30 +208,12 @@ def _ends_of(expansion: Expansion, tz: tzinfo | None) -> tuple[datetime | None, 
     return None, instant(last)
 
 
-def _as_calendars_do(change: Change, days: Sequence[Day]) -> Iterable[Batch]:
-    """Apply a clock change.
-
-    A skipped time moves on by the gap's length, and a repeated one fires once.
-    """
-    skipped = [] if change.back else walls_between(days, change.start, change.end)
-    if not skipped:
-        return across(change, days, dst="first")
-    length = change.end - change.start
-    moved = [midnight + time + length for midnight, times in skipped for time in times]
-    there = walls_between(days, change.end, change.settles)
-    after_the_gap = {*moved, *(midnight + time for midnight, times in there for time in times)}
-    return [
-        *walls_between(days, days[0][0], change.start),
-        *by_day([listed(sorted(after_the_gap))]),
-        *walls_between(days, change.settles, days[-1][0] + ONE_DAY),
-    ]
-
-
 def rrule(text: str, since: When | None = None, *, tz: Zone | None = None) -> Schedule:
     """Parse a calendar's recurrence rule, as RFC 5545 defines it.
 
     Args:
-        text: A rule, alone or among `DTSTART`, `RDATE` and `EXDATE` lines.
+        text: A rule, alone or among `DTSTART`, `RDATE` and `EXDATE` lines. A whole calendar is
+            read as `load_calendar` reads it.
         since: The start, if the text has no `DTSTART`. It gives what the rule leaves unsaid, such
             as the time of day, and is itself a fire only if the rule matches it.
         tz: The schedule's zone, unless `DTSTART` has one. By default, that of `since`.
@@ -231,24 +232,55 @@ def rrule(text: str, since: When | None = None, *, tz: Zone | None = None) -> Sc
     """
     if not isinstance(text, str):
         raise CronError(f"{quote(text)} is not text", remedy="pass a rule such as 'FREQ=DAILY'")
+    if is_a_calendar(text):
+        from cronfp.core.schedules.events.reading import read_pasted_calendar  # it needs an extra
+
+        return read_pasted_calendar(text, zone_of(tz))
     event = read_event(text)
-    if not (event.rules or event.added):
+    if not (event.rules or event.added or event.periods or event.end or event.is_all_day):
         raise CronError("it is missing", field="RRULE", remedy="write one, such as FREQ=DAILY")
-    start = _start_of(event, since, tz)
+    event.added += (start for start, _ in event.periods)
+    return recurrence_of(event, _start_of(event, since, tz))
+
+
+def recurrence_of(event: Event, start: datetime) -> Recurrence:
+    """Return the schedule of an event's rules and dates, from a start in the schedule's zone."""
     zone = zone_of(zone_name(start.tzinfo) or start.tzinfo)  # all the ways to say UTC become one
     wall = start.replace(tzinfo=None, microsecond=0, fold=0)
 
     rules = event.rules
     if event.is_all_day:  # the RFC has these ignored
         rules = [replace(rule, byhour=(), byminute=(), bysecond=()) for rule in rules]
-    added = [_with_a_time(each, wall.time()) for each in event.added]
+    added = [with_a_time(each, wall.time()) for each in event.added]
     if not rules:
         added.append(wall)
-    removed = [each for each in event.removed if isinstance(each, datetime)]
-    days_removed = sorted({each for each in event.removed if not isinstance(each, datetime)})
+    excluded = [day_of(each, zone) if event.is_all_day else each for each in event.removed]
+    removed = [each for each in excluded if isinstance(each, datetime)]
+    days_removed = sorted({each for each in excluded if not isinstance(each, datetime)})
     return Recurrence(
-        wall, tuple(rules), _tidied(added, zone), _tidied(removed, zone), tuple(days_removed), zone
+        wall,
+        tuple(rules),
+        _tidied(added, zone),
+        _tidied(removed, zone),
+        tuple(days_removed),
+        zone,
+        event.length_from(start),
     )
+
+
+def day_of(when: date | datetime, tz: tzinfo | None) -> date:
+    """Return the day of an all-day event that a date or a time refers to.
+
+    Exchange writes a midnight for the day, in a zone of its own or converted to UTC.
+    """
+    if not isinstance(when, datetime):
+        return when
+    if when.tzinfo is not UTC:
+        return when.date()
+    local = in_zone(when, tz or UTC)
+    if local.time() == time():
+        return local.date()
+    return shift(when, 12 * ONE_HOUR - ONE_SECOND).date()  # the nearest midnight
 
 
 def _start_of(event: Event, since: When | None, tz: Zone | None) -> datetime:
@@ -262,11 +294,11 @@ def _start_of(event: Event, since: When | None, tz: Zone | None) -> datetime:
                 cli_remedy=f"{add_a_line}, or pass --since",
             )
         return given_time(since, tz)
-    start = _with_a_time(event.start, time())
+    start = with_a_time(event.start, time())
     return start if start.tzinfo else start.replace(tzinfo=zone_of(tz))
 
 
-def _with_a_time(when: date | datetime, time_of_day: time) -> datetime:
+def with_a_time(when: date | datetime, time_of_day: time) -> datetime:
     return when if isinstance(when, datetime) else datetime.combine(when, time_of_day)
 
 
