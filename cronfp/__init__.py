@@ -6,7 +6,7 @@ Fires(2027-01-04 09:00, 2027-01-05 09:00)
 
 Text becomes a `Schedule`, a schedule gives `Fires`, and a ticker waits for each as it falls due.
 
-Make a schedule    cron_parse, parse_schedule, at, interval, rrule, Dialect
+Make a schedule    cron_parse, parse_schedule, at, interval, rrule, load_calendar, Dialect
 Combine            a | b, a & b, a - b, union, and the methods of Schedule
 Ask when           next_fire, prev_fire, between, windows, cron_next, cron_floor, cron_ceil,
                    cron_match
@@ -107,6 +107,7 @@ if TYPE_CHECKING:
     from cronfp.explore.fleet.simulation import simulate as simulate
     from cronfp.explore.fleet.spread import spread as spread
     from cronfp.explore.fleet.summary import Tally as Tally
+    from cronfp.infra.calendar_files import load_calendar as load_calendar
     from cronfp.infra.clock import Clock as Clock
     from cronfp.infra.clock import FakeClock as FakeClock
     from cronfp.infra.clock import SystemClock as SystemClock
@@ -172,6 +173,7 @@ _NAMES_BY_MODULE = {
     "explore.fleet.simulation": "Simulation simulate",
     "explore.fleet.spread": "spread",
     "explore.fleet.summary": "Tally",
+    "infra.calendar_files": "load_calendar",
     "infra.clock": "Clock FakeClock SystemClock now",
     "infra.shared.dags": "SharedDags",
     "infra.shared.errors": "DatabaseUnavailable",

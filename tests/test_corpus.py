@@ -4,7 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
-from datetime import timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,9 @@ import pytest
 from cronfp import (
     CronError,
     FakeClock,
+    between,
     dag_ticker,
+    load_calendar,
     load_crontab,
     load_dags,
     next_fire,
@@ -99,3 +101,14 @@ def test_real_phrases_are_read_and_none_is_misread():
             assert list(fires) == list(next_fire(row["expr"], "2027-01-01T00:00Z")[:400]), row
             read += 1
     assert read >= 0.9 * len(exact) > 150
+
+
+def test_real_calendars_give_their_starts():
+    cases = list(map(json.loads, (CORPUS / "calendars" / "starts.jsonl").read_text().splitlines()))
+    for case in cases:
+        events = load_calendar(CORPUS / "calendars" / case["file"], tz="Europe/Madrid")
+        fires = [fire.astimezone(UTC) for fire in between(events, case["start"], case["end"])]
+        assert (iso(fires[: len(case["first"])]), len(fires)) == (case["first"], case["count"]), (
+            case
+        )
+    assert len(cases) == 68

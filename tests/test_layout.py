@@ -65,6 +65,7 @@ PURE_MODULES = {
     "zoneinfo",
     "tzlocal.windows_tz",
     "holidays",
+    "icalendar",
     "cronfp",
 }
 IMPURE_FUNCTIONS = {"open", "print", "input", "__import__", "eval", "exec"}

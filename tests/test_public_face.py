@@ -55,7 +55,7 @@ def test_the_types_in_a_public_signature_can_be_imported(name):
     annotations = [ast.unparse(argument.annotation) for argument in arguments]
     words = set(re.findall(r"\b[A-Z]\w+", " ".join(annotations)))
     of_others = {"None", "Callable", "Iterable", "Mapping", "Sequence", "Literal", "Event", "Axes"}
-    of_others |= {"Executor", "AbstractEventLoop"}
+    of_others |= {"Executor", "AbstractEventLoop", "PathLike"}
     duck_types = {"StrPath", "TimeArray", "HasRuns"}
     assert words - of_others - duck_types - set(cronfp.__all__) == set()
 

@@ -25,6 +25,7 @@ for name in sys.argv[1:] or [
     "cliffs",
     "rules",
     "english",
+    "calendars",
     "frames",
     "scale",
     "shared",

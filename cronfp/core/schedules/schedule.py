@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias
 
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import Batch, flatten, singly, up_to
@@ -17,7 +17,7 @@ from cronfp.core.times.instants import When, floor, instant, to_datetime
 from cronfp.core.times.periods import Period
 from cronfp.core.times.zones import zone_of
 
-Dates = Container[date] | Iterable[When]
+Dates: TypeAlias = "Container[date] | Iterable[When | Schedule] | Schedule"
 
 
 class _NoZone:
@@ -130,7 +130,7 @@ class Schedule(ABC):
         return _read(other) - self
 
     def except_on(self, dates: Dates) -> Schedule:
-        """Leave out the fires on any of `dates`: a list, a set or a `holidays` calendar.
+        """Leave out the fires on any of `dates`: a list, a set, `holidays` or a calendar's events.
 
         Raises:
             CronError: `dates` is not a collection of dates.

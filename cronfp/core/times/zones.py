@@ -37,7 +37,11 @@ def zone_of(zone: Zone | None) -> tzinfo | None:
     return _Foreign(zone) if offset is None else timezone(offset)
 
 
-class _Foreign(tzinfo):
+class StandardZone(tzinfo):
+    """The base of cronfp's own zones. They are hashable, and treat `fold` as `ZoneInfo` does."""
+
+
+class _Foreign(StandardZone):
     """Wraps any other `tzinfo` to make it hashable, which dateutil's are not."""
 
     def __init__(self, zone: tzinfo) -> None:
@@ -71,7 +75,7 @@ class _Foreign(tzinfo):
         return self.zone.fromutc(time.replace(tzinfo=self.zone)).replace(tzinfo=self)
 
 
-KNOWN_ZONES = (ZoneInfo, timezone, NoneType, _Foreign)
+KNOWN_ZONES = (ZoneInfo, timezone, NoneType, StandardZone)
 """The types that `zone_of` returns."""
 
 
