@@ -20,6 +20,9 @@ STORED = json.loads(Path(__file__).with_name("pickles-0.3.0.json").read_text())
 SCHEDULES = [source for source in STORED if not source.startswith("next_fire")]
 
 
+MIXED = 'at("2027-01-02T09:00+01:00") | at("2027-01-03T09:00+01:00") | "0 9 * * *" | "30 17 * * *"'
+
+
 def evaluate(source):
     return eval(
         source, {name: getattr(cronfp, name) for name in dir(cronfp)}, {"holidays": holidays}
@@ -34,11 +37,18 @@ def first_fires(schedule):
     return list(next_fire(schedule, "2027-01-01T00:00Z")[:50])
 
 
-@pytest.mark.parametrize("source", SCHEDULES)
+@pytest.mark.parametrize("source", [source for source in SCHEDULES if source != MIXED])
 def test_a_schedule_that_0_3_0_pickled_loads_and_fires(source):
     for schedule in map(pickle.loads, stored(source)):
         assert schedule == evaluate(source)
         assert first_fires(schedule) == first_fires(evaluate(source))
+
+
+def test_a_stored_union_keeps_its_parts_with_no_zone_in_the_callers():
+    for schedule in map(pickle.loads, stored(MIXED)):
+        for each in (schedule, cronfp.loads(cronfp.dumps(schedule))):
+            times = [f"{fire:%d %H:%M%z}" for fire in first_fires(each)[:4]]
+            assert times == ["01 09:00+0000", "01 17:30+0000", "02 09:00+0100", "02 09:00+0000"]
 
 
 def test_a_stream_that_0_3_0_pickled_loads():

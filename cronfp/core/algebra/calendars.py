@@ -2,14 +2,17 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from datetime import MAXYEAR, date
+from datetime import MAXYEAR, date, tzinfo
 from functools import lru_cache
 from typing import Any, cast
 
 from toolz import mapcat
 
-from cronfp.core.errors import CronError, did_you_mean, missing_extra, quote
-from cronfp.core.times.instants import When, to_datetime
+from cronfp.core.algebra.lasting import DatesOf, titles_in
+from cronfp.core.errors import CronError, did_you_mean, missing_extra, printable, quote
+from cronfp.core.schedules.schedule import Dates, Schedule
+from cronfp.core.times.durations import MICROSECOND
+from cronfp.core.times.instants import shift, to_datetime
 
 Calendar = Container[date]
 
@@ -90,14 +93,23 @@ class Joined:
         return repr(items)
 
 
-def as_calendar(dates: Container[date] | Iterable[When]) -> Calendar:
-    """Convert a user's dates to a calendar. Text and datetimes in a collection become dates."""
+def as_calendar(dates: Dates, tz: tzinfo | None = None) -> Calendar:
+    """Convert a user's dates to a calendar. Text and datetimes in a collection become dates.
+
+    A schedule stands for its dates, which are in `tz` unless it has a zone of its own.
+    """
+    if isinstance(dates, Schedule):
+        return DatesOf.of(dates, tz)
+    if isinstance(dates, DatesOf):
+        return DatesOf.of(dates.schedule, tz)
+    if isinstance(dates, Joined):
+        return joined(as_calendar(part, tz) for part in dates.parts)
     if type(dates).__module__.startswith("holidays."):
         return _from_package(dates)
     if _is_a_listing(dates):
         items = list(cast(Iterable[Any], dates))
         _refuse_pairs(items)
-        inner = [as_calendar(item) for item in items if _is_calendar(item)]
+        inner = [as_calendar(item, tz) for item in items if _is_calendar(item)]
         days = [to_datetime(item, None).date() for item in items if not _is_calendar(item)]
         return joined([*inner, frozenset(days)])
     if not _is_calendar(dates):
@@ -127,7 +139,7 @@ def _refuse_pairs(items: Iterable[object]) -> None:
 
 
 def _is_calendar(value: object) -> bool:
-    return isinstance(value, Container) and not isinstance(value, str | bytes)
+    return isinstance(value, Container | Schedule) and not isinstance(value, str | bytes)
 
 
 def holidays_named(code: str, is_market: bool, **options: Any) -> Calendar:
@@ -239,4 +251,8 @@ def holiday_name(calendar: Calendar, day: date) -> str | None:
             return _names(calendar, day.year).get(day)
         case Joined(parts):
             return next(filter(None, (holiday_name(part, day) for part in parts)), None)
+        case DatesOf(schedule):
+            whole_day = calendar.whole_day(day)
+            titles = titles_in(schedule, shift(whole_day.start, MICROSECOND), whole_day.end)
+            return printable(titles[0]) if titles else None
     return calendar.get(day) if isinstance(calendar, dict) else None

@@ -71,6 +71,8 @@ class Derived(Combination):
     """
 
     method: ClassVar[str]
+    applies_to_any_moment: ClassVar[bool] = False
+    """Whether it treats each moment by itself, and so applies to all the minutes of an event."""
     base: Schedule
 
     @property

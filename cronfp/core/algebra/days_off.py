@@ -12,7 +12,7 @@ from itertools import groupby
 from cronfp.core.algebra.calendars import Calendar, as_calendar, is_business_day, joined
 from cronfp.core.algebra.combination import Derived
 from cronfp.core.algebra.moving import Later
-from cronfp.core.algebra.union import parts_of, union
+from cronfp.core.algebra.union import any_of, parts_of
 from cronfp.core.errors import CronError, quote
 from cronfp.core.fields import DAY_OF_WEEK, list_of, one_of, span, value
 from cronfp.core.schedules.batches import (
@@ -35,6 +35,7 @@ from cronfp.core.times.clock_changes import change_touching, gap_ending_at, skip
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import ONE_DAY
 from cronfp.core.times.instants import instant, time_at
+from cronfp.core.times.zones import zone_of
 
 _LONGEST_HOLIDAY = 3660
 _WAYS = {"previous": BACKWARDS, "next": FORWARDS}
@@ -45,14 +46,15 @@ class ExceptOn(Derived):
     """The fires of `base` that are not on one of `dates`."""
 
     method = "except_on"
+    applies_to_any_moment = True
     searches = True
     dates: Calendar = field(hash=False)
 
     @classmethod
     def of(cls, base: Schedule, dates: Dates) -> Schedule:
         if isinstance(base, ExceptOn):
-            return cls(base.base, joined([base.dates, as_calendar(dates)]))
-        return cls(base, as_calendar(dates))
+            return cls(base.base, joined([base.dates, as_calendar(dates, zone_of(base.tz))]))
+        return cls(base, as_calendar(dates, zone_of(base.tz)))
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         days = search_range.days_of(self.base._batches(search_range))
@@ -73,10 +75,10 @@ class Rolled(Derived):
         if to not in ("previous", "next"):
             remedy = "write to='previous' or to='next'"
             raise CronError(f"cannot roll to {quote(to)}", remedy=remedy)
-        days = as_calendar(holidays)
+        days = as_calendar(holidays, zone_of(base.tz))
         names = None if weekend is None else _tidied(weekend)
         # Each part may have a zone, and so weekends, of its own.
-        return union(*(cls(part, days, to, names) for part in parts_of(base)))
+        return any_of(cls(part, days, to, names) for part in parts_of(base))
 
     @cached_property
     def weekend_days(self) -> tuple[int, ...] | None:

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from cronfp.core.algebra.union import union
+from cronfp.core.algebra.event_data import calendar_from
+from cronfp.core.algebra.union import any_of
+from cronfp.core.errors import CronError
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.rrule.recurrence import rrule
 from cronfp.core.schedules.schedule import Schedule
@@ -75,12 +77,26 @@ class SourceForm(NamedTuple):
 ANY = "any"
 """The one source that takes a list of schedules."""
 
+EVENTS = "events"
+ICS = "ics"
+"""A calendar: as its times, or as the name of its file, which only a DAG file may give."""
+
+DATES_OF = "dates_of"
+"""The dates of a schedule, as days off."""
+
+
+def _no_files(path: str, **_: object) -> Schedule:
+    raise CronError("only a DAG file can name a calendar file", remedy="use load_calendar")
+
+
 SOURCES = {
     "cron": SourceForm(parse_schedule, ("dialect", "dst", "key", "since")),
     "at": SourceForm(at),
     "interval": SourceForm(interval, ("since",)),
     "rrule": SourceForm(rrule, ("since",)),
-    ANY: SourceForm(union, ("dialect",)),
+    ANY: SourceForm(any_of, ("dialect",)),  # each part is stored with any zone that it has
+    EVENTS: SourceForm(calendar_from),
+    ICS: SourceForm(_no_files, ("summary",)),
 }
 
 SOURCE_KEYS = tuple(

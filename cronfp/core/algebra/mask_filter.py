@@ -31,6 +31,7 @@ from cronfp.core.schedules.batches import (
     size,
     spacing_of,
 )
+from cronfp.core.schedules.events.cover import Cover
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.origins import READY_MADE, Elapsed, Spacing
 from cronfp.core.schedules.schedule import Schedule
@@ -59,7 +60,7 @@ class Test(NamedTuple):
     is_wanted: bool
 
 
-class _Cover(NamedTuple):
+class _Matches(NamedTuple):
     """Where a mask matches: in each slot of `length` from `start` that holds one of its fires."""
 
     start: int
@@ -225,7 +226,7 @@ def _answer_throughout(mask: Schedule, batch: Batch, search_range: SearchRange) 
     It only counts, so an excluded day is settled quickly however many fires it has.
     """
     for part in parts_of(mask):
-        if not isinstance(part, CronExpression) or part._resolution != mask._resolution:
+        if not isinstance(part, CronExpression | Cover) or part._resolution != mask._resolution:
             return None
     search_range.count_work(Cost.START, batch)
     slots = _slots_over(mask, batch, search_range)
@@ -242,7 +243,9 @@ def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) ->
     search_range.count_work(cost_of(batch), batch)
     zero, offsets = spacing_of(batch)
     for mask, is_wanted in tests:
-        covers = tuple(_cover(part, batch, zero, search_range) for part in mask._alternatives())
+        covers = tuple(
+            _matches_of(part, batch, zero, search_range) for part in mask._alternatives()
+        )
         theirs = [spacing.offsets for cover in covers for spacing in cover.fires]
         offsets = search_range.remembered(
             _passing, offsets, covers, is_wanted, over=[offsets, *theirs]
@@ -250,7 +253,7 @@ def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) ->
     return (Elapsed(zero, first_of(batch).tzinfo), offsets) if offsets else None
 
 
-def _cover(mask: Schedule, batch: Batch, zero: int, search_range: SearchRange) -> _Cover:
+def _matches_of(mask: Schedule, batch: Batch, zero: int, search_range: SearchRange) -> _Matches:
     """Return where a mask matches during a batch, measured from `zero`."""
     search_range.count_work(2 * Cost.START, batch)
     slots = _slots_over(mask, batch, search_range)
@@ -260,10 +263,12 @@ def _cover(mask: Schedule, batch: Batch, zero: int, search_range: SearchRange) -
         spacing = spacing_of(theirs)
         fires.append(Spacing(spacing.zero - zero, spacing.offsets))
     first_slot = instant(slots.start) + MICROSECOND
-    return _Cover(first_slot // MICROSECOND - zero, mask._resolution // MICROSECOND, tuple(fires))
+    return _Matches(first_slot // MICROSECOND - zero, mask._resolution // MICROSECOND, tuple(fires))
 
 
-def _passing(offsets: Sequence[int], covers: Iterable[_Cover], is_wanted: bool) -> tuple[int, ...]:
+def _passing(
+    offsets: Sequence[int], covers: Iterable[_Matches], is_wanted: bool
+) -> tuple[int, ...]:
     matched: set[int] = set()
     for start, length, fires in covers:
         if fires:

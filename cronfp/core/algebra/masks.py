@@ -11,6 +11,7 @@ from functools import cached_property
 from operator import and_, or_
 
 from cronfp.core.algebra.combination import Derived, expressions_and_masks_in, operand, pattern_of
+from cronfp.core.algebra.lasting import as_mask
 from cronfp.core.algebra.mask_filter import MaskFilter, is_cron_in
 from cronfp.core.algebra.patterns import Pattern, combined, difference, whole_minutes
 from cronfp.core.algebra.rare import fires_at_clock_changes, next_chance
@@ -35,6 +36,7 @@ class Masked(Derived):
     """The fires of `base` at which none of `excluded` matches, and all of `required` do."""
 
     searches = True
+    applies_to_any_moment = True
     excluded: tuple[Schedule, ...]
     required: tuple[Schedule, ...]
 
@@ -45,7 +47,7 @@ class Masked(Derived):
     @cached_property
     def mask_filter(self) -> MaskFilter:
         """Return the filter that tests its fires."""
-        return MaskFilter(self.base, self.excluded, self.required)
+        return MaskFilter(self.base, [*map(as_mask, self.excluded)], [*map(as_mask, self.required)])
 
     def _is_finite(self, direction: Direction) -> bool:
         return any(part._is_finite(direction) for part in (self.base, *self.required))
@@ -100,7 +102,7 @@ class Masked(Derived):
             if self.is_idle_on_ordinary_days and is_cron_in(self, tz):
                 yield from fires_at_clock_changes(self.mask_filter, self, rest)
                 return
-            chance = next_chance(self.required, rest)
+            chance = next_chance(self.mask_filter.required, rest)
             if chance is None:
                 return
             if rest.has_begun_by(chance):
@@ -143,6 +145,8 @@ def masked(base: Schedule, mask: Schedule | str, keeps: bool) -> Schedule:
     A chain becomes one combination.
     """
     inner = base if isinstance(base, Masked) else Masked(base, (), ())
+    mask = as_schedule(mask)
+    as_mask(mask)  # raises now what would otherwise be raised at the first fire
     if keeps:
-        return Masked(inner.base, inner.excluded, (*inner.required, as_schedule(mask)))
-    return Masked(inner.base, (*inner.excluded, as_schedule(mask)), inner.required)
+        return Masked(inner.base, inner.excluded, (*inner.required, mask))
+    return Masked(inner.base, (*inner.excluded, mask), inner.required)

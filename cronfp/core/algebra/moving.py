@@ -52,6 +52,7 @@ class Shifted(Moved):
     """Each fire of `base`, `by` later."""
 
     method = "shift"
+    applies_to_any_moment = True
     by: timedelta
 
     @classmethod

@@ -149,6 +149,7 @@ class During(Derived):
     """The fires of `base` with `start <= fire < end`."""
 
     method = "during"
+    applies_to_any_moment = True
     start: datetime | None
     end: datetime | None
 

@@ -1,6 +1,6 @@
 """Build a schedule from plain data, which may come from JSON or from a DAG file."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -8,7 +8,10 @@ from cronfp.core.algebra.calendars import Calendar, holidays_named, joined
 from cronfp.core.algebra.combination import DEEPEST
 from cronfp.core.algebra.forms import (
     ANY,
+    DATES_OF,
+    EVENTS,
     EXCEPT,
+    ICS,
     ONLY,
     SOURCE_KEYS,
     SOURCES,
@@ -17,6 +20,7 @@ from cronfp.core.algebra.forms import (
     Argument,
     ArgumentKind,
 )
+from cronfp.core.algebra.lasting import DatesOf
 from cronfp.core.algebra.masks import masked
 from cronfp.core.cron.dialects import DEFAULT_DIALECT, AnyDialect, dialect_named
 from cronfp.core.document import Table
@@ -32,6 +36,10 @@ _CALENDAR_SOURCES = ("holidays", "market", ANY)
 _CALENDAR_KEYS = (*_CALENDAR_SOURCES, "subdiv", "categories", "observed")
 
 
+LoadCalendar = Callable[..., Schedule]
+"""Loads a calendar file, given its name, and `tz` and `summary` as keywords."""
+
+
 class _Scope(NamedTuple):
     """The settings that a part inherits from the part that contains it."""
 
@@ -45,6 +53,7 @@ def from_data(
     tz: Zone | None = None,
     dialect: AnyDialect = DEFAULT_DIALECT,
     key: str | None = None,
+    load_calendar: LoadCalendar | None = None,
 ) -> Schedule:
     """Build a schedule from its data. `tz`, `dialect` and `key` are the defaults for its parts."""
     if isinstance(data, Mapping) and "version" in data:
@@ -54,7 +63,7 @@ def from_data(
             raise CronError(problem, field="version", remedy="upgrade cronfp")
         data = _table(data, ("version", "schedule")).get("schedule")
     with _at("schedule"):
-        return _Reader(dialect, key).schedule(data, _Scope(tz, dialect))
+        return _Reader(dialect, key, load_calendar).schedule(data, _Scope(tz, dialect))
 
 
 @contextmanager
@@ -79,7 +88,10 @@ def _path(place: str | int, within: str | None) -> str:
 class _Reader:
     """Reads one schedule. It limits the number of parts, because YAML aliases can multiply them."""
 
-    def __init__(self, dialect: AnyDialect, key: str | None) -> None:
+    def __init__(
+        self, dialect: AnyDialect, key: str | None, load_calendar: LoadCalendar | None
+    ) -> None:
+        self._load_calendar = load_calendar
         self._dialect = dialect
         self._key = key
         self._parts = 0
@@ -106,14 +118,18 @@ class _Reader:
     def _source(self, name: str, entry: Table, scope: _Scope) -> Schedule:
         source = SOURCES[name]
         if name == ANY:
-            return source.make(*self._parts_of(entry, scope))
+            return source.make(self._parts_of(entry, scope))
+        if name == EVENTS:
+            with _at(name):
+                return source.make(entry, scope.tz)
+        make = self._load_calendar if name == ICS and self._load_calendar else source.make
         inherited = {"dialect": scope.dialect, "key": self._key}
         options: dict[str, Any] = {
             option: _text(entry, option) if _has(entry, option) else inherited.get(option)
             for option in source.options
         }
         with _at(name):
-            return source.make(_text(entry, name), tz=scope.tz, **options)
+            return make(_text(entry, name), tz=scope.tz, **options)
 
     def _parts_of(self, entry: Table, scope: _Scope) -> Iterator[Schedule]:
         for place, part in enumerate(entry.entries(ANY)):
@@ -132,11 +148,11 @@ class _Reader:
             if name in (EXCEPT, ONLY):
                 mask = self.schedule(given, _Scope(None, self._dialect, depth + 1))
                 return masked(base, mask, keeps=name == ONLY)
-            schedule: Schedule = getattr(base, name)(**self._arguments(STEPS[name], given))
+            schedule: Schedule = getattr(base, name)(**self._arguments(STEPS[name], given, depth))
             return schedule
 
-    def _arguments(self, arguments: list[Argument], data: object) -> dict[str, object]:
-        if len(arguments) == 1 or not isinstance(data, Mapping):
+    def _arguments(self, arguments: list[Argument], data: object, depth: int) -> dict[str, object]:
+        if len(arguments) == 1 or not isinstance(data, Mapping) or ICS in data:
             data = {arguments[0].name: data}
         needed = [argument.name for argument in arguments if argument.is_needed]
         table = _table(data, [argument.name for argument in arguments], needed)
@@ -144,35 +160,38 @@ class _Reader:
         for name, kind, _ in arguments:
             if _has(table, name):
                 with _at(name):
-                    found[name] = self._value(table, name, kind)
+                    found[name] = self._value(table, name, kind, depth)
             elif kind is ArgumentKind.KEY and self._key:
                 found[name] = self._key
         return found
 
-    def _value(self, table: Table, name: str, kind: ArgumentKind) -> object:
+    def _value(self, table: Table, name: str, kind: ArgumentKind, depth: int) -> object:
         match kind:
             case ArgumentKind.NUMBER:
                 return table.whole_number(name)
             case ArgumentKind.TIME:
                 return _time(table, name)
             case ArgumentKind.CALENDAR:
-                return self._calendar(table[name], depth=0)
+                return self._calendar(table[name], depth)
         return _text(table, name)
 
     def _calendar(self, data: object, depth: int) -> Calendar:
-        """Read a calendar: a date, a country's code, a map for `holidays`, or a list of these."""
+        """Read days off: a date, a country's code, `holidays`, a calendar file, or a list."""
         if isinstance(data, str) and data[:1].isdigit():
             return self._date(data)
         self._count_part(depth)
         if isinstance(data, list):
             return joined([self._calendar(item, depth + 1) for item in data])
+        if isinstance(data, Mapping) and (ICS in data or DATES_OF in data):
+            source = data if ICS in data else _table(data, [DATES_OF])[DATES_OF]
+            return DatesOf(self.schedule(source, _Scope(None, self._dialect, depth + 1)))
         entry = _table({"holidays": data} if isinstance(data, str) else data, _CALENDAR_KEYS)
         given = [key for key in entry if _has(entry, key)]
         if given == [ANY]:
             return self._calendar(entry[ANY], depth + 1)
         sources = [key for key in given if key in _CALENDAR_SOURCES]
         if sources not in (["holidays"], ["market"]):
-            remedy = "give dates, or one of holidays and market"
+            remedy = "give dates, or one of holidays, market and ics"
             raise CronError("cannot tell which calendar is meant", remedy=remedy)
         return holidays_named(
             _text(entry, sources[0]),

@@ -1,8 +1,8 @@
 """Convert schedules to plain data and to JSON.
 
-A schedule is a map with one *source* (`cron`, `at`, `interval`, `rrule` or `any`) and, under
-`then`, the steps applied to it. A step is `except` for `-`, `only` for `&`, or the name of a method
-with its arguments.
+A schedule is a map with one *source* (`cron`, `at`, `interval`, `rrule`, `events` or `any`) and,
+under `then`, the steps applied to it. A step is `except` for `-`, `only` for `&`, or the name of a
+method with its arguments.
 """
 
 import json
@@ -12,13 +12,16 @@ from typing import Any, NoReturn
 
 from cronfp.core.algebra.calendars import Holidays, Joined
 from cronfp.core.algebra.combination import Derived
-from cronfp.core.algebra.forms import ANY, EXCEPT, ONLY, STEPS, VERSION
+from cronfp.core.algebra.event_data import events_data
+from cronfp.core.algebra.forms import ANY, DATES_OF, EVENTS, EXCEPT, ONLY, STEPS, VERSION
+from cronfp.core.algebra.lasting import DatesOf
 from cronfp.core.algebra.masks import Masked
 from cronfp.core.algebra.reading import from_data
 from cronfp.core.algebra.union import Union
 from cronfp.core.cron.dialects import DEFAULT_DIALECT
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.anchors import anchor_text
+from cronfp.core.schedules.events.calendar import EventCalendar
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.rrule.recurrence import Recurrence
@@ -109,6 +112,8 @@ def to_data(schedule: Schedule, unknown: Unknown = _refuse) -> Data:
             return {"interval": duration_text(length)} | start | _zone(tz, unknown)
         case Recurrence() as recurrence:
             return {"rrule": recurrence.lines()} | _zone(recurrence.tz, unknown)
+        case EventCalendar(_, tz) as calendar:
+            return {EVENTS: events_data(calendar)} | _zone(tz, unknown)
         case Union(parts):
             return {ANY: [to_data(part, unknown) for part in parts]}
         case Masked(base, excluded, required):
@@ -155,6 +160,8 @@ def _value(value: object, unknown: Unknown) -> Any:
             return sorted(map(str, value))
         case Joined(parts):
             return {ANY: [_value(part, unknown) for part in parts]}
+        case DatesOf(schedule):
+            return {DATES_OF: to_data(schedule, unknown)}
         case Holidays():
             return {"market" if value.is_market else "holidays": value.code} | value.options
     return unknown(value)

@@ -17,6 +17,7 @@ from cronfp.core.algebra.union import Union, is_plain, parts_of, union
 from cronfp.core.dags.definition import DagDefinition, DagList, listed_dags
 from cronfp.core.dags.findings import DagFinding, Finding
 from cronfp.core.errors import CronError
+from cronfp.core.schedules.events.calendar import EventCalendar
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.lookups import cron_ceil, cron_floor
 from cronfp.core.schedules.parse import as_schedule
@@ -134,6 +135,8 @@ def _is_empty(schedule: Schedule, tz: tzinfo | None) -> bool:
             return first is not None and first == end
         case Union(parts):
             return not parts
+        case EventCalendar(series):
+            return not series
     return False
 
 

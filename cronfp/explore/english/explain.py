@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timezone, tzinfo
+from datetime import UTC, timezone, tzinfo
 from typing import NamedTuple
 
 from cronfp.core.algebra.by_period import EveryPeriod, Nth
 from cronfp.core.algebra.combination import Derived
 from cronfp.core.algebra.days_off import ExceptOn, Rolled
+from cronfp.core.algebra.lasting import as_mask
 from cronfp.core.algebra.masks import Masked
 from cronfp.core.algebra.moving import Jittered, Shifted
 from cronfp.core.algebra.picking import During, Every, First
@@ -15,6 +16,7 @@ from cronfp.core.algebra.union import Union, any_of, parts_of
 from cronfp.core.english.days import weekday_names
 from cronfp.core.english.fields import describe_values
 from cronfp.core.english.words import CLOCK_RULES, counted, every_nth, spoken_place
+from cronfp.core.schedules.events.calendar import EventCalendar
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import as_schedule
 from cronfp.core.schedules.rrule.recurrence import Recurrence
@@ -22,11 +24,12 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.simple import At, Interval
 from cronfp.core.times.durations import ONE_DAY, ONE_MINUTE, ONE_SECOND
 from cronfp.core.times.units import divides_evenly
-from cronfp.core.times.zones import Zone, zone_of
+from cronfp.core.times.zones import Zone, zone_name, zone_of
 from cronfp.explore.english import idioms
 from cronfp.explore.english.rules import describe_recurrence, has_several_clauses
 from cronfp.explore.english.values import (
     spoken_calendar,
+    spoken_events,
     spoken_length,
     spoken_one_offs,
     spoken_time,
@@ -91,6 +94,8 @@ def describe(schedule: Schedule, scope: Scope = _WHOLE_SENTENCE) -> str:
             return _interval(schedule) + zone
         case Recurrence():
             return describe_recurrence(schedule, zone, tz)
+        case EventCalendar():
+            return _calendar(schedule, zone, scope)
         case Union():
             return _union(schedule, scope)
         case Masked() if expression := idioms.as_one_expression(schedule):
@@ -135,6 +140,16 @@ def _interval(interval: Interval) -> str:
     if interval.since:
         return f"every {length} from {spoken_time(interval.since, interval.tz)}"
     return f"every {length}"
+
+
+def _calendar(calendar: EventCalendar, zone: str, scope: Scope) -> str:
+    """Describe a calendar by its events' titles, or by its rule if it has just one."""
+    match calendar.series:
+        case []:
+            return "never"
+        case [series] if series.segment is None and zone_name(series.recurrence.tz or UTC):
+            return describe(series.recurrence, scope._replace(default=_zone_in(calendar, scope)))
+    return f"at the start of {spoken_events(calendar)}{zone}"
 
 
 def _one_offs(parts: Sequence[At], scope: Scope) -> str:
@@ -185,6 +200,8 @@ def _nested(schedule: Schedule, scope: Scope) -> str:
 
 def _ends_a_list(schedule: Schedule) -> bool:
     """Return whether a step after a schedule's description would seem to be for its last part."""
+    if isinstance(schedule, EventCalendar) and len(schedule.series) == 1:
+        return _ends_a_list(schedule.series[0].recurrence)
     if isinstance(schedule, Recurrence):
         return has_several_clauses(schedule)
     return isinstance(schedule, Union) and bool(schedule.parts)
@@ -260,12 +277,18 @@ def describe_mask(mask: Schedule, scope: Scope) -> str:
             return "at no time"
         case [member]:
             return _one_mask(member, scope)
+    if as_mask(mask) is not mask:
+        return " or ".join(describe_mask(part, scope) for part in parts_of(mask))
     return _nested(mask, scope)
 
 
 def _one_mask(mask: Schedule | list[At], scope: Scope) -> str:
     if isinstance(mask, list):
         return f"at {spoken_one_offs(mask, 'or')}"
+    if isinstance(mask, EventCalendar):
+        return f"during {spoken_events(mask)}"
+    if as_mask(mask) is not mask:
+        return f"for as long as each of these events lasts ({describe(mask, scope)})"
     if not isinstance(mask, CronExpression) or _zone_in(mask, scope) != scope.named:
         return _nested(mask, scope)
     if idioms.covers_whole_hours(mask):

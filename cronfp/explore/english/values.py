@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 
+from toolz import unique
+
 from cronfp.core.algebra.calendars import Calendar, Holidays, Joined
+from cronfp.core.algebra.lasting import DatesOf
 from cronfp.core.cron.dialects import DEFAULT_DIALECT
 from cronfp.core.english.words import counted, listing, ranges
+from cronfp.core.errors import quote
+from cronfp.core.schedules.events.calendar import EventCalendar
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.simple import At
 from cronfp.core.times.durations import ONE_DAY, ONE_HOUR, ONE_MINUTE, ONE_SECOND
@@ -17,6 +22,7 @@ _LETTERS_THAT_TAKE_AN = "AEFHILMNORSX"
 _MOST_OF_A_UNIT = 180
 _MOST_DATES = 8
 _MOST_TIMES = 6
+_MOST_TITLES = 3
 
 
 def spoken_length(length: timedelta) -> str:
@@ -59,6 +65,19 @@ def spoken_one_offs(parts: Sequence[At], joint: str = "and") -> str:
     return f"{len(times):,} set times from {times[0]} to {times[-1]}"
 
 
+def spoken_events(calendar: EventCalendar) -> str:
+    """Name any one event of a calendar, by title if there are only a few titles."""
+    titles = list(unique(series.title for series in calendar.series))
+    if 0 < len(titles) <= _MOST_TITLES and all(titles):
+        return f"the event {spoken_titles(titles, 'or')}"
+    return f"any event in a calendar of {len(calendar.series):,}"
+
+
+def spoken_titles(titles: Sequence[str], joint: str = "and") -> str:
+    """Quote a few titles. Control characters in them are escaped."""
+    return listing(map(quote, titles[:_MOST_TITLES]), joint)
+
+
 def spoken_calendar(dates: Calendar) -> str:
     """Describe any one date of a calendar. Return "" if it has none."""
     match dates:
@@ -69,6 +88,10 @@ def spoken_calendar(dates: Calendar) -> str:
             return f"{article} {place} holiday{kinds}{'' if observed else ' on its actual date'}"
         case Joined(parts):
             return " or ".join(map(spoken_calendar, parts))
+        case DatesOf(EventCalendar() as events):
+            return f"a day of {spoken_events(events)}"
+        case DatesOf(schedule):
+            return f"a day of {quote(schedule)}"
         case frozenset():
             return _spoken_dates(sorted(dates))
     return f"a date in {type(dates).__name__}"

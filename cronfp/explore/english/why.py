@@ -6,12 +6,14 @@ from cronfp.core.algebra.by_period import EveryPeriod, Nth
 from cronfp.core.algebra.calendars import Calendar, holiday_name
 from cronfp.core.algebra.combination import Derived
 from cronfp.core.algebra.days_off import ExceptOn, Rolled
+from cronfp.core.algebra.lasting import as_mask, titles_in
 from cronfp.core.algebra.masks import Masked
 from cronfp.core.algebra.moving import Jittered, Shifted
 from cronfp.core.algebra.picking import During, Every, First
 from cronfp.core.algebra.union import Union
 from cronfp.core.english.words import counted, every_nth, listing, spoken_place
 from cronfp.core.schedules.anchors import in_zone_of
+from cronfp.core.schedules.events.calendar import EventCalendar
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.lookups import cron_ceil, cron_floor, cron_match
 from cronfp.core.schedules.parse import as_schedule
@@ -33,7 +35,7 @@ from cronfp.core.times.instants import (
 from cronfp.core.times.periods import number_at, start_of
 from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.english.explain import Scope, describe, describe_mask, only
-from cronfp.explore.english.values import spoken_time
+from cronfp.explore.english.values import spoken_time, spoken_titles
 from cronfp.explore.english.why_fields import reason_of_expression, spoken_change
 from cronfp.explore.english.why_rules import reason_of_recurrence
 
@@ -91,6 +93,8 @@ def _reason(schedule: Schedule, when: datetime) -> str:
             return _by_its_description(schedule, when, fires)
         case Recurrence():
             return reason_of_recurrence(schedule, when, fires)
+        case EventCalendar():
+            return _events(schedule, when, fires)
         case Union():
             return _union(schedule, when, fires)
         case Rolled():
@@ -118,6 +122,19 @@ def _by_its_description(schedule: Schedule, when: datetime, fires: bool) -> str:
     if fires or not nearest:
         return text
     return f"{text}, as at {listing(map(format_time, nearest))}"
+
+
+def _events(calendar: EventCalendar, when: datetime, fires: bool) -> str:
+    end = instant(when) + calendar._resolution
+    if fires:
+        titles = calendar.titles_during(when, end, only_starts=True)
+        return f"it is the start of {spoken_titles(titles) if titles else 'an event'}"
+    following = cron_ceil(calendar, when)
+    return f"no event starts then, and {_next_start(following)}"
+
+
+def _next_start(start: datetime | None) -> str:
+    return f"the next starts at {format_time(start)}" if start else "there is no later one"
 
 
 def _union(schedule: Union, when: datetime, fires: bool) -> str:
@@ -177,11 +194,15 @@ def _is_before(fire: datetime, anchor: datetime) -> bool:
 def _masked(schedule: Masked, fire: datetime) -> str:
     tz = schedule.tz or fire.tzinfo
     for mask in schedule.excluded:
-        if schedule.mask_filter.mask_matches(mask, fire, tz):
+        if schedule.mask_filter.mask_matches(as_mask(mask), fire, tz):
+            if titles := titles_in(mask, fire, instant(fire) + ONE_SECOND):
+                return f"it is excluded during {spoken_titles(titles)}"
             times = describe_mask(mask, Scope(tz, tz))
             return f"it is excluded by the subtracted schedule, which matches {times}"
     unmet = [
-        mask for mask in schedule.required if not schedule.mask_filter.mask_matches(mask, fire, tz)
+        mask
+        for mask in schedule.required
+        if not schedule.mask_filter.mask_matches(as_mask(mask), fire, tz)
     ]
     return f"it is kept {only(unmet, Scope(tz, tz))}"
 
