@@ -128,3 +128,12 @@ def test_english_is_shown_as_it_was_understood_and_as_cron(cli):
         "  As cron: 30 9 * * MON-FRI",
         "Fri 2027-01-01 09:30+00:00",
     ]
+
+
+def test_next_lists_the_events_of_a_calendar_file(cli):
+    freezes = Path(SAMPLES).with_name("freezes.ics")
+    result = cli("next", freezes, "--tz", "Europe/Madrid", "--after", "2027-03-01", "-n", "2")
+    assert result[1].splitlines()[1:] == [
+        "Mon 2027-03-22 00:00+01:00",
+        "Tue 2027-03-30 00:00+02:00",
+    ]

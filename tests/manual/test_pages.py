@@ -7,11 +7,21 @@ from contextlib import closing
 import pytest
 
 from cronfp import load_dags
-from tests.support.manual import PAGES, ROOT, Reader, blocks, says_the_same
+from tests.support.manual import (
+    PAGES,
+    ROOT,
+    Reader,
+    blocks,
+    file_named_in,
+    save_files,
+    says_the_same,
+)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "pycon")])
-def test_a_pages_python_prints_what_it_says(page):
+def test_a_pages_python_prints_what_it_says(page, tmp_path, monkeypatch):
+    save_files(page, tmp_path)
+    monkeypatch.chdir(tmp_path)
     text = "\n".join(text for _, text in blocks(page, "pycon"))
     examples = doctest.DocTestParser().get_doctest(text, {"__name__": "page"}, page, page, 0)
     assert doctest.DocTestRunner().run(examples).failed == 0
@@ -33,6 +43,8 @@ def test_only_what_must_change_may_differ(printed, is_the_same):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml")])
 def test_a_pages_dag_files_run_here(page, tmp_path):
+    for _, text in blocks(page, "ics"):
+        (tmp_path / file_named_in(text)).write_text(text)
     for number, (_, text) in enumerate(blocks(page, "yaml")):
         (tmp_path / f"{number}.yaml").write_text(text)
     dags = load_dags(tmp_path)

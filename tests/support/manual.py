@@ -40,6 +40,14 @@ def file_named_in(text):
     return found and found[1]
 
 
+def save_files(page, folder):
+    """Save the blocks of a page that start with their file's name."""
+    for _, text in blocks(page):
+        if name := file_named_in(text):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text)
+
+
 def says_the_same(shown, printed):
     """Times and IDs may differ, and `...` in the page stands for anything."""
     shown, printed = (_CHANGES_EACH_TIME.sub("*", text) for text in (shown, printed))

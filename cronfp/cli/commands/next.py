@@ -1,6 +1,5 @@
 """The command that explains an expression and lists its fires."""
 
-from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -29,7 +28,7 @@ from cronfp.infra.clock import local_zone, now
 def next_(
     words: Annotated[
         list[str],
-        Argument(metavar="EXPR", help="A cron expression, English or an RRULE, in quotes."),
+        Argument(metavar="EXPR", help="Cron, English or an RRULE, in quotes; or an .ics file."),
     ],
     count: Annotated[int, Option("-n", min=0, metavar="N", help="How many fires to list.")] = 10,
     after: Annotated[
@@ -53,19 +52,23 @@ def next_(
             "the shell splits it and expands * to file names"
         )
         raise CronError(problem, remedy="quote it, as in: cronfp next '*/5 * * * *'")
-    read = partial(
-        parse_schedule, words[0], dialect=dialect_from_option(dialect), key=key, since=since
-    )
-    zone = read(tz=tz).tz
-    if zone is None and after:
-        zone = to_datetime(after, None).tzinfo
-    expression = read(tz=zone or local_zone())
+    [text] = words
+    if text.lower().endswith((".ics", ".ical")):
+        from cronfp.infra.calendar_files import load_calendar  # only a calendar pays for this
+
+        expression = load_calendar(text, tz=tz)
+        expression = expression.during(since) if since else expression
+    else:
+        expression = parse_schedule(
+            text, tz=tz, dialect=dialect_from_option(dialect), key=key, since=since
+        )
+    if expression.tz is None:
+        zone = to_datetime(after, None).tzinfo if after else None
+        expression = expression._with_zone(zone or local_zone())
     start = to_datetime(after, zone_of(tz) or expression.tz) if after else now(expression.tz)
     show_text = show_info if as_json else show
     show_text(explain(expression))
-    if isinstance(expression, CronExpression) and is_english(
-        words[0], dialect_from_option(dialect)
-    ):
+    if isinstance(expression, CronExpression) and is_english(text, dialect_from_option(dialect)):
         show_text(f"  As cron: {as_written(expression)}")
     for finding in findings_in(expression, Medium.TEXT, None, now(None).date()):
         show_text(f"  {finding}")

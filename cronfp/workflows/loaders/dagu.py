@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import tzinfo
 from functools import lru_cache
@@ -30,10 +30,11 @@ from cronfp.workflows.formats.dagu.dag import (
     workspaces,
 )
 from cronfp.workflows.formats.dagu.problems import Problems
-from cronfp.workflows.formats.dagu.schedule import read_schedule_keys
+from cronfp.workflows.formats.dagu.schedule import ScheduleContext, read_schedule_keys
 from cronfp.workflows.formats.dagu.settings import DagSettings
 from cronfp.workflows.formats.dagu.workflow import Layers, read_workflow
 from cronfp.workflows.formats.kinds import check_is_dag_file
+from cronfp.workflows.loaders.calendars import NamedCalendars
 from cronfp.workflows.loaders.dagu_home import DaguHome, home_of, settings_in
 from cronfp.workflows.loaders.files import (
     Signature,
@@ -93,6 +94,12 @@ class _File(NamedTuple):
     dag: DagDefinition | None
     error: CronError | None = None
     calls: tuple[str, ...] = ()
+    calendars: NamedCalendars | None = None
+
+    @property
+    def has_old_calendars(self) -> bool:
+        """Return whether a calendar that the DAG names has changed since it was read."""
+        return self.calendars is not None and self.calendars.have_changed()
 
 
 class DagFolder:
@@ -126,7 +133,7 @@ class DagFolder:
         self._host_env = tuple((name, value) for name, value in settings.items() if value)
         self._files: dict[str, _File] = {}
         self._folders = [str(self.folder)]
-        self._link_targets: set[str] = set()
+        self._other_files: set[str] = set()  # the targets of links, and calendars
         self._bases: dict[Path, Signature] | None = None
         self._flags: frozenset[str] = frozenset()
         self._settings = DagSettings()
@@ -150,16 +157,16 @@ class DagFolder:
 
     def watched_folders(self) -> set[str]:
         """Return the real paths of the folders in which an edit may happen."""
-        return {*map(os.path.realpath, self._folders), *map(os.path.dirname, self._link_targets)}
+        return {*map(os.path.realpath, self._folders), *map(os.path.dirname, self._other_files)}
 
     def concerns(self, path: str) -> bool:
         """Return whether a change to a file in a watched folder could matter."""
-        return is_dag_file(path) or path in self._link_targets
+        return is_dag_file(path) or path in self._other_files
 
     def is_stale(self, dag: DagDefinition) -> bool:
-        """Return whether a DAG's file has changed since it was read."""
+        """Return whether a DAG's file or one of its calendars has changed since it was read."""
         file = self._files.get(path := str(dag.path))
-        return file is None or file.signature != signature_of(path)
+        return file is None or file.signature != signature_of(path) or file.has_old_calendars
 
     def refresh(self) -> bool:
         """Check every file, and return whether anything has changed."""
@@ -179,6 +186,8 @@ class DagFolder:
         for path in found:
             signature = signature_of(path)
             former = known.get(path)
+            if former and former.has_old_calendars:
+                former = None
             if former and former.signature == signature:
                 files[path] = former
             else:
@@ -186,6 +195,7 @@ class DagFolder:
                 changed = changed or former is None or files[path].digest != former.digest
         changed = changed or len(files) != len(self._files)
         self._files = files
+        self._other_files.update(_calendar_paths(files.values()))
         self._bases = bases
         self._flags = flags
         self._listing_errors = errors
@@ -247,9 +257,9 @@ class DagFolder:
 
     def _discover(self, errors: list[CronError]) -> Iterator[str]:
         """Yield the paths of the DAG files. A broken link is included, so that it gets an error."""
-        self._link_targets = set()
+        self._other_files = set()
         if not self.is_folder:
-            self._link_targets.add(os.path.realpath(self.path))
+            self._other_files.add(os.path.realpath(self.path))
             if os.path.lexists(self.path):
                 yield str(self.path)
             return
@@ -270,7 +280,7 @@ class DagFolder:
                 elif is_dag_file(entry.name) and entry.is_file(follow_symlinks=False):
                     yield entry.path
                 elif is_dag_file(entry.name) and _is_file_or_dangling(entry):
-                    self._link_targets.add(os.path.realpath(entry))
+                    self._other_files.add(os.path.realpath(entry))
                     yield entry.path
 
     def _base_paths(self) -> list[Path]:
@@ -307,6 +317,8 @@ class DagFolder:
         digest = digest_of(text)
         if former and former.digest == digest:
             return former._replace(signature=signature)
+        calendars = NamedCalendars(path)
+        context = ScheduleContext(self.tz, self.dialect, calendars.load)
         try:
             documents = read_yaml(path, text)
             if not documents:
@@ -315,33 +327,38 @@ class DagFolder:
                 )
             check_is_dag_file(documents[0])
             table = documents[0].settings(precondition="preconditions")
-            dag = self._read_dag(table, path, digest)
+            dag = self._read_dag(table, path, digest, context)
         except CronError as error:
             error.path = path
-            return _File(signature, digest, None, error)
+            return _File(signature, digest, None, error, calendars=calendars)
         calls = possible_calls(table)
         inner = [
             call for call in calls if any(call == other.get("name") for other in documents[1:])
         ]
+        dag = calling_another(dag, inner[0]) if inner else dag
         return _File(
-            signature, digest, calling_another(dag, inner[0]) if inner else dag, None, calls
+            signature, digest, dag, None, calls, calendars if calendars.signatures else None
         )
 
-    def _read_dag(self, table: Table, path: Path, digest: str) -> DagDefinition:
+    def _read_dag(
+        self, table: Table, path: Path, digest: str, context: ScheduleContext
+    ) -> DagDefinition:
         if self.home:
-            dag = self._read_own_dag(table, path, self.home)
+            dag = self._read_own_dag(table, path, self.home, context)
         else:
-            dag = read_schedule_keys(table, path, self.tz, self.dialect)
+            dag = read_schedule_keys(table, path, context)
             dag = _with_delegation(
                 with_workflow(dag, Layers([table]), self._host_env, ()), open_order=None
             )
         return _with_delegation(dag, version=digest)
 
-    def _read_own_dag(self, table: Table, path: Path, home: DaguHome) -> DagDefinition:
+    def _read_own_dag(
+        self, table: Table, path: Path, home: DaguHome, context: ScheduleContext
+    ) -> DagDefinition:
         """Parse a DAG in Dagu's own folder, with everything that it inherits there."""
         workspace = next(iter(workspaces(table)), "")
         profile = self._settings.profile_of(path.stem, workspace)
-        dag = read_schedule_keys(table, path, self.tz, self.dialect, profile)
+        dag = read_schedule_keys(table, path, context, profile)
         paths = [
             home.base,
             *(
@@ -364,6 +381,11 @@ class DagFolder:
         if home.queues is None:
             dag = replace(dag, queue=None)
         return _with_delegation(dag, home=home.root, dags=home.dags, profile=profile)
+
+
+def _calendar_paths(files: Iterable[_File]) -> set[str]:
+    named = (path for file in files if file.calendars for path in file.calendars.signatures)
+    return set(map(os.path.realpath, set(named)))
 
 
 def _with_delegation(dag: DagDefinition, **facts: Any) -> DagDefinition:

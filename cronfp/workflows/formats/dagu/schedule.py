@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
-from cronfp.core.algebra.forms import SOURCE_KEYS
-from cronfp.core.algebra.reading import from_data
+from cronfp.core.algebra.forms import ICS, SOURCE_KEYS
+from cronfp.core.algebra.reading import LoadCalendar, from_data
 from cronfp.core.cron.dialects import AnyDialect
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
 from cronfp.core.dags.file_details import FileDetails
@@ -30,8 +30,16 @@ _OUR_ENTRY_KEYS = [key for key in (*SOURCE_KEYS, "version") if key not in _DAGUS
 _MOST_ENTRIES = 1000
 
 
+class ScheduleContext(NamedTuple):
+    """What a DAG's schedules take from the folder that it is in."""
+
+    tz: tzinfo
+    dialect: AnyDialect
+    load_calendar: LoadCalendar
+
+
 def read_schedule_keys(
-    table: Table, path: Path, tz: tzinfo, dialect: AnyDialect, profile: str | None = None
+    table: Table, path: Path, context: ScheduleContext, profile: str | None = None
 ) -> DagDefinition:
     """Return a DAG with its name, schedules and overlap policy, but no steps.
 
@@ -56,7 +64,7 @@ def read_schedule_keys(
     schedules: dict[str, list[Schedule]] = {kind: [] for kind in _KINDS}
     for kind, line, entry in _entries(table):
         try:
-            schedule = _schedule(entry, kind, name, tz, dialect)
+            schedule = _schedule(entry, kind, name, context)
         except CronError as error:
             error.line = error.line or line
             raise
@@ -95,7 +103,9 @@ def _spelling_suggestion(key: str) -> str | None:
 def _entries(table: Table) -> list[tuple[str, int, Node]]:
     """Return the kind, line and value of each entry under `schedule`, in any of its forms."""
     node = table.get("schedule")
-    if isinstance(node, Table):
+    if isinstance(node, Table) and ICS in node:
+        entries = [("start", table.lines["schedule"], cast(Node, node))]
+    elif isinstance(node, Table):
         for key in node:
             if key not in _KINDS:
                 remedy = "put the entry in a list, or under start, stop or restart"
@@ -110,7 +120,8 @@ def _entries(table: Table) -> list[tuple[str, int, Node]]:
     return entries
 
 
-def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: AnyDialect) -> Schedule:
+def _schedule(entry: Node, kind: str, name: str, context: ScheduleContext) -> Schedule:
+    tz, dialect, load_calendar = context
     if isinstance(entry, str):
         return parse_schedule(entry, tz=tz, dialect=dialect, key=name)
     if isinstance(entry, Table) and not entry.keys() <= {*_DAGUS_ENTRY_KEYS}:
@@ -120,7 +131,7 @@ def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: AnyDialect
                 for key in entry
                 if key != "profile"
             }
-            return from_data(data, tz, dialect, key=name)
+            return from_data(data, tz, dialect, name, load_calendar)
         entry.only((*_DAGUS_ENTRY_KEYS, *_OUR_ENTRY_KEYS))
     if not isinstance(entry, Table) or len(entry.keys() & {"expression", "at"}) != 1:
         remedy = "write a cron expression, or a map with one of cron, expression, interval and at"
@@ -130,7 +141,7 @@ def _schedule(entry: Node, kind: str, name: str, tz: tzinfo, dialect: AnyDialect
         raise entry.error("kind", "this does not match the entry", f"write kind: {form}")
     if form == "at":
         return _one_off(entry, kind)
-    return _schedule(entry.text("expression") or "", kind, name, tz, dialect)
+    return _schedule(entry.text("expression") or "", kind, name, context)
 
 
 def _one_off(entry: Table, kind: str) -> Schedule:
