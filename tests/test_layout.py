@@ -33,6 +33,7 @@ PURE_MODULES = {
     "bisect",
     "collections",
     "contextlib",
+    "contextvars",
     "copy",
     "dataclasses",
     "datetime",

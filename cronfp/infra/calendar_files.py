@@ -3,19 +3,21 @@
 import re
 import stat
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, tzinfo
 from os import PathLike
 from pathlib import Path
 
 from cronfp.core.errors import CronError, quote
-from cronfp.core.schedules.events.calendar import EventCalendar
-from cronfp.core.schedules.events.reading import read_calendar
+from cronfp.core.schedules.events.reading import OnError, read_calendar
 from cronfp.core.schedules.other_forms import is_a_calendar
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search import building
 from cronfp.core.times.zones import Zone, zone_of
 
 _MEGABYTE = 1024 * 1024
 LARGEST_CALENDAR = 50 * _MEGABYTE
+_WORK_FOR_A_CHARACTER = 2
+"""A larger file may take longer to load, in the unit of `search.Cost`."""
 
 
 def load_calendar(
@@ -57,7 +59,7 @@ def load_calendar(
     if not isinstance(summary, str | None):
         raise CronError(f"{quote(summary)} is not text", field="summary")
     if isinstance(source, bytes) or (isinstance(source, str) and _is_no_path(source)):
-        return _indexed(read_calendar(_text_of(source), zone, summary, on_error))
+        return _read(_text_of(source), zone, summary, on_error)
     path = local_path(source)
 
     def report(error: CronError) -> None:
@@ -67,16 +69,17 @@ def load_calendar(
         on_error(error)
 
     try:
-        return _indexed(read_calendar(_text_of(_contents_of(path)), zone, summary, report))
+        return _read(_text_of(_contents_of(path)), zone, summary, report)
     except CronError as error:
         error.path = error.path or path
         raise
 
 
-def _indexed(calendar: EventCalendar) -> EventCalendar:
-    """Sort a calendar's events now, if its zone is known, so that its first query is quick too."""
-    if calendar.tz:
-        calendar.index(datetime.min.replace(tzinfo=calendar.tz))
+def _read(text: str, tz: tzinfo | None, summary: str | None, on_error: OnError) -> Schedule:
+    with building(extra=len(text) * _WORK_FOR_A_CHARACTER):
+        calendar = read_calendar(text, tz, summary, on_error)
+        if calendar.tz:  # sort its events now, so that its first query is quick too
+            calendar.index(datetime.min.replace(tzinfo=calendar.tz))
     return calendar
 
 

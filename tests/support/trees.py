@@ -10,10 +10,10 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from hypothesis import assume
+from hypothesis import assume, reject
 from hypothesis import strategies as st
 
-from cronfp import at, cron_parse, interval
+from cronfp import CronError, at, cron_parse, interval
 from tests.support.model import MINUTE, crons, later
 
 SECOND = timedelta(seconds=1)
@@ -149,8 +149,13 @@ def during(a, first, last):
 
 
 def every(a, n, since):
+    try:
+        schedule = a.schedule.every(n, since)
+    except CronError as error:
+        assert "would one day take too long" in str(error)
+        reject()
     return tree(
-        a.schedule.every(n, since),
+        schedule,
         lambda start, end: within(a.fires(since, end)[::n], start, end),
         finest(a),
     )

@@ -11,6 +11,7 @@ from toolz import mapcat
 from cronfp.core.algebra.lasting import DatesOf, titles_in
 from cronfp.core.errors import CronError, did_you_mean, missing_extra, printable, quote
 from cronfp.core.schedules.schedule import Dates, Schedule
+from cronfp.core.schedules.search import Cost, count_once, count_work
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import shift, to_datetime
 
@@ -42,7 +43,10 @@ class Holidays:
             ) from None
 
     def __contains__(self, day: object) -> bool:
-        return isinstance(day, date) and day in _names(self, day.year)
+        if not isinstance(day, date):
+            return False
+        count_once(Cost.YEAR_OF_HOLIDAYS, (_names, self, day.year))
+        return day in _names(self, day.year)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -84,6 +88,7 @@ class Joined:
     parts: tuple[Calendar, ...]
 
     def __contains__(self, day: object) -> bool:
+        count_work(len(self.parts) * Cost.COUNTED_DAY)
         return any(day in part for part in self.parts)
 
     def __repr__(self) -> str:
@@ -239,6 +244,7 @@ def is_business_day(calendar: Calendar, day: date) -> bool:
 
 def _is_worked(calendar: Calendar, day: date) -> bool | None:
     if isinstance(calendar, Holidays):
+        count_once(3 * Cost.YEAR_OF_HOLIDAYS, (_working_days, calendar, day.year))
         return day in _working_days(calendar, day.year)
     is_working_day = getattr(calendar, "is_working_day", None)
     return bool(is_working_day(day)) if is_working_day else None

@@ -12,16 +12,15 @@ from typing import Any, ClassVar
 from cronfp.core.algebra.patterns import Pattern, pattern_of_expression
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.anchors import anchor_text, to_anchor
-from cronfp.core.schedules.batches import Batch
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
-from cronfp.core.schedules.search import Cost, Search
-from cronfp.core.schedules.search_range import SearchRange
+from cronfp.core.schedules.search import Cost
 from cronfp.core.times.directions import Direction
 from cronfp.core.times.durations import duration_text
 from cronfp.core.times.zones import zone_of
 
 DEEPEST = 64
+_MOST_REPEATED_PARTS = 10_000
 
 
 class Combination(BuiltIn):
@@ -41,25 +40,36 @@ class Combination(BuiltIn):
         depths = [child.depth for child in self.children if isinstance(child, Combination)]
         return 1 + max(depths, default=0)
 
+    @cached_property
+    def size(self) -> int:
+        """Return how many schedules its tree has, counting each as often as it is used."""
+        return 1 + sum(
+            child.size if isinstance(child, Combination) else 1 for child in self.children
+        )
+
     def __post_init__(self) -> None:
         if self.depth > DEEPEST:
             remedy = "put steps of one kind together: a row of |, - or except_on may be any length"
             raise CronError(f"combinations are nested more than {DEEPEST} deep", remedy=remedy)
-
-    def _batches(self, search_range: SearchRange) -> Iterator[Batch]:
-        """Return its fires.
-
-        The outermost combination starts a `Search`, which the inner ones share.
-        """
-        if search_range.search:
-            search_range.count_work(Cost.START, search_range.start)
-            return super()._batches(search_range)
-        search = Search()
-        return search.watched(super()._batches(search_range._replace(search=search)))
+        if self.depth > 2 and self.size > _MOST_REPEATED_PARTS and self.size > 8 * _distinct(self):
+            problem = f"the combination uses the same parts again and again, {self.size:,} in all"
+            raise CronError(problem, remedy="build it from a list of parts, with union")
 
     def pattern(self, year: int) -> Pattern | None:
         """Return its pattern in a year, or None unless cron fields alone decide its fires."""
         return None
+
+
+def _distinct(combination: Combination) -> int:
+    """Count the different schedules in a tree."""
+    seen: set[int] = set()
+    waiting: list[Schedule] = [combination]
+    while waiting:
+        schedule = waiting.pop()
+        if id(schedule) not in seen and isinstance(schedule, Combination):
+            waiting += schedule.children
+        seen.add(id(schedule))
+    return len(seen)
 
 
 @dataclass(frozen=True, repr=False)

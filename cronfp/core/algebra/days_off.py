@@ -29,7 +29,7 @@ from cronfp.core.schedules.batches import (
 from cronfp.core.schedules.merging import merged, merged_row
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.schedule import Dates, Schedule
-from cronfp.core.schedules.search import Cost
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.clock_changes import change_touching, gap_ending_at, skip_gap
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
@@ -98,6 +98,7 @@ class Rolled(Derived):
         for _ in range(_LONGEST_HOLIDAY):
             if day in (date.min, date.max) or self._is_business_day(day):
                 return day
+            count_work(Cost.SKIPPED_DAY, day)
             day += direction.sign * ONE_DAY
         problem = f"there is no business day in the ten years next to {day}"
         raise CronError(problem, remedy="check the holidays")

@@ -17,6 +17,7 @@ from cronfp.core.schedules.events.series import Segment, Series
 from cronfp.core.schedules.events.zones import DefinedZone, Observance
 from cronfp.core.schedules.rrule.lines import read_event
 from cronfp.core.schedules.rrule.recurrence import Recurrence, recurrence_of, with_a_time
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.durations import LONGEST_DURATION, ONE_DAY, duration_text, whole_seconds
 from cronfp.core.times.instants import to_datetime
 from cronfp.core.times.zones import Zone, zone_name, zone_of
@@ -64,6 +65,7 @@ def _series(group: Table) -> Iterator[Series]:
     offsets = [_table(each, "rrule", "before", "after") for each in group.entries("offsets")]
     tz = DefinedZone(tuple(map(_observance, offsets))) if offsets else zone_of(group.text("tz"))
     for data in group.entries("series"):
+        count_work(Cost.STORED_EVENT)
         if isinstance(data, str):
             yield Series(_recurrence(data, tz))
             continue

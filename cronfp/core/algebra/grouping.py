@@ -13,6 +13,7 @@ from cronfp.core.schedules.anchors import in_zone_of
 from cronfp.core.schedules.batches import Batch, beyond, listed
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.schedules.simple import At
 from cronfp.core.schedules.walk import Times, walk
@@ -68,6 +69,8 @@ def _check_size(parts: Sequence[Schedule]) -> None:
 class _SameDays(BuiltIn):
     """Expressions that differ only in their times of day."""
 
+    _is_always_quick = True
+
     def __init__(self, expressions: Sequence[CronExpression]) -> None:
         self._first = expressions[0]
         self.tz = self._first.tz
@@ -75,6 +78,7 @@ class _SameDays(BuiltIn):
 
     @cached_property
     def _times(self) -> Times:
+        count_work(self.seconds.bit_count() * 2 * Cost.TIME_OF_DAY)
         return tuple(second * ONE_SECOND for second in members_of(self.seconds))
 
     @property
@@ -90,6 +94,8 @@ class _SameDays(BuiltIn):
 
 class _OneOffs(BuiltIn):
     """Some `at` schedules, sorted once for each zone that they are asked in."""
+
+    _is_always_quick = True
 
     def __init__(self, parts: Sequence[At]) -> None:
         self._parts = parts

@@ -240,7 +240,7 @@ def _answer_throughout(mask: Schedule, batch: Batch, search_range: SearchRange) 
 
 def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) -> Batch | None:
     """Filter a batch by comparing its fires with those of the masks."""
-    search_range.count_work(cost_of(batch), batch)
+    search_range.count_work(cost_of(batch) + _cost_of_listing(batch), batch)
     zero, offsets = spacing_of(batch)
     for mask, is_wanted in tests:
         covers = tuple(
@@ -253,13 +253,21 @@ def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) ->
     return (Elapsed(zero, first_of(batch).tzinfo), offsets) if offsets else None
 
 
+def _cost_of_listing(batch: Batch) -> float:
+    """Return the cost of converting a day's times to numbers. A range needs no converting."""
+    _, keys = batch
+    return 0 if isinstance(keys, range) else len(keys) * 2 * Cost.RECOGNISED_FIRE
+
+
 def _matches_of(mask: Schedule, batch: Batch, zero: int, search_range: SearchRange) -> _Matches:
     """Return where a mask matches during a batch, measured from `zero`."""
     search_range.count_work(2 * Cost.START, batch)
     slots = _slots_over(mask, batch, search_range)
     fires = []
     for theirs in mask._batches(slots):
-        search_range.count_work(Cost.SKIPPED_DAY + cost_of(theirs), theirs)
+        search_range.count_work(
+            Cost.SKIPPED_DAY + cost_of(theirs) + _cost_of_listing(theirs), theirs
+        )
         spacing = spacing_of(theirs)
         fires.append(Spacing(spacing.zero - zero, spacing.offsets))
     first_slot = instant(slots.start) + MICROSECOND

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from operator import and_, or_
 
+from cronfp.core.algebra.blackouts import end_of_blackout
 from cronfp.core.algebra.combination import Derived, expressions_and_masks_in, operand, pattern_of
 from cronfp.core.algebra.lasting import as_mask
 from cronfp.core.algebra.mask_filter import MaskFilter, is_cron_in
@@ -22,7 +24,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import Direction
 from cronfp.core.times.durations import MICROSECOND, ONE_MINUTE
-from cronfp.core.times.instants import to_datetime
+from cronfp.core.times.instants import instant, time_at, to_datetime
 
 _EMPTY_DAYS_BEFORE_SEEKING = 10
 """After so many days in a row with no fire, a faster way to the next one is tried."""
@@ -102,11 +104,24 @@ class Masked(Derived):
             if self.is_idle_on_ordinary_days and is_cron_in(self, tz):
                 yield from fires_at_clock_changes(self.mask_filter, self, rest)
                 return
-            chance = next_chance(self.mask_filter.required, rest)
+            chance = self._next_chance(rest)
             if chance is None:
                 return
             if rest.has_begun_by(chance):
                 filtered = self.mask_filter.filter_days(search_range.starting(chance))
+
+    def _next_chance(self, rest: SearchRange) -> datetime | None:
+        """Return a time up to which the masks let no fire through, or None if they never will."""
+        direction = rest.direction
+        first = direction.ahead(rest.start, MICROSECOND)
+        blackout = end_of_blackout(self.mask_filter.excluded, first, direction)
+        if direction.has_reached(blackout, rest.end):
+            return None
+        chance = next_chance(self.mask_filter.required, rest)
+        last_excluded = time_at(blackout - direction.sign * MICROSECOND, rest.start.tzinfo)
+        if chance and direction.has_reached(instant(last_excluded), instant(chance)):
+            return last_excluded
+        return chance
 
     def __repr__(self) -> str:
         text = " - ".join(map(operand, (self.base, *self.excluded)))

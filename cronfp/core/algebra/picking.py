@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 
 from cronfp.core.algebra.combination import Derived
+from cronfp.core.algebra.counting import check_can_count, count_since
 from cronfp.core.errors import CronError, quote
 from cronfp.core.schedules.anchors import in_zone_of, to_anchor
-from cronfp.core.schedules.batches import Batch, beyond, count_before, last_of, take
+from cronfp.core.schedules.batches import Batch, last_of, take
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.search import Cost
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import MICROSECOND
-from cronfp.core.times.instants import Instant, When, format_time, instant, shift, to_datetime
+from cronfp.core.times.instants import When, format_time, instant, shift, to_datetime
 from cronfp.core.times.zones import zone_of
 
 _LARGEST_STRIDE = 1_000_000
@@ -32,6 +31,11 @@ def within(search_range: SearchRange, first: datetime | None, end: datetime | No
     return search_range.stopping(instant(far)) if far else search_range
 
 
+def _just_before(backwards: SearchRange) -> SearchRange:
+    """Return an empty forward range, for counting the fires before a backward range's start."""
+    return SearchRange.over(backwards.start, instant(backwards.start), backwards.search)
+
+
 @dataclass(frozen=True, repr=False)
 class Every(Derived):
     """The first fire of `base` from `since` on, and each n-th one after it."""
@@ -44,7 +48,10 @@ class Every(Derived):
     @classmethod
     def of(cls, base: Schedule, n: int, since: When) -> Schedule:
         check_stride(n, "fire")
-        return cls(base, n, to_anchor(since, zone_of(base.tz)))
+        anchor = to_anchor(since, zone_of(base.tz))
+        if n > 1:
+            check_can_count(base, anchor, cls.method)
+        return cls(base, n, anchor)
 
     def _is_finite(self, direction: Direction) -> bool:
         return direction is BACKWARDS or self.base._is_finite(direction)
@@ -54,39 +61,13 @@ class Every(Derived):
         search_range = within(search_range, since, None)
         if search_range.is_empty:
             return iter([])
+        if self.n == 1:
+            return self.base._batches(search_range)
         if search_range.direction is FORWARDS:
-            passed, ahead = self._counted(since, search_range)
+            passed, ahead = count_since(self.base, since, search_range)
             return self._thinned(ahead, -passed % self.n, search_range)
-        last_moment = SearchRange.over(
-            search_range.start, instant(search_range.start), search_range.search
-        )
-        passed, _ = self._counted(since, last_moment)
+        passed, _ = count_since(self.base, since, _just_before(search_range))
         return self._thinned(self.base._batches(search_range), (passed - 1) % self.n, search_range)
-
-    def _counted(self, since: datetime, search_range: SearchRange) -> tuple[int, Iterator[Batch]]:
-        """Count the fires of `base` from `since` to a range's start, and return those in the range.
-
-        One walk gives both, so that the work does not double with each `every` inside another.
-        """
-        assert search_range.search
-        bookmarks = search_range.search.bookmarks
-        key = id(self), search_range.start.tzinfo
-        counted_to, passed = bookmarks.get(key, (None, 0))
-        if counted_to is None or search_range.has_begun_by(counted_to):
-            counted_to = shift(since, -MICROSECOND)
-            passed = 0
-
-        limit = instant(search_range.start) + MICROSECOND
-        batches = self.base._batches(search_range.starting(counted_to))
-        ahead: Iterator[Batch] = batches
-        for origin, keys in search_range.counting(Cost.COUNTED_DAY, batches):
-            count = count_before((origin, keys), limit, FORWARDS)
-            passed += count
-            if count < len(keys):
-                ahead = chain([(origin, keys[count:])], batches)
-                break
-        bookmarks[key] = search_range.start, passed
-        return passed, ahead
 
     def _thinned(
         self, batches: Iterable[Batch], to_skip: int, search_range: SearchRange
@@ -112,30 +93,33 @@ class First(Derived):
         if not isinstance(n, int) or not 0 <= n <= _LARGEST_STRIDE:
             remedy = "write a whole number up to a million"
             raise CronError(f"cannot keep the first {quote(n)} fires", remedy=remedy)
-        return cls(base, n, to_anchor(since, zone_of(base.tz)))
+        anchor = to_anchor(since, zone_of(base.tz))
+        check_can_count(base, anchor, cls.method, most=n)
+        return cls(base, n, anchor)
 
     def _is_finite(self, direction: Direction) -> bool:
         return True
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         since = in_zone_of(search_range.start, self.since)
-        if search_range.direction is FORWARDS:
-            return beyond(
-                self._all_up_to(search_range.stop, since, search_range),
-                search_range.start,
-                FORWARDS,
-            )
-        so_far = deque(self._all_up_to(instant(search_range.start), since, search_range), maxlen=1)
-        if not so_far:
+        search_range = within(search_range, since, None)
+        if search_range.is_empty or self.n == 0:
             return iter([])
-        end = shift(to_datetime(last_of(so_far[0]), since.tzinfo), MICROSECOND)
-        return self.base._batches(within(search_range, since, end))
-
-    def _all_up_to(
-        self, stop: Instant | None, since: datetime, search_range: SearchRange
-    ) -> Iterator[Batch]:
-        from_since = SearchRange(shift(since, -MICROSECOND), stop, FORWARDS, search_range.search)
-        return take(search_range.counting(Cost.COUNTED_DAY, self.base._batches(from_since)), self.n)
+        assert search_range.search
+        ends = search_range.search.bookmarks.setdefault((id(self), since.tzinfo), [])
+        if not ends:
+            is_forwards = search_range.direction is FORWARDS
+            forwards = search_range if is_forwards else _just_before(search_range)
+            passed, ahead = count_since(self.base, since, forwards, self.n)
+            if passed < self.n:
+                return (
+                    take(ahead, self.n - passed)
+                    if is_forwards
+                    else self.base._batches(search_range)
+                )
+            last = to_datetime(last_of(next(ahead)), since.tzinfo)
+            ends.append(shift(last, MICROSECOND))
+        return self.base._batches(within(search_range, since, ends[0]))
 
 
 def check_stride(n: int, of: str) -> None:

@@ -27,6 +27,7 @@ from cronfp.core.document import Table
 from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.schedules.parse import parse_schedule
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search import building
 from cronfp.core.times.instants import When, to_datetime
 from cronfp.core.times.zones import Zone, zone_of
 
@@ -62,7 +63,7 @@ def from_data(
             problem = f"version {version} is not known here"
             raise CronError(problem, field="version", remedy="upgrade cronfp")
         data = _table(data, ("version", "schedule")).get("schedule")
-    with _at("schedule"):
+    with _at("schedule"), building():
         return _Reader(dialect, key, load_calendar).schedule(data, _Scope(tz, dialect))
 
 

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from cronfp.core.algebra.calendars import Holidays, Joined
 from cronfp.core.algebra.combination import Derived
+from cronfp.core.algebra.counting import as_it_was_stored
 from cronfp.core.algebra.event_data import events_data
 from cronfp.core.algebra.forms import ANY, DATES_OF, EVENTS, EXCEPT, ONLY, STEPS, VERSION
 from cronfp.core.algebra.lasting import DatesOf
@@ -85,7 +86,8 @@ def loads(text: str | bytes) -> Schedule:
         ) from None
     if not isinstance(data, dict) or "version" not in data:
         raise CronError("this is missing", field="version", remedy="pass what dumps returned")
-    return from_data(data)
+    with as_it_was_stored():
+        return from_data(data)
 
 
 # A pickle names a function by its module. This keeps private names out of pickles.

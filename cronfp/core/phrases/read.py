@@ -8,6 +8,7 @@ from cronfp.core.phrases.meaning.schedules import sentence_schedule
 from cronfp.core.phrases.parts import Parts
 from cronfp.core.phrases.tokens import Token
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search import Cost, building, count_work
 
 _EXAMPLE = "write a cron expression, or a phrase such as 'weekdays at 9:30'"
 _ZONES = {
@@ -31,7 +32,9 @@ def read_phrase(text: str, context: Context) -> Schedule:
         CronError: A word is unknown or out of place, or the text has no single meaning.
     """
     try:
-        return sentence_schedule(parts_of_phrase(text), context)
+        with building():
+            count_work(len(text) * Cost.CHARACTER_OF_ENGLISH)
+            return sentence_schedule(parts_of_phrase(text), context)
     except CronError as error:
         error.text = text.rstrip()
         raise

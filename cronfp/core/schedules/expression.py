@@ -37,6 +37,8 @@ class CronExpression(BuiltIn):
     True
     """
 
+    _is_always_quick = True
+
     _values: Values
     dialect: AnyDialect
     dst: Dst

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import chain, compress, islice, repeat
@@ -204,12 +204,20 @@ def _pick_backwards(
 
 
 def _unbroken(batches: Iterator[Batch]) -> Iterator[datetime]:
-    """Flatten batches, and raise if two threads read at once.
-
-    A bare `chain` would just end early.
-    """
+    """Flatten batches, and raise a `CronError` if two threads read at once."""
     runs = runs_of(batches)
-    return chain(chain.from_iterable(runs), map(_refuse_broken, runs))
+
+    def next_run() -> Iterable[datetime] | None:
+        try:
+            return next(runs, None)
+        except ValueError as error:
+            if type(error) is ValueError and "already executing" in str(error):
+                _refuse_broken(None)
+            raise
+
+    # After an error, the inner `chain` just ends. The other thread must not take that for the end.
+    guarded = iter(next_run, None)
+    return chain(chain.from_iterable(guarded), map(_refuse_broken, guarded))
 
 
 def _refuse_broken(_: object) -> NoReturn:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, SupportsIndex, TypeAlias
 
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.batches import Batch, flatten, singly, up_to
-from cronfp.core.schedules.search import Search
+from cronfp.core.schedules.search import Cost, Search, current_search
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.directions import BACKWARDS, FORWARDS, Direction
 from cronfp.core.times.durations import ONE_MINUTE, Duration
@@ -53,16 +53,33 @@ class Schedule(ABC):
 
     # The rest of the library reads a schedule through the private methods that follow.
 
+    _is_always_quick: ClassVar[bool] = False
+    """Whether each batch is known to take a short time, so that its work needs no counting."""
+
     def _batches(self, search_range: SearchRange) -> Iterator[Batch]:
-        """Return the fires in a range, in the schedule's zone or else that of the range."""
+        """Return the fires in a range, in the schedule's zone or else that of the range.
+
+        The outermost schedule starts a `Search`, which limits the work of all those inside it.
+        """
+        if self._is_always_quick:
+            return self._within(search_range)
+        if search := search_range.search or current_search():
+            search.count_work(Cost.START, search_range.start)
+            return self._within(search_range._replace(search=search))
+        search = Search()
+        return search.watched(self._once_started(search_range._replace(search=search)))
+
+    def _once_started(self, search_range: SearchRange) -> Iterator[Batch]:
+        """Put off all the work until the first batch is asked for, when its search is current."""
+        yield from self._within(search_range)
+
+    def _within(self, search_range: SearchRange) -> Iterator[Batch]:
         if self.tz is not None and self.tz is not search_range.start.tzinfo:
             search_range = search_range.starting(to_datetime(search_range.start, zone_of(self.tz)))
         found = self._find(search_range)
-        return (
-            found
-            if search_range.stop is None
-            else up_to(found, search_range.stop, search_range.direction)
-        )
+        if search_range.stop is None:
+            return found
+        return up_to(found, search_range.stop, search_range.direction)
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         """Return the fires as `_batches` does. It may continue past the end of the range."""

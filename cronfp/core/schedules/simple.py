@@ -28,6 +28,8 @@ from cronfp.core.times.zones import Zone, zone_argument, zone_name, zone_of
 class At(BuiltIn):
     """One fire, at `anchor`."""
 
+    _is_always_quick = True
+
     anchor: datetime
     tz: tzinfo | None = field(compare=False)
 
@@ -86,6 +88,8 @@ def at(instant: When, *, tz: Zone | None = None) -> Schedule:
 @dataclass(frozen=True, repr=False)
 class Interval(BuiltIn):
     """A fire at `since`, and after each `length` of real time."""
+
+    _is_always_quick = True
 
     length: timedelta
     since: datetime | None

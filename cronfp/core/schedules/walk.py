@@ -13,6 +13,7 @@ from itertools import groupby, repeat
 from cronfp.core.cron.dialect import Dst
 from cronfp.core.schedules.batches import Batch, beyond, listed
 from cronfp.core.schedules.origins import Origin
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.clock_changes import Change, change_touching
 from cronfp.core.times.days import Days, shape_of
 from cronfp.core.times.directions import Direction
@@ -39,6 +40,7 @@ def times_of_day(
     seconds: tuple[int, ...], minutes: tuple[int, ...], hours: tuple[int, ...]
 ) -> Times:
     """Return each time of day that the three fields allow, in order."""
+    count_work(len(seconds) * len(minutes) * len(hours) * Cost.TIME_OF_DAY)
     in_an_hour = [_MINUTES[minute] + _SECONDS[second] for minute in minutes for second in seconds]
     return tuple([_HOURS[hour] + rest for hour in hours for rest in in_an_hour])
 

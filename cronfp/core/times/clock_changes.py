@@ -63,14 +63,16 @@ def change_touching(midnight: datetime) -> Change | None:
             return None
     except OverflowError:
         return None
-    return _first_change_after(midnight - _TWO_DAYS, tz)
+    start, end, back = _first_change_after(midnight.replace(tzinfo=None) - _TWO_DAYS, tz)
+    return Change(start.replace(tzinfo=tz), end.replace(tzinfo=tz), back)
 
 
+@lru_cache(maxsize=256)
 def _first_change_after(origin: datetime, tz: tzinfo) -> Change:
-    """Find the next change by bisection. `origin` is read as a time in UTC."""
+    """Find the next change by bisection. `origin` is in UTC, and the result is naive."""
 
     def offset_after(length: timedelta) -> timedelta:
-        utc = origin + length
+        utc = (origin + length).replace(tzinfo=tz)
         return tz.fromutc(utc) - utc
 
     def units_to_the_change(unit: timedelta, most: int) -> int:

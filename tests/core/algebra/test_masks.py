@@ -80,7 +80,7 @@ def test_rare_fires_are_found():
     "nothing",
     [
         cron_parse("0 9 * * *", tz="UTC") - "CRON_TZ=Asia/Tokyo * 18 * * *",
-        seconds("* * * * * *") - interval("1s"),
+        seconds("*/2 * * * * *") - interval("2s"),
         cron_parse("@daily").nth(32, per="month"),
     ],
     ids=["two zones", "an interval", "nth"],

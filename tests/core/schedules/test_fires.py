@@ -104,9 +104,12 @@ def test_a_stream_that_threads_have_met_in_never_just_ends():
     with ThreadPoolExecutor() as threads:
         first = threads.submit(next, fires)
         entered.wait()
-        with pytest.raises(ValueError, match="already executing"):
-            next(fires)
-        released.set()
+        try:
+            for _ in range(2):
+                with pytest.raises(CronError, match="two threads"):
+                    next(fires)
+        finally:
+            released.set()
         first.result()
     with pytest.raises(CronError, match="two threads"):
         list(islice(fires, 5))

@@ -37,6 +37,7 @@ from cronfp.core.phrases.grammar.terms import (
     zone,
 )
 from cronfp.core.phrases.parts import Call, Country, Length, Parts, merged
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.durations import ONE_DAY, ONE_SECOND
 from cronfp.core.times.instants import shift
 
@@ -58,6 +59,7 @@ def _dates_in_a_span(first: date, last: date | None) -> list[date]:
     days = ((last or first) - first).days + 1
     if not 0 < days <= _LONGEST_SPAN:
         raise CronError(f"a range of dates must go forwards, by at most {_LONGEST_SPAN:,} days")
+    count_work(days * Cost.TIME_OF_A_RULE)
     return [first + n * ONE_DAY for n in range(days)]
 
 

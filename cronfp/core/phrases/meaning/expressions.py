@@ -13,6 +13,7 @@ from cronfp.core.phrases.meaning.times import ALL_HOURS
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.clock_changes import hours_that_change
 from cronfp.core.times.days import ALL_DATES, ALL_MONTHS, ALL_WEEKDAYS, Days, rules_in
 from cronfp.core.times.durations import ONE_SECOND
@@ -49,6 +50,7 @@ class Writer(NamedTuple):
     def expression(self, times: TimesOfDay, days: Days) -> CronExpression | None:
         """Return one expression, or None if no dialect has it."""
         for name in self._dialects(times):
+            count_work(Cost.EXPRESSION_FROM_ENGLISH)
             if text := written(times, days, dialect_of(name), is_fixed=self._has_no_star(times)):
                 expression = cron_parse(text, tz=self.tz, dialect=name, dst=self.dst)
                 if expression._clock_rule == "once" and not self.are_fixed:

@@ -10,6 +10,7 @@ from cronfp.core.convert.writing import TimesOfDay
 from cronfp.core.english.times import clock, is_star_step
 from cronfp.core.errors import CronError
 from cronfp.core.phrases.parts import TIME_KEYS, Clock, PartOfDay, Parts, check_apart
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.units import DAY, HOUR, MINUTE, divides_evenly
 
 ALL_HOURS = tuple(range(24))
@@ -153,6 +154,7 @@ def _offsets(step: int, parts: Parts) -> list[int]:
 
 def _in_a_range(first: int, last: int, step: int, offsets: Sequence[int]) -> Iterable[int]:
     """Return the times in a range. They count from its start, or with offsets from its hour."""
+    count_work((last - first) // step * max(len(offsets), 1) * Cost.TIME_OF_A_RULE / 2)
     if not offsets:
         return range(first, last + 1, step)
     hour = first - first % HOUR

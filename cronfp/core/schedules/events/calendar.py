@@ -83,7 +83,6 @@ class EventCalendar(BuiltIn):
     def _starts(self, search_range: SearchRange) -> Iterator[Batch]:
         start, _, direction, _ = search_range
         candidates = _that_may_start(self.repeating_in(search_range), search_range)
-        search_range.count_work(len(candidates) * 3 * Cost.START, start)
         streams = [series.starts(search_range) for series in candidates]
         if singles := self.index(start).starts:
             ahead = beyond(iter([listed(direction.ordered(singles))]), start, direction)
@@ -132,6 +131,8 @@ def _that_may_start(some: list[Series], search_range: SearchRange) -> list[Serie
     if high - low > _LOOKS[1]:
         return some
 
+    search_range.count_work(len(some) * Cost.DAY_OF_A_RULE, search_range.start)
+
     @cache
     def days_in(tz: tzinfo | None) -> list[date]:
         # A clock change may move a start over midnight.
@@ -150,7 +151,7 @@ def _index(all_series: Iterable[Series], tz: tzinfo | None) -> Index:
             recurrence = series.recurrence
             spans.append(series.span_of(in_zone(recurrence.start, recurrence.tz or tz)))
         else:
-            repeating.append((series.bounds(tz), series))
+            repeating.append((series.bounds, series))
     spans.sort()
     starts = [time_at(start, tz) for start in unique(start for start, _ in spans)]
     return Index(starts, _joined(spans), repeating)

@@ -84,7 +84,6 @@ def _single_spans(rising: list[Span], search_range: SearchRange) -> Iterator[Spa
 
 def _spans_of(series: Series, search_range: SearchRange) -> Iterator[Span]:
     """Return the spans of a series. One that began before the range may still reach into it."""
-    search_range.count_work(3 * Cost.START, search_range.start)
     if search_range.direction is FORWARDS:
         wider = search_range.starting(shift(search_range.start, -series.longest))
     else:

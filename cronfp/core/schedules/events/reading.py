@@ -24,10 +24,11 @@ from cronfp.core.schedules.rrule.lines import (
     zone_by_name,
 )
 from cronfp.core.schedules.rrule.recurrence import with_a_time
+from cronfp.core.schedules.search import Cost, SearchLimit, building, count_work
 from cronfp.core.times.instants import instant, time_at, to_datetime
 from cronfp.core.times.zones import zone_name, zone_of
 
-LONGEST_PASTED_CALENDAR = 500_000
+LONGEST_PASTED_CALENDAR = 250_000
 
 OnError = Callable[[CronError], object] | None
 
@@ -38,14 +39,16 @@ def read_pasted_calendar(text: str, tz: tzinfo | None) -> EventCalendar:
         problem = f"the calendar has {len(text):,} characters"
         limit = f"the limit is {LONGEST_PASTED_CALENDAR:,}"
         raise CronError(f"{problem}; {limit}", remedy="read it with load_calendar")
-    return read_calendar(text, tz)
+    with building():
+        count_work(len(text) * Cost.CHARACTER_OF_A_CALENDAR)
+        return read_calendar(text, tz)
 
 
 def read_calendar(
     text: str, tz: tzinfo | None, summary: str | None = None, on_error: OnError = None
 ) -> EventCalendar:
     """Read the events of a calendar, or only those whose titles contain `summary`."""
-    root = read_components(_unindented(text.removeprefix("\ufeff")))
+    root = read_components(_unindented(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))))
     all_series = []
     declared_zones = []
     for calendar in list(root.all_named("VCALENDAR")) or [root]:
@@ -58,6 +61,8 @@ def read_calendar(
             try:
                 entries = [_entry(each, find_zone, declared) for each in versions]
                 all_series += series_of(entries, tz or declared)
+            except SearchLimit:
+                raise
             except CronError as error:
                 _report(error, versions[0], on_error)
     if summary:

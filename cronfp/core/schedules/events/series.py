@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -86,13 +86,13 @@ class Series:
         wall, real = self.recurrence.length
         return wall + real + (_MARGIN if wall else ONE_MINUTE)
 
-    def bounds(self, tz: tzinfo | None) -> tuple[Instant, Instant]:
-        """Return two instants that all its occurrences lie between, if it is asked in a zone."""
+    @property
+    def bounds(self) -> tuple[Instant, Instant]:
+        """Return two instants that all its occurrences lie between, in any zone."""
         recurrence = self.recurrence
         times = [recurrence.start, *recurrence.added]
         for expansion in recurrence.expansions:
-            last = expansion.rule.until or expansion.last_counted(recurrence.tz or tz)
-            times.append(last or datetime.max)
+            times.append(expansion.rule.until or expansion.count_runs_out_by or datetime.max)
         moved = abs(self.segment.moved_by) if self.segment else timedelta(0)
         instants = list(map(instant, times))
         return min(instants) - moved - _MARGIN, max(instants) + moved + self.longest + _MARGIN

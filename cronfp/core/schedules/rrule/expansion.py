@@ -14,12 +14,15 @@ from cronfp.core.schedules.rrule.days import days_of, moves_missing_dates
 from cronfp.core.schedules.rrule.parts import Frequency, Rule
 from cronfp.core.schedules.rrule.periods import periods_of
 from cronfp.core.schedules.rrule.times import Timetable, places_in
+from cronfp.core.schedules.search import Cost, building, count_work
 from cronfp.core.schedules.walk import Day, Times, across, instants, walls_between
 from cronfp.core.times.clock_changes import Change, midnight_of
 from cronfp.core.times.directions import FORWARDS, Direction
 from cronfp.core.times.durations import ONE_DAY
+from cronfp.core.times.instants import LAST_INSTANT, Instant, instant
 
 _DAYS_IN_400_YEARS = 146_097
+_DAYS_OF_SLACK = 3  # for the start's own day, and for any zone's offset
 
 
 class Expansion:
@@ -36,6 +39,7 @@ class Expansion:
         self.picks_among_days = is_longer_than_a_day and bool(rule.bysetpos)
         self._positions: dict[int, list[tuple[int, Times]]] = {}
         self._moves_dates = moves_missing_dates(rule)
+        self._cost_of_a_day = 0 if self.timetable.is_the_same_each_day else Cost.COUNTED_DAY
         self._last_counted: dict[tzinfo | None, datetime | None] = {}
 
     def wall_times(self, today: datetime, direction: Direction) -> Iterator[Day]:
@@ -48,6 +52,7 @@ class Expansion:
         for number in self._kept_periods(today, direction):
             empty_periods += 1
             first, distances = self._periods.days_in(number)
+            count_work(Cost.PERIOD_OF_A_RULE + len(distances) * self._cost_of_a_day)
             for distance, times in self._times_on(first, distances, direction):
                 empty_periods = 0
                 day = date.fromordinal(first + distance.days)
@@ -92,6 +97,7 @@ class Expansion:
     def _at_positions(self, days: int) -> list[tuple[int, Times]]:
         """Return which of a period's days `BYSETPOS` picks, and which times on each."""
         if days not in self._positions:
+            count_work(len(self.rule.bysetpos) * Cost.TIME_OF_A_RULE)
             times = self.timetable.of_a_whole_day
             places = places_in(days * len(times), self.rule.bysetpos)
             self._positions[days] = [
@@ -118,7 +124,8 @@ class Expansion:
     @cached_property
     def ever(self) -> bool:
         """Return whether the rule has any time, ignoring its end."""
-        return any(self.from_the_start())
+        with building():
+            return any(self.from_the_start())
 
     @property
     def begins_at_its_start(self) -> bool:
@@ -136,9 +143,37 @@ class Expansion:
         Two wall times that a clock change merges are one fire, and count once.
         """
         if self.rule.count and tz not in self._last_counted:
-            fires = instants(self.from_the_start(tz), as_calendars_do, FORWARDS)
-            self._last_counted[tz] = first_fire(skip(fires, self.rule.count - 1))
+            with building():
+                days = _counting(self.from_the_start(tz))
+                fires = instants(days, as_calendars_do, FORWARDS)
+                self._last_counted[tz] = first_fire(skip(fires, self.rule.count - 1))
         return self._last_counted.get(tz)
+
+    @cached_property
+    def count_lasts_until(self) -> Instant:
+        """Return an instant before which `COUNT` can't run out, without counting anything."""
+        assert self.rule.count
+        most_a_day = min(self.timetable.most_in_a_whole_day, self.timetable.most_in_kept_slots)
+        days = self.rule.count // max(most_a_day, 1) - _DAYS_OF_SLACK
+        return min(instant(self.start) + days * ONE_DAY, LAST_INSTANT)
+
+    @property
+    def count_runs_out_by(self) -> datetime | None:
+        """Return a wall time by which `COUNT` has run out, if that is plain without counting."""
+        rule = self.rule
+        is_regular = not (rule.bymonth or rule.bymonthday or rule.bysetpos)
+        if not (rule.count and is_regular and rule.freq in (Frequency.DAILY, Frequency.WEEKLY)):
+            return None
+        is_weekly = rule.freq == Frequency.WEEKLY
+        periods = rule.count // len(self.days.dow) + 2 if is_weekly else rule.count
+        days = periods * rule.interval * (7 if is_weekly or rule.byday else 1)
+        return self.start + days * ONE_DAY if days < (datetime.max - self.start).days else None
+
+
+def _counting(days: Iterable[Day]) -> Iterator[Day]:
+    for day in days:
+        count_work(Cost.DAY_OF_A_RULE, day[0])
+        yield day
 
 
 def from_wall(days: Iterator[Day], first: datetime, direction: Direction) -> Iterator[Day]:

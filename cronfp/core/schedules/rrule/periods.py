@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from cronfp.core.schedules.rrule.days import days_in_month, fits_the_year
 from cronfp.core.schedules.rrule.parts import Frequency, Rule
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.days import ALL_MONTHS, Days, month_lengths, numbers_in
 from cronfp.core.times.durations import ONE_DAY
 
@@ -94,6 +95,7 @@ class Years(Periods):
 
     def _allowed(self, year: int) -> list[date]:
         firsts = (date(year, month, 1) for month in self._days.month)
+        count_work(366 * Cost.DAY_OF_A_RULE * (1 + len(self._rule.byday) / 20))
         days = {
             first + each
             for first in firsts

@@ -29,6 +29,7 @@ from cronfp.core.schedules.rrule.expansion import (
 from cronfp.core.schedules.rrule.lines import NO_LENGTH, Event, EventLength, read_event
 from cronfp.core.schedules.rrule.parts import Rule, write_time
 from cronfp.core.schedules.schedule import BuiltIn, Schedule
+from cronfp.core.schedules.search import Cost
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.schedules.walk import LONGEST_CHANGE, instants
 from cronfp.core.times.clock_changes import change_touching, gap_just_before, midnight_of
@@ -117,12 +118,15 @@ class Recurrence(BuiltIn):
     def _without_removed(
         self, batches: Iterator[Batch], search_range: SearchRange
     ) -> Iterator[Batch]:
+        search_range.count_work(len(self.removed) * Cost.DAY_OF_A_RULE, search_range.start)
         removed = groupby(
             datetime.date, (in_zone(each, search_range.start.tzinfo) for each in self.removed)
         )
         whole_days = set(self.days_removed)
         for origin, keys in by_day(batches, search_range.direction):
             day = date_of((origin, keys))
+            cost_of_keys = len(keys) if day in removed else 0
+            search_range.count_work(Cost.FILTERED_DAY + cost_of_keys, (origin, keys))
             if day in removed:
                 unwanted = set(map(instant, removed[day]))
                 keys = tuple(key for key in keys if instant(origin + key) not in unwanted)
@@ -171,10 +175,31 @@ def in_zone(when: datetime, tz: tzinfo | None) -> datetime:
 
 
 def _fires_of(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch]:
-    """Return one rule's fires in a search range, limited by the rule's start and end."""
+    """Return one rule's fires in a search range. A `COUNT` is only counted if it may run out."""
+    search_range.count_work(2 * Cost.START, search_range.start)
+    if expansion.rule.count and instant(search_range.start) < expansion.count_lasts_until:
+        return _before_and_after_counting(expansion, search_range)
+    return _fires_until(*_ends_of(expansion, search_range.start.tzinfo), expansion, search_range)
+
+
+def _before_and_after_counting(expansion: Expansion, search_range: SearchRange) -> Iterator[Batch]:
+    tz = search_range.start.tzinfo
+    safe_until = expansion.count_lasts_until
+    yield from _fires_until(None, safe_until, expansion, search_range)
+    if search_range.direction is FORWARDS and safe_until < search_range.end:
+        rest = search_range.starting(time_at(safe_until, tz))
+        yield from _fires_until(*_ends_of(expansion, tz), expansion, rest)
+
+
+def _fires_until(
+    last_wall: datetime | None,
+    until: Instant | None,
+    expansion: Expansion,
+    search_range: SearchRange,
+) -> Iterator[Batch]:
+    """Return one rule's fires from its start through its end, a wall time or an instant."""
     tz = search_range.start.tzinfo
     first = expansion.start.replace(tzinfo=tz)
-    last_wall, until = _ends_of(expansion, tz)
     direction = search_range.direction
     near, far = direction.ordered([first, last_wall])
 

@@ -13,6 +13,7 @@ from math import gcd
 from toolz import groupby
 
 from cronfp.core.schedules.rrule.parts import Frequency, Rule
+from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.schedules.walk import Times, times_of_day
 from cronfp.core.times.clock_changes import midnight_of
 from cronfp.core.times.durations import ONE_DAY, ONE_HOUR, ONE_MINUTE, ONE_SECOND
@@ -55,12 +56,23 @@ class Timetable:
         into_its_day = (start - midnight_of(start)) // self.slot
         self._first_slot = start.toordinal() * self.slots_a_day + into_its_day
 
+    @property
+    def most_in_a_whole_day(self) -> int:
+        """Return a bound on how many times any day has."""
+        return len(self.seconds) * len(self.minutes) * len(self.hours)
+
+    @property
+    def most_in_kept_slots(self) -> int:
+        """Return another bound, which is the lower one if `INTERVAL` leaves out many slots."""
+        return (self.slots_a_day // self._interval + 1) * (self.slot // ONE_SECOND)
+
     @cached_property
     def of_a_whole_day(self) -> Times:
         """Return the times of a day on which every slot is kept."""
         times = times_of_day(self.seconds, self.minutes, self.hours)
         if not self._positions:
             return times
+        count_work(len(times) * Cost.TIME_OF_A_RULE * (1 + len(self._positions) / 8))
         slots = groupby(self._slot_of, times).values()
         return tuple(
             slot[place] for slot in slots for place in places_in(len(slot), self._positions)
@@ -73,6 +85,7 @@ class Timetable:
     def _by_phase(self) -> dict[int, Times]:
         if self.is_the_same_each_day:
             return {0: self.of_a_whole_day} if self.of_a_whole_day else {}
+        count_work(len(self.of_a_whole_day) * 2 * Cost.TIME_OF_A_RULE)
         groups = groupby(lambda time: self._slot_of(time) % self._interval, self.of_a_whole_day)
         return {phase: tuple(times) for phase, times in groups.items()}
 
@@ -81,7 +94,7 @@ class Timetable:
         phase = (self._first_slot - ordinal * self.slots_a_day) % self._interval
         return self._by_phase.get(phase, ())
 
-    @property
+    @cached_property
     def has_any(self) -> bool:
         """Return whether any day's phase has a time."""
         step = gcd(self._interval, self.slots_a_day)
