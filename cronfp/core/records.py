@@ -82,10 +82,15 @@ def run_id(tag: str, at: Instant, trigger: Trigger = "schedule") -> str:
     >>> run_id("5f3a", timedelta(seconds=1798761600))
     '1798761600-5f3a'
     """
+    return tag.join(id_template(at, trigger))
+
+
+def id_template(at: Instant, trigger: Trigger = "schedule") -> tuple[str, str]:
+    """Return what comes before and after the DAG's tag, in the ID of any fire at an instant."""
     seconds, microseconds = divmod(at // MICROSECOND, 1_000_000)
     if microseconds or trigger != "schedule":
-        return f"{seconds}-{tag}-{microseconds}-{trigger}"
-    return f"{seconds}-{tag}"
+        return f"{seconds}-", f"-{microseconds}-{trigger}"
+    return f"{seconds}-", ""
 
 
 def requested_id(tag: str, at: Instant, trigger: Trigger, salt: str) -> str:

@@ -27,6 +27,7 @@ for name in sys.argv[1:] or [
     "english",
     "calendars",
     "frames",
+    "simulation",
     "scale",
     "shared",
     "jobs",

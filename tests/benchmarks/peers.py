@@ -23,7 +23,7 @@ from cronsim import CronSim
 from oncalendar import OnCalendar
 
 import cronfp
-from cronfp import between, cron_match, cron_next, cron_parse, next_fire, simulate, timeline
+from cronfp import between, cron_match, cron_next, cron_parse, next_fire, timeline
 from tests.benchmarks.timing import best, heading, row, spell
 from tests.support.fleet import fleet
 from tests.support.model import MADRID, madrid
@@ -150,7 +150,7 @@ def looking_ahead():
 
 
 def a_year_of_jobs():
-    dags, durations = fleet()
+    dags, _ = fleet()
 
     def listed(dag):
         return takewhile(
@@ -176,10 +176,6 @@ def a_year_of_jobs():
         ours,
         {"cronsim": best(lambda: deque(merged(), 0), 1)[0]},
     )
-    theirs = best(lambda: [len(list(listed(dag))) for dag in dags], 1)[0]
-    ours, runs = best(lambda: sum(1 for _ in simulate(dags, START, END, durations=durations)), 1)
-    assert runs == count
-    report("`simulate` of the same, against listing the fires", ours, {"cronsim": theirs})
 
 
 def importing():

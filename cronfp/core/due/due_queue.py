@@ -202,7 +202,8 @@ class DueQueue:
 
         `at` is the instant of `now`.
         """
-        self._latest_now = max(self._latest_now, at)
+        if at > self._latest_now:
+            self._latest_now = at
         if at > self._last:
             at = self._last
             now = time_at(at, now.tzinfo)
@@ -234,7 +235,8 @@ class DueQueue:
         except Exception as error:
             # A user's schedule may raise anything, and must not stop the others.
             self._disable(stream, error)
-        return [DueFire(due, name, kind, fire) for name, kind in stream.followers]
+        new = tuple.__new__  # twice as fast as `DueFire(...)`, which a simulation notices
+        return [new(DueFire, (due, name, kind, fire, False)) for name, kind in stream.followers]
 
     def unclaimed(self, found: Iterable[DueFire | Missed]) -> list[DueFire | Missed]:
         """Return some fires, without those that have been processed."""

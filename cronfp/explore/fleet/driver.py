@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from heapq import heappop, heappush
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, folder_of
@@ -41,33 +41,8 @@ class Scenario(NamedTuple):
     queues: Mapping[str, int]
 
 
-class _End(NamedTuple):
-    at: Instant
-    dag: str
-    id: str
-    fails: bool
-
-
-class _Records:
-    """The records that have not been yielded yet. It takes the place of the store."""
-
-    def __init__(self) -> None:
-        self.entries: dict[str, Run | Queued | Launch] = {}
-        self._order: deque[str] = deque()
-
-    def write(self, run_id: str, entry: Run | Queued | Launch) -> None:
-        if run_id not in self.entries:
-            self._order.append(run_id)
-        self.entries[run_id] = entry
-
-    def ended(self) -> Iterator[Run]:
-        """Yield the oldest records, up to the first that is still open."""
-        while self._order:
-            entry = self.entries[self._order[0]]
-            if not isinstance(entry, Run):
-                return
-            del self.entries[self._order.popleft()]
-            yield entry
+_End = tuple[str, str, bool]
+"""A running run's DAG and ID, and whether it will fail."""
 
 
 class SimulationDriver:
@@ -75,12 +50,16 @@ class SimulationDriver:
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._records = _Records()
         self._launches = count()
-        self._ends: list[_End] = []
+        # These take the place of the store: the records that have not been yielded yet.
+        self._records: dict[str, Run | Queued | Launch] = {}
+        self._oldest_first: deque[str] = deque()
+        # These take the place of the workers.
+        self._ends: dict[Instant, list[_End]] = {}
+        self._end_times: list[Instant] = []
 
-    def runs(self) -> Iterator[Run]:
-        """Yield each record, oldest first."""
+    def runs(self) -> Iterator[list[Run]]:
+        """Yield the records, oldest first, a few at a time."""
         up = self._scenario.start
         watermark = instant(up) - MICROSECOND
         for down, over in self._scenario.outages:
@@ -91,19 +70,20 @@ class SimulationDriver:
             up = max(up, over, key=instant)
         yield from self._uptime(up, Instant.max, watermark)
 
-    def _uptime(self, now: datetime, down: Instant, watermark: Instant) -> Iterator[Run]:
+    def _uptime(self, now: datetime, down: Instant, watermark: Instant) -> Iterator[list[Run]]:
         """Simulate one scheduler process, which takes over the queued runs and dies at `down`."""
         dags, _, end, _, _, workers, queues = self._scenario
         machine = StateMachine(DueQueue(now, now, end), workers, folder_of(dags), queues)
         events: list[SchedulerEvent] = [
             Loaded(dags, {dag.name: History(watermark) for dag in dags})
         ]
-        events += [entry for entry in self._records.entries.values() if isinstance(entry, Queued)]
+        events += [entry for entry in self._records.values() if isinstance(entry, Queued)]
         at = instant(now)
         while True:
             advance = machine.wind_down if at == down else machine.advance
             events = self._carry_out(advance(now, events), now, at)
-            yield from self._records.ended()
+            if ended := self._take_ended():
+                yield ended
             if events:
                 continue
             wake_at = self._next_event_at(machine)
@@ -119,45 +99,75 @@ class SimulationDriver:
     ) -> list[SchedulerEvent]:
         """Apply some decisions, and return the events that follow at once."""
         events: list[SchedulerEvent] = []
+        records = self._records
         for decision in decisions:
-            if isinstance(decision, Launch):
-                run = decision.run
-                length, fails = self._scenario.fates.of(next(self._launches), decision)
-                heappush(self._ends, _End(at + length, run.dag, run.id, fails))
-                self._records.write(run.id, decision)
-            elif isinstance(decision, Run):
-                self._records.write(decision.id, decision)
+            if isinstance(decision, Run):
+                key = decision.id
+            elif isinstance(decision, Launch):
+                key = decision.run.id
+                self._launch(decision, at)
             elif isinstance(decision, Queued):
-                self._records.write(decision.run.id, decision)
-            elif isinstance(decision, Cancel):
-                self._ends = sorted(end for end in self._ends if end.id != decision.id)
-                events.append(Finished(decision.id, now, decision.status, decision.reason))
-            elif isinstance(decision, ScheduleFailed):
-                raise decision.error
+                key = decision.run.id
+            else:
+                events += self._react_to(decision, now)
+                continue
+            if key not in records:
+                self._oldest_first.append(key)
+            records[key] = decision
         return events
+
+    def _launch(self, launch: Launch, at: Instant) -> None:
+        run = launch.run
+        fates = self._scenario.fates
+        length, fails = fates.constant.get(run.dag) or fates.of(next(self._launches), launch)
+        end = at + length
+        together = self._ends.get(end)
+        if together is None:
+            together = self._ends[end] = []
+            heappush(self._end_times, end)
+        together.append((run.dag, run.id, fails))
+
+    def _react_to(self, decision: Decision, now: datetime) -> list[SchedulerEvent]:
+        if isinstance(decision, ScheduleFailed):
+            raise decision.error
+        if not isinstance(decision, Cancel):
+            return []
+        for together in self._ends.values():
+            together[:] = [end for end in together if end[1] != decision.id]
+        return [Finished(decision.id, now, decision.status, decision.reason)]
+
+    def _take_ended(self) -> list[Run]:
+        """Remove and return the oldest records, up to the first that is still open."""
+        ended = []
+        keys = self._oldest_first
+        records = self._records
+        while keys and isinstance(record := records[keys[0]], Run):
+            del records[keys.popleft()]
+            ended.append(record)
+        return ended
 
     def _next_event_at(self, machine: StateMachine) -> Instant | None:
-        if not self._ends:
+        if not self._end_times:
             return machine.wake_at
         if machine.wake_at is None:
-            return self._ends[0].at
-        return min(machine.wake_at, self._ends[0].at)
+            return self._end_times[0]
+        return min(machine.wake_at, self._end_times[0])
 
     def _finished(self, now: datetime, at: Instant) -> list[SchedulerEvent]:
-        events: list[SchedulerEvent] = []
-        while self._ends and self._ends[0].at == at:
-            end = heappop(self._ends)
-            if end.fails:
-                events.append(Finished(end.id, now, "failed", _FAILED))
-            else:
-                events.append(Finished(end.id, now))
-        return events
+        if at not in self._ends:
+            return []
+        together = sorted(self._ends.pop(heappop(self._end_times)))
+        return [
+            Finished(key, now, "failed", _FAILED) if fails else Finished(key, now)
+            for _, key, fails in together
+        ]
 
     def _interrupt(self, now: datetime) -> None:
-        for end in self._ends:
-            launch = self._records.entries[end.id]
+        for _, key, _ in chain.from_iterable(self._ends.values()):
+            launch = self._records[key]
             assert isinstance(launch, Launch)
-            self._records.write(
-                end.id, launch.run._replace(status="interrupted", reason=LOST, finished=now)
+            self._records[key] = launch.run._replace(
+                status="interrupted", reason=LOST, finished=now
             )
         self._ends.clear()
+        self._end_times.clear()

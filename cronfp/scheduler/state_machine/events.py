@@ -154,8 +154,8 @@ class DeferredHandler:
 
 
 DagEvent = Loaded | Absent | Removed
-RunEvent = Queued | Running | Finished | Released | Recalled | Stop
-SchedulerEvent = (
+RunEvent = Queued | Running | Released | Recalled | Stop
+OtherEvent = (
     DagEvent
     | RunEvent
     | Paused
@@ -165,6 +165,7 @@ SchedulerEvent = (
     | CompetingScheduler
     | ForeignRuns
 )
+SchedulerEvent = Finished | OtherEvent
 
 
 @dataclass(slots=True)

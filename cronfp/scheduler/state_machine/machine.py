@@ -24,7 +24,7 @@ from cronfp.core.dags.definition import retry_wait
 from cronfp.core.due.clock_steps import ClockStep
 from cronfp.core.due.due_queue import DueQueue
 from cronfp.core.due.fires import DueFire, Kind, Missed, ScheduleFailed
-from cronfp.core.records import Run, Status, next_attempt, run_id
+from cronfp.core.records import Run, Status, id_template, next_attempt, run_id
 from cronfp.core.times.instants import Instant, instant
 from cronfp.scheduler.state_machine.attempts import what_follows
 from cronfp.scheduler.state_machine.dag_registry import DagRegistry
@@ -42,6 +42,7 @@ from cronfp.scheduler.state_machine.events import (
     ForeignRuns,
     Loaded,
     ManualSuccess,
+    OtherEvent,
     Paused,
     Queued,
     Recalled,
@@ -57,6 +58,7 @@ from cronfp.scheduler.state_machine.open_runs import OpenRuns
 from cronfp.scheduler.state_machine.policy import OVERLAP, displaced, overlapped_by, skip_reason
 from cronfp.scheduler.state_machine.state import PAUSED, DagState, OpenRun, reopened, why_missing
 
+_START = Kind.START  # looking up a member of an enum is slow
 _UNTIL_FIXED = "it waits for its DAG to be fixed"
 _UNTIL_FIXED_AS_STORED = (_UNTIL_FIXED, "it waits for its DAG to be mended")  # 0.3.0 wrote that
 TIMED_OUT_REASON = "it timed out"
@@ -99,8 +101,7 @@ class StateMachine:
             found = sorted([*found, *self._follow(now, at)])
         self.runs.launch(now, at)  # first, so that no new fire displaces a run that can start
         if found:
-            for due in found:
-                self._decide(due, now, at)
+            self._decide_all(found, now, at)
             self.runs.launch(now, at)
         self.wake_at = _soonest(
             self.due_queue.next_at(), self.runs.next_timer(), self.dags.next_removal()
@@ -115,8 +116,11 @@ class StateMachine:
 
     def _handle_all(self, events: Iterable[SchedulerEvent], at: Instant) -> None:
         for event in events:
-            self._handle(event, at)
-        for run in self.runs.due_timers(at):
+            if isinstance(event, Finished):
+                self._finish(event, at)
+            else:
+                self._handle(event, at)
+        while run := self.runs.pop_due_timer(at):
             self._handle_timer(run, at)
 
     def _take_decisions(self) -> list[Decision]:
@@ -139,10 +143,8 @@ class StateMachine:
 
     # Events
 
-    def _handle(self, event: SchedulerEvent, at: Instant) -> None:
+    def _handle(self, event: OtherEvent, at: Instant) -> None:
         match event:
-            case Finished():
-                self._finish(event, at)
             case Loaded():
                 self._loads.append(event)
                 for dag in event.dags:
@@ -275,11 +277,12 @@ class StateMachine:
         self.runs.release(run)
         run.started = event.started or run.started
         record = run.record(event.status, event.reason, event.time)
-        self.runs.changed[run.id] = record
+        self.runs.changed[event.id] = record
         if run.trigger == "manual" and event.status == "success":
             state.succeeded = at
-        for later in overlapped_by(run, at):
-            self._drop(later, "skipped", OVERLAP, at)
+        if state.queue:
+            for later in overlapped_by(run, at):
+                self._drop(later, "skipped", OVERLAP, at)
         if event.status != "success" and not event.is_superseded:
             self._follow_up(run, record, at, event.handler)
         if state.queue:
@@ -341,6 +344,28 @@ class StateMachine:
             )
 
     # Fires
+
+    def _decide_all(self, found: list[DueFire | Missed], now: datetime, at: Instant) -> None:
+        """Decide on some fires, which are in order.
+
+        A fire that nothing can delay starts at once, without passing through the queues. That needs
+        all the fires to be at one instant, as a later one could otherwise stop or replace it.
+        """
+        may_start_at_once = found[0].at == found[-1].at and not self._competitor
+        template = id_template(found[0].at)
+        runs = self.runs
+        for due in found:
+            state = self.dags.by_name[due.name]
+            is_a_start = isinstance(due, DueFire) and due.kind is _START
+            if (
+                is_a_start
+                and may_start_at_once
+                and state.is_idle_and_enabled()
+                and runs.has_idle_worker
+            ):
+                runs.start(OpenRun(state.tag.join(template), state, due.time, due.at), now, at)
+            else:
+                self._decide(due, now, at)
 
     def _decide(self, due: DueFire | Missed, now: datetime, at: Instant) -> None:
         state = self.dags.by_name[due.name]
@@ -419,5 +444,8 @@ def _longest_wait(run: OpenRun) -> timedelta:
 
 
 def _soonest(*times: Instant | None) -> Instant | None:
-    known = [time for time in times if time is not None]
-    return min(known) if known else None
+    soonest = None
+    for time in times:
+        if time is not None and (soonest is None or time < soonest):
+            soonest = time
+    return soonest

@@ -6,7 +6,7 @@ queue, if there is one, and finally a worker. For both, backfills wait behind al
 
 from bisect import insort
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
 from itertools import count
@@ -81,10 +81,13 @@ class OpenRuns:
 
     def launch(self, now: datetime, at: Instant) -> None:
         """Give free slots to the oldest fires, and free workers to the longest waiters."""
+        if not (self._for_worker or self._for_slot or self._backfills_for_worker):
+            return
         while self._free_workers > 0 and (run := self._next_in_line()):
             run.is_ready = False
             if run.id in self.by_id and _may_start(run):
-                self._start(run, now, at)
+                run.dag_state.queue.remove(run)
+                self.start(run, now, at)
             else:
                 self._release_slot(run)
         self._assign_slots()  # these wait for a worker behind those that already do
@@ -95,21 +98,26 @@ class OpenRuns:
         line = self._for_worker or self._backfills_for_worker
         return line.popleft() if line else None
 
-    def _start(self, run: OpenRun, now: datetime, at: Instant) -> None:
-        state = run.dag_state
-        state.queue.remove(run)
-        run.started = now
-        self._count_as_running(run)
-        self._set_timer(run, at + state.dag.timeout if state.dag.timeout else None)
-        will_retry = state.dag.retries > 0 and wait_if_it_fails(run) is not None
-        self.changed[run.id] = Launch(run.record("running"), state.dag, run.origin, will_retry)
+    @property
+    def has_idle_worker(self) -> bool:
+        """Return whether a worker is free, with no run in line for it and no backfill running."""
+        return self._free_workers > 0 and not (self._for_worker or self._running_backfills)
 
-    def _count_as_running(self, run: OpenRun) -> None:
-        run.dag_state.running.append(run)
-        if not run.is_external:
-            self._free_workers -= 1
+    def start(self, run: OpenRun, now: datetime, at: Instant) -> None:
+        """Launch a run that is not in its DAG's queue."""
+        state = run.dag_state
+        dag = state.dag
+        self.by_id[run.id] = run
+        run.started = now
+        state.running.append(run)
+        self._free_workers -= 1
         if run.is_backfill:
             self._running_backfills.add(run)
+        run.timer = None
+        if dag.timeout:
+            self._set_timer(run, at + dag.timeout)
+        will_retry = dag.retries > 0 and wait_if_it_fails(run) is not None
+        self.changed[run.id] = Launch(run.record("running"), dag, run.origin, will_retry)
 
     def _assign_slots(self) -> None:
         """Move runs from each named queue's line to the workers' line. The default limit is 1."""
@@ -152,7 +160,11 @@ class OpenRuns:
     def adopt(self, run: OpenRun, dag: DagDefinition) -> None:
         """Count a run that is already running."""
         self.by_id[run.id] = run
-        self._count_as_running(run)
+        run.dag_state.running.append(run)
+        if not run.is_external:
+            self._free_workers -= 1
+        if run.is_backfill:
+            self._running_backfills.add(run)
         if dag.queue is not None:
             self._take_slot(run, dag.queue)
         if dag.timeout and run.started and not run.is_external:
@@ -161,13 +173,15 @@ class OpenRuns:
     def release(self, run: OpenRun) -> None:
         """Forget a run, and free its slot and its worker."""
         del self.by_id[run.id]
-        self._release_slot(run)
+        if run.slot is not None:
+            self._release_slot(run)
         if run.started is None:
             if not run.dag_state.delayed_retries.pop(run.id, None):
                 run.dag_state.queue.remove(run)
             return
         run.dag_state.running.remove(run)
-        self._running_backfills.discard(run)
+        if run.is_backfill:
+            self._running_backfills.discard(run)
         if not run.is_external:
             self._free_workers += 1
 
@@ -203,13 +217,15 @@ class OpenRuns:
             heappop(self._timers)
         return None
 
-    def due_timers(self, at: Instant) -> Iterator[OpenRun]:
-        """Yield the runs whose timers have gone off."""
-        while (first := self.next_timer()) is not None and first <= at:
-            _, key = heappop(self._timers)
-            run = self.by_id[key]
-            run.timer = None
-            yield run
+    def pop_due_timer(self, at: Instant) -> OpenRun | None:
+        """Return the next run whose timer has gone off, if there is one."""
+        first = self.next_timer()
+        if first is None or first > at:
+            return None
+        _, key = heappop(self._timers)
+        run = self.by_id[key]
+        run.timer = None
+        return run
 
     def shift_timers(self, by: timedelta) -> None:
         """Move every timer after the clock has jumped, so that each wait keeps its length."""

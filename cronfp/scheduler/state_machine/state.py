@@ -51,6 +51,13 @@ class DagState:
         """Return all its runs that have not started."""
         return [*self.delayed_retries.values(), *self.queue]
 
+    def is_idle_and_enabled(self) -> bool:
+        """Return whether no policy could skip or delay a fire now. That is the usual case."""
+        dag = self.dag
+        if self.running or self.queue or self.foreign_runs or self.pause or self.backfilled:
+            return False
+        return not (dag.suspended or dag.skip_if_successful or dag.queue or dag.details.invalid)
+
     @property
     def disabled_reason(self) -> str | None:
         """Return why its schedule starts nothing now, or None if it is enabled."""
@@ -107,7 +114,7 @@ class OpenRun:
         self, status: Status, reason: str | None = None, finished: datetime | None = None
     ) -> Run:
         """Return this run as the record that is stored."""
-        return Run(
+        values = (
             self.dag_state.dag.name,
             self.scheduled,
             self.started,
@@ -121,6 +128,7 @@ class OpenRun:
             self.attempt,
             self.dag_state.folder_key,
         )
+        return tuple.__new__(Run, values)  # twice as fast as `Run(...)`, which a simulation notices
 
 
 def reopened(run: Run, dag_state: DagState, origin: RunOrigin) -> OpenRun:
