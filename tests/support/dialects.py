@@ -3,7 +3,8 @@
 import json
 from datetime import datetime
 
-from cronfp import CronError, next_fire, parse_schedule
+from cronfp import CronError, CronExpression, next_fire, parse_schedule
+from cronfp.core.algebra.combination import nodes
 
 
 def cases_in(path):
@@ -31,3 +32,9 @@ def _answer(case):
     except CronError:
         return None
     return [fire.timestamp() for fire in next_fire(schedule, case.get("after", "2027-01-01"))[:6]]
+
+
+def has_rules(schedule):
+    """Whether some day field has an L, W or #."""
+    crons = [node for node in nodes(schedule) if isinstance(node, CronExpression)]
+    return any(not isinstance(day, int) for cron in crons for day in (*cron.dom, *cron.dow))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cronfp import CronError, between, convert, cron_parse, interval, next_fire, parse_schedule
 from cronfp.core.cron.dialects import DIALECT_NAMES
-from tests.support.dialects import cases_in
+from tests.support.dialects import cases_in, has_rules
 from tests.support.model import crons
 
 
@@ -86,11 +86,18 @@ def test_it_names_what_cannot_be_said(schedule, target, says):
         convert(schedule, target)
 
 
+def needs_more_than_plain_fields(cron):
+    """Whether some dialect may lack its days: it has L, W or #, or needs both day fields."""
+    wants_both = len(cron.dom) < 31 and len(cron.dow) < 7 and not cron._days.either
+    return wants_both or has_rules(cron)
+
+
 def assert_same_fires(schedule, target):
     try:
         texts = convert(schedule, target)
     except CronError as error:
         assert "can't say" in str(error) or "never fires" in str(error)
+        assert not schedule._days.ever or needs_more_than_plain_fields(schedule)
         return
     back = reduce(or_, (parse_schedule(text, dialect=target) for text in texts))
     for year in (2027, 2028, 2031):
@@ -117,6 +124,7 @@ def test_a_converted_combination_parses_back_to_the_same_fires(a, b, target, sub
         )
     except CronError as error:
         assert "can't say" in str(error) or "never fires" in str(error)
+        assert has_rules(schedule) or not between(schedule, *week)
     else:
         assert list(between(back, *week)) == list(between(schedule, *week))
 

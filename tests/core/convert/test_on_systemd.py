@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from toolz import unique
 
 from cronfp import CronError, DagDefinition, convert, cron_parse, lint, next_fire
+from tests.support.dialects import has_rules
 from tests.support.model import crons
 from tests.support.systemd import needs_systemd, systemd_fires
 
@@ -52,6 +53,7 @@ def test_a_converted_schedule_has_the_same_fires_there(text):
         texts = convert(schedule, "systemd")
     except CronError as error:
         assert "can't say" in str(error) or "never fires" in str(error)
+        assert has_rules(schedule) or not schedule._days.ever
     else:
         assert agrees_with_systemd(schedule, texts), texts
 

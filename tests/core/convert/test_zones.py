@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cronfp import CronError, at, between, convert, cron_parse, parse_schedule, union
+from tests.support.dialects import has_rules
 from tests.support.model import crons, utc
 
 STEADY_PAIRS = [
@@ -28,6 +29,8 @@ def test_the_texts_have_the_same_instants_or_are_refused(cron, zones, dialect):
         texts = convert(schedule, dialect, tz=target)
     except CronError as error:
         assert "can't say" in str(error) or "never fires" in str(error)
+        # Only a date or a month can be impossible to move to the day before or after.
+        assert len(schedule.dom) < 31 or len(schedule.month) < 12 or has_rules(schedule)
     else:
         parts = [parse_schedule(text, tz=target, dialect=dialect, dst="first") for text in texts]
         assert instants(union(*parts)) == instants(schedule)
