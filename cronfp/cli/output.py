@@ -4,9 +4,7 @@ import json
 import os
 import shutil
 import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import zip_longest
 from textwrap import wrap
@@ -129,32 +127,3 @@ def show_error(error: Exception) -> None:
         error = error._for_command_line(_DIALECT_OPTIONS.get(command, "--dialect"))
     for line in f"error: {error}".split("\n"):
         show_info(line)
-
-
-@contextmanager
-def progress_bar(
-    title: str, total: float, is_wanted: bool = True
-) -> Iterator[Callable[[float], None]]:
-    """Provide a function to call with the amount done.
-
-    On a terminal, a bar appears once the work has taken a second.
-    """
-    if not (is_wanted and sys.stderr.isatty()):
-        yield lambda done: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    bar = Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    )
-    task = bar.add_task(escape(printable(title)), total=total)
-    timer = threading.Timer(1, bar.start)
-    timer.start()
-    try:
-        yield lambda done: bar.update(task, completed=done)
-    finally:
-        timer.cancel()
-        timer.join()
-        bar.live.stop()

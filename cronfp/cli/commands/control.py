@@ -30,7 +30,7 @@ from cronfp.cli.options import (
     Tz,
     dialect_from_option,
 )
-from cronfp.cli.output import progress_bar, show, show_info, show_json
+from cronfp.cli.output import show, show_info, show_json
 from cronfp.cli.stores import existing_store, stored_dag
 from cronfp.cli.streaming import follow
 from cronfp.core.dags.definition import with_command
@@ -38,6 +38,7 @@ from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError, quote
 from cronfp.core.records import UNFINISHED, Run, describe_fires
 from cronfp.core.times.instants import format_time
+from cronfp.explore.progress import progress_bar
 from cronfp.infra.clock import SystemClock, now
 from cronfp.infra.log import describe_run
 from cronfp.infra.signals import stop_signals

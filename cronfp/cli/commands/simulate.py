@@ -1,7 +1,7 @@
 """The command that predicts what the scheduler would do."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -23,16 +23,13 @@ from cronfp.cli.options import (
     WorkersOption,
     queue_limits,
 )
-from cronfp.cli.output import progress_bar, show_json
+from cronfp.cli.output import show_json
 from cronfp.cli.stores import existing_store
 from cronfp.core.errors import CronError, did_you_mean, quote
-from cronfp.core.records import Run
 from cronfp.core.times.durations import parse_duration
-from cronfp.core.times.instants import instant
 from cronfp.explore.fleet import simulation
 from cronfp.explore.fleet.chance import RecordedDurations, durations_from
 from cronfp.explore.fleet.concurrency import Durations
-from cronfp.explore.fleet.summary import tally
 from cronfp.scheduler.options import DagFiles
 from cronfp.scheduler.store.store import Store
 from cronfp.workflows.loaders.crontab import CrontabFile
@@ -104,12 +101,11 @@ def simulate(
         failures=failures,
         seed=seed,
     )
-    runs = _with_progress(result, is_wanted=not (as_json and sys.stdout.isatty()))
     if as_json:
-        for run in runs:
+        for run in result._runs(shows_progress=not sys.stdout.isatty()):
             show_json(run._asdict())
     else:
-        print(result.report(tally(runs, timed)))
+        print(result)
     raise Exit(1 if errors else 0)
 
 
@@ -158,13 +154,3 @@ def _chance(text: str) -> float:
         raise CronError(
             f"cannot read {quote(text)}", field="--failure", remedy="write a number from 0 to 1"
         ) from None
-
-
-def _with_progress(result: simulation.Simulation, is_wanted: bool) -> Iterator[Run]:
-    start = instant(result.start)
-    length = instant(result.end) - start
-    with progress_bar("Simulating", length.total_seconds(), is_wanted) as set_done:
-        for number, run in enumerate(result):
-            if number % 1024 == 0:
-                set_done((instant(run.scheduled) - start).total_seconds())
-            yield run

@@ -4,15 +4,15 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple, Protocol
 
 from cronfp.core.dags.definition import DagDefinition, Due
-from cronfp.core.errors import CronError, did_you_mean, quote
+from cronfp.core.errors import CronError, quote
 from cronfp.core.records import Run
 from cronfp.core.times.instants import instant
-from cronfp.explore.fleet.concurrency import Durations, duration_of
+from cronfp.explore.fleet.concurrency import Durations, check_names, checked_durations, duration_of
 from cronfp.scheduler.state_machine.events import Launch
 
 Failures = float | Mapping[str, float] | Callable[[Due], float] | None
@@ -40,13 +40,19 @@ class RunFates:
         if isinstance(durations, RecordedDurations):
             durations = replace(durations, seed=seed)
         names = [dag.name for dag in dags]
-        self._length = duration_of(durations)
+        self._length = duration_of(checked_durations(durations, dags))
         self._failures = _read_failures(failures, names)
         self._seed = seed
-        _check_names(durations, names, "durations")
-        _check_names(failures, names, "failures")
+        check_names(failures, names, "failures")
         self._keeps_answers = callable(durations) or callable(failures)
         self._answers: list[RunFate] = []
+        self.constant: dict[str, RunFate] = {}
+        """The fate of every run of a DAG, if that is always the same."""
+        if not (callable(durations) or callable(self._failures)):
+            sure = [dag for dag in dags if not self._failures.get(dag.name)]
+            self.constant = {
+                dag.name: RunFate(self._length(dag, datetime.min), False) for dag in sure
+            }
 
     def of(self, number: int, launch: Launch) -> RunFate:
         """Return the fate of a launch, given how many launches came before it."""
@@ -81,13 +87,6 @@ def _read_failures(
         return failures
     remedy = "pass a probability, or map names to some"
     raise CronError(f"cannot use {quote(failures)}", field="failures", remedy=remedy)
-
-
-def _check_names(given: object, names: Sequence[str], field: str) -> None:
-    if isinstance(given, Mapping):
-        for name in given.keys() - set(names):
-            remedy = did_you_mean(str(name), names)
-            raise CronError(f"there is no DAG {quote(name)}", field=field, remedy=remedy)
 
 
 def _checked(name: str, chance: float) -> float:

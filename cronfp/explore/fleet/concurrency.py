@@ -1,7 +1,7 @@
 """Count how many DAGs run at once."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from heapq import heappop, heappush, nsmallest
 from itertools import groupby
@@ -11,7 +11,7 @@ import toolz
 
 from cronfp.core.dags.definition import DagDefinition, Dags, Due, active, definitions
 from cronfp.core.dags.timeline import common_window, sharing_key, timeline
-from cronfp.core.errors import CronError, quote
+from cronfp.core.errors import CronError, did_you_mean, quote
 from cronfp.core.schedules.batches import by_day, microseconds
 from cronfp.core.schedules.queries import between
 from cronfp.core.schedules.search_range import SearchRange
@@ -34,6 +34,22 @@ class Peak(NamedTuple):
     time: datetime
     count: int  # type: ignore[assignment]  # the field hides tuple.count
     dags: tuple[str, ...]
+
+
+def checked_durations(durations: Durations, dags: Iterable[DagDefinition]) -> Durations:
+    """Convert a pandas Series to a mapping, and refuse a mapping that names an unknown DAG."""
+    if to_dict := getattr(durations, "to_dict", None):
+        durations = to_dict()
+    check_names(durations, [dag.name for dag in dags], "durations")
+    return durations
+
+
+def check_names(given: object, names: Sequence[str], field: str) -> None:
+    """Raise a `CronError` if a mapping has a key that is not one of some DAGs' names."""
+    if isinstance(given, Mapping):
+        for name in given.keys() - set(names):
+            remedy = did_you_mean(str(name), names)
+            raise CronError(f"there is no DAG {quote(name)}", field=field, remedy=remedy)
 
 
 def duration_of(durations: Durations) -> Callable[[DagDefinition, datetime], timedelta]:
@@ -60,7 +76,7 @@ def _checked(name: str, length: Duration) -> timedelta:
             f"{quote(length)}, for {quote(name)}, is not a timedelta of zero or more",
             field="durations",
         )
-    return length
+    return timedelta(length.days, length.seconds, length.microseconds)  # plain, even from pandas
 
 
 class Moment(NamedTuple):
@@ -133,7 +149,7 @@ def busiest(
     """
     fleet = definitions(dags)
     start, end = common_window((dag.schedule for dag in fleet), start, end, tz)
-    moments = occupancy(timeline(fleet, start, end), durations)
+    moments = occupancy(timeline(fleet, start, end), checked_durations(durations, fleet))
     peaks = [
         Peak(time_at(at, start.tzinfo), len(names), tuple(sorted(names)))
         for at, starts, names in moments

@@ -1,9 +1,10 @@
 """`simulate`, which predicts what a scheduler would do, and the display of its result."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import chain
 
 from cronfp.core.dags.definition import DagDefinition, Dags, definitions, with_details
 from cronfp.core.dags.timeline import common_window
@@ -23,17 +24,20 @@ from cronfp.explore.fleet.chance import Failures, RunFates
 from cronfp.explore.fleet.concurrency import Durations
 from cronfp.explore.fleet.driver import Scenario, SimulationDriver
 from cronfp.explore.fleet.summary import Tally, summary_rows, tally
+from cronfp.explore.progress import progress_bar
 from cronfp.explore.tables import columns, html_table, html_tag, html_title
 from cronfp.scheduler.state_machine.policy import check_limits
 
 _DAGS_SHOWN = 50
+_GROUPS_BETWEEN_UPDATES = 8
 
 
 @dataclass(frozen=True, repr=False)
 class Simulation:
     """What a scheduler would do.
 
-    Iterating it yields each `Run`, lazily and oldest first, as often as you like.
+    Iterating it yields each `Run`, lazily and oldest first, as often as you like. A long pass
+    shows a progress bar in a terminal or a notebook. The summary is worked out once.
     """
 
     _scenario: Scenario
@@ -64,7 +68,19 @@ class Simulation:
         return self._scenario.workers
 
     def __iter__(self) -> Iterator[Run]:
-        return SimulationDriver(self._scenario).runs()
+        return self._runs(shows_progress=True)
+
+    def _runs(self, shows_progress: bool) -> Iterator[Run]:
+        return chain.from_iterable(self._groups_of_runs(shows_progress))
+
+    def _groups_of_runs(self, shows_progress: bool) -> Iterator[list[Run]]:
+        start = instant(self.start)
+        total = (instant(self.end) - start).total_seconds()
+        with progress_bar("Simulating", total, shows_progress) as set_done:
+            for number, runs in enumerate(SimulationDriver(self._scenario).runs()):
+                if number % _GROUPS_BETWEEN_UPDATES == 0:
+                    set_done((instant(runs[0].scheduled) - start).total_seconds())
+                yield runs
 
     @cached_property
     def summary(self) -> list[Tally]:
@@ -87,12 +103,9 @@ class Simulation:
             f"Workers busy on average: {busy:,.2f} of {self.workers:,} ({busy / self.workers:.1%})"
         )
 
-    def report(self, tallies: Sequence[Tally]) -> str:
-        """Format some tallies as text."""
-        return f"{self.title}\n{columns(summary_rows(tallies))}\n{self._about_workers(tallies)}"
-
     def __repr__(self) -> str:
-        return self.report(self.summary)
+        tallies = self.summary
+        return f"{self.title}\n{columns(summary_rows(tallies))}\n{self._about_workers(tallies)}"
 
     @property
     def title(self) -> str:

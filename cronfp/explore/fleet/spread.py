@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from cronfp.core.dags.definition import DagDefinition, Dags, active
+from cronfp.core.dags.definition import DagDefinition, Dags, active, definitions
 from cronfp.core.dags.timeline import common_window, timeline
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import ONE_MINUTE, Duration, to_timedelta
 from cronfp.core.times.instants import When
 from cronfp.core.times.zones import Zone
-from cronfp.explore.fleet.concurrency import Durations, occupancy
+from cronfp.explore.fleet.concurrency import Durations, checked_durations, occupancy
 from cronfp.explore.fleet.minutes import BusyMinutes, BusyMinutesBuilder, Load, condensed
 from cronfp.explore.fleet.nudges import Nudger
 
@@ -63,7 +63,9 @@ def spread(
     {'a': cron_parse('0 9 * * *'), 'b': cron_parse('1 9 * * *')}
     """
     reach = to_timedelta(within, "within", least=timedelta(0))
-    fleet = active(dags)
+    everything = definitions(dags)
+    durations = checked_durations(durations, everything)
+    fleet = active(everything)
     members = [dag for dag, _ in fleet]
     schedules = [schedule for _, schedule in fleet]
     start, end = common_window(schedules, start, end, tz)

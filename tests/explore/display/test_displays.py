@@ -74,7 +74,7 @@ def test_the_load_follows_the_durations():
     ax = plot_load(
         {"a": "0 0 * * *", "b": "0 6 * * *"}, "2027-01-01", "2027-01-02", durations=durations
     )
-    assert list(ax.patches[0].get_data().values[250::500]) == [1, 2, 1, 0]
+    assert list(ax.patches[0].get_data().values[36::72]) == [1, 2, 1, 0]
 
 
 def test_without_matplotlib_it_says_how_to_get_it(monkeypatch):

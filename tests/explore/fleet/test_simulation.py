@@ -1,4 +1,8 @@
+import os
+import pty
 import random
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,7 +12,9 @@ import pytest
 from cronfp import (
     CronError,
     DagDefinition,
+    Schedule,
     busiest,
+    cron_parse,
     dst_report,
     durations_from,
     run_scheduler,
@@ -222,3 +228,36 @@ def test_one_duration_and_one_chance_of_failure_hold_for_all_dags():
     )
     assert list(for_all) == list(by_name)
     assert {run.status for run in for_all} == {"success", "failed", "skipped"}
+
+
+LONG_SIMULATION = """
+import time, cronfp
+calls = []
+slowly = lambda due: calls.append(time.sleep(0.05)) or "1m"
+result = cronfp.simulate({"a": "@hourly"}, "2027-01-01", "2027-01-02T06:00", durations=slowly)
+assert repr(result) == repr(result) and result._repr_html_() and len(calls) == 30
+"""
+
+
+def test_a_long_simulation_shows_progress_on_a_terminal_and_not_when_redirected():
+    command = [sys.executable, "-c", LONG_SIMULATION]
+    redirected = subprocess.run(command, capture_output=True, check=True)
+    assert redirected.stdout + redirected.stderr == b""
+    terminal, screen = pty.openpty()
+    subprocess.run(command, stderr=screen, check=True, env=os.environ | {"TERM": "xterm"})
+    os.write(screen, b"end")
+    assert b"Simulating" in os.read(terminal, 65536)
+
+
+def test_displaying_the_summary_twice_does_not_run_it_twice():
+    class Counted(Schedule):
+        walks = 0
+
+        def fires(self, start, *, reverse=False):
+            Counted.walks += 1
+            yield from cron_parse("@hourly").fires(start, reverse=reverse)
+
+    result = simulate({"a": Counted()}, "2027-01-01", "2027-01-02")
+    text = repr(result)
+    walks = Counted.walks
+    assert (repr(result), ">24<" in result._repr_html_(), Counted.walks) == (text, True, walks)

@@ -1,7 +1,9 @@
+import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cronfp import between, busiest, cron_parse, lint, spread
+from cronfp import CronError, between, busiest, cron_parse, lint, plot_load, simulate, spread
 from tests.support.fleet import fleet, hashed
 from tests.support.model import MADRID, MINUTE, crons, later, near_changes, utc
 
@@ -70,3 +72,27 @@ def test_it_adds_no_finding():
     moved = spread(jobs, "2027-01-04", "2027-01-11", durations=dict.fromkeys(jobs, "15m"))
     assert len(set(moved.values())) == 3
     assert lint(moved) == []
+
+
+@pytest.mark.parametrize("function", [busiest, spread, plot_load, simulate])
+def test_a_duration_for_an_unknown_dag_is_refused(function):
+    with pytest.raises(CronError, match="did you mean 'backup'"):
+        function({"backup": "@daily"}, "2027-01-01", "2027-01-02", durations={"bakup": "5m"})
+
+
+def test_durations_may_be_a_pandas_series():
+    jobs = {"a": "0 9 * * *", "b": "5 9 * * *"}
+    day = "2027-01-01", "2027-01-02"
+    durations = pd.to_timedelta(pd.Series({"a": "10min", "b": "1min"}))
+    assert busiest(jobs, *day, durations=durations)[0].count == 2
+    assert spread(jobs, *day, durations=durations) != spread(jobs, *day)
+    assert plot_load(jobs, *day, durations=durations).get_title().endswith("(peak 2)")
+    assert simulate(jobs, *day, durations=durations).summary[0].busy.seconds == 600
+
+
+def test_the_load_of_a_busy_week_is_drawn_as_hourly_peaks_and_averages():
+    jobs = {"a": "*/5 * * * *", "b": "*/5 * * * *", "c": "0 9 * * *"}
+    ax = plot_load(jobs, "2027-01-04", "2027-01-11", durations="1m")
+    peaks, means = (patch.get_data().values for patch in ax.patches)
+    assert list(peaks) == ([2] * 9 + [3] + [2] * 14) * 7
+    assert means[0] == pytest.approx(2 / 5)

@@ -4,24 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import timedelta
+from math import ceil
 from typing import TYPE_CHECKING
 
 from cronfp.core.dags.definition import Dags, definitions
 from cronfp.core.dags.timeline import common_window, timeline
-from cronfp.core.times.durations import ONE_DAY, ONE_SECOND
+from cronfp.core.times.durations import ONE_DAY, ONE_SECOND, format_duration, parse_duration
 from cronfp.core.times.instants import Instant, When, instant
 from cronfp.core.times.zones import Zone
 from cronfp.explore.display.plots.axes import (
     BLUE,
-    COLUMNS,
     axes_or_new,
     label_time_axis,
     x_of,
 )
-from cronfp.explore.fleet.concurrency import Durations, Moment, occupancy
+from cronfp.explore.fleet.concurrency import Durations, Moment, checked_durations, occupancy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+_MOST_COLUMNS = 300
+"""With more, a busy week's peaks merge into one block."""
+
+_GRAINS = [
+    parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d")
+]
+_VERMILION = "#D55E00"
 
 
 def plot_load(
@@ -54,28 +63,42 @@ def plot_load(
     'DAGs running at once (peak 2)'
     """
     fleet = definitions(dags)
+    durations = checked_durations(durations, fleet)
     ax = axes_or_new(ax, height=3.2)
     start, end = common_window((dag.schedule for dag in fleet), start, end, tz)
-    grain = max(instant(end) - instant(start), ONE_SECOND) / COLUMNS
-    heights = _heights(occupancy(timeline(fleet, start, end), durations), instant(start), grain)
-    edges = [x_of(start) + column * (grain / ONE_DAY) for column in range(COLUMNS + 1)]
-    ax.stairs(heights, edges, fill=True, color=BLUE, edgecolor=BLUE, linewidth=0.6)
-    ax.set(title=f"DAGs running at once (peak {max(heights)})", ylabel="DAGs running")
+    length = max(instant(end) - instant(start), ONE_SECOND)
+    grain = next(
+        (each for each in _GRAINS if length <= each * _MOST_COLUMNS), length / _MOST_COLUMNS
+    )
+    moments = occupancy(timeline(fleet, start, end), durations)
+    peaks, means = _peaks_and_means(moments, instant(start), grain, -(-length // grain))
+    edges = [x_of(start) + column * (grain / ONE_DAY) for column in range(len(peaks) + 1)]
+    each = f"each {format_duration(grain)}"
+    ax.stairs(peaks, edges, baseline=None, color=_VERMILION, label=f"Most at once in {each}")
+    ax.stairs(means, edges, fill=True, color=BLUE, label=f"Average in {each}")
+    ax.set(title=f"DAGs running at once (peak {max(peaks)})", ylabel="DAGs running")
+    ax.margins(x=0, y=0.2)
+    ax.legend(loc="upper right", ncols=2, frameon=False)
     ax.locator_params(axis="y", integer=True)
     label_time_axis(ax, start.tzinfo)
     return ax
 
 
-def _heights(moments: Iterable[Moment], origin: Instant, grain: timedelta) -> list[int]:
-    """Return the most DAGs that ran at once during each column."""
-    heights = [0] * COLUMNS
-    column = 0
+def _peaks_and_means(
+    moments: Iterable[Moment], origin: Instant, grain: timedelta, columns: int
+) -> tuple[list[int], list[float]]:
+    """Return the most DAGs that ran at once in each column, and how many ran on average."""
+    peaks = [0] * columns
+    means = [0.0] * columns
+    since = 0.0
     level = 0
     for moment in moments:
-        reached = min((moment.at - origin) // grain, COLUMNS - 1)
-        for passed in range(column + 1, reached + 1):
-            heights[passed] = level
-        column = reached
+        until = min((moment.at - origin) / grain, columns)
+        for column in range(int(since), ceil(until)):
+            means[column] += level * (min(until, column + 1) - max(since, column))
+            peaks[column] = max(peaks[column], level)
+        since = until
         level = len(moment.running)
-        heights[column] = max(heights[column], level)
-    return heights
+        if until < columns:
+            peaks[int(until)] = max(peaks[int(until)], level if moment.is_start else 0)
+    return peaks, means
