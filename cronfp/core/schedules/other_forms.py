@@ -17,7 +17,7 @@ is_a_calendar = re.compile(r"(?i)\bBEGIN:V").search
 """Whether some calendar text is a whole calendar or event, and not just the lines of a rule."""
 
 _FORM = re.compile(r"((?i:@every)|rate|at(?=\())(?:[\s(](.*))?", re.DOTALL)
-_STARTS_LIKE_CRON = r"\s*(@|cron\(|[-+,/0-9()Hh]+\s+[-+,/0-9()Hh]+(\s|$))"
+_STARTS_LIKE_CRON = r"\s*(@|(cron|rate|at)\(|[-+,/0-9()Hh]+\s+[-+,/0-9()Hh]+(\s|$))"
 _HAS_A_WORD_OR_A_TIME = r"[A-Za-z]{2}|[0-9]:[0-9]"
 
 
