@@ -25,9 +25,10 @@ from cronfp.core.fields import (
     plain,
     rising,
 )
-from cronfp.workflows.formats.crontab.backwards import as_cron_fires
+from cronfp.workflows.formats.crontab.backwards import as_cron_fires, remedy_for_range_to_sunday
 from cronfp.workflows.formats.crontab.jobs import Account, read_crontab, schedule_of
 from cronfp.workflows.formats.crontab.lines import FIELDS, is_blank, setting_in, split_job
+from cronfp.workflows.formats.crontab.zones import has_posix_dst
 
 _ALL = [field.name for field in FIELDS]
 _NOBODY = Account(user="", home="")  # nothing is run
@@ -93,6 +94,8 @@ def _objection(line: str, path: Path, number: int, system: bool) -> CronError | 
         return None
     if setting := setting_in(line):
         name, value = setting
+        if name == "CRON_TZ" and has_posix_dst(value):
+            return Unread(path, number, "its zone has daylight saving rules of its own")
         return Unread(path, number) if name == "CRON_TZ" and is_filled_in(value) else None
     job = split_job(line)
     times = " ".join(job.times)
@@ -103,6 +106,9 @@ def _objection(line: str, path: Path, number: int, system: bool) -> CronError | 
             read_expression(times, _CRONIE)
     except CronError as error:
         return with_location(diagnose.located(error, times, _CRONIE.fields), path, number)
+    if remedy := remedy_for_range_to_sunday(job.times):
+        problem = "cronie 1.7 reads Sunday as 0, so a range that ends there matches no day"
+        return CronError(problem, path=path, line=number, remedy=remedy)
     words = job.rest.split()[1:] if system else job.rest.split()
     if words and words[0].startswith("-") and (words[0] != "-n" or len(words) == 1):
         problem = f"cron takes {quote(words[0])} for an option"

@@ -1,7 +1,7 @@
 """Read the schedules of GitHub Actions workflows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cronfp.audit.formats.found import Found, Unread, with_location
@@ -9,7 +9,7 @@ from cronfp.audit.formats.templates import FILLED_IN
 from cronfp.core.dags.definition import DagDefinition, OverlapPolicy
 from cronfp.core.dags.file_details import FileDetails
 from cronfp.core.document import Node, Table
-from cronfp.core.errors import CronError, printable
+from cronfp.core.errors import CronError, did_you_mean, printable
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.zones import zone_of
@@ -25,6 +25,7 @@ def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
     triggers = workflow.get("on", workflow.get("true"))
     if not isinstance(triggers, Table):
         return
+    yield from _misspelt_trigger(triggers, path)
     schedules = []
     lines = []
     for line, entry in triggers.numbered("schedule"):
@@ -33,11 +34,17 @@ def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
             continue
         try:
             schedules.append(_schedule(entry))
-            lines.append(line)
+            lines.append(entry.lines["cron"] if isinstance(entry, Table) else line)
         except CronError as error:
             yield with_location(error, path, line)
     if not schedules:
         return
+    for holder in (workflow, *_jobs(workflow)):
+        try:
+            _check_concurrency(holder.get("concurrency"))
+        except CronError as error:
+            yield with_location(error, path)
+            return
     name = workflow.get("name")
     policy = _overlap_policy(workflow.get("concurrency"))
     yield DagDefinition(
@@ -46,8 +53,41 @@ def read_github_workflow(workflow: Table, path: Path) -> Iterator[Found]:
         path,
         overlap_policy=policy,
         stop_schedule=schedules if policy == "skip" else None,
-        details=FileDetails(line=lines[0]),
+        details=FileDetails(line=lines[0], entries=tuple(zip(lines, schedules, strict=True))),
     )
+
+
+def _misspelt_trigger(triggers: Table, path: Path) -> Iterator[CronError]:
+    for key in triggers:
+        if key != "schedule" and (remedy := did_you_mean(key, ["schedule"], cutoff=0.8)):
+            yield with_location(triggers.error(key, "GitHub has no such event", remedy), path)
+
+
+def _jobs(workflow: Table) -> list[Table]:
+    jobs = workflow.get("jobs")
+    return (
+        [job for job in jobs.values() if isinstance(job, Table)] if isinstance(jobs, Table) else []
+    )
+
+
+def _check_keys(table: Table, known: Sequence[str]) -> None:
+    for key in table:
+        if key not in known and FILLED_IN not in key:
+            remedy = did_you_mean(key, known) or f"the keys are {', '.join(known)}"
+            raise table.error(key, "GitHub refuses this unknown key", remedy)
+
+
+def _check_concurrency(settings: Node) -> None:
+    if not isinstance(settings, Table):
+        return
+    _check_keys(settings, ("group", "cancel-in-progress", "queue"))
+    if settings.get("queue") == "max" and _cancels(settings):
+        problem = "GitHub refuses queue: max together with cancel-in-progress"
+        raise settings.error("queue", problem, "keep one of them")
+
+
+def _cancels(settings: Table) -> bool:
+    return str(settings.get("cancel-in-progress")).lower() == "true"
 
 
 def _is_a_template(entry: Node) -> bool:
@@ -63,7 +103,7 @@ def _overlap_policy(concurrency: Node) -> OverlapPolicy:
     settings = concurrency if isinstance(concurrency, Table) else Table.of({"group": concurrency})
     if not concurrency or _is_new_each_run(str(settings.get("group"))):
         return "allow"
-    if settings.get("cancel-in-progress") == "true":
+    if _cancels(settings):
         return "skip"
     return "all" if settings.get("queue") == "max" else "latest"
 
@@ -86,6 +126,7 @@ def _schedule(entry: Node) -> Schedule:
         raise CronError(
             "cannot read this entry", field="schedule", remedy="write it like - cron: '0 9 * * *'"
         )
+    _check_keys(entry, ("cron", "timezone"))
     with entry.blamed("timezone"):
         zone = zone_of(entry.text("timezone") or "UTC")
     with entry.blamed("cron"):

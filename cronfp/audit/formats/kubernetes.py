@@ -29,6 +29,8 @@ _KEYS = (
     "failedJobsHistoryLimit",
 )
 _LONGEST_NAME = 52
+_DNS_LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_DNS_SUBDOMAIN = re.compile(rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*").fullmatch
 _CONTROLLERS_PACE = timedelta(seconds=10)
 _SHORT_DEADLINE = Finding(
     "short-deadline",
@@ -66,6 +68,10 @@ def read_cron_job(job: Table, path: Path, tz: tzinfo) -> Iterator[DagDefinition 
     """
     if job.get("kind") != "CronJob" and not is_filled_in(str(job.get("kind"))):
         raise job.error("kind", "only a CronJob has a schedule", "write kind: CronJob")
+    version = str(job.get("apiVersion"))
+    if version.startswith("batch/") and version != "batch/v1" and not is_filled_in(version):
+        problem = f"Kubernetes has served no {quote(version)} CronJob since version 1.25"
+        raise job.error("apiVersion", problem, "write batch/v1")
     spec = job.table_as_written("spec")
     _check_keys(spec)
     name = _name(job) or path.stem
@@ -112,6 +118,9 @@ def _name(job: Table) -> str | None:
     if len(name) > _LONGEST_NAME:
         problem = f"a CronJob's name may have at most {_LONGEST_NAME} characters"
         raise metadata.error("name", problem, "shorten it")
+    if not _DNS_SUBDOMAIN(name):
+        remedy = "use lower-case letters and digits, with - or . between them"
+        raise metadata.error("name", f"the API server refuses the name {quote(name)}", remedy)
     return name
 
 

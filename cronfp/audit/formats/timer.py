@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta, tzinfo
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cronfp.audit.formats.templates import is_filled_in, without_templates
 from cronfp.core.algebra.union import union
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.file_details import FileDetails
+from cronfp.core.dags.findings import Finding
 from cronfp.core.errors import CronError, did_you_mean, printable, quote
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.times.durations import ONE_SECOND
@@ -32,8 +34,10 @@ _KEYS = (
     "WakeSystem",
 )
 _TRUE = ("1", "yes", "y", "true", "t", "on")
+_FALSE = ("0", "no", "n", "false", "f", "off")
+_UNIT_NAME = r"\S+\.(?:service|socket|target|device|mount|automount|swap|path|slice|scope)"
 _SECONDS_IN = {
-    "us|usec|\u00b5s": 1e-6,
+    "us|usec|\u00b5s|\u03bcs": 1e-6,
     "ms|msec": 1e-3,
     "|s|sec|seconds?": 1,
     "m|min|minutes?": 60,
@@ -43,7 +47,8 @@ _SECONDS_IN = {
     "M|months?": 2_629_800,
     "y|years?": 31_557_600,
 }
-_PART_OF_A_SPAN = r"(\d{1,9}(?:\.\d+)?)(?![\d.]) *([a-zA-Z\u00b5]*) *"
+_LONGEST_DELAY = 1e9
+_PART_OF_A_SPAN = r"\+?(\d{1,12}(?:\.\d+)?|\.\d+)(?![\d.]) *([a-zA-Z\u00b5\u03bc]*) *"
 _STARTS_AS_A_UNIT = re.compile(r"(?:[ \t]*(?:[#;{].*)?\n)*+[ \t]*\[(?:Unit|Timer|Install)\]")
 
 
@@ -75,9 +80,12 @@ def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iter
             places.append(event)
         except CronError as error:
             yield with_location(error, event.path, event.line)
+    findings = tuple(_ignored_values(settings))
     if not schedules:
+        if findings:
+            details = FileDetails(findings=findings, line=settings[0].line)
+            yield DagDefinition(printable(name), None, settings[0].path, details=details)
         return
-
     schedule = union(*schedules)
     latest = {setting.key: setting for setting in settings}
     if setting := latest.get("RandomizedDelaySec"):
@@ -86,6 +94,11 @@ def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iter
             yield delay
         elif delay > ONE_SECOND:
             schedule = schedule.jitter(delay, key=name)
+    entries = [
+        (place.line, each)
+        for place, each in zip(places, schedules, strict=True)
+        if place.path == places[0].path
+    ]
     # A fire that comes during a run starts the service again when that ends, unless it is deferred.
     deferral = latest.get("DeferReactivation")
     is_deferred = deferral is not None and deferral.value.lower() in _TRUE
@@ -94,7 +107,7 @@ def read_timer(name: str, files: Sequence[tuple[Path, str]], tz: tzinfo) -> Iter
         schedule,
         places[0].path,
         overlap_policy="skip" if is_deferred else "latest",
-        details=FileDetails(line=places[0].line),
+        details=FileDetails(findings=findings, line=places[0].line, entries=tuple(entries)),
     )
 
 
@@ -107,6 +120,25 @@ def _misspelt(settings: Sequence[_Setting]) -> Iterator[CronError]:
         if key not in _KEYS and (remedy := did_you_mean(key, _KEYS, cutoff=0.8)):
             problem = f"systemd ignores the unknown key {quote(key)}"
             yield CronError(problem, path=path, line=line, remedy=remedy)
+
+
+def _ignored_values(settings: Sequence[_Setting]) -> Iterator[Finding]:
+    """Yield a finding for each value that systemd can't parse. It starts the timer without it."""
+    for path, line, key, value in settings:
+        if key in _KEYS and not _why_unread(value) and (wanted := _what_it_should_be(key, value)):
+            message = f"systemd ignores {quote(f'{key}={value}')}, at {path.name}:{line}."
+            yield Finding("ignored-value", printable(message), f"Write {wanted}.")
+
+
+def _what_it_should_be(key: str, value: str) -> str | None:
+    """Return the kind of value that a key takes, or None if it has one."""
+    if key in ("OnCalendar", "RandomizedDelaySec") or (key in _RELATIVE and not value):
+        return None  # these decide the times, so a mistake in them is an error
+    if key.endswith("Sec"):
+        return "a span of time such as 1h 30min" if _seconds_in(value) is None else None
+    if key == "Unit":
+        return None if re.fullmatch(_UNIT_NAME, value) else "a name such as backup.service"
+    return None if value.lower() in (*_TRUE, *_FALSE) else "true or false, alone on the line"
 
 
 def _calendar_events(settings: Sequence[_Setting]) -> list[_Setting]:
@@ -137,21 +169,30 @@ def _why_unread(event: str) -> str | None:
 
 
 def _delay(setting: _Setting) -> timedelta | CronError | Unread:
-    """Parse a time span such as `1h 30min`, to the second."""
+    """Parse `RandomizedDelaySec`, to the second."""
     path, line, key, text = setting
     if _why_unread(text):
         return Unread(path, line, f"a template fills in its {key}")
-    parts = re.findall(_PART_OF_A_SPAN, text)
+    seconds = _seconds_in(text) if text else 0
+    if seconds is None:
+        problem = f"{quote(text)} is not a span of time"
+        return CronError(problem, field=key, path=path, line=line, remedy="write it like 1h 30min")
+    return timedelta(seconds=int(min(seconds, _LONGEST_DELAY)))
+
+
+def _seconds_in(span: str) -> float | None:
+    """Parse a time span such as `1h 30min`. Return None if it is not one."""
+    if span == "infinity":
+        return inf
+    parts = re.findall(_PART_OF_A_SPAN, span)
     lengths = [
         float(number) * seconds
         for number, unit in parts
         for names, seconds in _SECONDS_IN.items()
         if re.fullmatch(names, unit)
     ]
-    if re.sub(_PART_OF_A_SPAN, "", text) or len(lengths) < len(parts) or sum(lengths) > 1e9:
-        problem = f"{quote(text)} is not a span of time"
-        return CronError(problem, field=key, path=path, line=line, remedy="write it like 1h 30min")
-    return timedelta(seconds=int(sum(lengths)))
+    is_all_read = parts and len(lengths) == len(parts) and not re.sub(_PART_OF_A_SPAN, "", span)
+    return sum(lengths) if is_all_read else None
 
 
 def _settings(path: Path, text: str) -> Iterator[_Setting]:

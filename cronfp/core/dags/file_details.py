@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cronfp.core.dags.findings import Finding
+from cronfp.core.schedules.schedule import Schedule
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class FileDetails:
     notes: tuple[str, ...] = ()  # remarks for `cronfp check`
     findings: tuple[Finding, ...] = ()  # what is legal in the file, but probably not meant
     line: int | None = field(default=None, compare=False)  # the line of its schedule
+    # Each entry of its schedule with its line, if it may have several.
+    entries: tuple[tuple[int, Schedule], ...] = field(default=(), compare=False)
     at_boot: bool = False  # whether it is a crontab's `@reboot` job
     fingerprint: tuple[str, ...] = ()  # identifies a crontab job after its line is edited
     command: str | None = None  # a crontab job's command as it is shown, with secrets masked

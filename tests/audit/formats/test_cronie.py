@@ -1,8 +1,10 @@
 """An audit validates a crontab as cron does. The results are those of cronie 1.7's `crontab -T`."""
 
+from datetime import UTC
+
 import pytest
 
-from cronfp import cron_parse, lint, load_crontab
+from cronfp import cron_next, cron_parse, lint, load_crontab
 from tests.support.repositories import found_in
 
 ONLY_CRONFP_READS = [
@@ -68,9 +70,25 @@ def test_a_backward_range_matches_nothing(tmp_path, times, fires_as, mend):
     assert [finding.suggestion for finding in dag.details.findings] == [f"Write {mend}."]
 
 
-def test_a_range_may_end_on_sunday(tmp_path):
-    [dag], _ = found_in(tmp_path, {"crontab": "0 9 * * fri-sun job\n"})
+@pytest.mark.parametrize("days", ["fri-sun", "sat-sun", "5-0", "mon,5-0"])
+def test_a_range_that_ends_on_sunday_as_0_is_an_error(tmp_path, days):
+    assert found_in(tmp_path, {"crontab": f"0 9 * * {days} job\n"}) == ([], ["crontab:1"])
+
+
+def test_a_range_may_end_on_sunday_as_7(tmp_path):
+    [dag], _ = found_in(tmp_path, {"crontab": "0 9 * * 5-7 job\n"})
     assert (dag.schedule.dow, dag.details.findings) == ((0, 5, 6), ())
+
+
+@pytest.mark.parametrize(("zone", "hour_in_utc"), [("JST-9", 0), ("<-03>3", 12), (":UTC", 9)])
+def test_the_zone_may_be_in_posix_form(tmp_path, zone, hour_in_utc):
+    [dag], _ = found_in(tmp_path, {"crontab": f"CRON_TZ={zone}\n0 9 * * * job\n"})
+    assert cron_next(dag.schedule, "2027-01-01T00:00Z").astimezone(UTC).hour == hour_in_utc
+
+
+def test_a_zone_with_rules_of_its_own_is_no_error(tmp_path):
+    text = "CRON_TZ=CET-1CEST,M3.5.0,M10.5.0/3\n0 9 * * * job\n"
+    assert found_in(tmp_path, {"crontab": text})[1] == []
 
 
 def test_check_says_that_a_backward_range_would_now_start(tmp_path, cli):

@@ -28,3 +28,16 @@ def test_a_concurrency_group_decides_how_runs_overlap(tmp_path, concurrency, pol
 )
 def test_only_another_tool_may_fill_in_a_schedule(tmp_path, cron, errors):
     assert found_in(tmp_path, {"a.yml": WORKFLOW.format(cron)}) == ([], errors)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("on:\n  schedule:\n  - cron: '0 9 * * *'\n    timeZone: Asia/Tokyo\njobs: {}\n", 4),
+        ("on:\n  schedules:\n  - cron: '0 9 * * *'\njobs: {}\n", 2),
+        (WORKFLOW.format("0 9 * * *") + "concurrency:\n  group: a\n  queue: max" + CANCELS, 7),
+        (WORKFLOW.format("0 9 * * *") + "concurrency:\n  group: a\n  cancel_in_progress: true", 7),
+    ],
+)
+def test_a_key_that_github_refuses_is_an_error(tmp_path, text, line):
+    assert found_in(tmp_path, {"a.yml": text}) == ([], [f"a.yml:{line}"])

@@ -70,3 +70,18 @@ def test_a_forbidden_run_starts_late_if_its_deadline_is_long(tmp_path, deadline,
     text = f"{HOURLY}  concurrencyPolicy: Forbid\n  startingDeadlineSeconds: {deadline}\n"
     [dag], _ = found_in(tmp_path, {"a.yaml": text})
     assert dag.overlap_policy == policy
+
+
+def test_an_api_version_that_is_no_longer_served_is_an_error(tmp_path):
+    text = HOURLY.replace("batch/v1", "batch/v1beta1")
+    assert found_in(tmp_path, {"a.yaml": text}) == ([], ["a.yaml:1"])
+
+
+@pytest.mark.parametrize("name", ["Backup", "db_backup", "backup-", "a..b"])
+def test_a_name_must_be_a_dns_name(tmp_path, name):
+    assert found_in(tmp_path, {"a.yaml": JOB.format(name, "'@daily'")}) == ([], ["a.yaml:3"])
+
+
+@pytest.mark.parametrize("name", ["db.backup-2", "'{{ .Release.Name }}-backup'"])
+def test_a_name_may_have_dots_or_a_template(tmp_path, name):
+    assert found_in(tmp_path, {"a.yaml": JOB.format(name, "'@daily'")})[1] == []

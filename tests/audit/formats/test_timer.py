@@ -73,3 +73,19 @@ def test_a_random_delay_is_a_jitter(tmp_path, span, minutes):
 def test_a_fire_during_a_run_starts_when_that_ends(tmp_path, line, policy):
     [dag], _ = found_in(tmp_path, {"a.timer": f"{DAILY}{line}\n"})
     assert dag.overlap_policy == policy
+
+
+@pytest.mark.parametrize(
+    "line", ["Persistent=true # catch up", "AccuracySec=1 minit", "Unit=backup", "OnBootSec=soon"]
+)
+def test_a_value_that_systemd_ignores_is_a_finding(tmp_path, line):
+    [dag], errors = found_in(tmp_path, {"a.timer": f"{DAILY}{line}\n"})
+    assert ([finding.code for finding in dag.details.findings], errors) == (["ignored-value"], [])
+
+
+@pytest.mark.parametrize(
+    "line", ["RandomizedDelaySec=.5h", "AccuracySec=1us", "Persistent=Yes", "Unit=a@b.service"]
+)
+def test_a_value_that_systemd_reads_is_no_finding(tmp_path, line):
+    [dag], errors = found_in(tmp_path, {"a.timer": f"{DAILY}{line}\n"})
+    assert (dag.details.findings, errors) == ((), [])

@@ -23,6 +23,15 @@ def backward_findings(times: Sequence[str]) -> Iterator[Finding]:
                 )
 
 
+def remedy_for_range_to_sunday(times: Sequence[str]) -> str | None:
+    """Return what to write for a weekday range such as `fri-sun`, or None if there is none."""
+    for item in "".join(times[4:]).split(","):
+        found = _RANGE.fullmatch(item)
+        if found and _is_backward(DAY_OF_WEEK, item) and _as_written(DAY_OF_WEEK, found[2]) == 0:
+            return f"write {_as_written(DAY_OF_WEEK, found[1])}-7{found[3] or ''} for {item}"
+    return None
+
+
 def as_cron_fires(times: Sequence[str]) -> list[str] | None:
     """Return the time fields without their backward ranges, or None if they then never fire."""
     minute, hour, dom, month, dow = (
@@ -41,10 +50,7 @@ def _is_backward(field: Field, item: str) -> bool:
     found = _RANGE.fullmatch(item)
     if not found or found[1].upper() == "L":
         return False
-    first = _as_written(field, found[1])
-    last = _as_written(field, found[2])
-    ends_on_sunday = field is DAY_OF_WEEK and last == 0 and not found[3]
-    return first > last and not ends_on_sunday
+    return _as_written(field, found[1]) > _as_written(field, found[2])
 
 
 def _as_written(field: Field, text: str) -> int:

@@ -18,11 +18,11 @@ from cronfp.core.fields import Field
 from cronfp.core.schedules.parse import cron_parse
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.secrets import redact_command, secrets_in
-from cronfp.core.times.zones import zone_of
 from cronfp.workflows.formats.crontab.backwards import backward_findings
 from cronfp.workflows.formats.crontab.comments import settings_above, with_policy
 from cronfp.workflows.formats.crontab.lines import FIELDS, JobLine, is_blank, setting_in, split_job
 from cronfp.workflows.formats.crontab.renames import fingerprint
+from cronfp.workflows.formats.crontab.zones import crontab_zone
 from cronfp.workflows.steps.workflow import Step, Workflow
 
 _NAME = re.compile(r"\w[^/]{0,99}")
@@ -77,7 +77,7 @@ def read_crontab(
             if setting := setting_in(line):
                 name, value = setting
                 if name == "CRON_TZ":
-                    zone = zone_of(value or tz)
+                    zone = crontab_zone(value) if value else tz
                 settings = settings | {name: value}
                 continue
             dag, name = _job(split_job(line), zone, settings, system, account)

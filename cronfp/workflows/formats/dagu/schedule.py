@@ -61,6 +61,7 @@ def read_schedule_keys(
         )
 
     notes: list[str] = []
+    entries = []
     schedules: dict[str, list[Schedule]] = {kind: [] for kind in _KINDS}
     for kind, line, entry in _entries(table):
         try:
@@ -71,6 +72,7 @@ def read_schedule_keys(
         only_for = entry.text("profile") if isinstance(entry, Table) else None
         if only_for in (None, profile):
             schedules[kind].append(schedule)
+            entries.append((line, schedule))
         else:
             notes.append(f"the schedule for profile {quote(only_for)} is inactive")
     try:
@@ -87,7 +89,9 @@ def read_schedule_keys(
             stop_schedule=schedules["stop"],
             restart_schedule=schedules["restart"],
             restart_wait=timedelta(seconds=table.number("restart_wait_sec")),
-            details=FileDetails(notes=tuple(notes), line=table.lines.get("schedule")),
+            details=FileDetails(
+                notes=tuple(notes), line=table.lines.get("schedule"), entries=tuple(entries)
+            ),
         )
     except CronError as error:
         error.field = error.field or "catchup_window"
