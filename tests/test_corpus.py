@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, timedelta
 from pathlib import Path
@@ -14,6 +15,7 @@ from cronfp import (
     FakeClock,
     between,
     dag_ticker,
+    find_schedules,
     load_calendar,
     load_crontab,
     load_dags,
@@ -112,3 +114,18 @@ def test_real_calendars_give_their_starts():
             case
         )
     assert len(cases) == 68
+
+
+def test_wrong_comments_are_reported_and_true_ones_are_not(tmp_path):
+    rows = list(map(json.loads, (CORPUS / "english.jsonl").read_text().splitlines()))
+    for number, row in enumerate(rows):
+        (tmp_path / f"{number}.yaml").write_text(
+            f"# {row['comment']}\nschedule: '{row['expr']}'\nsteps: [a]"
+        )
+    reported = Counter(
+        rows[int(dag.name)]["verdict"]
+        for dag in find_schedules(tmp_path, tz="UTC")
+        if any(finding.code == "comment-mismatch" for finding in dag.details.findings)
+    )
+    assert list(reported) == ["wrong"]
+    assert reported["wrong"] >= 0.6 * sum(row["verdict"] == "wrong" for row in rows)

@@ -19,6 +19,7 @@ PACKAGE = Path(cronfp.__file__).parent
 
 PURE_FOLDERS = [
     "core",
+    "audit/comments",
     "audit/formats",
     "jobs/decisions",
     "scheduler/alerts/decisions",
@@ -54,6 +55,7 @@ PURE_MODULES = {
     "operator",
     "pathlib",
     "re",
+    "statistics",
     "shlex",
     "urllib.parse",
     "signal",

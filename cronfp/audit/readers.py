@@ -8,6 +8,8 @@ from datetime import UTC, tzinfo
 from functools import cache, cached_property
 from pathlib import Path
 
+from cronfp.audit.comments.finding import with_comments_checked
+from cronfp.audit.formats.ansible import cron_tasks, may_have_cron_tasks
 from cronfp.audit.formats.cronie import validate_crontab
 from cronfp.audit.formats.found import Found, Unread, with_location
 from cronfp.audit.formats.github import read_github_workflow
@@ -27,7 +29,7 @@ from cronfp.workflows.loaders.dagu import DagFolder, is_dag_file
 from cronfp.workflows.loaders.files import LARGEST_FILE, read_text, too_large
 from cronfp.workflows.loaders.yaml_files import read_yaml
 
-_TELLING_WORDS = ("schedule", "cron", "[timer]", "steps")
+_TELLING_WORDS = ("schedule", "cron", "[timer]", "steps", "oncalendar", "on_calendar")
 _YAML_SUFFIXES = {".yaml", ".yml", ".json", ".tpl"}
 _STARTS_AS_A_MANIFEST = re.compile(r"(?:(?:#.*|---)?\n)*+(?:apiVersion|kind):")
 _CRON_JOB = re.compile(r"""kind["']?: *["']?CronJob|apiVersion["']?: *["']?batch/""")
@@ -55,6 +57,15 @@ class Reader:
         """Yield everything that a file holds. Raise a `CronError` if the whole file is unusable."""
         if not _is_worth_reading(path, text):
             return
+        lines_of = cache(
+            lambda file: (text if file == path else read_text(file, "replace")).split("\n")
+        )
+        for found in self._by_its_system(path, text):
+            if isinstance(found, DagDefinition):
+                found = with_comments_checked(found, lines_of(found.path))
+            yield found
+
+    def _by_its_system(self, path: Path, text: str) -> Iterator[Found]:
         if units := units_changed_by(path):
             for unit in units:
                 yield from self._timer(unit)
@@ -86,7 +97,18 @@ class Reader:
                 for found in self._manifest(path, document):
                     yield _moved_down(found, lines_above)
         else:
+            if may_have_cron_tasks(text):
+                yield from self._playbook(path, text)
             yield from self._keyed(path, text)
+
+    def _playbook(self, path: Path, text: str) -> Iterator[Found]:
+        """Read Ansible's tasks. A playbook is a list, so it is put under a key on a line above."""
+        try:
+            documents = read_yaml(path, "plays:\n" + re.sub(r"(?m)^(---|%YAML).*", "", text))
+        except CronError:
+            return  # it is some other system's file
+        for found in cron_tasks(documents[0]["plays"], path, self._machines_zone):
+            yield _moved_down(found, -1)
 
     def _workflow(self, path: Path, text: str) -> Iterator[Found]:
         try:
@@ -141,7 +163,7 @@ def _may_be_yaml(path: Path, text: str) -> bool:
 
 
 def _is_workflow(path: Path, text: str) -> bool:
-    if "schedule" not in text or "cron" not in text:
+    if "cron" not in text:
         return False
     keys = _TOP_KEY.findall(text)
     return is_github(keys) and ("jobs" in keys or path.parent.name == "workflows")

@@ -1,10 +1,13 @@
 """Find the schedules of unknown systems: the values of keys with `schedule` or `cron` in them.
 
+A key such as `on_calendar`, as Chef, Puppet and Nix have, holds a systemd calendar event.
+
 What such a system accepts is unknown, so a doubtful value is a finding and never an error.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +25,7 @@ _LONGEST_LOOK_BACK = 200
 
 _KEY = re.compile(
     r"""
-    (?P<end> (?:schedule|cron) [\w.-]{0,60} ) ["'\]]{0,2}
+    (?P<end> (?:schedule|cron|on_?calendar) [\w.-]{0,60} ) ["'\]]{0,2}
     (?: [ \t]* : [ \t]* [a-z][\w.,|\[\] ]{0,40} =    # with a type, as in `schedule: str =`
       | [ \t]* (?: := | \?= | => | = | : )
       | (?P<space> [ \t]+ ) (?=["'])                 # as in `--schedule "..."`
@@ -48,7 +51,8 @@ _AFTER_A_DASH = re.compile(rf"{_GAP} ^[ \t]* -[ ]+ (?: {_QUOTED} | {_BARE} )", _
 _AWS = re.compile(r"(?:cron|rate)\([\d*][^()]*\)")
 _FIELDS = re.compile(r"(?:(?:CRON_)?TZ=\S+ )?(?P<fields>[\d*?H][\d*,/()-]*(?: [\w*?,/#()-]+){4,6})")
 _NUMBERS = re.compile(r"\d+(?: \d+)*|\d+(?: \* \d+)+")  # a list of them, or their product
-_TEMPLATE = re.compile(r"\{\{|\$\{|<%")
+_TEMPLATE = re.compile(r"\{\{|[$#]\{|<%")
+_DATE_OR_TIME = re.compile(r"[\w*,./~: +-]*[\d*][:-][\d*][\w*,./~: +-]*")
 _PLACEHOLDER = re.compile(r"[{$%]")
 
 
@@ -72,7 +76,7 @@ def keyed_schedules(text: str, path: Path, tz: tzinfo) -> Iterator[DagDefinition
             continue  # a key within a value that has been read
         line += text.count("\n", counted_to, value.start)
         counted_to = value.start
-        if _is_a_schedule(value.text):
+        if _is_a_calendar_event(value) if _is_systemds(value.key) else _is_a_schedule(value.text):
             yield _dag(value, path, line, tz)
         elif reason := _why_unread(value):
             yield Unread(path, line, reason)
@@ -84,7 +88,7 @@ def _values(text: str) -> Iterator[_Value]:
         _, _, before = look_back.rpartition("\n")
         lead, *_ = _START_OF_A_KEY.split(before, maxsplit=1)
         key = before.removeprefix(lead) + found["end"]
-        is_prose = found["space"] and not key.startswith("--")
+        is_prose = found["space"] and not (key.startswith("--") or _is_systemds(key))
         if is_prose or _IN_A_COMMENT.search(lead):
             continue
         for item in _items(text, found.end()):
@@ -118,6 +122,17 @@ def _count_of_fields(text: str) -> int:
     return 0 if has_words else len(fields)
 
 
+def _is_systemds(key: str) -> bool:
+    return key.lower().endswith(("oncalendar", "on_calendar"))
+
+
+def _is_a_calendar_event(value: _Value) -> bool:
+    """Return whether a value is a calendar event, or a mistyped one, and not some code."""
+    with suppress(CronError):
+        return bool(cron_parse(value.text, dialect="systemd"))
+    return bool(_DATE_OR_TIME.fullmatch(value.text))
+
+
 def _is_a_schedule(text: str) -> bool:
     if _PLACEHOLDER.search(text):
         return False
@@ -127,9 +142,10 @@ def _is_a_schedule(text: str) -> bool:
 def _why_unread(value: _Value) -> str | None:
     if _count_of_fields(value.text) > 5:
         return "with more than five fields, its meaning depends on the system"
-    names_a_schedule = value.key.lower().endswith(("schedule", "cron"))
+    names_a_schedule = value.key.lower().endswith(("schedule", "cron", "calendar"))
     is_a_template = names_a_schedule and _TEMPLATE.match(value.text)
-    is_partly_one = " * " in value.text and _PLACEHOLDER.search(value.text)
+    has_times = " * " in value.text or _is_systemds(value.key)
+    is_partly_one = has_times and _PLACEHOLDER.search(value.text)
     return TEMPLATED if is_a_template or is_partly_one else None
 
 
@@ -153,6 +169,8 @@ def _dag(value: _Value, path: Path, line: int, tz: tzinfo) -> DagDefinition:
 
 
 def _schedule(value: _Value, tz: tzinfo) -> Schedule:
+    if _is_systemds(value.key):
+        return cron_parse(value.text, tz=tz, dialect="systemd")
     if _AWS.fullmatch(value.text):
         return parse_schedule(value.text, tz=UTC, dialect="aws")
     return cron_parse(value.text, tz=tz, dialect="vixie", key=value.key)

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from typer import Exit, Option
 
+from cronfp.audit.comments.finding import with_comments_checked
 from cronfp.audit.finding import overlooked_dags
 from cronfp.cli.files import findings_by_dag, load_files, next_line, next_start
 from cronfp.cli.options import (
@@ -34,6 +35,7 @@ from cronfp.workflows.dagu.command import fallback_for
 from cronfp.workflows.dagu.validate import validated
 from cronfp.workflows.loaders.crontab import CrontabFile
 from cronfp.workflows.loaders.dagu import DagFolder
+from cronfp.workflows.loaders.files import read_text
 from cronfp.workflows.runner.preflight import findings_on_this_host, why_not_runnable
 from cronfp.workflows.runner.run import NOT_RUNNABLE_REMEDY
 from cronfp.workflows.steps.dagu_template import dagu_template
@@ -77,6 +79,8 @@ def check(
     template = () if is_crontab else fallback_for(read_fallback(fallback))
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         dags = list(threads.map(partial(validated, template=read_fallback(fallback)), dags))
+    lines_of = cache(lambda file: read_text(file, "replace").split("\n"))
+    dags = [with_comments_checked(dag, lines_of(dag.path)) for dag in dags]
     start = now(files.tz)
     findings_of = findings_by_dag(dags, start)
     overlooked = overlooked_dags(files) if isinstance(files, DagFolder) else []

@@ -79,3 +79,12 @@ PIECES = ["schedule", "cron", "(", ")", ":", "=", " ", "\n", '"', "[", "- ", "0"
 @given(text=st.lists(st.sampled_from([*PIECES, "0 4 * * *"])).map("".join))
 def test_no_text_is_an_error(tmp_path, text):
     assert found_in(tmp_path, {"a.py": f"import a\n{text}"})[1] == []
+
+
+@pytest.mark.parametrize(
+    ("value", "hours"), [("daily", [(0,)]), ("Mon 02:30", [(2,)]), ("23:00 #{node[:zone]}", [])]
+)
+def test_a_chef_recipe_has_systemds_calendar_events(tmp_path, value, hours):
+    recipe = f'systemd_timer "dump" do\n  on_calendar "{value}"\nend\n'
+    dags, errors = found_in(tmp_path, {"default.rb": recipe})
+    assert ([dag.schedule.hour for dag in dags], errors) == (hours, [])
