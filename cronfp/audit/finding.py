@@ -12,6 +12,7 @@ from typing import NamedTuple, TextIO
 
 from toolz import unique
 
+from cronfp.audit.examples import is_an_example
 from cronfp.audit.formats.found import Found, Unread
 from cronfp.audit.formats.recognise import is_named_crontab
 from cronfp.audit.readers import Reader, is_dagu_dag
@@ -34,6 +35,8 @@ class Survey(NamedTuple):
     dags: list[DagDefinition]
     errors: list[CronError]
     unread: list[Unread]
+    examples: int
+    """How many schedules and errors were left out, because they are in tests or documentation."""
 
 
 def find_schedules(
@@ -41,9 +44,9 @@ def find_schedules(
 ) -> list[DagDefinition]:
     """Find the schedules in a file or a tree, whichever system runs them.
 
-    Dagu's DAGs, crontabs, CronJobs, GitHub workflows and systemd timers are validated as their own
-    system would. In other text, it lists the value of any key with `schedule` or `cron` in its
-    name.
+    Dagu's DAGs, crontabs, Ansible's tasks, CronJobs, GitHub workflows and systemd timers are
+    validated as their own system would. In other text, it lists the value of any key with
+    `schedule` or `cron` in its name. Tests and documentation below `path` are left out.
 
     Args:
         path: The file or folder. Links to folders are not followed.
@@ -77,16 +80,32 @@ def survey(paths: Sequence[Path], tz: Zone | None, exclude: Sequence[str] = ()) 
     named = set(map(str, roots))
     found: list[Found] = []
     files = [file for root in roots for file in _files_of(root, exclude, found.append)]
+    examples = 0
     for file in unique(files):
-        try:
-            found.extend(_read(reader, Path(file), is_named=file in named))
-        except CronError as error:
-            found.append(error)
+        in_file = _all_in(reader, Path(file), is_named=file in named)
+        if in_file and _is_an_unnamed_example(Path(file), roots):
+            examples += sum(not isinstance(each, Unread) for each in in_file)
+        else:
+            found += in_file
     dags = [each for each in found if isinstance(each, DagDefinition)]
     errors = [each for each in found if isinstance(each, CronError)]
     unread = [each for each in found if isinstance(each, Unread)]
     # A mistake in a drop-in is found once for each timer that it applies to.
-    return Survey(_uniquely_named(dags, roots), _in_order(errors), list(unique(unread)))
+    return Survey(_uniquely_named(dags, roots), _in_order(errors), list(unique(unread)), examples)
+
+
+def _all_in(reader: Reader, path: Path, is_named: bool) -> list[Found]:
+    found: list[Found] = []
+    try:
+        found.extend(_read(reader, path, is_named))
+    except CronError as error:
+        found.append(error)
+    return found
+
+
+def _is_an_unnamed_example(file: Path, roots: Sequence[Path]) -> bool:
+    """Return whether a file is an example from every root that it lies below."""
+    return all(is_an_example(file.relative_to(root)) for root in roots if file.is_relative_to(root))
 
 
 def _in_order(errors: Sequence[CronError]) -> list[CronError]:

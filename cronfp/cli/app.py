@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -67,6 +68,18 @@ def _root(
     logging.getLogger("cronfp").setLevel(logging.INFO)
 
 
+def _arguments() -> list[str]:
+    """Return the program's arguments. pre-commit passes a file named `-x.yaml` just as it is."""
+    arguments = sys.argv[1:]
+    if arguments[:1] != ["audit"]:
+        return arguments
+    return [f"./{each}" if _is_a_file_like_an_option(each) else each for each in arguments]
+
+
+def _is_a_file_like_an_option(argument: str) -> bool:
+    return argument.startswith("-") and argument != "-" and Path(argument).is_file()
+
+
 def run_app() -> None:
     """Run the command that `sys.argv` names."""
     if isinstance(sys.stdout, TextIOWrapper):
@@ -84,7 +97,7 @@ def run_app() -> None:
         module, _, function = COMMANDS[name].function.partition(":")
         app.command(name)(getattr(import_module(f"cronfp.cli.commands.{module}"), function))
     try:
-        app(prog_name="cronfp")
+        app(_arguments(), prog_name="cronfp")
     except (CronError, OSError) as error:
         show_error(error)
         sys.exit(1)

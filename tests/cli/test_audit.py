@@ -18,7 +18,7 @@ def repository(tmp_path, monkeypatch):
     files = {
         "ops/crontab": "@daily backup\n",
         "chart/job.yaml": JOB.format("a", "{{ .Values.schedule }}"),
-        "tests/data/bad.yaml.j2": INVALID,
+        "vendor/data/bad.yaml.j2": INVALID,
         "README.md": f"Don't write this:\n\n```yaml\n{INVALID}```\n",
         "logo.png": b"\x89PNG\0",
     }
@@ -35,17 +35,17 @@ def test_json_has_a_row_for_each_error(cli, tmp_path):
     code, out, _ = cli("audit", "--json")
     [row] = [row for row in map(json.loads, out.splitlines()) if row["kind"] == "error"]
     assert code == 1
-    assert (row["path"], row["line"]) == (str(tmp_path / "tests/data/bad.yaml.j2"), 5)
+    assert (row["path"], row["line"]) == (str(tmp_path / "vendor/data/bad.yaml.j2"), 5)
     assert row["message"].startswith("day of week: 7 is out of range")
 
 
 @pytest.mark.parametrize(
-    "glob", ["tests", "tests/", "./tests/*", "tests/**", "**/data", "*.j2", "tests/**/data/*"]
+    "glob", ["vendor", "vendor/", "./vendor/*", "vendor/**", "**/data", "*.j2", "vendor/**/data/*"]
 )
-@pytest.mark.parametrize("path", [".", "tests/data/bad.yaml.j2"])
+@pytest.mark.parametrize("path", [".", "vendor/data/bad.yaml.j2"])
 def test_what_is_excluded_is_left_out(cli, path, glob):
-    assert cli("audit", path, "--exclude", "test")[0] == 1
-    assert cli("audit", path, "--exclude", "test", "--exclude", glob)[0] == 0
+    assert cli("audit", path, "--exclude", "vend")[0] == 1
+    assert cli("audit", path, "--exclude", "vend", "--exclude", glob)[0] == 0
 
 
 @pytest.mark.parametrize("name", ["missing.yaml", "logo.png"])
@@ -74,7 +74,7 @@ def test_the_hook_passes_valid_files_and_fails_an_invalid_one(cli):
     [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
     _, *arguments = shlex.split(hook["entry"])
     assert cli(*arguments, "README.md", "chart/job.yaml")[0] == 0
-    assert cli(*arguments, "tests/data/bad.yaml.j2")[0] == 1
+    assert cli(*arguments, "vendor/data/bad.yaml.j2")[0] == 1
 
 
 def test_a_peak_names_each_job_by_its_place(cli, tmp_path):
@@ -82,3 +82,24 @@ def test_a_peak_names_each_job_by_its_place(cli, tmp_path):
     _, out, _ = cli("audit", "ops")
     assert "2 jobs start on" in out
     assert "\n    ops/crontab:1: backup\n    ops/more.cron:1: vacuum\n" in out
+
+
+def test_a_file_may_be_named_like_an_option(cli, tmp_path):
+    (tmp_path / "-x.yaml").write_text(INVALID)
+    code, _, err = cli("audit", "ops/crontab", "-x.yaml", "--strict")
+    assert code == 1
+    assert err.endswith("1 schedule, 0 findings, 1 error\n")
+
+
+@pytest.mark.parametrize("example", ["tests/data/a.yaml", "docs/a.yaml", "app/test_jobs.py"])
+def test_examples_are_counted_and_left_out_unless_named(cli, tmp_path, example):
+    write_all(tmp_path / "ops", {example: 'schedule: "0 0 * * *"\n'})
+    _, out, err = cli("audit", "ops")
+    assert "left out 1 example" in err
+    assert example not in out
+    assert example in cli("audit", f"ops/{example}")[1]
+
+
+def test_a_test_environment_is_no_example(cli, tmp_path):
+    write_all(tmp_path / "ops", {"overlays/test/a.yaml": INVALID})
+    assert cli("audit", "ops")[0] == 1

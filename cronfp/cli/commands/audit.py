@@ -42,7 +42,7 @@ def audit(
     """List the schedules in a repository, whichever system runs them.
 
     Exit 1 if a system would refuse one.
-    Example: cronfp audit . --exclude 'tests/*'
+    Example: cronfp audit . --exclude 'vendor/*'
     """
     found = survey(paths or [Path()], tz, exclude or ())
     start = now(tz)
@@ -54,6 +54,9 @@ def audit(
         _show_as_text(found, findings, peaks, start)
     for error in found.errors:
         show_error(error)
+    if found.examples:
+        examples = counted(found.examples, "example")
+        show_info(f"left out {examples} in tests and docs; name a folder or file to include it")
     show_info(_summary(found, findings))
     raise Exit(1 if found.errors or (strict and findings) else 0)
 
