@@ -13,12 +13,16 @@ from typing import NamedTuple
 from cronfp.core.english.words import counted
 from cronfp.core.errors import CronError
 from cronfp.infra.log import log_line
-from cronfp.scheduler.alerts.decisions.pacing import Pacing
+from cronfp.scheduler.alerts.decisions.pacing import REPEAT_WAITS, Pacing
 from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
 
 Send = Callable[[Sequence[Alert]], object]
 OnTried = Callable[[Sequence[PendingNotification], str | None], object]
 """Is called after each try with the message's notifications, and the error if it failed."""
+
+
+class PartlyDelivered(CronError):
+    """Some of a receiver's targets got a message, and others did not."""
 
 
 class _Repeat(NamedTuple):
@@ -31,8 +35,9 @@ class _Repeat(NamedTuple):
 class Channel:
     """Calls `send` with the alerts of each message. `name` is for the log, and holds no secret.
 
-    A receiver with several targets reports a failure even if some of them got the message. So its
-    alerts are only repeated after each of `repeat_waits`, and newer alerts don't wait for that.
+    A message that nobody got is retried until it is delivered. One that is `PartlyDelivered` is
+    only repeated after each of `repeat_waits`, because some targets get it again each time. Newer
+    alerts don't wait for those repeats.
     """
 
     def __init__(
@@ -41,7 +46,7 @@ class Channel:
         send: Send,
         on_tried: OnTried,
         pacing: Pacing,
-        repeat_waits: Sequence[float] | None = None,
+        repeat_waits: Sequence[float] = REPEAT_WAITS,
     ) -> None:
         self._name = name
         self._send = send
@@ -111,12 +116,13 @@ class Channel:
 
     def _try(self, notifications: Sequence[PendingNotification]) -> None:
         alerts = [notification.alert for notification in notifications]
-        error = self._error_in_sending(alerts)
+        failure = self._failure_in_sending(alerts)
+        error = self._describe(failure) if failure else None
         if error and error != self._last_error:
             log_line(logging.WARNING, f"cannot send an alert to {error}")
         self._last_error = error
         with self._changed:
-            if error and self._repeat_waits is None:
+            if failure and not isinstance(failure, PartlyDelivered):
                 self._pacing.note_failure(time.monotonic())
                 finished = []
             else:
@@ -134,16 +140,20 @@ class Channel:
     def _repeat_later(self, notification: PendingNotification) -> bool:
         """Schedule the next try of a notification. Return False if it has had its last."""
         tries = self._repeats.get(notification.id, _Repeat()).tries
-        waits = (self._repeat_waits or ())[tries:]
+        waits = self._repeat_waits[tries:]
         if not waits or notification.id not in self._waiting:
             return False
         self._repeats[notification.id] = _Repeat(tries + 1, time.monotonic() + waits[0])
         return True
 
-    def _error_in_sending(self, alerts: Sequence[Alert]) -> str | None:
+    def _failure_in_sending(self, alerts: Sequence[Alert]) -> Exception | None:
         try:
             self._send(alerts)
-        except Exception as error:  # its text may hold a URL or a password, unless it is our own
-            reason = error.summary if isinstance(error, CronError) else type(error).__name__
-            return f"{self._name}: {reason}"
+        except Exception as failure:
+            return failure
         return None
+
+    def _describe(self, failure: Exception) -> str:
+        """Describe a failure. Only our own errors are quoted, as others may hold a password."""
+        reason = failure.summary if isinstance(failure, CronError) else type(failure).__name__
+        return f"{self._name}: {reason}"

@@ -6,13 +6,14 @@ Its URLs hold secrets, so no message here shows one.
 import logging
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from cronfp.core.errors import CronError, missing_extra, printable
-from cronfp.scheduler.alerts.channel import Send
+from cronfp.scheduler.alerts.channel import PartlyDelivered, Send
 from cronfp.scheduler.alerts.decisions.messages import title_of
 from cronfp.scheduler.alerts.decisions.policy import Alert
 from cronfp.scheduler.alerts.formatter import MessageFormatter
@@ -34,7 +35,6 @@ class Receiver(NamedTuple):
     key: str
     name: str
     send: Send
-    has_several_targets: bool = False
 
 
 def receivers_of(urls: Sequence[str], formatter: MessageFormatter) -> list[Receiver]:
@@ -61,9 +61,7 @@ def receivers_of(urls: Sequence[str], formatter: MessageFormatter) -> list[Recei
             raise CronError(f"Apprise can't use {name}", field="notify", remedy=remedy)
         # Too short to give the URL away.
         key = sha256(url.encode(errors="surrogateescape")).hexdigest()[:8]
-        receivers.append(
-            Receiver(key, name, partial(_send, services, formatter), len(services[0]) > 1)
-        )
+        receivers.append(Receiver(key, name, partial(_send, services, formatter)))
     return receivers
 
 
@@ -84,5 +82,26 @@ def _send(services: Any, formatter: MessageFormatter, alerts: Sequence[Alert]) -
     if not url.startswith("slack://"):  # for which Apprise escapes the text itself
         title, body = (_MENTION.sub("\\g<0>\u200b", text) for text in (title, body))
     kind = NotifyType.SUCCESS if all(alert.is_good for alert in alerts) else NotifyType.FAILURE
-    if not services.notify(body, title, kind, body_format=NotifyFormat.TEXT):
-        raise CronError("it did not take the message")
+    with _targets_reached(services[0]) as reached:
+        if services.notify(body, title, kind, body_format=NotifyFormat.TEXT):
+            return
+    if reached:
+        raise PartlyDelivered("only some of its targets took the message")
+    raise CronError("it did not take the message")
+
+
+@contextmanager
+def _targets_reached(service: Any) -> Iterator[list[object]]:
+    """Collect the targets that accept a message. Apprise's result covers only the whole URL."""
+
+    def mark_delivered(target: object, per_message: bool = False) -> None:
+        if not per_message:  # that marks a side effect, such as an upload
+            reached.append(target)
+        type(service).mark_delivered(service, target, per_message)
+
+    reached: list[object] = []
+    service.mark_delivered = mark_delivered
+    try:
+        yield reached
+    finally:
+        del service.mark_delivered

@@ -12,7 +12,7 @@ from cronfp.core.errors import CronError
 from cronfp.core.times.instants import Instant
 from cronfp.infra.log import log_line
 from cronfp.scheduler.alerts.channel import Channel, Send
-from cronfp.scheduler.alerts.decisions.pacing import REPEAT_WAITS, Pacing
+from cronfp.scheduler.alerts.decisions.pacing import Pacing
 from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
 from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.scheduler.alerts.mail import Mailbox, mailbox_of, send_mail
@@ -41,8 +41,7 @@ class Outbox:
         self._pacing = pacing
         self._tries: SimpleQueue[tuple[Sequence[PendingNotification], str | None]] = SimpleQueue()
         self._by_url = {
-            receiver.key: self._channel(receiver.name, receiver.send, receiver.has_several_targets)
-            for receiver in receivers
+            receiver.key: self._channel(receiver.name, receiver.send) for receiver in receivers
         }
         self._by_mailbox: dict[Mailbox, Channel] = {}
         self._mailing: dict[str, tuple[DagDefinition, Mail]] = {}
@@ -53,13 +52,11 @@ class Outbox:
         The caller stores and clears them.
         """
 
-    def _channel(self, name: str, send: Send, has_several_targets: bool = False) -> Channel:
+    def _channel(self, name: str, send: Send) -> Channel:
         def on_tried(notifications: Sequence[PendingNotification], error: str | None) -> None:
             self._tries.put((notifications, error))
 
-        return Channel(
-            name, send, on_tried, self._pacing(), REPEAT_WAITS if has_several_targets else None
-        )
+        return Channel(name, send, on_tried, self._pacing())
 
     def has_receivers(self) -> bool:
         """Return whether there is anyone to notify."""

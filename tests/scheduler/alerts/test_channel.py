@@ -6,7 +6,7 @@ from queue import SimpleQueue
 import pytest
 
 from cronfp.core.times.instants import Instant
-from cronfp.scheduler.alerts.channel import Channel
+from cronfp.scheduler.alerts.channel import Channel, PartlyDelivered
 from cronfp.scheduler.alerts.decisions.pacing import Pacing
 from cronfp.scheduler.alerts.decisions.policy import Alert, PendingNotification
 
@@ -77,7 +77,7 @@ def test_a_message_is_sent_until_it_is_taken_and_its_error_is_logged_once_unquot
 def test_repeats_to_several_targets_end_and_delay_no_newer_alert(tries):
     def send(alerts):
         sent.append("".join(alert.subject for alert in alerts))
-        raise ConnectionError
+        raise PartlyDelivered("one target refused it")
 
     sent = []
     channel = Channel("ops", send, lambda *tried: tries.put(tried), Pacing(quiet=0), [0, 0.05])

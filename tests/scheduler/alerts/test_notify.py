@@ -5,6 +5,8 @@ import json
 import pytest
 import requests
 
+from cronfp import CronError
+from cronfp.scheduler.alerts.channel import PartlyDelivered
 from cronfp.scheduler.alerts.decisions.policy import Alert
 from cronfp.scheduler.alerts.formatter import MessageFormatter
 from cronfp.scheduler.alerts.notify import receivers_of
@@ -21,7 +23,7 @@ def posted(monkeypatch):
     def keep(session, request, **_):
         bodies.append(json.dumps(json.loads(request.body), ensure_ascii=False))
         response = requests.Response()
-        response.status_code = 200
+        response.status_code = 500 if "down" in bodies[-1] else 200
         response._content = b"ok"
         return response
 
@@ -50,6 +52,11 @@ def test_a_recovery_opens_no_incident(posted):
     assert "recovered" not in body
 
 
-def test_a_url_with_two_targets_is_known_as_such():
-    receivers = receivers_of(["ntfy://localhost/a", "ntfy://localhost/a/b"], MessageFormatter(None))
-    assert [receiver.has_several_targets for receiver in receivers] == [False, True]
+@pytest.mark.parametrize(
+    ("topics", "kind"),
+    [("down1/down2", CronError), ("up/down", PartlyDelivered), ("down/up", PartlyDelivered)],
+)
+def test_a_failure_says_whether_any_target_got_the_message(topics, kind, posted):
+    with pytest.raises(CronError) as raised:
+        posted(f"ntfy://localhost/{topics}?mode=private", FAILED)
+    assert raised.type is kind

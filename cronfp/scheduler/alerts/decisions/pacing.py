@@ -8,7 +8,7 @@ from cronfp.scheduler.alerts.decisions.policy import LONGEST_PAUSE, Alert
 _LONGEST_BATCHING = 15
 _FREE_MESSAGES = 6
 REPEAT_WAITS = (15, 300, 3600)
-"""The waits before each repeat of a message that some of a receiver's targets may have got."""
+"""The waits before each repeat of a message that only some of a receiver's targets got."""
 
 
 @dataclass
