@@ -24,10 +24,11 @@ THE_NIGHT_THE_CLOCKS_GO_BACK = madrid("2027-10-31T01:10")
 
 @pytest.fixture
 def module_in(tmp_path, monkeypatch):
-    """The module that a page shows."""
+    """Import a module that the manual shows."""
 
-    def module_in(page):
-        [text] = [text for _, text in blocks(page, "python") if file_named_in(text)]
+    def module_in(name):
+        shown = blocks("from-other-libraries.md", "python")
+        [text] = [text for _, text in shown if file_named_in(text) == name]
         file = tmp_path / file_named_in(text)
         file.write_text(text)
         monkeypatch.syspath_prepend(tmp_path)
@@ -70,7 +71,7 @@ def test_where_apscheduler_differs(text, start, form, theirs, ours):
 def test_the_trigger_has_the_schedules_fires_in_order_and_ends_with_it(module_in):
     start = THE_NIGHT_THE_CLOCKS_GO_BACK
     schedule = cron_parse("*/30 * * * *", tz=MADRID).first(7, since=start)
-    fires = list(fires_of(module_in("from-apscheduler.md").CronfpTrigger(schedule), start))
+    fires = list(fires_of(module_in("triggers.py").CronfpTrigger(schedule), start))
     assert fires == [start.astimezone(UTC) + timedelta(minutes=20 + 30 * n) for n in range(7)]
 
 
@@ -82,7 +83,7 @@ def job():
 
 
 def test_apscheduler_stores_the_trigger_and_runs_its_job(module_in, tmp_path):
-    trigger = module_in("from-apscheduler.md").CronfpTrigger(interval("1s", tz="UTC"))
+    trigger = module_in("triggers.py").CronfpTrigger(interval("1s", tz="UTC"))
     store = SQLAlchemyJobStore(f"sqlite:///{tmp_path}/jobs.db")
     scheduler = BackgroundScheduler(jobstores={"default": store}, timezone=UTC)
     scheduler.add_job(job, trigger, misfire_grace_time=None)
@@ -128,7 +129,7 @@ def test_beat_sends_each_fire_once_and_one_task_for_its_downtime(module_in, tmp_
     start = THE_NIGHT_THE_CLOCKS_GO_BACK
     end = madrid("2027-10-31T03:10")
     schedule = cron_parse("*/30 * * * *", tz=MADRID) - at(madrid("2027-10-31T01:30"))
-    wrapped = module_in("from-celery.md").CronfpSchedule(schedule, Time.now)
+    wrapped = module_in("schedules.py").CronfpSchedule(schedule, Time.now)
     fires = [fire.astimezone(UTC) for fire in between(schedule, start, end)]
     assert sent_by_beat(wrapped, tmp_path / "beat", start, end) == fires
     back = madrid("2027-10-31T09:10")

@@ -2,11 +2,12 @@
 
 import doctest
 import re
+import runpy
 from contextlib import closing
 
 import pytest
 
-from cronfp import load_dags
+from cronfp import load_dags, timeline
 from tests.support.manual import (
     PAGES,
     ROOT,
@@ -70,3 +71,11 @@ def test_links_lead_somewhere(page):
 def test_the_readme_leads_to_every_page():
     readme = PAGES["README.md"].read_text("utf-8")
     assert [page for page in PAGES if f"docs/{page}" not in readme] == ["README.md"]
+
+
+def test_the_readmes_job_is_scheduled_as_it_says(tmp_path, monkeypatch):
+    save_files("README.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    jobs = runpy.run_path("reports.py")["jobs"]
+    fires = [f"{time:%a %H:%M}" for _, time in timeline(jobs, "2027-01-01", "2027-01-05")]
+    assert fires == ["Fri 09:30", "Mon 09:30"]
