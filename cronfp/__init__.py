@@ -26,7 +26,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest of this file
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Type checkers and PyInstaller read these imports. They never run.
 if TYPE_CHECKING:

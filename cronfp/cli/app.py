@@ -61,6 +61,9 @@ def _root(
 ) -> None:
     """Explore cron schedules, and run a folder of Dagu DAGs or a crontab on time.
 
+    A DAG is a YAML file with a schedule and some steps. A fire is a time at which a schedule says
+    to start, and a run is one execution of a DAG's steps.
+
     Example: cronfp next '0 9 * * mon-fri'
     """
     line = "%(asctime)s %(levelname)s %(message)s"

@@ -20,27 +20,27 @@ GROUPS = {
         "audit": Command("audit:audit", "List and check the schedules in a repository."),
     },
     "Writing DAGs": {
-        "check": Command("check:check", "Say when each DAG fires, and whether it can run."),
+        "check": Command("check:check", "Validate DAGs, and show when each fires."),
         "start": Command("control:start", "Run one DAG now."),
         "simulate": Command("simulate:simulate", "Predict what the scheduler would do."),
     },
     "Running the scheduler": {
         "run": Command("run:run", "Launch each DAG on time."),
-        "status": Command("status:status", "Say whether all is well."),
-        "history": Command("history:history", "List what became of each fire."),
-        "logs": Command("logs:logs", "Print what a run wrote."),
+        "status": Command("status:status", "Show any problems, and the state of each DAG."),
+        "history": Command("history:history", "List past runs, and skipped or missed fires."),
+        "logs": Command("logs:logs", "Print a run's output."),
     },
-    "Stepping in": {
-        "stop": Command("control:stop", "End a DAG's runs."),
-        "pause": Command("control:pause", "Skip a DAG's fires for now."),
+    "Controlling runs": {
+        "stop": Command("control:stop", "Cancel a DAG's runs."),
+        "pause": Command("control:pause", "Skip a DAG's fires until it is resumed."),
         "resume": Command("control:resume", "Let a paused DAG fire again."),
-        "retry": Command("control:retry", "Run a failed fire again."),
-        "backfill": Command("control:backfill", "Run past fires that have no success."),
+        "retry": Command("control:retry", "Resume a failed run."),
+        "backfill": Command("control:backfill", "Run past fires that have not succeeded."),
     },
-    "Housekeeping": {
+    "Maintenance": {
         "backup": Command("backup:backup", "Copy the state file."),
-        "forget": Command("status:forget", "Let go of a folder that is gone."),
-        "index": Command("index:index", "Write registry cards for cronfp's own API."),
+        "forget": Command("status:forget", "Stop reporting a folder that is no longer used."),
+        "index": Command("index:index", "Write a searchable reference of cronfp's API."),
     },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}

@@ -13,13 +13,13 @@ from cronfp.core.errors import CronError, quote
 
 Folder = Annotated[
     Path | None,
-    Argument(metavar="PATH", help="A folder of DAGs, or one file. Default: Dagu's folder."),
+    Argument(metavar="PATH", help="A folder of DAGs, a DAG or a crontab. Default: Dagu's folder."),
 ]
 Tz = Annotated[
     str | None,
     Option(
         metavar="ZONE",
-        help="The zone of schedules and times that name none.",
+        help="The time zone for schedules and times that have none.",
         autocompletion=completion.zones,
     ),
 ]
@@ -30,13 +30,16 @@ DIALECT_HELP = (
 DialectOption = Annotated[
     str, Option(metavar="NAME", help=DIALECT_HELP, autocompletion=completion.dialects)
 ]
-KeyOption = Annotated[str | None, Option(metavar="NAME", help="The name that H is hashed from.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
-State = Annotated[
-    Path | None, Option(metavar="FILE", help="The state file. Default: in your state folder.")
+KeyOption = Annotated[
+    str | None, Option(metavar="NAME", help="The name from which H picks its values.")
 ]
-WorkersOption = Annotated[int, Option(min=1, metavar="N", help="How many runs may go at once.")]
-Crontab = Annotated[bool, Option("--crontab", help="PATH is a crontab, or a folder of them.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
+State = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The file with the records. Default: in your state folder."),
+]
+WorkersOption = Annotated[int, Option(min=1, metavar="N", help="The limit on concurrent runs.")]
+Crontab = Annotated[bool, Option("--crontab", help="Read PATH as a crontab, or a folder of them.")]
 System = Annotated[
     bool, Option("--system", help="The crontab has a user column, like /etc/crontab.")
 ]
@@ -48,26 +51,27 @@ SomeDags = Annotated[
     list[str] | None,
     Argument(metavar="DAG...", help="The DAGs' names.", autocompletion=completion.dag_names),
 ]
-AllDags = Annotated[bool, Option("--all", help="Every DAG, or with --name those of one folder.")]
+AllDags = Annotated[bool, Option("--all", help="Apply to every DAG. With --name, to one folder's.")]
 Name = Annotated[
-    str | None, Option("--name", metavar="NAME", help="Only the folder with this name or path.")
+    str | None, Option("--name", metavar="NAME", help="Choose the folder with this name or path.")
 ]
 RunId = Annotated[
-    str | None, Option("--run", metavar="ID", help="This run. Any unique start of its ID will do.")
+    str | None, Option("--run", metavar="ID", help="Choose a run by its ID, or a unique prefix.")
 ]
 Start = Annotated[str, Option("--from", metavar="TIME", help="The start: a date or an ISO time.")]
-End = Annotated[str, Option("--to", metavar="TIME", help="The end, which is left out.")]
+End = Annotated[str, Option("--to", metavar="TIME", help="The end, which is excluded.")]
 Queues = Annotated[
-    list[str] | None, Option("--queue", metavar="NAME=N", help="A queue's limit. Repeatable.")
+    list[str] | None,
+    Option("--queue", metavar="NAME=N", help="Limit a queue to N concurrent runs. Repeatable."),
 ]
 DaguHomeOption = Annotated[
-    Path | None, Option(metavar="FOLDER", help="Dagu's home, as its DAGU_HOME names it.")
+    Path | None, Option(metavar="FOLDER", help="The folder with Dagu's settings: its DAGU_HOME.")
 ]
 Fallback = Annotated[
     str | None,
     Option(
         metavar="TEMPLATE",
-        help="Run this for a DAG that can't run here. Default: dagu start, if it is on PATH.",
+        help="The command for DAGs that cronfp can't run. Default: dagu start, if on PATH.",
     ),
 ]
 

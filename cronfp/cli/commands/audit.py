@@ -35,13 +35,14 @@ def audit(
     exclude: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Leave out these paths. Repeatable.")
     ] = None,
-    strict: Annotated[bool, Option("--strict", help="Also exit 1 on a finding.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Also exit 1 on a likely mistake.")] = False,
     tz: Tz = None,
     as_json: AsJson = False,
 ) -> None:
     """List the schedules in a repository, whichever system runs them.
 
-    Exit 1 if a system would refuse one.
+    Exit 1 if a system would refuse one. Tests and docs are left out unless you name them.
+
     Example: cronfp audit . --exclude 'vendor/*'
     """
     found = survey(paths or [Path()], tz, exclude or ())

@@ -60,7 +60,7 @@ class _Checked(NamedTuple):
 
 def check(
     path: Folder = None,
-    strict: Annotated[bool, Option("--strict", help="Also exit 1 on a finding.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Also exit 1 on a likely mistake.")] = False,
     fallback: Fallback = None,
     dagu_home: DaguHomeOption = None,
     tz: Tz = None,
@@ -69,9 +69,10 @@ def check(
     system: System = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show each DAG's next fire, what is doubtful in it, and where it would run.
+    """Show each DAG's next fire, its likely mistakes, and whether cronfp or Dagu would run it.
 
-    Exit 1 if one can't.
+    Exit 1 if a DAG is invalid or can't run.
+
     Example: cronfp check notebooks/dags
     """
     dags, errors, files = load_files(path, tz, dialect, crontab, system, dagu_home)

@@ -60,7 +60,7 @@ from cronfp.workflows.loaders.dagu import DagFolder, is_dag_file
 def start(
     dag: Annotated[str, Argument(metavar="DAG|FILE", help="A DAG's name, or its file.")],
     params: Annotated[
-        list[str] | None, Argument(metavar="[-- KEY=VALUE ...]", help="Values for its params.")
+        list[str] | None, Argument(metavar="[-- KEY=VALUE ...]", help="Values for its parameters.")
     ] = None,
     state: State = None,
     name: Name = None,
@@ -71,7 +71,7 @@ def start(
 ) -> None:
     """Run one DAG now, and print its output as it comes. Exit 1 if it fails.
 
-    A DAG given by name goes to its scheduler, if one is running. A file always runs here.
+    If you give a name, its scheduler runs it, if there is one. A file always runs in this process.
 
     Example: cronfp start notebooks/dags/heartbeat.yaml
     """
@@ -166,14 +166,14 @@ def backfill(
         bool, Option("--dry-run", help="Only list the fires that would run.")
     ] = False,
     include_pruned: Annotated[
-        bool, Option("--include-pruned", help="Also fires whose records are pruned.")
+        bool, Option("--include-pruned", help="Also run fires whose records were pruned.")
     ] = False,
     state: State = None,
     name: Name = None,
     tz: Tz = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run each fire in a window that has no successful run, oldest first. Exit 1 if one fails.
+    """Run each fire in a range that has not succeeded, oldest first. Exit 1 if one fails.
 
     Example: cronfp backfill ingest --from 2026-12-01 --to 2026-12-08 --dry-run
     """

@@ -51,14 +51,14 @@ def convert(
         str | None,
         Option(
             metavar="ZONE",
-            help="Write the same instants in this zone.",
+            help="Also convert the times to this zone.",
             autocompletion=completion.zones,
         ),
     ] = None,
     key: KeyOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a schedule in another dialect, one text a line, or say what that dialect can't say.
+    """Rewrite a schedule for another system. It may need several expressions, one per line.
 
     Example: cronfp convert '0 0 9 ? * 6#3' --from quartz --to systemd
     """

@@ -25,29 +25,29 @@ from cronfp.infra.clock import local_zone, now
 def history(
     dag: Annotated[
         str | None,
-        Argument(metavar="DAG", help="Only this DAG.", autocompletion=completion.dag_names),
+        Argument(metavar="DAG", help="Show only this DAG.", autocompletion=completion.dag_names),
     ] = None,
     statuses: Annotated[
         list[str] | None,
         Option(
             "--status",
             metavar="STATUS",
-            help="Only these. Repeatable.",
+            help="Show only this status. Repeatable.",
             autocompletion=completion.statuses,
         ),
     ] = None,
     since: Annotated[
-        str | None, Option(metavar="AGO|TIME", help="Only since then: 12h, 7d, or a date.")
+        str | None, Option(metavar="AGO|TIME", help="Show records since 12h, 7d or a date.")
     ] = None,
     count: Annotated[
-        int | None, Option("-n", min=1, metavar="N", help="Only the latest so many.")
+        int | None, Option("-n", min=1, metavar="N", help="Show only the latest N records.")
     ] = None,
     state: State = None,
     name: Name = None,
     tz: Tz = None,
     as_json: AsJson = False,
 ) -> None:
-    """List what became of each fire, oldest first.
+    """List past runs, and skipped or missed fires, oldest first.
 
     Example: cronfp history --status failed --since 12h
     """

@@ -11,7 +11,7 @@ from cronfp.cli.registry.index import write_registry
 
 
 def index(folder: Annotated[Path, Argument(metavar="DIR", help="The registry's folder.")]) -> None:
-    """Write a registry card for each public function and type, and a searchable registry.db.
+    """Write a Markdown page for each public function and type, and a searchable registry.db.
 
     Example: cronfp index registry
     """

@@ -30,11 +30,11 @@ def logs(
     ] = None,
     run_id: RunId = None,
     failed: Annotated[
-        bool, Option("--failed", help="The latest run that failed. With no DAG, that of any.")
+        bool, Option("--failed", help="Show the latest failure, of DAG or of any DAG.")
     ] = False,
-    step: Annotated[str | None, Option(metavar="NAME", help="Only this step.")] = None,
+    step: Annotated[str | None, Option(metavar="NAME", help="Show only this step.")] = None,
     tail: Annotated[
-        int | None, Option(min=0, metavar="N", help="Only the last so many lines of each log.")
+        int | None, Option(min=0, metavar="N", help="Show only the last N lines of each log.")
     ] = None,
     is_following: Annotated[
         bool, Option("-f", "--follow", help="Keep printing until the run ends.")
@@ -45,7 +45,8 @@ def logs(
 ) -> None:
     """Print how each step of a run ended, and what it wrote.
 
-    By default, of the latest run to start.
+    By default it shows the latest run.
+
     Example: cronfp logs backup --failed --tail 20
     """
     store = existing_store(state)

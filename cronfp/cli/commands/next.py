@@ -42,7 +42,7 @@ def next_(
     key: KeyOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Describe an expression, say what is doubtful in it, and list its next fires.
+    """Explain a schedule, warn of likely mistakes in it, and list its next fires.
 
     Example: cronfp next '*/5 9-17 * * mon-fri' -n 3 --tz Europe/Madrid
     """

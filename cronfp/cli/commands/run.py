@@ -48,30 +48,28 @@ def run(
     state: State = None,
     name: Annotated[
         str | None,
-        Option("--name", metavar="NAME", help="File the records under this, not the path."),
+        Option("--name", metavar="NAME", help="Identify the folder by this name, not by its path."),
     ] = None,
     notify: Annotated[
         list[str] | None,
         Option(
             metavar="URL",
-            help="Tell this Apprise URL what goes wrong. Repeatable. Also from CRONFP_NOTIFY.",
+            help="Send alerts to this Apprise URL. Repeatable. Or set CRONFP_NOTIFY.",
         ),
     ] = None,
     notify_output: Annotated[
         bool,
-        Option(
-            "--notify-output", help="Put a run's last lines into its alert. They may hold secrets."
-        ),
+        Option("--notify-output", help="Add a run's last lines of output to its alert."),
     ] = False,
     heartbeat: Annotated[
         str | None,
         Option(
             metavar="URL",
-            help="Fetch this once a minute while healthy. Also from CRONFP_HEARTBEAT.",
+            help="Request this URL once a minute while healthy. Or set CRONFP_HEARTBEAT.",
         ),
     ] = None,
     show_output: Annotated[
-        bool, Option("--show-output", help="Also print the steps' output, after each job's name.")
+        bool, Option("--show-output", help="Print the steps' output, prefixed by the job's name.")
     ] = False,
     queue: Queues = None,
     workers: WorkersOption = 256,
@@ -81,24 +79,26 @@ def run(
         Option(
             "--exec",
             metavar="TEMPLATE",
-            help="Run this, not the steps. Fills in {path} {name} {time} {run_id}.",
+            help="Run this instead of the steps. It may use {path} {name} {time} {run_id}.",
         ),
     ] = None,
     dask: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     grace: Annotated[
-        float, Option(min=0, metavar="SECONDS", help="How long runs get to finish at a stop.")
+        float, Option(min=0, metavar="SECONDS", help="How long to wait for runs at a shutdown.")
     ] = 30,
     on_stop: Annotated[
-        str, Option(metavar="wait|leave", help="With leave, a stop lets the runs go on.")
+        str, Option(metavar="wait|leave", help="At a shutdown, wait for runs or leave them going.")
     ] = "wait",
     max_log: Annotated[
-        str, Option(metavar="SIZE", help="The most that one run's logs may hold.")
+        str, Option(metavar="SIZE", help="The size limit for one run's logs.")
     ] = "100MB",
     dagu_home: DaguHomeOption = None,
     tz: Tz = None,
     dialect: DialectOption = "dagu",
 ) -> None:
-    """Launch each DAG on time, until stopped. A second signal skips the wait for running DAGs.
+    """Launch each DAG on time, until you stop it.
+
+    Ctrl-C waits for running DAGs to finish. A second Ctrl-C cancels them.
 
     Example: cronfp run notebooks/dags
     """

@@ -49,7 +49,7 @@ def simulate(
     ] = None,
     state: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Draw the other durations from this state file's runs."),
+        Option(metavar="FILE", help="Sample the other durations from this state file's runs."),
     ] = None,
     failure: Annotated[
         list[str] | None,
@@ -59,10 +59,10 @@ def simulate(
         ),
     ] = None,
     seed: Annotated[
-        int, Option(metavar="N", help="Picks the failures and the drawn durations.")
+        int, Option(metavar="N", help="The seed for sampling failures and durations.")
     ] = 0,
     outage: Annotated[
-        list[str] | None, Option(metavar="FROM/TO", help="No scheduler runs then. Repeatable.")
+        list[str] | None, Option(metavar="FROM/TO", help="A period of downtime. Repeatable.")
     ] = None,
     workers: WorkersOption = 256,
     queue: Queues = None,
@@ -73,7 +73,7 @@ def simulate(
     dagu_home: DaguHomeOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Predict what the scheduler would do: a summary by DAG, or with --json every run.
+    """Predict what the scheduler would do. Print a summary for each DAG, or with --json every run.
 
     Example: cronfp simulate notebooks/dags --from 2027-01-04 --to 2027-01-11 --duration 5m
     """

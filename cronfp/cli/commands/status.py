@@ -26,14 +26,14 @@ _MOST_OF_A_KIND = 5
 def status(
     live: Annotated[
         bool,
-        Option("--live", help="Exit 1 only if a scheduler is not at work. For a health check."),
+        Option("--live", help="For a health check: exit 1 only if a scheduler is not working."),
     ] = False,
     state: State = None,
     name: Name = None,
     tz: Tz = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show whether all is well: problems first, then each DAG. Exit 1 if something needs you.
+    """Show any problems, and then the state of each DAG. Exit 1 if there is a problem.
 
     Example: cronfp status
     """
@@ -54,11 +54,11 @@ def status(
 
 def forget(
     path: Annotated[
-        str, Argument(metavar="PATH", help="The folder, its --name, or one file of it.")
+        str, Argument(metavar="PATH", help="The folder, its --name, or one file in it.")
     ],
     state: State = None,
 ) -> None:
-    """End the problems of a folder that is gone for good. Its history stays.
+    """Stop reporting problems for a folder that you no longer use. Its history is kept.
 
     Example: cronfp forget /srv/old-dags
     """
