@@ -149,7 +149,9 @@ class MaskFilter:
 
         def times_kept() -> tuple[timedelta, ...]:
             kept = filter(None, self._filter_batch((midnight, times), search_range))
-            return tuple(fire - midnight for fire in flatten(kept))
+            kept_times = tuple(fire - midnight for fire in flatten(kept))
+            search_range.count_work(len(kept_times) * Cost.COMPARED_FIRE, midnight)
+            return kept_times
 
         assert search_range.search
         search_range.count_work(len(self._all_days) * Cost.COUNTED_DAY, midnight)

@@ -114,10 +114,11 @@ def merged_row(row: Sequence[Batch], search_range: SearchRange) -> Sequence[Batc
         (zones.index(tz), Spacing(spacing.zero - zero, spacing.offsets))
         for tz, spacing in zip(zones, spacings, strict=True)
     )
+    all_offsets = [spacing.offsets for spacing in spacings]
     if any(map(cost_of, row)):  # such a row is unlike any other
+        search_range.count_work(sum(map(len, all_offsets)) * Cost.COMPARED_FIRE, row[0])
         runs = _merged_offsets(pieces, search_range.direction)
     else:
-        all_offsets = [spacing.offsets for spacing in spacings]
         runs = search_range.remembered(
             _merged_offsets, pieces, search_range.direction, over=all_offsets
         )

@@ -46,7 +46,7 @@ class Cost:
     DAY_OF_A_RULE = 3
     TIME_OF_A_RULE = 1
     YEAR_OF_HOLIDAYS = 1000
-    TIME_OF_DAY = 0.25
+    TIME_OF_DAY = 0.27
     """Listing one of an expression's times. It stands for its memory too."""
     CHARACTER_OF_ENGLISH = 20
     EXPRESSION_FROM_ENGLISH = 150

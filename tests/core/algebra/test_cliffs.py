@@ -196,3 +196,9 @@ def test_a_dense_jitter_less_a_long_window_fires_right_after_it(window):
     dense = interval("10s").jitter("10s")
     assert cron_next(dense - window, "2027-01-01") == cron_next(dense, "2027-01-19T23:59:59")
     assert next(prev_fire(dense - window, "2027-01-20")) == next(prev_fire(dense, "2027-01-01"))
+
+
+def test_fires_that_a_mask_keeps_count_as_work_even_if_they_are_dropped_later():
+    minutes = cron_parse("* * * * *", tz="UTC") & "* * * * *"
+    with pytest.raises(CronError, match=r"gave up at 20(2\d|3[0-2])"):
+        cron_next(minutes.nth(-100_000, per="day"), "2027-01-01")
