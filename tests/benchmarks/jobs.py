@@ -102,7 +102,7 @@ def procrastinates_burst(url):
 
 
 def bursts(url):
-    heading(f"{DUE:,} no-op jobs due at once", "All done after", "Procrastinate's rate times")
+    heading(f"{DUE:,} no-op jobs due at once", "All done after", "Rate, relative to Procrastinate")
     theirs = procrastinates_burst(url)
     an_hour_ago = now(UTC) - timedelta(hours=1)
     for label, table, schedule in [
