@@ -68,6 +68,8 @@ def test_a_contradiction_is_reported(tmp_path, comment, times):
         ("Nightly", "0 2 * * 1-5"),
         ("Daily at 9am", "0 13,14 * * *"),
         ("Last day of each month", "0 9 28-31 * *"),
+        ("1st of every month at 00:30 CET", "30 23 28-31 * *"),
+        ("Every weekend", "0 0 * * 6"),
         ("Every other week", "0 9 * * 1"),
         ("This was every hour", "0 0 * * *"),
         ("Merge hourly files", "0 0 * * *"),

@@ -23,6 +23,7 @@ _DAYS_IN = {"week": 7, "month": 30.4, "year": 365}
 _ROUGHLY = 1.3
 """Two rates that differ by less than this factor may both be called the same."""
 _SOME_MINUTES = HOUR
+_WEEKEND = (0, 6)
 _WORKING_WEEKS = [{1, 2, 3, 4, 5}, {0, 1, 2, 3, 4}, {2, 3, 4, 5, 6}]
 """People call these "daily". The last two are Monday to Friday in another zone."""
 
@@ -97,7 +98,8 @@ class Comparison(NamedTuple):
         moved = {day + shift for day in said}
         inner = set(_TWO_YEARS[1:-1])
         has_rules = rules_in(self.meant.dom) or rules_in(self.meant.dow)
-        if has_rules and not self.actual._days.either and moved & inner <= done:
+        has_a_guard = has_rules or self._is_at_month_end
+        if has_a_guard and not self.actual._days.either and moved & inner <= done:
             return True  # cron lacks "the last day", so people fire on more days and check the date
         allowed = moved | said if self.actual._times_a_day > 1 else moved
         if not done & inner <= allowed:
@@ -107,7 +109,13 @@ class Comparison(NamedTuple):
                 "dates" not in self.parts or "every_day" in self.parts or "stride" in self.parts
             )
             return not (is_monthly and self._differs(len(said), len(done)))
-        return self.may_cover_more or {day % 7 for day in moved} <= {day % 7 for day in done}
+        if self.may_cover_more or self.meant.dow == _WEEKEND:  # "every weekend" may be one day
+            return True
+        return {day % 7 for day in moved} <= {day % 7 for day in done}
+
+    @property
+    def _is_at_month_end(self) -> bool:
+        return set(self.actual.dom) <= {28, 29, 30, 31}
 
     def _wrong_period(self) -> bool:
         """Check "daily", "weekly" and the like, where the comment names no days."""
@@ -120,7 +128,7 @@ class Comparison(NamedTuple):
             has_a_guard = n > 1 and per == "week"  # "every other week" needs one in the job
             is_every_minute = len(self.actual.minute) == 60 and "frequency" not in self.parts
             rate = count / (n * _DAYS_IN[per])
-            is_month_end = per == "month" and set(self.actual.dom) <= {28, 29, 30, 31}
+            is_month_end = per == "month" and self._is_at_month_end
             is_off = self._differs(rate, len(done) / len(_TWO_YEARS))
             return is_every_minute or (is_off and not (has_a_guard or is_month_end))
         is_daily = "every_day" in self.parts or (n, per) == (1, "day")
