@@ -40,6 +40,9 @@ class Progress(NamedTuple):
     backlog_end: Instant | None = None
     """The last fire of a backlog that is being claimed, so that it is only worked out once."""
 
+    delivered_from: Instant | None = None
+    """From here to the watermark, every fire was delivered unless it is in `missed_ranges`."""
+
     @property
     def watermark(self) -> datetime:
         """Return the time up to which its fires are processed."""
@@ -106,7 +109,11 @@ def changed(progress: Progress | None, dag: DagDefinition, now: datetime) -> Pro
         earlier.append(DagVersion(last.since, None))
     if len(earlier) > 1 and earlier[-1].dag is None and earlier[-2].dag is None:
         earlier.pop()
-    return progress._replace(versions=(*earlier, DagVersion(since, dag)), backlog_end=None)
+    claims = progress.claims
+    if dag.schedule != last.schedule:  # the new schedule's fires in those ranges are still to come
+        claims = [(end, end) for _, end in claims]
+    versions = (*earlier, DagVersion(since, dag))
+    return Progress(versions, progress.missed_ranges, claims, progress.has_fired)
 
 
 def _has_had(progress: Progress, one_off: DagDefinition, fire: Instant) -> bool:
@@ -121,19 +128,22 @@ def is_ahead(progress: Progress, now: datetime) -> bool:
 
 
 def corrected(progress: Progress, now: datetime) -> Progress:
-    """Make a DAG continue from now if it `is_ahead`. The last fire that it had stays claimed."""
+    """Make a DAG continue from now if it `is_ahead`. The fires that it has had stay claimed."""
     if not is_ahead(progress, now):
         return progress
     watermark = instant(progress.watermark)
     last_fire = [(watermark, watermark)] if progress.has_fired else []
-    claims = merge_claims([*rewound(progress, now).claims, *last_fire])
+    start = progress.delivered_from
+    delivered = [] if start is None else without((start, watermark), progress.missed_ranges)
+    claims = merge_claims([*rewound(progress, now).claims, *delivered, *last_fire])
     since = to_datetime(now, progress.watermark.tzinfo)
     return Progress((DagVersion(since, progress.dag),), (), claims, progress.has_fired)
 
 
 def removed(progress: Progress) -> Progress:
     """Return the progress after a DAG is removed. Its pending fires are dropped."""
-    return progress._replace(versions=(DagVersion(progress.watermark, None),), missed_ranges=())
+    versions = (DagVersion(progress.watermark, None),)
+    return progress._replace(versions=versions, missed_ranges=(), delivered_from=None)
 
 
 def take(
@@ -197,11 +207,18 @@ def _next_in_backlog(name: str, progress: Progress, now: datetime) -> Taken | No
 
 
 def _after(progress: Progress, taken: Taken) -> Progress:
+    start = progress.delivered_from
     if isinstance(taken.found, DueFire):
-        return _advanced(progress, taken.found.at)._replace(has_fired=True)
+        if start is None and len(progress.versions) == 1:
+            start = taken.found.at
+        return _advanced(progress, taken.found.at)._replace(has_fired=True, delivered_from=start)
     missed = taken.found.at, instant(taken.found.last)
-    missed_ranges = [*progress.missed_ranges, missed][-_MOST_MISSED_RANGES:]
-    return _advanced(progress, missed[1])._replace(missed_ranges=missed_ranges)
+    missed_ranges = [*progress.missed_ranges, missed]
+    if start is not None and len(missed_ranges) > _MOST_MISSED_RANGES:
+        _, forgotten_until = missed_ranges[0]
+        start = max(start, forgotten_until + MICROSECOND)
+    kept = missed_ranges[-_MOST_MISSED_RANGES:]
+    return _advanced(progress, missed[1])._replace(missed_ranges=kept, delivered_from=start)
 
 
 def _advanced(progress: Progress, to: Instant) -> Progress:

@@ -114,6 +114,7 @@ def progress_data(progress: Progress) -> dict[str, object]:
         "claims": _numbers(progress.claims),
         "has_fired": progress.has_fired,
         "backlog_end": progress.backlog_end and to_number(progress.backlog_end),
+        "delivered_from": progress.delivered_from and to_number(progress.delivered_from),
     }
 
 
@@ -169,12 +170,14 @@ def read_progress(
     times = [time_at(Instant(microseconds=number), zone) for number in state["since"]]
     versions = tuple(DagVersion(since, dag) for since, dag in zip(times, dags, strict=True))
     end = state.get("backlog_end")
+    start = state.get("delivered_from")
     return Progress(
         versions,
         _ranges(state["passed_over"]),
         _ranges(state["claims"]),
         state["has_fired"],
         backlog_end=end and Instant(microseconds=end),
+        delivered_from=start and Instant(microseconds=start),
     )
 
 
