@@ -6,17 +6,18 @@ it is one segment of a series.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import time, tzinfo
+from datetime import tzinfo
 from itertools import groupby
 from typing import Any
 
 from cronfp.core.document import Table
 from cronfp.core.errors import CronError
 from cronfp.core.schedules.events.calendar import EventCalendar
+from cronfp.core.schedules.events.occurrences import start_of
 from cronfp.core.schedules.events.series import Segment, Series
 from cronfp.core.schedules.events.zones import DefinedZone, Observance
 from cronfp.core.schedules.rrule.lines import read_event
-from cronfp.core.schedules.rrule.recurrence import Recurrence, recurrence_of, with_a_time
+from cronfp.core.schedules.rrule.recurrence import Recurrence, recurrence_of
 from cronfp.core.schedules.search import Cost, count_work
 from cronfp.core.times.durations import LONGEST_DURATION, ONE_DAY, duration_text, whole_seconds
 from cronfp.core.times.instants import to_datetime
@@ -86,9 +87,7 @@ def _observance(table: Table) -> Observance:
 
 def _recurrence(lines: str, tz: tzinfo | None) -> Recurrence:
     event = read_event(lines)
-    if event.start is None:
-        raise CronError("it is missing", field="DTSTART")
-    return recurrence_of(event, with_a_time(event.start, time()).replace(tzinfo=tz))
+    return recurrence_of(event, start_of(event).replace(tzinfo=tz))
 
 
 def _table(data: object, *keys: str) -> Table:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
+from cronfp.core.times.ranges import merge_ranges
 
 TimeRange = tuple[Instant, Instant]
 """A range of time that includes both its ends."""
@@ -16,25 +17,10 @@ Claims = Sequence[TimeRange]
 """Ranges whose fires have been processed. They are sorted and do not overlap."""
 
 
-def merge_claims(ranges: Iterable[TimeRange]) -> list[TimeRange]:
-    """Sort some ranges, and join those that overlap.
-
-    >>> merge_claims([(5, 9), (1, 2), (6, 7)])
-    [(1, 2), (5, 9)]
-    """
-    merged: list[TimeRange] = []
-    for first, last in sorted(ranges):
-        if merged and first <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(last, merged[-1][1])
-        else:
-            merged.append((first, last))
-    return merged
-
-
 def without(whole: TimeRange, holes: Iterable[TimeRange]) -> Iterator[TimeRange]:
     """Yield the parts of a range that lie outside some others."""
     start, end = whole
-    for first, last in merge_claims(holes):
+    for first, last in merge_ranges(holes):
         if start < first and start <= end:
             yield start, min(first - MICROSECOND, end)
         start = max(start, last + MICROSECOND)

@@ -11,7 +11,7 @@ from cronfp.core.algebra.union import is_plain
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.timeline import sharing_key
 from cronfp.core.due.catchup import LONGEST_BACKLOG, backlog, latest_fire, unclaimed
-from cronfp.core.due.claims import Claims, TimeRange, merge_claims, without
+from cronfp.core.due.claims import Claims, TimeRange, without
 from cronfp.core.due.clock_steps import LONGEST_DOWNTIME, ClockStep, clock_step
 from cronfp.core.due.fires import DueFire, Kind, Missed
 from cronfp.core.errors import CronError
@@ -20,6 +20,7 @@ from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
+from cronfp.core.times.ranges import merge_ranges
 
 _CHUNK = 8
 _ZERO = timedelta(0)
@@ -187,7 +188,7 @@ class DueQueue:
         emitted = self._began + MICROSECOND, self._reached
         for name in {name for stream in self._streams.values() for name, _ in stream.followers}:
             processed = without(emitted, self._missed.get(name, ()))
-            self.claims[name] = merge_claims([*self.claims.get(name, ()), *processed])
+            self.claims[name] = merge_ranges([*self.claims.get(name, ()), *processed])
         self._missed.clear()
         self._began = self._reached = min(step.to, self._last)
         self._marks = step.marks

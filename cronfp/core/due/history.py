@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from cronfp.core.due.claims import Claims, merge_claims
+from cronfp.core.due.claims import Claims
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.instants import Instant
+from cronfp.core.times.ranges import merge_ranges
 
 
 class History(NamedTuple):
@@ -32,5 +33,5 @@ def merge_histories(other: History, own: History, is_known: bool, at: Instant) -
         return own
     watermark = max(other.watermark, own.watermark) if is_known else other.watermark
     return History(
-        min(watermark, at), merge_claims([*own.claims, *other.claims]), backfilled=own.backfilled
+        min(watermark, at), merge_ranges([*own.claims, *other.claims]), backfilled=own.backfilled
     )

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from cronfp.core.dags.definition import DagDefinition, overdue_one_off
 from cronfp.core.due.catchup import DagVersion, past_fires_of_versions, unclaimed
-from cronfp.core.due.claims import Claims, is_claimed, merge_claims, without
+from cronfp.core.due.claims import Claims, is_claimed, without
 from cronfp.core.due.fires import DueFire, Kind, Missed
 from cronfp.core.schedules.batches import first_fire, flatten
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.schedules.search_range import SearchRange
 from cronfp.core.times.durations import MICROSECOND, ONE_HOUR
 from cronfp.core.times.instants import Instant, instant, time_at, to_datetime
+from cronfp.core.times.ranges import merge_ranges
 
 _MOST_MISSED_RANGES = 10
 WORST_SKEW = ONE_HOUR
@@ -135,7 +136,7 @@ def corrected(progress: Progress, now: datetime) -> Progress:
     last_fire = [(watermark, watermark)] if progress.has_fired else []
     start = progress.delivered_from
     delivered = [] if start is None else without((start, watermark), progress.missed_ranges)
-    claims = merge_claims([*rewound(progress, now).claims, *delivered, *last_fire])
+    claims = merge_ranges([*rewound(progress, now).claims, *delivered, *last_fire])
     since = to_datetime(now, progress.watermark.tzinfo)
     return Progress((DagVersion(since, progress.dag),), (), claims, progress.has_fired)
 
@@ -183,7 +184,7 @@ def _waiting(name: str, progress: Progress, now: datetime, processed: Claims) ->
         fires = list(islice(flatten(current.schedule._batches(past)), 2))
         if len(fires) == 1 and not current.suspended:
             return [Taken(DueFire(instant(fires[0]), name, Kind.START, fires[0]), current)]
-    claims = merge_claims([*progress.claims, *processed])
+    claims = merge_ranges([*progress.claims, *processed])
     waiting = (
         Taken(part, dag)
         for found, dag in past_fires_of_versions(name, progress.versions, to_datetime(now, tz))
@@ -239,5 +240,5 @@ def rewound(progress: Progress, now: datetime) -> Progress:
     since = max(instant(now), ahead[0][0] - MICROSECOND)
     processed = without((since + MICROSECOND, instant(progress.watermark)), ahead)
     version = DagVersion(time_at(since, progress.watermark.tzinfo), progress.dag)
-    claims = merge_claims([*progress.claims, *processed])
+    claims = merge_ranges([*progress.claims, *processed])
     return progress._replace(versions=(version,), missed_ranges=(), claims=claims)

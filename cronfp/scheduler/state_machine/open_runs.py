@@ -105,19 +105,22 @@ class OpenRuns:
 
     def start(self, run: OpenRun, now: datetime, at: Instant) -> None:
         """Launch a run that is not in its DAG's queue."""
-        state = run.dag_state
-        dag = state.dag
+        dag = run.dag_state.dag
         self.by_id[run.id] = run
         run.started = now
-        state.running.append(run)
-        self._free_workers -= 1
-        if run.is_backfill:
-            self._running_backfills.add(run)
+        self._count_as_running(run)
         run.timer = None
         if dag.timeout:
             self._set_timer(run, at + dag.timeout)
         will_retry = dag.retries > 0 and wait_if_it_fails(run) is not None
         self.changed[run.id] = Launch(run.record("running"), dag, run.origin, will_retry)
+
+    def _count_as_running(self, run: OpenRun) -> None:
+        run.dag_state.running.append(run)
+        if not run.is_external:
+            self._free_workers -= 1
+        if run.is_backfill:
+            self._running_backfills.add(run)
 
     def _assign_slots(self) -> None:
         """Move runs from each named queue's line to the workers' line. The default limit is 1."""
@@ -160,11 +163,7 @@ class OpenRuns:
     def adopt(self, run: OpenRun, dag: DagDefinition) -> None:
         """Count a run that is already running."""
         self.by_id[run.id] = run
-        run.dag_state.running.append(run)
-        if not run.is_external:
-            self._free_workers -= 1
-        if run.is_backfill:
-            self._running_backfills.add(run)
+        self._count_as_running(run)
         if dag.queue is not None:
             self._take_slot(run, dag.queue)
         if dag.timeout and run.started and not run.is_external:

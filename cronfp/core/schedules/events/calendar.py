@@ -22,9 +22,10 @@ from cronfp.core.times.clock_changes import LONGEST_SHIFT
 from cronfp.core.times.directions import Direction
 from cronfp.core.times.durations import MICROSECOND, ONE_DAY, ONE_HOUR, ONE_MINUTE, ONE_SECOND
 from cronfp.core.times.instants import Instant, ambiguous, instant, shift, time_at, to_datetime
+from cronfp.core.times.ranges import merge_ranges
 from cronfp.core.times.zones import zone_argument
 
-_LOOKS = (6 * ONE_HOUR, 2 * ONE_DAY, 40 * ONE_DAY)
+_FIRST_SEARCHES = (6 * ONE_HOUR, 2 * ONE_DAY, 40 * ONE_DAY)
 """How far the first searches go. A short one can leave most series out without starting them."""
 
 Span = tuple[Instant, Instant]
@@ -71,7 +72,7 @@ class EventCalendar(BuiltIn):
 
     def _find(self, search_range: SearchRange) -> Iterator[Batch]:
         direction = search_range.direction
-        for length in _LOOKS:
+        for length in _FIRST_SEARCHES:
             stop = instant(search_range.start) + direction.sign * length
             if direction.has_reached(stop, search_range.end):
                 break
@@ -128,7 +129,7 @@ class EventCalendar(BuiltIn):
 def _that_may_start(some: list[Series], search_range: SearchRange) -> list[Series]:
     """Leave out the series whose rules allow none of the days of a short range."""
     low, high = sorted([instant(search_range.start), search_range.end])
-    if high - low > _LOOKS[1]:
+    if high - low > _FIRST_SEARCHES[1]:
         return some
 
     search_range.count_work(len(some) * Cost.DAY_OF_A_RULE, search_range.start)
@@ -154,14 +155,4 @@ def _index(all_series: Iterable[Series], tz: tzinfo | None) -> Index:
             repeating.append((series.bounds, series))
     spans.sort()
     starts = [time_at(start, tz) for start in unique(start for start, _ in spans)]
-    return Index(starts, _joined(spans), repeating)
-
-
-def _joined(rising: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in rising:
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
+    return Index(starts, merge_ranges(spans), repeating)

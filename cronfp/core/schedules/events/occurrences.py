@@ -53,7 +53,7 @@ def _is_left_over(entry: Entry, replaced: date | datetime, master: Entry) -> boo
     """Return whether an entry is the rest of an older series, which the master has since ended."""
     if not entry.event.rules or entry.sequence >= master.sequence:
         return False
-    recurrence = with_its_start(master.event, _start_of(master.event))
+    recurrence = with_its_start(master.event, start_of(master.event))
     return not cron_match(recurrence, with_a_time(replaced, recurrence.start.time()).isoformat())
 
 
@@ -61,7 +61,7 @@ def _in_terms_of(event: Event, when: date | datetime, tz: tzinfo | None) -> date
     """Convert a reference to an occurrence to a date, or a wall time in the event's zone."""
     if event.is_all_day or not isinstance(when, datetime):
         return day_of(when, tz)
-    return _wall_time(when, _start_of(event).tzinfo)
+    return _wall_time(when, start_of(event).tzinfo)
 
 
 def _wall_time(when: datetime, tz: tzinfo | None) -> datetime:
@@ -69,7 +69,8 @@ def _wall_time(when: datetime, tz: tzinfo | None) -> datetime:
     return (in_zone(when, tz) if is_in_another_zone else when).replace(tzinfo=None, fold=0)
 
 
-def _start_of(event: Event) -> datetime:
+def start_of(event: Event) -> datetime:
+    """Return an event's `DTSTART` as a time. Raise a `CronError` if it has none."""
     if event.start is None:
         raise CronError("it is missing", field="DTSTART")
     return with_a_time(event.start, time())
@@ -87,7 +88,7 @@ def _alone(entry: Entry, master: Entry) -> list[Series]:
     """Return the one occurrence of an entry that replaces another, unless it is cancelled."""
     if entry.is_cancelled:
         return []
-    start = _start_of(entry.event)
+    start = start_of(entry.event)
     return [_single(start, entry.event.length_from(start), entry.title or master.title)]
 
 
@@ -102,7 +103,7 @@ def _unchanged(
     if master.is_cancelled:
         return []
     event = replace(master.event, removed=removed)
-    start = _start_of(event)
+    start = start_of(event)
     if event.is_all_day:  # the date of UNTIL counts, and not its time or its zone
         event.rules = [_until_a_wall_time(rule) for rule in event.rules]
     recurrence = with_its_start(event, start)
@@ -127,7 +128,7 @@ def _segments(
     yield Series(recurrence, Segment(datetime(MINYEAR, 1, 3), ends[0], timedelta(0)), master.title)
     for (first, entry), end in zip(changes, ends[1:], strict=True):
         if not entry.is_cancelled:
-            start = _start_of(entry.event)
+            start = start_of(entry.event)
             moved_to = _wall_time(start, recurrence.tz)
             changed = replace(recurrence, length=entry.event.length_from(start))
             yield Series(

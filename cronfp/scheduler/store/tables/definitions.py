@@ -13,13 +13,14 @@ from cronfp.core.algebra.forms import VERSION
 from cronfp.core.algebra.serialize import loads, to_data
 from cronfp.core.dags.definition import DagDefinition
 from cronfp.core.dags.file_details import FileDetails
-from cronfp.core.due.claims import Claims, merge_claims
+from cronfp.core.due.claims import Claims
 from cronfp.core.due.history import History
 from cronfp.core.errors import CronError, printable
 from cronfp.core.records import Run
 from cronfp.core.schedules.schedule import Schedule
 from cronfp.core.times.durations import MICROSECOND
 from cronfp.core.times.instants import Instant
+from cronfp.core.times.ranges import merge_ranges
 from cronfp.scheduler.state_machine.events import Paused
 from cronfp.workflows.formats.definitions import workflow_of
 from cronfp.workflows.steps.workflow import Step, Workflow
@@ -235,6 +236,6 @@ def backfilled_after(
 def claims_after(db: sqlite3.Connection, folder_key: str, name: str, after: Instant) -> Claims:
     """Return the ranges of a DAG's recorded fires that are later than an instant."""
     rows = db.execute(_CLAIMS, {"folder": folder_key, "dag": name, "after": after // MICROSECOND})
-    return merge_claims(
+    return merge_ranges(
         (Instant(microseconds=first), Instant(microseconds=last)) for first, last in rows
     )
