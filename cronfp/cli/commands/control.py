@@ -71,7 +71,8 @@ def start(
 ) -> None:
     """Run one DAG now, and print its output as it comes. Exit 1 if it fails.
 
-    If you give a name, its scheduler runs it, if there is one. A file always runs in this process.
+    If you name a DAG whose scheduler is running, that scheduler runs it. Otherwise, and always for
+    a file, this command runs it.
 
     Example: cronfp start notebooks/dags/heartbeat.yaml
     """
@@ -173,7 +174,7 @@ def backfill(
     tz: Tz = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run each fire in a range that has not succeeded, oldest first. Exit 1 if one fails.
+    """Run the past fires that have not succeeded, oldest first. Exit 1 if one fails.
 
     Example: cronfp backfill ingest --from 2026-12-01 --to 2026-12-08 --dry-run
     """

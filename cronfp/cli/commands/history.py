@@ -37,7 +37,11 @@ def history(
         ),
     ] = None,
     since: Annotated[
-        str | None, Option(metavar="AGO|TIME", help="Show records since 12h, 7d or a date.")
+        str | None,
+        Option(
+            metavar="AGO|TIME",
+            help="Show only the last 12h or 7d, say, or the records since a date.",
+        ),
     ] = None,
     count: Annotated[
         int | None, Option("-n", min=1, metavar="N", help="Show only the latest N records.")

@@ -30,7 +30,8 @@ def logs(
     ] = None,
     run_id: RunId = None,
     failed: Annotated[
-        bool, Option("--failed", help="Show the latest failure, of DAG or of any DAG.")
+        bool,
+        Option("--failed", help="Show the latest failed run. With no DAG, look in all of them."),
     ] = False,
     step: Annotated[str | None, Option(metavar="NAME", help="Show only this step.")] = None,
     tail: Annotated[

@@ -59,7 +59,10 @@ def run(
     ] = None,
     notify_output: Annotated[
         bool,
-        Option("--notify-output", help="Add a run's last lines of output to its alert."),
+        Option(
+            "--notify-output",
+            help="Add a run's last lines of output to its alert. They may hold private data.",
+        ),
     ] = False,
     heartbeat: Annotated[
         str | None,
