@@ -36,9 +36,10 @@ _COMMAND_WORDS = frozenset(_COMMANDS.split())
 """A comment that starts with one of these describes its own job."""
 
 _ADVERBS = "hourly daily nightly weekly monthly quarterly yearly annually"
-_ADVERB_WORDS = frozenset(_ADVERBS.split())
-_MARKS_OF_A_SCHEDULE = {*_ADVERB_WORDS, "every", "each", "everyday", "am", "pm", "noon", "midnight"}
-_MAY_STATE_ONE = re.compile(r"(?i)every|each|ly\b|day|night|noon|[0-9]|once|twice|mon|sun").search
+_SCHEDULE_WORDS = frozenset(f"{_ADVERBS} every each everyday am pm noon midnight".split())
+_MAY_STATE_A_SCHEDULE = re.compile(
+    r"(?i)every|each|ly\b|day|night|noon|[0-9]|once|twice|mon|sun"
+).search
 
 _time_word = one_of(
     weekday,
@@ -71,7 +72,7 @@ def statement_in(comment: str) -> Statement | None:
     'every day at 3am'
     >>> statement_in("This was every day at 3am")
     """
-    if not _MAY_STATE_ONE(comment):
+    if not _MAY_STATE_A_SCHEDULE(comment):
         return None
     source = Source(comment)
     phrases = [phrase for phrase in _phrases(source) if _is_a_schedule(source, phrase)]
@@ -108,7 +109,7 @@ def _phrases(source: Source) -> Iterator[_Phrase]:
 def _is_a_schedule(source: Source, phrase: _Phrase) -> bool:
     """Return False for words that only happen to fit the grammar, as "the first" does."""
     tokens = source.tokens[phrase.first : phrase.end]
-    is_marked = any(token.text in _MARKS_OF_A_SCHEDULE or token.kind == "clock" for token in tokens)
+    is_marked = any(token.text in _SCHEDULE_WORDS or token.kind == "clock" for token in tokens)
     return is_marked or bool(
         phrase.parts.keys() & {"weekdays", "numbered_days", "times_per_period"}
     )
@@ -118,7 +119,7 @@ def _raises_doubt(source: Source, position: int) -> bool:
     """Return whether a token outside the phrase may change what the phrase means."""
     token = source.tokens[position]
     has_a_number = token.kind not in ("word", "mark", "zone")
-    is_doubtful = token.text in _DOUBTFUL_WORDS or token.text in _MARKS_OF_A_SCHEDULE
+    is_doubtful = token.text in _DOUBTFUL_WORDS or token.text in _SCHEDULE_WORDS
     return has_a_number or is_doubtful or token.text == "*" or bool(_time_word(source, position))
 
 
@@ -132,5 +133,5 @@ def _is_about_the_job(before: Sequence[Token], phrase: Sequence[Token], followin
     is_after_a_label = bool(before) and (before[-1].text == "(" or phrase[0].text in ":-(")
     if not lead or is_after_a_label or _RUNNING_WORDS.intersection([*lead, texts[0]]):
         return True
-    names_days_only = not any(text in _MARKS_OF_A_SCHEDULE for text in texts)
+    names_days_only = not any(text in _SCHEDULE_WORDS for text in texts)
     return lead[0].removesuffix("s") in _COMMAND_WORDS and not names_days_only

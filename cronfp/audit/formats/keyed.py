@@ -76,7 +76,11 @@ def keyed_schedules(text: str, path: Path, tz: tzinfo) -> Iterator[DagDefinition
             continue  # a key within a value that has been read
         line += text.count("\n", counted_to, value.start)
         counted_to = value.start
-        if _is_a_calendar_event(value) if _is_systemds(value.key) else _is_a_schedule(value.text):
+        if (
+            _is_a_calendar_event(value)
+            if _is_on_calendar(value.key)
+            else _is_a_schedule(value.text)
+        ):
             yield _dag(value, path, line, tz)
         elif reason := _why_unread(value):
             yield Unread(path, line, reason)
@@ -88,7 +92,7 @@ def _values(text: str) -> Iterator[_Value]:
         _, _, before = look_back.rpartition("\n")
         lead, *_ = _START_OF_A_KEY.split(before, maxsplit=1)
         key = before.removeprefix(lead) + found["end"]
-        is_prose = found["space"] and not (key.startswith("--") or _is_systemds(key))
+        is_prose = found["space"] and not (key.startswith("--") or _is_on_calendar(key))
         if is_prose or _IN_A_COMMENT.search(lead):
             continue
         for item in _items(text, found.end()):
@@ -122,7 +126,7 @@ def _count_of_fields(text: str) -> int:
     return 0 if has_words else len(fields)
 
 
-def _is_systemds(key: str) -> bool:
+def _is_on_calendar(key: str) -> bool:
     return key.lower().endswith(("oncalendar", "on_calendar"))
 
 
@@ -144,7 +148,7 @@ def _why_unread(value: _Value) -> str | None:
         return "with more than five fields, its meaning depends on the system"
     names_a_schedule = value.key.lower().endswith(("schedule", "cron", "calendar"))
     is_a_template = names_a_schedule and _TEMPLATE.match(value.text)
-    has_times = " * " in value.text or _is_systemds(value.key)
+    has_times = " * " in value.text or _is_on_calendar(value.key)
     is_partly_one = has_times and _PLACEHOLDER.search(value.text)
     return TEMPLATED if is_a_template or is_partly_one else None
 
@@ -169,7 +173,7 @@ def _dag(value: _Value, path: Path, line: int, tz: tzinfo) -> DagDefinition:
 
 
 def _schedule(value: _Value, tz: tzinfo) -> Schedule:
-    if _is_systemds(value.key):
+    if _is_on_calendar(value.key):
         return cron_parse(value.text, tz=tz, dialect="systemd")
     if _AWS.fullmatch(value.text):
         return parse_schedule(value.text, tz=UTC, dialect="aws")

@@ -30,7 +30,7 @@ from cronfp.core.times.zones import zone_of
 
 _MOST_JUMPS = 8
 _MOST_DAYS = 400
-_HALF_A_DAY = ONE_DAY / 2  # a step that no date is missed by, even at a clock change
+_HALF_A_DAY = ONE_DAY / 2  # steps of a whole day could jump over a 23-hour day
 
 
 def end_of_blackout(masks: Sequence[Schedule], time: datetime, direction: Direction) -> Instant:

@@ -245,12 +245,12 @@ def _compared(batch: Batch, tests: Iterable[Test], search_range: SearchRange) ->
     search_range.count_work(cost_of(batch) + _cost_of_listing(batch), batch)
     zero, offsets = spacing_of(batch)
     for mask, is_wanted in tests:
-        covers = tuple(
+        matches = tuple(
             _matches_of(part, batch, zero, search_range) for part in mask._alternatives()
         )
-        theirs = [spacing.offsets for cover in covers for spacing in cover.fires]
+        theirs = [spacing.offsets for each in matches for spacing in each.fires]
         offsets = search_range.remembered(
-            _passing, offsets, covers, is_wanted, over=[offsets, *theirs]
+            _passing, offsets, matches, is_wanted, over=[offsets, *theirs]
         )
     return (Elapsed(zero, first_of(batch).tzinfo), offsets) if offsets else None
 
@@ -277,10 +277,10 @@ def _matches_of(mask: Schedule, batch: Batch, zero: int, search_range: SearchRan
 
 
 def _passing(
-    offsets: Sequence[int], covers: Iterable[_Matches], is_wanted: bool
+    offsets: Sequence[int], matches: Iterable[_Matches], is_wanted: bool
 ) -> tuple[int, ...]:
     matched: set[int] = set()
-    for start, length, fires in covers:
+    for start, length, fires in matches:
         if fires:
             slots = {(zero + own - start) // length for zero, some in fires for own in some}
             matched.update(at for at in offsets if (at - start) // length in slots)

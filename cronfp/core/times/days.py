@@ -20,6 +20,8 @@ SATURDAY = 6
 ALL_DATES = tuple(range(1, 32))
 ALL_MONTHS = tuple(range(1, 13))
 ALL_WEEKDAYS = tuple(range(7))
+BUSINESS_DAYS = (1, 2, 3, 4, 5)
+WEEKEND = (SUNDAY, SATURDAY)
 
 _COMMON_YEAR = (0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _LEAP_YEAR = (0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)

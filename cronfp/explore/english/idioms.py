@@ -13,12 +13,19 @@ from cronfp.core.english.words import listing, runs, spoken_place
 from cronfp.core.fields import DAY_OF_WEEK
 from cronfp.core.schedules.expression import CronExpression
 from cronfp.core.times.clock_changes import hours_that_change
-from cronfp.core.times.days import ALL_DATES, ALL_MONTHS, ALL_WEEKDAYS, Value, rules_in
+from cronfp.core.times.days import (
+    ALL_DATES,
+    ALL_MONTHS,
+    ALL_WEEKDAYS,
+    BUSINESS_DAYS,
+    Value,
+    rules_in,
+)
 from cronfp.core.times.durations import ONE_MINUTE
 from cronfp.explore.english.values import spoken_calendar
 
 _KINDS_OF_DAY: dict[tuple[Value, ...], str] = {
-    (1, 2, 3, 4, 5): "business day",
+    BUSINESS_DAYS: "business day",
     ALL_WEEKDAYS: "day",
     **{(weekday,): name for weekday, name in enumerate(DAY_OF_WEEK.names)},
 }

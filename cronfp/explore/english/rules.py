@@ -13,11 +13,19 @@ from cronfp.core.schedules.rrule.expansion import Expansion
 from cronfp.core.schedules.rrule.parts import UNITS, Frequency, Rule, Weekday
 from cronfp.core.schedules.rrule.recurrence import Recurrence, in_zone
 from cronfp.core.times.clock_changes import hours_that_change, midnight_of
-from cronfp.core.times.days import ALL_DATES, ALL_MONTHS, ALL_WEEKDAYS, numbers_in, rules_in
+from cronfp.core.times.days import (
+    ALL_DATES,
+    ALL_MONTHS,
+    ALL_WEEKDAYS,
+    BUSINESS_DAYS,
+    WEEKEND,
+    numbers_in,
+    rules_in,
+)
 from cronfp.core.times.durations import ONE_DAY, ONE_SECOND
 from cronfp.core.times.instants import format_time
 
-_KINDS_OF_DAY = {ALL_WEEKDAYS: "day", (1, 2, 3, 4, 5): "weekday", (0, 6): "weekend day"}
+_KINDS_OF_DAY = {ALL_WEEKDAYS: "day", BUSINESS_DAYS: "weekday", WEEKEND: "weekend day"}
 _MOST_TIMES = 4
 
 

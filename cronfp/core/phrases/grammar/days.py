@@ -42,6 +42,8 @@ from cronfp.core.phrases.parts import Parts, Place, Stride, merged, stride_parts
 from cronfp.core.times.days import (
     ALL_DATES,
     ALL_WEEKDAYS,
+    BUSINESS_DAYS,
+    WEEKEND,
     LastDay,
     NearestWeekday,
     NthWeekday,
@@ -49,8 +51,6 @@ from cronfp.core.times.days import (
 )
 from cronfp.core.times.periods import Period
 
-BUSINESS_DAYS = (1, 2, 3, 4, 5)
-_WEEKEND = (0, 6)
 _LEAP_YEAR = 2000
 _OF_THE_MONTH = "-? of -? the|each|every? month"
 
@@ -112,7 +112,7 @@ _business_day = one_of(
     meaning("weekday(s)|workday(s)", BUSINESS_DAYS),
     meaning("business|working|work|week -? day(s)", BUSINESS_DAYS),
 )
-_weekend = meaning("weekend(s) day(s)?", _WEEKEND)
+_weekend = meaning("weekend(s) day(s)?", WEEKEND)
 _places = list_of(after("the?", place), AND_OR)
 
 

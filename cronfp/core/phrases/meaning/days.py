@@ -8,12 +8,12 @@ from toolz import groupby
 
 from cronfp.core.errors import CronError
 from cronfp.core.fields import in_order
-from cronfp.core.phrases.grammar.days import BUSINESS_DAYS
 from cronfp.core.phrases.parts import CALENDAR_KEYS, DAY_KEYS, Parts, Place, Stride, check_apart
 from cronfp.core.times.days import (
     ALL_DATES,
     ALL_MONTHS,
     ALL_WEEKDAYS,
+    BUSINESS_DAYS,
     SUNDAY,
     Days,
     LastDay,

@@ -67,9 +67,8 @@ def read_calendar(
                 _report(error, versions[0], on_error)
     if summary:
         all_series = [each for each in all_series if _is_titled(each.title, summary)]
-    by_zone = groupby(
-        lambda each: each.recurrence.tz, all_series
-    )  # in the order that `dumps` keeps
+    # `dumps` stores the series by zone. In this order, `loads` gives back an equal calendar.
+    by_zone = groupby(lambda each: each.recurrence.tz, all_series)
     own_zone = _own_zone(list(by_zone), next(filter(None, declared_zones), None))
     return EventCalendar(tuple(concat(by_zone.values())), tz or own_zone)
 

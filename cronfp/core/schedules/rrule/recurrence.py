@@ -324,6 +324,7 @@ def _start_of(event: Event, since: When | None, tz: Zone | None) -> datetime:
 
 
 def with_a_time(when: date | datetime, time_of_day: time) -> datetime:
+    """Give a date a time of day. A datetime is returned as it is."""
     return when if isinstance(when, datetime) else datetime.combine(when, time_of_day)
 
 

@@ -19,6 +19,7 @@ COLUMNS = 2000
 """More marks across than this can't be told apart, so they are merged before drawing."""
 
 BLUE = "#0072B2"
+VERMILION = "#D55E00"
 NO_ZONE = "wall clock, no zone"
 
 

@@ -14,6 +14,7 @@ from cronfp.core.times.instants import Instant, When, instant
 from cronfp.core.times.zones import Zone
 from cronfp.explore.display.plots.axes import (
     BLUE,
+    VERMILION,
     axes_or_new,
     label_time_axis,
     x_of,
@@ -30,7 +31,6 @@ _MOST_COLUMNS = 300
 _GRAINS = [
     parse_duration(text) for text in ("1s", "10s", "1m", "5m", "15m", "1h", "6h", "1d", "7d")
 ]
-_VERMILION = "#D55E00"
 
 
 def plot_load(
@@ -74,7 +74,7 @@ def plot_load(
     peaks, means = _peaks_and_means(moments, instant(start), grain, -(-length // grain))
     edges = [x_of(start) + column * (grain / ONE_DAY) for column in range(len(peaks) + 1)]
     each = f"each {format_duration(grain)}"
-    ax.stairs(peaks, edges, baseline=None, color=_VERMILION, label=f"Most at once in {each}")
+    ax.stairs(peaks, edges, baseline=None, color=VERMILION, label=f"Most at once in {each}")
     ax.stairs(means, edges, fill=True, color=BLUE, label=f"Average in {each}")
     ax.set(title=f"DAGs running at once (peak {max(peaks)})", ylabel="DAGs running")
     ax.margins(x=0, y=0.2)

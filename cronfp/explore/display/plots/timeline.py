@@ -20,6 +20,7 @@ from cronfp.core.times.zones import Zone, zone_of
 from cronfp.explore.display.plots.axes import (
     BLUE,
     COLUMNS,
+    VERMILION,
     axes_or_new,
     label_time_axis,
     plain,
@@ -55,7 +56,7 @@ _STYLES = {
     "waiting": _Style("#7F7F7F", "", is_aside=True),
     "pending": _Style("#009E73", ".", is_aside=True),
     "skipped": _Style("#E69F00", "o", is_aside=True),
-    "missed": _Style("#D55E00", "x", is_aside=True),
+    "missed": _Style(VERMILION, "x", is_aside=True),
 }
 
 
